@@ -12,7 +12,7 @@ BACKENDS = ["sqlite", "postgresql"]
 
 
 @contextmanager
-def database():
+def database(options=""):
     """Yield the URL of a new PostgreSQL database."""
     server = os.environ.get("GRAPHIUM_TEST_POSTGRESQL") or lacking(
         "a PostgreSQL server, named by GRAPHIUM_TEST_POSTGRESQL"
@@ -24,7 +24,7 @@ def database():
         poolclass=sa.NullPool,
     )
     with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        connection.exec_driver_sql(f"CREATE DATABASE {name} {options}")
     try:
         yield url.set(database=name).render_as_string(hide_password=False)
     finally:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 
 from graphium.errors import Conflict, InvalidInput, Unavailable
-from graphium.extras import needing
+from graphium.store import postgresql
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,9 +22,15 @@ T = TypeVar("T")
 _LOCK_KEY = 0x6772617068  # any number will do
 _BUSY_SECONDS = 15
 _URL_FORMS = "postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///PATH"
+_INSUFFICIENT_PRIVILEGE = "42501"
 
-# A replica that freezes in a transaction must not keep a graph locked.
-_POSTGRESQL_OPTIONS = f"-c idle_in_transaction_session_timeout=5s -c lock_timeout={_BUSY_SECONDS}s"
+# A replica that freezes in a transaction must not keep a graph locked. Each transaction sets this
+# for itself, since a pooler may give each another session.
+_BEGIN_POSTGRESQL = (
+    "SET TRANSACTION ISOLATION LEVEL {isolation}; "
+    "SET LOCAL idle_in_transaction_session_timeout = '5s'; "
+    f"SET LOCAL lock_timeout = '{_BUSY_SECONDS}s'"
+)
 
 
 def connect_sqlite(path: Path) -> sqlite3.Connection:
@@ -34,7 +40,7 @@ def connect_sqlite(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(
         path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
     return connection
 
@@ -46,7 +52,7 @@ class Catalog:
         """Take the path of an SQLite file, or a database URL."""
         url = _parse(location)
         self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        self._engine = _sqlite(self._file) if self._file else _postgresql(url)
+        self._engine = _sqlite(self._file) if self._file else postgresql.create_engine(url)
         # SQLite makes a second writer sleep and retry, so this process's writers queue here.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self._file else nullcontext()
 
@@ -58,18 +64,14 @@ class Catalog:
     def read(self) -> Iterator[Connection]:
         """See the catalog as of one instant."""
         with self._connection() as connection:
-            if self._file:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+            self._begin(connection, sqlite="BEGIN", isolation="REPEATABLE READ")
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Commit unless the block raises. Lock a row before deciding anything by it."""
         with self._turn, self._connection() as connection:
-            if self._file:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._begin(connection, sqlite="BEGIN IMMEDIATE", isolation="READ COMMITTED")
             yield connection
             connection.commit()
 
@@ -113,6 +115,8 @@ class Catalog:
         scripts = str(resources.files("graphium.migrations"))
         settings.set_main_option("script_location", scripts.replace("%", "%%"))
         with self.exclusive() as connection:
+            if not self._file:
+                postgresql.check_new_database(connection)
             settings.attributes["connection"] = connection
             try:
                 command.upgrade(settings, "head")
@@ -123,6 +127,10 @@ class Catalog:
         if "_kept" in self.__dict__:
             self._kept.close()
         self._engine.dispose()
+
+    def _begin(self, connection: Connection, sqlite: str, isolation: str) -> None:
+        statement = sqlite if self._file else _BEGIN_POSTGRESQL.format(isolation=isolation)
+        connection.exec_driver_sql(statement)
 
     @cached_property
     def _kept(self) -> sqlite3.Connection:
@@ -139,17 +147,27 @@ class Catalog:
         except sa.exc.TimeoutError as error:
             raise Unavailable("the catalog is too busy") from error
         except sa.exc.DBAPIError as error:
-            if isinstance(error, sa.exc.ProgrammingError) and not error.connection_invalidated:
+            if _is_our_mistake(error):
                 raise
             cause = str(error.orig).partition("\n")[0]
             raise Unavailable(f"the catalog cannot be used: {cause}") from error
+
+
+def _is_our_mistake(error: sa.exc.DBAPIError) -> bool:
+    """A failure to connect has no statement, whatever its class."""
+    return (
+        isinstance(error, sa.exc.ProgrammingError)
+        and error.statement is not None
+        and not error.connection_invalidated
+        and getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE
+    )
 
 
 def _parse(location: Path | str) -> sa.URL:
     if isinstance(location, Path):
         return sa.URL.create("sqlite", database=str(location))
     try:
-        url = sa.make_url(location.replace("postgres://", "postgresql://", 1))
+        url = postgresql.parse_url(location)
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unknown")
     # An unescaped "@" would put a part of the password into the host, and so into messages.
@@ -168,14 +186,3 @@ def _sqlite(path: Path) -> Engine:
         max_overflow=-1,
         hide_parameters=True,
     )
-
-
-def _postgresql(url: sa.URL) -> Engine:
-    options = " ".join([_POSTGRESQL_OPTIONS, *url.normalized_query.get("options", ())])
-    with needing("postgresql", "PostgreSQL"):
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 5, "tcp_user_timeout": 10_000, "options": options},
-            pool_pre_ping=True,
-            hide_parameters=True,
-        )
