@@ -53,8 +53,7 @@ async def apart(work: Callable[[Progress], T], scratch: Path, progress: Progress
         cause = "was killed, perhaps for lack of memory" if status < 0 else "failed: see the log"
         raise Unavailable(f"the server's worker process {cause}") from None
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        signal_group(process.pid, signal.SIGKILL)
         process.stdin.close()
         await process.wait()
 
@@ -62,6 +61,12 @@ async def apart(work: Callable[[Progress], T], scratch: Path, progress: Progress
 async def apart_if(is_large: bool, work: Callable[[Progress], T], scratch: Path) -> T:
     """Run small work in a thread instead, where starting a process would take the longer."""
     return await (apart(work, scratch) if is_large else asyncio.to_thread(work, silent))
+
+
+def signal_group(group: int, number: signal.Signals) -> None:
+    """Signal what is left of a process group. macOS answers EPERM if that is only zombies."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
 
 
 def _serve(requests: BinaryIO, replies: BinaryIO) -> None:

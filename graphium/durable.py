@@ -1,10 +1,11 @@
 """Writing files so that a crash leaves the old content or the new, never a part."""
 
+import fcntl
 import hashlib
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -38,6 +39,10 @@ def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        # On macOS, fsync leaves the data in the drive's cache. Network shares refuse this call.
+        if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, full_sync)
     finally:
         os.close(descriptor)
 

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
+from graphium.apart import signal_group
 from graphium.errors import Unavailable
 
 _GRACE_SECONDS = 3
@@ -85,9 +86,9 @@ async def _end(
     process: "subprocess.Popen[bytes]", group: int, ended: "asyncio.Future[int]"
 ) -> None:
     try:
-        os.killpg(group, signal.SIGTERM)
+        signal_group(group, signal.SIGTERM)
         await asyncio.wait([ended], timeout=_GRACE_SECONDS)
     finally:
-        os.killpg(group, signal.SIGKILL)
+        signal_group(group, signal.SIGKILL)
         process.kill()  # it may have left the group, as setsid does
     await asyncio.wait([ended], timeout=_GRACE_SECONDS)

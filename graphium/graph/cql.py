@@ -1,5 +1,7 @@
 """Parsing the text form of CQL2 in linear time, with exact numbers."""
 
+import re
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 
@@ -49,12 +51,20 @@ _NULL: "null"i
 %ignore /[\s\ufeff]+/
 """
 
+_ESCAPE = re.compile(r"\\.")
 _CONDITIONS = {"flag", "comparison", "like", "between", "among", "null"}
 
 
 @cache
 def _parser() -> Lark:
     return Lark(_GRAMMAR, start="any", parser="lalr", lexer="basic")
+
+
+def _parse(text: str) -> Node:
+    """A backslash escapes a quote, unless the filter is valid with text that ends in one."""
+    with suppress(UnexpectedCharacters, UnexpectedToken):
+        return _parser().parse(text)
+    return _parser().parse(_ESCAPE.sub(lambda pair: "''" if pair[0] == "\\'" else pair[0], text))
 
 
 def parse_cql(text: str) -> Node:
@@ -66,7 +76,7 @@ def parse_cql(text: str) -> Node:
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InvalidInput("the filter is not valid Unicode text")
     try:
-        tree = _parser().parse(text)
+        tree = _parse(text)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise InvalidInput(_complaint(text, error)) from None
     _check_size(tree)
