@@ -1,11 +1,13 @@
 """The deployment's files, as far as they can be checked without a container engine."""
 
+import asyncio
 import json
 import re
 import subprocess
 
 import pytest
 import yaml
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from central_server.settings import CentralSettings
 from satellite_server.settings import SatelliteSettings
@@ -36,6 +38,14 @@ def check_container(command, variables, files, folder):
                 assert {option, option.removesuffix("_file")} & settings.model_fields.keys(), name
                 patch.setenv(name, str(secret) if name.endswith("_FILE") else value)
         return settings()
+
+
+def client_seen(trusted, peer):
+    """Return whom a server takes for the client, if `peer` says that it forwards for another."""
+    scope = {"type": "http", "client": (peer, 1), "headers": [(b"x-forwarded-for", b"203.0.113.9")]}
+    middleware = ProxyHeadersMiddleware(lambda *_: asyncio.sleep(0), trusted)
+    asyncio.run(middleware(scope, None, None))
+    return scope["client"][0]
 
 
 def test_the_dockerfile_passes_its_linter():
@@ -76,6 +86,8 @@ def test_the_kubernetes_manifests_set_up_their_servers(tmp_path):
         variables = {each["name"]: each.get("value", "pod") for each in container["env"]}
         settings = check_container(container["args"][0], variables, files, tmp_path)
         assert settings.port == container["ports"][0]["containerPort"]
+        assert client_seen(variables["FORWARDED_ALLOW_IPS"], "10.42.0.7") == "203.0.113.9"
+        assert client_seen(variables["FORWARDED_ALLOW_IPS"], "198.51.100.1") == "198.51.100.1"
     assert container["readinessProbe"]["timeoutSeconds"] > settings.gate_timeout
     lease = f"group set {settings.subscribe} {settings.group} --lease"
     assert lease in satellite["initContainers"][0]["args"][-1]

@@ -34,6 +34,8 @@ spec:
             - {name: GRAPHIUM_DATABASE_URL_FILE, value: /secrets/database-url}
             - {name: GRAPHIUM_ACCOUNTS_FILE, value: /secrets/accounts.json}
             - {name: GRAPHIUM_LOG_FORMAT, value: json}
+            # Where the ingress may be. Narrow it to your pods' network.
+            - {name: FORWARDED_ALLOW_IPS, value: "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,fc00::/7"}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:
