@@ -22,6 +22,9 @@ def test_five_satellites_take_a_monthly_update(tmp_path):
     folder.mkdir()
     console = next(commands.parent.glob("lib/*/site-packages/central_server/console/static"))
     assert "MapLibre GL JS" in (console / "maplibre/maplibre-gl.js").read_text()
+    licence = (console / "maplibre/LICENSE.txt").read_text()
+    assert "MapLibre contributors" in licence
+    assert "Neither the name of the copyright holder nor" in licence
     assert (console / "js/map/screen.js").exists()
     holders = {port: reserve_port() for port in range(8080, 8086)}
     ports = {port: holder.getsockname()[1] for port, holder in holders.items()}
