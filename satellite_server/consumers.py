@@ -69,6 +69,15 @@ class Consumer(Protocol):
 
 
 @runtime_checkable
+class Resettable(Protocol):
+    """A consumer whose system can be restored or emptied without the satellite's knowledge."""
+
+    @property
+    def recheck_seconds(self) -> float:
+        """How often its `switch` to the current version is repeated, to put that right."""
+
+
+@runtime_checkable
 class Printing(Protocol):
     """A consumer that has output for the fleet's status."""
 

@@ -10,7 +10,8 @@ from graphium.errors import Unavailable, is_bug
 from graphium.fleet.messages import ConsumerStanding, as_reason
 from graphium.layer_values import LogHead
 from graphium.progress import Progress
-from satellite_server.consumers import Consumer, Delivery, Printing
+from satellite_server.clock import now
+from satellite_server.consumers import Consumer, Delivery, Printing, Resettable
 from satellite_server.patience import Failures, rest
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class Driver:
         self._goal = partial(goal, self)
         self._changed = changed
         self._switched: str | None = None
+        self._switched_at = 0.0
         self._refreshed: dict[str, LogHead] = {}
         self._kept: set[str] | None = None
         self._staging: Delivery | None = None
@@ -110,6 +112,9 @@ class Driver:
         if goal.current and goal.current in self.staged and goal.current != self.settled_on:
             delivery = goal.deliveries[goal.current]
             calls[f"the switch to {goal.current}"] = partial(self._switch, delivery, goal.epoch)
+        elif goal.current and goal.current in self.staged and self._is_recheck_due():
+            delivery = goal.deliveries[goal.current]
+            calls[f"checking {goal.current}"] = partial(self._recheck, delivery, goal.epoch)
         staging = {self._staging.version: self._staging} if self._staging else {}
         kept = staging | goal.deliveries
         if goal.may_drop and kept.keys() != self._kept:
@@ -123,9 +128,17 @@ class Driver:
 
     async def _switch(self, delivery: Delivery, epoch: int) -> None:
         self.settled_on = None
-        await self._consumer.switch(delivery, epoch)
+        await self._recheck(delivery, epoch)
         self.settled_on = self._switched = delivery.version
         log.info("%s: switched %s to %s", self._consumer.name, delivery.graph, delivery.version)
+
+    def _is_recheck_due(self) -> bool:
+        consumer, seconds = self._consumer, now() - self._switched_at
+        return isinstance(consumer, Resettable) and seconds >= consumer.recheck_seconds
+
+    async def _recheck(self, delivery: Delivery, epoch: int) -> None:
+        await self._consumer.switch(delivery, epoch)
+        self._switched_at = now()
 
     async def _refresh(self, delivery: Delivery, head: LogHead) -> None:
         await self._consumer.refresh(delivery)

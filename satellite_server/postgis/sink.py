@@ -31,6 +31,7 @@ class PostgisSink:
     """A version is staged in one transaction, so its tables are whole or absent."""
 
     name = "postgis"
+    recheck_seconds = 10
 
     def __init__(
         self, url: str, satellite: str, entry: Entry, patience: float = PATIENCE_SECONDS

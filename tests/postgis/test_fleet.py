@@ -67,4 +67,9 @@ def test_activation_layers_restart_rollback_and_retention(site, postgis, graph, 
 
         client.delete(graph, "v2")
         eventually(lambda: stored(reader, graph) == ["v1", "v3"])
+
+        reader.execute(f'DROP SCHEMA graphium_{graph}, "graphium:{graph}" CASCADE')
+        eventually(lambda: reader.execute("SELECT to_regclass('current')").fetchone()[0])
+        eventually(lambda: reader.execute("SELECT version FROM current").fetchone() == ("v3",))
+        assert routed() == ("v3", 3)
     assert url.password not in "".join(site.logs().values())
