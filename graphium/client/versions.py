@@ -40,7 +40,9 @@ class Versions(Reads):
         types = None if highway_types is None else ",".join(highway_types)
         fields = {"bounds": bounds, "highwayTypes": types, "description": description}
         fields["tags"] = json.dumps(dict(tags)) if tags else None
-        fields["validFrom"] = None if valid_from is None else str(parse_time(valid_from))
+        if valid_from is not None:
+            time = valid_from if isinstance(valid_from, int) else parse_time(valid_from)
+            fields["validFrom"] = str(time)
         fields["keepSource"] = "true" if keep_source else None
         self.graphs()  # find a wrong address or password before a long download
         with local_files(inputs, progress) as files:
