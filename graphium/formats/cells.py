@@ -46,6 +46,8 @@ def numbers(table: pa.Table, column: str) -> pa.DoubleArray:
     if telling is not None:
         last = re.findall("[.,]", telling)[-1]
         mark = last if telling.count(last) == 1 else ".,".replace(last, "")
+    elif any("," in text for text in marked) and _has_decimal_commas(table):
+        mark = ","
     elif marked and ("," in marked[0] or _separator(table) != ","):
         reason = "which may or may not be in thousands: save numbers without digit grouping"
         refuse(table, column, texts.index(marked[0]).as_py(), f"{reason} and with other decimals")
@@ -120,6 +122,14 @@ def opposite_directions(table: pa.Table, column: str) -> pa.LargeStringArray:
 
 def _pairs(table: pa.Table, column: str) -> list[tuple[str, str]]:
     return _WORDS + _TRUTHS + (_FLAGS if need_column(table, column).endswith("tow") else [])
+
+
+def _has_decimal_commas(table: pa.Table) -> bool:
+    """Spreadsheets separate with semicolons where the comma is the decimal mark."""
+    return _separator(table) == ";" and not any(
+        pc.any(pc.match_substring_regex(column, r"^-?\d+\.(\d\d?|\d{4,})$")).as_py()
+        for column in table.columns
+    )
 
 
 def _separator(table: pa.Table) -> str:

@@ -1,21 +1,29 @@
-"""A user's CSV file, read so that it can be written back in the same style."""
+"""A user's CSV file, read in blocks, and so that it can be written back in the same style."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.formats.encodings import decoded
 from graphium.formats.texts import TEXT
+from graphium.graph.arrays import Ints
 
 MAX_COLUMNS = 1000
+MAX_ROW_CHARACTERS = 2**20
+_BLOCK_CHARACTERS = 2**20
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
 
 @dataclass(frozen=True)
@@ -39,14 +47,22 @@ class Style:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Block:
+    """Rows that follow each other, without the empty ones."""
+
     values: pa.Table
     """Text without quotes and outer spaces, and null for an empty cell."""
-    cells: pa.Table
-    """Names and cells as they stand in the file."""
-    lines: list[int]
+    lines: Ints
     """The line on which each row starts."""
+    cells: pa.Table | None
+    """Names and cells as they stand in the file, if they were asked for."""
+
+
+@dataclass(frozen=True)
+class Sheet:
     style: Style
+    blocks: Iterator[Block]
+    """At least one, which may have no rows. They are read as they are asked for."""
 
 
 def plain_name(header: str) -> str:
@@ -60,47 +76,20 @@ def bare_name(header: str) -> str:
     return plain_name(header).replace("_", "")
 
 
-def read_sheet(data: bytes, keys: Sequence[str]) -> Sheet:
+def read_sheet(
+    file: BinaryIO, keys: Sequence[str], encoding: str | None = None, as_written: bool = False
+) -> Sheet:
     """Read a CSV whose header is the line with the first of `keys` that is there, if any is."""
-    from bs4 import UnicodeDammit
-
-    if not data:
+    encoding, texts = decoded(file, encoding, _BLOCK_CHARACTERS)
+    if not (start := next(texts, "")):
         raise InvalidInput("it is empty")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or "\0" in text:
-        raise InvalidInput("it is neither CSV nor Parquet: in a spreadsheet, save it as CSV UTF-8")
-    lines = io.StringIO(text, newline="").readlines()
+    mark = "\ufeff" * start.startswith("\ufeff")
+    lines = list(islice(io.StringIO(start[len(mark) :], newline=""), _LINES_ABOVE_HEADER))
     top, separator = _find_header(lines, keys)
-    style = Style(
-        decoded.original_encoding or "utf-8",
-        separator,
-        lines[top][len(lines[top].rstrip("\r\n")) :] or "\n",
-        ("\ufeff" if decoded.detector.sniffed_encoding else "") + "".join(lines[:top]),
-    )
-
-    records = _records(lines, top, separator)
-    _, names, raw_names = next(records)
-    if len(names) > MAX_COLUMNS:
-        raise TooLarge(f"it has more than {MAX_COLUMNS:,} columns")
-    numbers, values, cells, width = [], [], [], len(names)
-    for number, row, raw in records:
-        if any(row[width:]):
-            raise InvalidInput(
-                f"line {number} has more cells than the header: "
-                f"put quotes around a value that contains {separator!r}"
-            )
-        numbers.append(number)
-        padding = [""] * (width - len(row))
-        values += [cell or None for cell in row[:width] + padding]
-        cells += raw[:width] + padding
-        if len(cells) > 20 * len(data) + MAX_COLUMNS:
-            raise TooLarge(f"up to line {number}, most rows have far fewer cells than the header")
-    return Sheet(_table(values, names), _table(cells, raw_names), numbers, style)
-
-
-def _table(cells: Sequence[str | None], names: list[str]) -> pa.Table:
-    return pa.table([pa.array(cells[at :: len(names)], TEXT) for at in range(len(names))], names)
+    newline = lines[top][len(lines[top].rstrip("\r\n")) :] or "\n"
+    style = Style(encoding, separator, newline, mark + "".join(lines[:top]))
+    rows = _whole_rows(chain([start[len(style.head) :]], texts), top + 1, separator)
+    return Sheet(style, _blocks(rows, separator, as_written))
 
 
 def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
@@ -108,7 +97,7 @@ def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
 
     Without a key it is the line that has the most cells among those that have no number.
     """
-    declared = re.match(r'(?i)"?sep=(.)', lines[0]) if lines else None
+    declared = re.match(r'(?i)"?sep=([\t -!#-~])', lines[0]) if lines else None
     ranks = {bare_name(key): rank for rank, key in enumerate(reversed(keys), 1)}
     best, found = (0, 0), None
     for number, line in islice(enumerate(lines), bool(declared), _LINES_ABOVE_HEADER):
@@ -123,24 +112,117 @@ def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
     return found
 
 
-def _records(
-    lines: list[str], top: int, separator: str
-) -> Iterator[tuple[int, list[str], list[str]]]:
-    """Yield the line, the values and the cells as written of each row that is not empty."""
+def _row(separator: str) -> str:
+    """Return the pattern of a row whose quotes are in order, which Arrow does not check."""
     mark = re.escape(separator)
-    raw_cell = re.compile(rf'( *"(?:[^"]|"")*+"|[^{mark}]*){mark}')
-    reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True, strict=True)
-    start = top
-    try:
-        for row in reader:
-            stop = top + reader.line_num
-            values = [cell.strip() for cell in row]
-            if any(values):
-                raw = "".join(lines[start:stop]).rstrip("\r\n")
-                cells = raw_cell.findall(raw + separator) if '"' in raw else raw.split(separator)
-                yield start + 1, values, cells
-            start = stop
-    except csv.Error as error:
-        raise InvalidInput(
-            f"line {start + 1} has a quote out of place or a huge cell: {error}"
-        ) from None
+    cell = rf'(?: *+{_QUOTED} *+|(?! *")[^{mark}\r\n]*+)'
+    return rf"{cell}(?:{mark}{cell})*+(?:\r\n?|\n)"
+
+
+def _whole_rows(texts: Iterator[str], line: int, separator: str) -> Iterator[tuple[int, str]]:
+    """Cut text at the ends of rows, and yield each piece with the number of its first line."""
+    rows, rest = re.compile(f"(?:{_row(separator)})*+"), ""
+    for more in chain(texts, [""]):
+        text = rest + (more or "\n" * bool(rest))
+        end = len(text) - text.endswith("\r")  # which may be half of a line's end
+        if '"' not in text:
+            end = max(text.rfind("\n", 0, end), text.rfind("\r", 0, end)) + 1
+        elif match := rows.match(text, 0, end):
+            end = match.end()
+        if end:
+            yield line, text[:end]
+        line, rest = line + _line_ends(text[:end]), text[end:]
+        if len(rest) > (MAX_ROW_CHARACTERS if more else 0):
+            if '"' in rest:
+                raise InvalidInput(f"line {line} has a quote out of place or a huge cell")
+            raise TooLarge(f"line {line} has more than {MAX_ROW_CHARACTERS:,} characters")
+
+
+def _blocks(rows: Iterator[tuple[int, str]], separator: str, as_written: bool) -> Iterator[Block]:
+    quoted = re.compile(rf"(?<![^{re.escape(separator)}\r\n]) *+({_QUOTED}) *")
+    names: list[str] = []
+    raw_names: list[str] = []
+    width = 0
+    for line, text in rows:
+        if is_first := not width:
+            header = re.match(_row(separator), text)
+            width = quoted.sub("", header[0] if header else "").count(separator) + 1
+            if width > MAX_COLUMNS:
+                raise TooLarge(f"it has more than {MAX_COLUMNS:,} columns")
+        # Arrow sees a quote only at the very start of a cell.
+        table, lines = _parsed(
+            quoted.sub(r"\1", text) if ' "' in text else text, line, separator, width
+        )
+        values = pa.table(list(map(_trimmed, table.columns)), table.column_names)
+        kept = np.any([np.asarray(column.is_valid()) for column in values.columns], axis=0)
+        if as_written and '"' in text:
+            text = quoted.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
+            table, _ = _parsed(text, line, separator, width)
+        if is_first:
+            names = [column[0].as_py() or "" for column in values.columns]
+            raw_names, kept[0] = [column[0].as_py() for column in table.columns], False
+        cells = table.filter(kept).rename_columns(raw_names) if as_written else None
+        yield Block(values.filter(kept).rename_columns(names), lines[kept], cells)
+
+
+def _parsed(text: str, line: int, separator: str, width: int) -> tuple[pa.Table, Ints]:
+    """Return all rows and their lines. Short rows are filled up, and long ones lose empty cells."""
+    count = _line_ends(text)
+    if count * width > 8 * max(len(text), _BLOCK_CHARACTERS):
+        raise TooLarge(f"from line {line}, most rows have far fewer cells than the header")
+    table, uneven = _split(text, separator, width)
+    if uneven:
+        for at, cells, row in uneven:
+            extra = row.rsplit(separator, cells - width)[1:] if cells > width else []
+            if any(cell.strip().strip('"') for cell in extra):
+                rows = islice(re.finditer(_row(separator), text), at, None)
+                raise InvalidInput(
+                    f"line {line + _line_ends(text[: next(rows).start()])} has more cells than "
+                    f"the header: put quotes around a value that contains {separator!r}"
+                )
+        even = "".join(
+            row.rsplit(separator, max(cells - width, 0))[0] + separator * (width - cells) + "\n"
+            for _, cells, row in uneven
+        )
+        is_uneven = np.zeros(len(table) + len(uneven), bool)
+        is_uneven[[at for at, _, _ in uneven]] = True
+        table = pa.concat_tables([table, _split(even, separator, width)[0]])
+        table = table.take(np.argsort(np.argsort(is_uneven, kind="stable")))
+    heights = np.ones(len(table), np.int64)
+    for column in table.columns if len(table) < count else []:
+        heights += pc.count_substring_regex(column, r"\r\n?|\n").to_numpy()
+    return table, line + np.cumsum(heights) - heights
+
+
+def _split(text: str, separator: str, width: int) -> tuple[pa.Table, list[tuple[int, int, str]]]:
+    """Return the rows with `width` cells, and each other row's place, width and text."""
+    uneven = []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        uneven.append((row.number - 1, row.actual_columns, row.text))
+        return "skip"
+
+    data, names = text.encode(), list(map(str, range(width)))
+    table = csv.read_csv(
+        pa.py_buffer(data),
+        csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+        csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+    )
+    return table, uneven
+
+
+def _trimmed(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pc.all(pc.ascii_is_alnum(texts)).as_py():
+        return texts
+    texts = pc.utf8_trim_whitespace(texts)
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)

@@ -3,6 +3,7 @@
 A CSV is read as text. `segment_ids` and `graphium.formats.cells` turn its columns into values.
 """
 
+import io
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,9 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from graphium.errors import InvalidInput
+from graphium.errors import InvalidInput, TooLarge
+from graphium.formats.encodings import unless_unicode
 from graphium.formats.parquet_batches import plain_batches
-from graphium.formats.sheets import Style, bare_name, plain_name, read_sheet
+from graphium.formats.sheets import Sheet, Style, bare_name, plain_name, read_sheet
 from graphium.formats.texts import TEXT
 from graphium.graph.arrays import Ints, Mask
 
@@ -34,38 +36,83 @@ _ID = re.compile(
 
 
 @dataclass(frozen=True)
+class Limits:
+    rows: int
+    size: int
+    """Bytes in memory: a cell's text and 8 more."""
+
+    def check(self, rows: int, size: int = 0) -> None:
+        if rows > self.rows:
+            raise TooLarge(f"it has more than the limit of {self.rows:,} rows: split it")
+        if size > self.size:
+            raise TooLarge(
+                f"its cells unpack to more than the limit of {self.size >> 20} MiB: "
+                "split it, or leave columns out"
+            )
+
+
+@dataclass(frozen=True)
 class UserFile:
     table: pa.Table
     """With the columns' names in snake case. A CSV gives text, with null for empty cells."""
     stored: pa.Table
-    """The same rows and columns as the file has them."""
+    """The same rows and columns, with a CSV's cells untouched if it was read `as_written`."""
     style: Style | None
     """None for Parquet."""
     headers: list[str]
     """The columns' names as the user wrote them, without a CSV's quotes."""
 
+    @property
+    def encoding(self) -> str | None:
+        """That of a CSV, unless it is Unicode."""
+        return unless_unicode(self.style.encoding) if self.style else None
+
     def write(self, stored: pa.Table, path: Path) -> None:
         (self.style.write if self.style else pq.write_table)(stored, path)
 
 
-def read_file(path: Path, keys: Sequence[str] = ID_COLUMNS) -> UserFile:
+def read_file(
+    path: Path,
+    keys: Sequence[str] = ID_COLUMNS,
+    *,
+    encoding: str | None = None,
+    limits: Limits | None = None,
+    as_written: bool = True,
+) -> UserFile:
     """The content tells the format. A CSV's header is the line that has one of `keys`."""
     path = Path(path)
     try:
-        with path.open("rb") as file:
-            if (start := file.read(4)) == b"PAR1":
-                stored = _read_parquet(path)
+        with path.open("rb") as opened:
+            file = opened if opened.seekable() else io.BytesIO(opened.read())
+            if file.read(4) == b"PAR1":
+                stored = _read_parquet(path, limits)
                 table = _named(stored).replace_schema_metadata()
                 return UserFile(table, stored, None, stored.column_names)
-            sheet = read_sheet(start + file.read(), keys)
-        origin = {"lines": _jumps(sheet.lines).tobytes(), "separator": sheet.style.separator}
-        table = _named(sheet.values).replace_schema_metadata(origin)
-        return UserFile(table, sheet.cells, sheet.style, sheet.values.column_names)
+            file.seek(0)
+            sheet = read_sheet(file, keys, encoding, as_written)
+            values, cells = gathered(sheet, limits)
+        table = _named(values).replace_schema_metadata(values.schema.metadata)
+        return UserFile(table, cells, sheet.style, values.column_names)
     except InvalidInput as error:
         raise type(error)(f"cannot read {path.name}: {error}") from None
     except (OSError, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or f"it is damaged ({error})"
         raise InvalidInput(f"cannot read {path.name}: {reason}") from None
+
+
+def gathered(sheet: Sheet, limits: Limits | None = None) -> tuple[pa.Table, pa.Table]:
+    """Return all values, which know their lines, and the cells as written if the sheet has them."""
+    blocks, rows, size = [], 0, 0
+    for block in sheet.blocks:
+        blocks.append(block)
+        rows, size = rows + len(block.values), size + block.values.nbytes
+        if limits:
+            limits.check(rows, size)
+    lines = np.concatenate([block.lines for block in blocks])
+    origin = {"lines": _jumps(lines).tobytes(), "separator": sheet.style.separator}
+    values = pa.concat_tables(block.values for block in blocks)
+    cells = [block.cells for block in blocks if block.cells is not None]
+    return values.replace_schema_metadata(origin), pa.concat_tables(cells or [values])
 
 
 def find_column(table: pa.Table, *names: str) -> str | None:
@@ -145,10 +192,17 @@ def _spelled_id(table: pa.Table, column: str, row: int, text: str) -> int:
     return id_
 
 
-def _read_parquet(path: Path) -> pa.Table:
+def _read_parquet(path: Path, limits: Limits | None) -> pa.Table:
     footer = pq.read_metadata(path)
     schema = footer.schema.to_arrow_schema()
-    batches = list(plain_batches(path, footer))
+    if limits:
+        limits.check(footer.num_rows)
+    batches, rows, size = [], 0, 0
+    for batch in plain_batches(path, footer):
+        batches.append(batch)
+        rows, size = rows + len(batch), size + batch.nbytes
+        if limits:
+            limits.check(rows, size)
     return pa.Table.from_batches(batches) if batches else schema.empty_table()
 
 
@@ -162,8 +216,7 @@ def _named(table: pa.Table) -> pa.Table:
     return table.rename_columns(names)
 
 
-def _jumps(lines: list[int]) -> Ints:
+def _jumps(lines: Ints) -> Ints:
     """Return the rows that are not on the line after the row before, and their lines."""
-    numbers = np.array(lines, np.int64)
-    rows = np.flatnonzero(np.diff(numbers, prepend=-1) != 1)
-    return np.stack([rows, numbers[rows]])
+    rows = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
+    return np.stack([rows, lines[rows]])

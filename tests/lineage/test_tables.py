@@ -1,11 +1,14 @@
+import random
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from graphium.errors import InvalidInput
+from graphium.formats import sheets
 from graphium.formats.cells import directions, numbers
-from graphium.formats.tables import read_file, segment_ids
+from graphium.formats.tables import read_file, segment_ids, where
 
 
 @pytest.fixture
@@ -91,3 +94,66 @@ def test_what_could_mean_two_things_is_refused(table_of):
     with pytest.raises(InvalidInput, match="line 2: direction"):
         directions(table, "direction")
     assert directions(table, "direction_tow").to_pylist() == [False]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "notes"),
+    [
+        ("windows-1250", ["Łódź"]),
+        ("windows-1250", ["Plzeň", "Uzavírka silnice, Příbram"]),
+        ("windows-1250", ["Győr", "útlezárás"]),
+        ("windows-1251", ["Москва"]),
+        ("windows-1252", ["Straße"]),
+        ("windows-1252", ["Route fermée", "Déviation près de l’église"]),
+        ("windows-1252", ["Tromsø"]),
+        *(("utf-8", [note]) for note in ["é", "Łódź", "5 €", "東京", "m²", "plain"]),
+        ("utf-16", ["Łódź", "東京", "Ċ"]),
+    ],
+)
+@pytest.mark.parametrize("before", [0, 30_000])
+def test_the_encoding_is_found_and_told(tmp_path, encoding, notes, before):
+    text = "id;note\n" + "1;road works\n" * before + "".join(f"2;{note}\n" for note in notes)
+    (tmp_path / "a.csv").write_text(text, encoding)
+    file = read_file(tmp_path / "a.csv")
+    assert file.table["note"][before:].to_pylist() == notes
+    assert file.encoding == (None if encoding.startswith("utf") else encoding)
+
+
+def test_a_named_encoding_is_obeyed(tmp_path):
+    (tmp_path / "a.csv").write_text("id;note\n1;Größe\n", "cp850")
+    assert read_file(tmp_path / "a.csv", encoding="cp850").table["note"].to_pylist() == ["Größe"]
+    for name, cause in [("utf-8", "not all of it is text in utf-8"), ("zlib", "no encoding")]:
+        with pytest.raises(InvalidInput, match=cause):
+            read_file(tmp_path / "a.csv", encoding=name)
+
+
+def test_a_comma_is_the_decimal_mark_between_semicolons(table_of):
+    assert numbers(table_of("id;km\n1;12,350\n2;1.250\n"), "km").to_pylist() == [12.35, 1250]
+    for text in ['id,km\n1,"12,350"\n', "id;km;toll\n1;12,350;2.5\n"]:
+        with pytest.raises(InvalidInput, match="thousands"):
+            numbers(table_of(text), "km")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_blocks_may_end_anywhere(tmp_path, monkeypatch, seed):
+    """Values, lines and the cells as written are those that the file was made from."""
+    pick = random.Random(seed).choice
+    monkeypatch.setattr(sheets, "_BLOCK_CHARACTERS", pick(range(40, 90)))
+    mark, end = pick(",;\t|"), pick(["\n", "\r\n", "\r"])
+    spellings = {"": None, '""': None, " ž ": "ž", '5" a': '5" a', '"a ""b"""': 'a "b"'}
+    spellings |= {f' "a{mark} ""b" ': f'a{mark} "b', f'"a{end}{end}b"': f"a{end}{end}b"}
+    text, expected = f"id{mark}a{mark}b{end}", []
+    for number in range(40):
+        text += pick(["", "", end, mark + end])
+        cells = [pick(list(spellings)) for _ in range(pick([0, 1, 2, 2]))]
+        full = [*cells, "", ""][:2]
+        expected.append((text.count(end) + 1, [spellings[cell] for cell in full], full))
+        text += mark.join([str(number), *cells]) + pick(["", "", mark * 3]) + end
+    (tmp_path / "a.csv").write_bytes(text.removesuffix(pick(["", end])).encode())
+
+    file = read_file(tmp_path / "a.csv", as_written=True)
+    rows = zip(file.table.to_pylist(), file.stored.to_pylist(), strict=True)
+    assert [
+        (where(file.table, at), [row["a"], row["b"]], [raw["a"], raw["b"]])
+        for at, (row, raw) in enumerate(rows)
+    ] == [(f"line {line}", values, cells) for line, values, cells in expected]

@@ -8,9 +8,10 @@ from pathlib import Path
 from xxhash import xxh3_128_digest
 
 from graphium.analysis.history.records import Parser, document, events_of, lines_of
-from graphium.analysis.history.sheets import csv_events
+from graphium.analysis.history.sheets import HEADER_KEYS, csv_events
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput
+from graphium.formats.sheets import read_sheet
 from graphium.store.folders import Stamp, stamp
 
 TABLES, LINES = (".csv", ".tsv"), (".jsonl", ".ndjson")
@@ -52,7 +53,7 @@ class EventFile(Source):
         if self._grows and not (data := data[: data.rfind(b"\n") + 1]):
             return
         if self._suffix in TABLES or not (self._suffix in LINES or self._parser):
-            self.events = csv_events(data, self._parser)
+            self.events = csv_events(read_sheet(io.BytesIO(data), HEADER_KEYS), self._parser)
             return
         size, digest = self._read
         if xxh3_128_digest(data[:size]) == digest:

@@ -1,13 +1,10 @@
 """Events from CSV, a column at a time."""
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from graphium.analysis.history.events import (
     SPELLINGS,
@@ -21,12 +18,13 @@ from graphium.analysis.history.events import (
 from graphium.analysis.history.records import Parser, events_of
 from graphium.errors import InvalidInput
 from graphium.formats import cells
-from graphium.formats.sheets import bare_name, read_sheet
+from graphium.formats.sheets import Sheet, bare_name
+from graphium.formats.tables import gathered, where
 from graphium.formats.texts import TEXT
 from graphium.graph.arrays import Ints
 from graphium.times import parse_time
 
-_LONGEST_HEADER = 1 << 16
+HEADER_KEYS = (*SPELLINGS["time"], *SPELLINGS["src"])
 
 
 class _BadRow(InvalidInput):
@@ -35,50 +33,19 @@ class _BadRow(InvalidInput):
         self.row = row
 
 
-def csv_events(data: bytes, parser: Parser | None) -> pa.Table:
-    """Arrow reads what programs write, many times as fast as the reader for all that people save.
-
-    The latter also knows the lines, so it has the last word on what is wrong.
-    """
-    if parser is None:
-        with suppress(InvalidInput, pa.ArrowInvalid, UnicodeDecodeError):
-            return _events(_plain_cells(data))
-    sheet = read_sheet(data, [*SPELLINGS["time"], *SPELLINGS["src"]])
+def csv_events(sheet: Sheet, parser: Parser | None) -> pa.Table:
     if parser is not None:
-        places = (f"line {line}" for line in sheet.lines)
-        return events_of(zip(places, sheet.values.to_pylist(), strict=True), parser)
+        rows = (
+            (f"line {line}", row)
+            for block in sheet.blocks
+            for line, row in zip(block.lines.tolist(), block.values.to_pylist(), strict=True)
+        )
+        return events_of(rows, parser)
+    table, _ = gathered(sheet)
     try:
-        return _events(sheet.values.replace_schema_metadata({"separator": sheet.style.separator}))
+        return _events(table)
     except _BadRow as error:
-        raise InvalidInput(f"line {sheet.lines[error.row]}: {error}") from None
-
-
-def _plain_cells(data: bytes) -> pa.Table:
-    """Read cells between commas under a header in line 1. Quotes may only surround whole cells."""
-    header = re.split(rb"[\r\n]", data[:_LONGEST_HEADER], maxsplit=1)[0].decode("utf-8-sig")
-    names = _bare_cells(pa.array(header.split(","), TEXT), True).fill_null("").to_pylist()
-    table = csv.read_csv(
-        pa.py_buffer(data),
-        csv.ReadOptions(column_names=names, skip_rows=1, use_threads=False),
-        csv.ParseOptions(quote_char=False),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, TEXT), null_values=[""], strings_can_be_null=True
-        ),
-    )
-    has_quotes = b'"' in data
-    return pa.table([_bare_cells(column, has_quotes) for column in table.columns], names)
-
-
-def _bare_cells(texts: pa.Array, may_have_quotes: bool) -> pa.Array:
-    """Return cells without their quotes and outer spaces, and null for an empty one."""
-    if pc.all(pc.ascii_is_alnum(texts)).as_py():
-        return texts
-    if may_have_quotes:
-        texts = pc.replace_substring_regex(texts, r'^ *"([^"]*)"$', r"\1")
-        if pc.any(pc.match_substring(texts, '"')).as_py():
-            raise InvalidInput("a quote is not around a whole cell")
-    texts = pc.utf8_trim_whitespace(texts)
-    return pc.if_else(pc.equal(texts, ""), None, texts)
+        raise InvalidInput(f"{where(table, error.row)}: {error}") from None
 
 
 def _events(table: pa.Table) -> pa.Table:
