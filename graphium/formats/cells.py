@@ -63,7 +63,7 @@ def numbers(table: pa.Table, column: str) -> pa.DoubleArray:
             raise ValueError(text)
         return number
 
-    return _parsed(table, column, parse, pa.float64(), f"a number such as 12{mark}5")
+    return parsed(table, column, parse, pa.float64(), f"a number such as 12{mark}5")
 
 
 def typed(table: pa.Table, name: str) -> pa.Array:
@@ -96,7 +96,7 @@ def shares(table: pa.Table, column: str, empty: float) -> pa.DoubleArray:
     meaning = (
         "a share of the segment's length, from 0 to 1 (rename a column that is something else)"
     )
-    return _parsed(table, column, parse, pa.float64(), meaning)
+    return parsed(table, column, parse, pa.float64(), meaning)
 
 
 def directions(table: pa.Table, column: str) -> pa.BooleanArray:
@@ -104,7 +104,7 @@ def directions(table: pa.Table, column: str) -> pa.BooleanArray:
     along = {word: word == pair[0] for pair in _pairs(table, column) for word in pair}
     meanings = along | dict.fromkeys(_BOTH)
     allowed = "tow or forward, bkw or backward, or both (rename a column that is something else)"
-    return _parsed(table, column, lambda text: meanings[text.lower()], pa.bool_(), allowed)
+    return parsed(table, column, lambda text: meanings[text.lower()], pa.bool_(), allowed)
 
 
 def opposite_directions(table: pa.Table, column: str) -> pa.LargeStringArray:
@@ -117,7 +117,7 @@ def opposite_directions(table: pa.Table, column: str) -> pa.LargeStringArray:
             other.upper() if text.isupper() else other.title() if text.istitle() else other
         )
 
-    return _parsed(table, column, opposite, TEXT, "a direction")
+    return parsed(table, column, opposite, TEXT, "a direction")
 
 
 def _pairs(table: pa.Table, column: str) -> list[tuple[str, str]]:
@@ -136,7 +136,7 @@ def _separator(table: pa.Table) -> str:
     return str((table.schema.metadata or {}).get(b"separator", b",").decode())
 
 
-def _parsed(
+def parsed(
     table: pa.Table, column: str, parse: Callable[[str], object], kind: pa.DataType, meaning: str
 ) -> pa.Array:
     """Parse each distinct cell once."""

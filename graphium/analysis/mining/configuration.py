@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,6 +82,7 @@ def read_configuration(paths: Sequence[Path]) -> Configuration:
     merged: dict[str, Any] = {}
     for path in paths:
         settings = {_SYNONYMS.get(str(key), str(key)): value for key, value in _load(path).items()}
+        _refuse_misspelt(settings, path)
         graph = settings.get("input_graph_path")
         if isinstance(graph, str) and (path.parent / graph).is_file():
             settings["input_graph_path"] = str(path.parent / graph)
@@ -90,6 +92,13 @@ def read_configuration(paths: Sequence[Path]) -> Configuration:
     except ValidationError as error:
         names = " and ".join(path.name for path in paths)
         raise InvalidInput(f"in {names}: {explain(error.errors())}") from None
+
+
+def _refuse_misspelt(settings: dict[str, Any], path: Path) -> None:
+    known = [field.alias or name for name, field in Configuration.model_fields.items()]
+    for key in (key for key in settings if key not in known and not key.startswith(_FOR_HADOOP)):
+        for meant in get_close_matches(key.lower(), [*known, *_SYNONYMS], 1, 0.9):
+            raise InvalidInput(f"{path.name} has the unknown key {key}: did you mean {meant}?")
 
 
 def _load(path: Path) -> dict[Any, Any]:

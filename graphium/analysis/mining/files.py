@@ -1,4 +1,4 @@
-"""Arabesque's text formats: a graph as a line for each vertex, and embeddings as a line each."""
+"""Graphs as text, in Arabesque's form or as an edge list, and embeddings as a line each."""
 
 import re
 from array import array
@@ -33,9 +33,20 @@ def read_arabesque(path: Path, edge_labelled: bool = False, multigraph: bool = F
     """An edge may be listed at one of its ends or at both. Loops are left out."""
     require_readable(path)
     try:
-        return _graph(_lines(path, edge_labelled), edge_labelled, multigraph)
+        lines = _lines(path)
+        if not lines.header and set(lines.vertices[3::4]) == {int(edge_labelled)}:
+            return _graph_of_edge_list(lines, multigraph)
+        graph = _graph(lines, edge_labelled, multigraph)
+        if not lines.header and not edge_labelled and (other := _other_reading(lines)):
+            raise InvalidInput(
+                f"it may be {other}. If each line is a vertex, its label and its neighbours, "
+                f'put the line "# {len(graph.ids)} {len(graph.ends)}" first'
+            )
+        return graph
     except InvalidInput as error:
-        raise InvalidInput(f"cannot read {path.name} as an Arabesque graph: {error}") from None
+        raise InvalidInput(
+            f"cannot read {path.name} as an Arabesque graph or edge list: {error}"
+        ) from None
 
 
 @contextmanager
@@ -63,7 +74,7 @@ def writing_embeddings(path: Path, graph: Graph, by_edge: bool = False) -> Itera
         yield write
 
 
-def _lines(path: Path, edge_labelled: bool) -> _Lines:
+def _lines(path: Path) -> _Lines:
     lines = _Lines()
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
@@ -79,8 +90,6 @@ def _lines(path: Path, edge_labelled: bool) -> _Lines:
             vertex, *others = map(int, text.split())
             if not others:
                 raise InvalidInput(f"line {number} lacks the label of vertex {vertex}")
-            if edge_labelled and len(others) % 2 == 0:
-                raise InvalidInput(f"line {number} lacks an edge label: each neighbour needs one")
             lines.vertices.extend((number, vertex, others[0], len(others) - 1))
             lines.rest.extend(others[1:])
     if not lines.vertices and not lines.header:
@@ -88,8 +97,42 @@ def _lines(path: Path, edge_labelled: bool) -> _Lines:
     return lines
 
 
+def _graph_of_edge_list(lines: _Lines, multigraph: bool) -> Graph:
+    """Each line is two vertices and perhaps a label. In a multigraph, each is a further edge."""
+    pairs = np.array(lines.vertices, np.int64).reshape(-1, 4)[:, 1:3]
+    ids, ends = np.unique(pairs, return_inverse=True)
+    lower, higher = np.sort(ends.reshape(-1, 2)).T
+    labels = np.array(lines.rest, np.int64) if lines.rest else np.zeros_like(lower)
+    edges = _edges(lower, higher, labels, multigraph)
+    return Graph.of(edges[:, :2], np.zeros_like(ids), edges[:, 2])._replace(ids=ids)
+
+
+def _other_reading(lines: _Lines) -> str | None:
+    """Name another common format that fits the lines at least as well as Arabesque's does."""
+    _, ids, labels, lengths = np.array(lines.vertices, np.int64).reshape(-1, 4).T
+    owners, others = np.repeat(ids, lengths), np.array(lines.rest, np.int64)
+    if _is_mutual(owners, others):
+        return None
+    if _is_mutual(np.append(ids, owners), np.append(labels, others)):
+        return "a list of neighbours that lacks the vertices' labels"
+    if (lengths == 1).all() and (ids != labels).all():
+        return "an edge list with labels, which needs --edge-labelled"
+    if not (lengths % 2).any() and _is_mutual(owners[::2], others[::2]):
+        return "a graph with edge labels, which needs --edge-labelled"
+    return None
+
+
+def _is_mutual(owners: Numbers, others: Numbers) -> bool:
+    """Tell whether there are edges, and each is listed at both of its ends."""
+    there, back = np.lexsort([others, owners]), np.lexsort([owners, others])
+    is_mirrored = (owners[there] == others[back]) & (others[there] == owners[back])
+    return bool(is_mirrored.all() and (owners != others).any())
+
+
 def _graph(lines: _Lines, edge_labelled: bool, multigraph: bool) -> Graph:
     numbers, ids, labels, lengths = np.array(lines.vertices, np.int64).reshape(-1, 4).T
+    for number in numbers[lengths % 2 == 1][:1] if edge_labelled else []:
+        raise InvalidInput(f"line {number} lacks an edge label: each neighbour needs one")
     count, order = len(ids), np.argsort(ids, kind="stable")
     if lines.header and lines.header[0] != count:
         raise InvalidInput(f"its header promises {lines.header[0]} vertices, but it has {count}")

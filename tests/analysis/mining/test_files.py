@@ -48,6 +48,17 @@ def test_a_graph_reads_the_same_however_it_is_written(write, text):
     assert edges_of(graph) == [[0, 1, 0], [0, 2, 0], [1, 2, 0], [2, 3, 0]]
 
 
+def test_an_edge_list_is_read_as_one(write, tmp_path):
+    assert mine("triangles", write("0 1\n1 2\n2 0\n3 0\n"), "--json")["total"] == 1
+    with_gaps = write("# Nodes: 3\n70\t5\n5\t70\n5\t900\n900\t70\n")
+    mine("triangles", with_gaps, "--embeddings", tmp_path / "lines")
+    assert (tmp_path / "lines").read_text() == "5 70 900\n"
+    assert len(mining.read(with_gaps, multigraph=True).ends) == 4
+    labelled = mining.read(write("0 1 7\n2 1 8\n"), edge_labelled=True)
+    assert edges_of(labelled) == [[0, 1, 7], [1, 2, 8]]
+    assert mining.read(write("# 2 0\n0 1\n1 4\n")).labels.tolist() == [1, 4]
+
+
 def test_parallel_edges_keep_their_number_and_labels(write):
     graph = mining.read(write(TWO_WAYS), **BOTH)
     assert edges_of(graph) == [[0, 1, 7], [0, 1, 8], [0, 1, 8], [1, 2, 7]]
@@ -63,12 +74,15 @@ def test_parallel_edges_keep_their_number_and_labels(write):
         ("0 1 1.5", {}, "line 1 has '1.5'"),
         ("0 1 " + "9" * 19, {}, "line 1 has '9+', where"),
         ("0 1\n\n1", {}, "line 3 lacks the label of vertex 1"),
-        ("1 1\n2 1", {}, "line 1 has vertex 1, but the ids must be 0 to 1"),
-        ("0 1\n0 1", {}, "line 2 has vertex 0"),
+        ("1 1 2\n2 1", {}, "line 1 has vertex 1, but the ids must be 0 to 1"),
+        ("0 1 1\n0 1", {}, "line 2 has vertex 0"),
         ("0 1\n1 1 2", {}, "line 2 has the neighbour 2"),
         ("0 1 -1", {}, "line 1 has the neighbour -1"),
         ("# 3 0\n0 1\n1 1", {}, "promises 3 vertices, but it has 2"),
         ("# 3 1\n0 1 1 2\n1 1 0 2\n2 1", {}, "promises 1 edges, but it has 3: say so"),
+        ("0 1 2\n1 2 2\n2 0 1\n3 0 1", {}, 'may be an edge list with labels.* "# 4 3" first'),
+        ("0 1 2\n1 0 2\n2 0 1", {}, "lacks the vertices' labels"),
+        ("0 1 1 2\n1 1 0 2 2 1\n2 1 1 1", {}, "may be a graph with edge labels"),
         (KITE, {"edge_labelled": True}, "line 4 lacks an edge label"),
         (TWO_WAYS, {"edge_labelled": True}, "0-1 has two labels"),
     ],
@@ -148,11 +162,11 @@ def test_later_configurations_win(write, tmp_path):
         output_active: yes
         output_path: out/fsm
         arabesque.fsm.support: "3"
-        arabesque.fsm.suport: 1
+        colour: 1
     """
     printed = mine("run", write(first, "1.yaml"), write(second, "2.yaml"))
     assert printed.count("Warning") == 1
-    assert "arabesque.fsm.suport is unknown" in printed
+    assert "colour is unknown" in printed
     assert json.loads((tmp_path / "out/fsm/patterns.json").read_text())["patterns"] == [
         {"edges": [[0, 1]], "labels": [1, 1], "edgeLabels": [7], "support": 3}
     ]
@@ -164,6 +178,7 @@ def test_later_configurations_win(write, tmp_path):
     [
         ("", "computation: Field required"),
         ("- a", "key: value"),
+        ("arabesque.fsm.suport: 1", "did you mean arabesque.fsm.support"),
         ("a: 1\nb: c: d", "not valid YAML in line 2"),
         ("a: !!python/name:os.getcwd", "not valid YAML"),
         ("computation: my.Own", "must be one of MotifComputation"),
