@@ -45,5 +45,8 @@ def catch_up(
 
 def _last_of_each(entries: list[pa.Table]) -> pa.Table:
     rows = pa.concat_tables([LOGGED.empty_table(), *entries])
-    _, from_end = np.unique(array(rows, "id")[::-1], return_index=True)
+    ids = array(rows, "id")
+    if (ids[1:] > ids[:-1]).all():  # as one write leaves them
+        return rows
+    _, from_end = np.unique(ids[::-1], return_index=True)
     return rows.take(len(rows) - 1 - from_end)

@@ -13,9 +13,10 @@ from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
 from graphium.graph.lists import end_nodes
 from graphium.layers.fields import turned_round
 from graphium.layers.ledger import Change, Ledger
-from graphium.layers.records import LOGGED, PLACED, live, removals, with_columns
+from graphium.layers.records import LOGGED, PLACED, blocks_of, live, only, removals, with_columns
 
 _ORDER = [(name, "ascending") for name in ("segment_id", "written", "id", "start")]
+_ROWS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,11 @@ class Placer:
         for origin in np.unique(origins).tolist():
             chosen = origins == origin
             if origin not in self.lineages:
-                orphans.append(records.filter(chosen))
+                orphans.append(only(records, chosen))
             elif (lineage := self.lineages[origin]) is None:
-                pieces.append(records.filter(chosen))
+                pieces.append(only(records, chosen))
             else:
-                stretches, turns = (
-                    records.filter(chosen & ~is_turn),
-                    records.filter(chosen & is_turn),
-                )
+                stretches, turns = (only(records, chosen & kind) for kind in (~is_turn, is_turn))
                 for moved in self._carry(stretches, turns, lineage):
                     pieces.append(moved.pieces)
                     orphans.append(moved.orphans)
@@ -64,9 +62,9 @@ class Placer:
     def _carry(
         self, stretches: pa.Table, turns: pa.Table, lineage: pa.Table
     ) -> Iterator[Placement]:
-        if len(stretches):
-            carried = carry(with_columns(stretches, PLACES, direction_tow=True), lineage)
-            yield Placement(_aligned(stretches, carried.places), _moved(stretches, carried.lost))
+        for block in filter(len, blocks_of(stretches, _ROWS_AT_ONCE)):
+            carried = carry(with_columns(block, PLACES, direction_tow=True), lineage)
+            yield Placement(_aligned(block, carried.places), _moved(block, carried.lost))
         if len(turns):
             carried = carry_turns(
                 turns.rename_columns({"direction_tow": "from_tow"}), lineage, self.graph
@@ -97,7 +95,9 @@ def placed_change(
 
 def has_segments(graph: pa.Table, ids: Ints) -> Mask:
     found = np.zeros(len(ids), bool)
-    found[rows_with(graph.select(["id"]), ids)[0]] = True
+    for start in range(0, len(ids), _ROWS_AT_ONCE):
+        askers, _ = rows_with(graph.select(["id"]), ids[start : start + _ROWS_AT_ONCE])
+        found[start + askers] = True
     return found
 
 
@@ -120,7 +120,7 @@ def _aligned(records: pa.Table, places: pa.Table) -> pa.Table:
 def _within(pieces: pa.Table, view: pa.Table) -> pa.Table:
     ids = array(pieces, "segment_id")
     to_ids = np.where(pieces["to_id"].is_valid(), pieces["to_id"].fill_null(0), ids)
-    return pieces.filter(has_segments(view, ids) & has_segments(view, to_ids))
+    return only(pieces, has_segments(view, ids) & has_segments(view, to_ids))
 
 
 def _turn_nodes(pieces: pa.Table, graph: pa.Table) -> pa.Array:

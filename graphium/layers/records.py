@@ -6,9 +6,14 @@ own fields, as a JSON object.
 """
 
 import secrets
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+
+from graphium.graph.arrays import Mask
+
+_BLOCK_ROWS = 2**16
 
 _PLACE = [
     ("direction_tow", pa.bool_()),  # null: both
@@ -79,11 +84,22 @@ def live(rows: pa.Table) -> pa.Table:
     return rows.filter(rows["data"].is_valid()) if rows["data"].null_count else rows
 
 
+def only(rows: pa.Table, chosen: Mask) -> pa.Table:
+    """Filter rows, without a copy where all are chosen."""
+    return rows if chosen.all() else rows.filter(chosen)
+
+
+def blocks_of(rows: pa.Table, size: int = _BLOCK_ROWS) -> Iterator[pa.Table]:
+    """Yield one slice or more, so that work on them needs memory for one at a time."""
+    return (rows.slice(start, size) for start in range(0, len(rows) or 1, size))
+
+
 def to_bytes(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table.combine_chunks())
+        for block in blocks_of(table):
+            writer.write_table(block.combine_chunks())
     return bytes(sink.getvalue())
 
 
