@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 import pyarrow as pa
+import sqlalchemy as sa
 
 from central_server import jobs
 from central_server.cache import Cache
@@ -19,6 +20,7 @@ from graphium.errors import Unavailable
 from graphium.events import Offer, Offers
 from graphium.layers.ledger import Ledger
 from graphium.records import Job, ServerStatus
+from graphium.store import tables
 from graphium.store.catalog import Catalog
 from graphium.store.files import open_files
 from graphium.store.folders import sweep
@@ -26,6 +28,8 @@ from graphium.versions import Metadata
 from graphium.web.library import Segments, Version
 from graphium.web.life import Life
 from graphium.web.settings import reveal
+
+_READY_SECONDS = 3
 
 
 class Central:
@@ -46,6 +50,7 @@ class Central:
         self.life.repeat("Watching the catalog", self.graphs.watch)
         self.life.repeat("Ending leases", lambda: expire_leases(self.graphs))
         self.life.repeat("Cleaning up", self._clean_up)
+        self.life.repeat("Deleting unused files", self._delete_files)
         self.life.repeat("Forgetting old jobs", self._forget_old_jobs)
         self.life.repeat("Closing deleted files", self.cache.shelf.tidy)
         self.life.repeat("Closing deleted layers", self.layers.ledgers.tidy)
@@ -101,15 +106,27 @@ class Central:
         return await self.lineages.between(old.manifest.graph_part, new.manifest.graph_part)
 
     async def require_ready(self) -> None:
-        await self.catalog.peek("SELECT 1")
+        """A catalog that can only be read is not enough, since syncs write to renew leases."""
+        try:
+            async with asyncio.timeout(_READY_SECONDS):
+                await self.life.once("ready", lambda: asyncio.to_thread(self._write_nothing))
+        except TimeoutError:
+            raise Unavailable(f"the catalog has taken no write for {_READY_SECONDS} s") from None
+
+    def _write_nothing(self) -> None:
+        with self.catalog.write() as connection:
+            connection.execute(tables.graphs.delete().where(sa.false()))
 
     async def _clean_up(self) -> float:
         await asyncio.to_thread(lambda: jobs.give_up(self.catalog, sweep(self.workshop.root)))
-        await asyncio.to_thread(jobs.clean_up, self.catalog, self.files)
         # Listed first: what a job had made by then is named by the graphs, or is of no use.
         made = self.cache.made()
         if not await self.running_jobs():
             await asyncio.to_thread(self.cache.tidy, made, await self.graphs.all())
+        return 2
+
+    async def _delete_files(self) -> float:
+        await asyncio.to_thread(jobs.clean_up, self.catalog, self.files)
         return 2
 
     async def _forget_old_jobs(self) -> float:

@@ -9,6 +9,7 @@ from central_server import tallies
 from graphium.errors import Unavailable
 from graphium.fleet.state import Kind
 from graphium.records import Job, JobState
+from graphium.store import deletions
 from graphium.store.backup import named_files
 from graphium.store.catalog import Catalog
 from graphium.store.files import Files
@@ -97,19 +98,27 @@ def clean_up(catalog: Catalog, files: Files) -> None:
     with catalog.read() as connection:
         if not connection.scalar(sa.select(loose_files.c.id).limit(1)):
             return
-    with catalog.exclusive() as connection:
-        # Jobs are read before manifests: one that ends in between has stored its manifest.
-        live = running(connection)
-        if any(job.kind in (BACKUP, RESTORE, *Kind) for job in live):
-            return
-        loose = connection.execute(sa.select(loose_files)).all()
-        pinned = {row.sha256 for row in loose if row.job in {job.id for job in live}}
-        settled = [row for row in loose if row.sha256 not in pinned]
-        if settled:
-            for sha256 in {row.sha256 for row in settled} - named_files(connection):
-                files.delete(sha256)
-            ids = [row.id for row in settled]
-            connection.execute(loose_files.delete().where(loose_files.c.id.in_(ids)))
+    while True:
+        with catalog.exclusive() as connection:
+            if not (sha256 := _next_unneeded(connection)):
+                return
+            end = deletions.claim(connection, sha256)
+        deletions.delete(catalog, files, sha256, end)
+
+
+def _next_unneeded(connection: sa.Connection) -> str | None:
+    """Return the oldest loose file that may be deleted, and forget those that are in use."""
+    # Jobs are read before manifests: one that ends in between has stored its manifest.
+    live = {job.id: job.kind for job in running(connection)}
+    if any(kind in (BACKUP, RESTORE, *Kind) for kind in live.values()):
+        return None
+    loose = connection.execute(sa.select(loose_files).order_by(loose_files.c.id)).all()
+    pinned = {row.sha256 for row in loose if row.job in live} | deletions.claimed(connection).keys()
+    settled = [row for row in loose if row.sha256 not in pinned]
+    named = named_files(connection) if settled else set()
+    in_use = [row.id for row in settled if row.sha256 in named]
+    connection.execute(loose_files.delete().where(loose_files.c.id.in_(in_use)))
+    return next((row.sha256 for row in settled if row.sha256 not in named), None)
 
 
 def _columns(job: Job) -> dict[str, object]:

@@ -18,6 +18,7 @@ from graphium import errors
 from graphium.apart import apart
 from graphium.progress import Progress
 from graphium.records import Job, JobState
+from graphium.store import deletions
 from graphium.store.files import Files
 from graphium.store.folders import scratch
 from graphium.versions import Manifest
@@ -113,6 +114,7 @@ class Workshop:
         def put() -> None:
             with self._catalog.exclusive() as connection:
                 jobs.loosen_files(connection, [sha256], work.job.id)
+            deletions.wait_for(self._catalog, [sha256])
             self._files.put(path, sha256)
 
         work.progress("storing", None)

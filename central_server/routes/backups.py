@@ -28,7 +28,7 @@ def backup_routes(central: Central) -> APIRouter:
     @router.post("/backup", response_class=StreamingResponse)
     def back_up(work: Annotated[Work, Depends(backup_job)]) -> StreamingResponse:
         """A tar file with the catalog as of one instant and all its files."""
-        with central.catalog.exclusive() as connection:  # also waits for a clean-up under way
+        with central.catalog.exclusive() as connection:  # after this, clean-up sees the job
             audit.record(connection, work.job.account, "back up")
         chunks = backup.back_up(central.catalog, central.files, work.folder)
         headers = {"Content-Disposition": 'attachment; filename="graphium-backup.tar"'}

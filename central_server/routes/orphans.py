@@ -1,8 +1,9 @@
 """The routes that list records which have no place on a version."""
 
+import asyncio
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from central_server.central import Central
 from central_server.routes.whole import whole_graph
@@ -10,31 +11,33 @@ from graphium.accounts import Role
 from graphium.layers.to_json import orphan_list
 from graphium.model import Name
 from graphium.web.access import guarded
-from graphium.web.layers import streamed
+from graphium.web.exports import export, long_read
 from graphium.web.reads import VERSION
 
 
 def orphan_routes(central: Central) -> APIRouter:
     router = guarded(Role.READER, "Layers")
+    one_at_a_time = asyncio.Lock()  # placing takes memory for whole layers
 
     @router.get("/orphans" + VERSION)
     async def count_orphans(graph: str, version: str, response: Response) -> dict[str, int]:
         """For every layer, how many records or stretches of records have no place on a version."""
         found = await whole_graph(central, graph)
         response.headers.update(found.version(graph, version).headers)
-        placements = await central.layers.placements(found, found.resolve(version))
+        async with one_at_a_time:
+            placements = await central.layers.placements(found, found.resolve(version))
         return {layer: len(placement.orphans) for layer, placement in placements.items()}
 
     @router.get("/orphans" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
-    async def list_orphans(graph: str, version: str, layer: Name) -> Response:
+    async def list_orphans(graph: str, version: str, layer: Name, request: Request) -> Response:
         """Each with the version whose ids it uses, when it was written, and a point to look at."""
         found = await whole_graph(central, graph)
-        placement = (await central.layers.placements(found, found.resolve(version), layer))[layer]
+        async with one_at_a_time:
+            placements = await central.layers.placements(found, found.resolve(version), layer)
+            orphans = await long_read(lambda: placements.pop(layer).orphans.sort_by("segment_id"))
         origins = (await central.graphs.get(graph)).origins
         names = {number: origin.version for number, origin in origins.items()}
-        return streamed(
-            orphan_list(placement.orphans.sort_by("segment_id"), names),
-            found.version(graph, version),
-        )
+        headers = found.version(graph, version).headers
+        return await export(request, orphan_list(orphans, names), headers)
 
     return router

@@ -25,7 +25,7 @@ _MEMBER = "/graphs/{graph}/members/{member}"
 
 
 class Download(FileResponse):
-    chunk_size = 1 << 20
+    chunk_size = 256 << 10
     media_type = "application/octet-stream"
 
 

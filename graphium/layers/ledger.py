@@ -74,6 +74,10 @@ class _Run:
         keys: Sequence[int] = _keys(self.table).data
         return keys
 
+    @cached_property
+    def row_bytes(self) -> int:
+        return int(self.table.nbytes) // len(self.table)
+
 
 class Ledger:
     """One state of a ledger. It stays readable whatever happens to the folder."""
@@ -111,6 +115,24 @@ class Ledger:
         if keys is not None:
             tables = [pa.table(rows_with(table, keys)[1]) for table in tables]
         return live(_merged(tables)).drop_columns(_SEQ)
+
+    def blocks(self, layer: str, size: int) -> Iterator[pa.Table]:
+        """Yield a layer's rows, about `size` bytes at a time. The rows of a key stay together."""
+        runs = self._stack(layer) if layer in self.names else []
+        starts = sorted({key for run in runs for key in run.keys[:: size // run.row_bytes + 1]})
+        cuts = [[*(bisect_left(run.keys, key) for key in starts), len(run.keys)] for run in runs]
+        for at in range(len(starts)):
+            tables = [run.table[cut[at] : cut[at + 1]] for run, cut in zip(runs, cuts, strict=True)]
+            if len(block := live(_merged(tables))):
+                yield block.drop_columns(_SEQ)
+
+    def sizes(self, keys: Ints) -> Ints:
+        """Estimate the bytes that each key's rows have in all layers."""
+        sizes = np.zeros(len(keys), np.int64)
+        for run in self._runs.values():
+            known = np.asarray(run.keys)
+            sizes += (known.searchsorted(keys, "right") - known.searchsorted(keys)) * run.row_bytes
+        return sizes
 
     def rows_of(self, key: int) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yield the rows of one key with their layers, faster than `rows` would."""

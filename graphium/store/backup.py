@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from graphium.durable import sha256_of
 from graphium.errors import Conflict, InvalidInput
 from graphium.layer_values import Origin
-from graphium.store import audit, tables
+from graphium.store import audit, deletions, tables
 from graphium.store.catalog import Catalog
 from graphium.store.files import Files
 from graphium.versions import Content
@@ -73,7 +73,7 @@ def verify(backup: Path) -> None:
 
 
 def require_empty(catalog: Catalog) -> None:
-    with catalog.exclusive() as connection:  # also waits for a clean-up under way
+    with catalog.exclusive() as connection:  # after this, clean-up sees the caller's job
         _require_empty(connection)
 
 
@@ -90,6 +90,7 @@ def restore(backup: Path, catalog: Catalog, files: Files, scratch: Path, by: str
         with saved.read() as source:
             if lacking := {("files", sha256) for sha256 in named_files(source)} - held:
                 raise InvalidInput(f"the backup is cut short: it lacks {len(lacking)} files")
+            deletions.wait_for(catalog, {sha256 for _, sha256 in held})
             for file in _extracted(backup, "files", scratch):
                 files.put(file, file.name)
             with catalog.exclusive() as target:

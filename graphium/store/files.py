@@ -2,16 +2,20 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 
 from graphium.durable import replacing, sha256_of
-from graphium.errors import Corrupt, InvalidInput, Unavailable
+from graphium.errors import Corrupt, InvalidInput, Unavailable, Unreachable
 from graphium.extras import needing
 from graphium.secret_files import secret_from_file
 from graphium.store.folders import Stamp, stamp
+
+MAX_SILENCE_SECONDS = 60
+"""How long a request to S3 may go without an answer, or a download without more data."""
 
 _S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
@@ -24,7 +28,7 @@ class Files(Protocol):
         """Return a path on this machine, for reading."""
 
     def delete(self, sha256: str) -> None:
-        """Remove a file if it is there."""
+        """Remove a file if it is there. Raise `Unreachable` if that may yet happen later."""
 
 
 def open_files(data: Path, url: str | None) -> Files:
@@ -63,24 +67,31 @@ class Folder:
 class Bucket:
     """S3, set up by the usual AWS_* variables. Files that were used stay in a local cache."""
 
-    def __init__(self, url: str, cache: Path) -> None:
+    def __init__(self, url: str, cache: Path, timeout: float = MAX_SILENCE_SECONDS) -> None:
         with needing("s3", "S3"):
             from obstore.store import S3Store
         keys: Any = {name: key for name in _S3_KEYS if (key := secret_from_file(name))}
-        with _translating():
-            self._store = S3Store.from_url(
+        silence = timedelta(seconds=timeout)
+
+        def connect(retries: int) -> S3Store:
+            return S3Store.from_url(
                 url,
                 config=keys,
-                client_options={"timeout": "1h", "allow_http": True},  # if the endpoint says http
-                retry_config={"max_retries": 5},
+                # HTTP is used only if the endpoint says so.
+                client_options={"timeout": "1h", "read_timeout": silence, "allow_http": True},
+                retry_config={"max_retries": retries, "retry_timeout": 2 * silence},
             )
+
+        with _translating():
+            # If a deletion were repeated, the second answer would say nothing of the first try.
+            self._store, self._deleting = connect(retries=5), connect(retries=0)
         cache.mkdir(parents=True, exist_ok=True)
         self._cache = cache.absolute()
         self._verified: dict[str, Stamp | None] = {}
 
     def put(self, source: Path, sha256: str) -> None:
         with _translating():
-            self._store.put(sha256, source)
+            self._store.put(sha256, source, max_concurrency=4)  # so each part is soon answered
         shutil.move(source, self._cache / sha256)
 
     def fetch(self, sha256: str) -> Path:
@@ -98,8 +109,14 @@ class Bucket:
         return path
 
     def delete(self, sha256: str) -> None:
-        with _translating():
-            self._store.delete(sha256)
+        from obstore.exceptions import GenericError
+
+        with _translating(), suppress(FileNotFoundError):
+            self._deleting.head(sha256)  # a store that is down fails here, where no doubt is left
+            try:
+                self._deleting.delete(sha256)
+            except GenericError as error:
+                raise Unreachable(f"S3 did not confirm a deletion: {_cause(error)}") from error
 
 
 def _missing(sha256: str) -> Corrupt:
@@ -115,5 +132,8 @@ def _translating(wanted: str | None = None) -> Iterator[None]:
     except (BaseError, FileNotFoundError) as error:
         if wanted and isinstance(error, FileNotFoundError):
             raise _missing(wanted) from error
-        cause = str(error).partition("\n")[0]
-        raise Unavailable(f"the S3 store cannot be used: {cause}") from error
+        raise Unavailable(f"the S3 store cannot be used: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    return str(error).partition("\n")[0]

@@ -11,6 +11,7 @@ from graphium.accounts import Account, Role
 from graphium.errors import Forbidden
 from graphium.model import check_name
 from graphium.records import Problem
+from graphium.web.exports import limited
 
 LARGEST_JSON_BODY = 16 << 20
 
@@ -37,7 +38,8 @@ def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
                     check_name(graph)
                     if not account.covers(graph):
                         await _require_graph_of_view(request, account, graph)
-                return await handle(_limited(request) if self.body_field else request)
+                response = await handle(_with_body_limit(request) if self.body_field else request)
+                return limited(response) if role is Role.READER else response
 
             return check_and_handle
 
@@ -62,7 +64,7 @@ async def _require_graph_of_view(request: Request, account: Account, view: str) 
         raise Forbidden(f"the account {account.name} has not been granted the graph {view}")
 
 
-def _limited(request: Request) -> Request:
+def _with_body_limit(request: Request) -> Request:
     size = 0
 
     async def receive() -> Message:

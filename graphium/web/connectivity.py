@@ -5,20 +5,20 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import pyarrow as pa
 from cachetools import LRUCache
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
 from graphium.accounts import Role
 from graphium.analysis.components.report import CutOffSummary
 from graphium.layer_values import CLOSURES
-from graphium.layers.ledger import EMPTY
+from graphium.layers.ledger import EMPTY, Ledger
+from graphium.layers.records import PLACED
 from graphium.routing.request import Mode
 from graphium.store.unpacked import Unpacked
 from graphium.web.access import guarded
-from graphium.web.layers import rows_of_layer
+from graphium.web.exports import export
 from graphium.web.library import Library, ledger_of
 from graphium.web.reads import VERSION
 from graphium.web.routing import parse_moment
@@ -46,6 +46,7 @@ def connectivity_routes(library: Library) -> APIRouter:
     async def get_cut_off(
         graph: str,
         version: str,
+        request: Request,
         mode: Annotated[Mode, BeforeValidator(str.lower)] = Mode.CAR,
         close: Annotated[list[str] | None, Query(description="Segment ids, as 1,2")] = None,
         closures: Annotated[bool, Query(description="Whether that layer counts")] = True,
@@ -59,19 +60,20 @@ def connectivity_routes(library: Library) -> APIRouter:
         manifest = found.require_manifest()
         unpacked = (await library.segments(found)).unpacked
         ledger = await ledger_of(library, found) if closures else EMPTY
-        records, key = await rows_of_layer(ledger, CLOSURES), manifest.graph_part.digest
+        key = manifest.graph_part.digest
         async with one_at_a_time:
             chunks = await asyncio.to_thread(
-                answer, (key, mode, tracks), unpacked, records, moment, ids
+                answer, (key, mode, tracks), unpacked, ledger, moment, ids
             )
-        return _GeoJson(chunks, headers=found.headers)
+        return await export(request, chunks, found.headers, _GeoJson.media_type)
 
     def answer(
-        key: _Key, graph: Unpacked, records: pa.Table, moment: float, ids: list[int]
+        key: _Key, graph: Unpacked, ledger: Ledger, moment: float, ids: list[int]
     ) -> Iterator[bytes]:
         from graphium.analysis.components.cut_off import CutOff, OpenRoads, closing
         from graphium.routing.tariffs import Closures
 
+        records = ledger.rows(CLOSURES) if CLOSURES in ledger.names else PLACED.empty_table()
         closures = closing(graph.table, ids, Closures.at(moment, records, graph))
         if not (closures.stretches or closures.turns):
             return CutOff(graph.table, CutOffSummary(), {}).geojson()

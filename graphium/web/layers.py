@@ -1,21 +1,22 @@
 """The routes that read layers, on the central and on satellites."""
 
-import asyncio
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from graphium.accounts import Role
 from graphium.errors import NotFound
+from graphium.graph.batches import array
 from graphium.layer_values import SPEEDS, LayerSummary
 from graphium.layers import to_json
 from graphium.layers.ledger import Ledger
-from graphium.layers.records import PLACED
 from graphium.model import Name
 from graphium.web.access import guarded
+from graphium.web.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, long_read, short_read
 from graphium.web.library import Library, Version, ledger_of
 from graphium.web.reads import VERSION
 
@@ -32,28 +33,35 @@ def layer_routes(library: Library) -> APIRouter:
         """The layers that have records on a version."""
         found, ledger = await with_ledger(library, graph, version)
         response.headers.update(found.headers)
-        rows = [(name, len(await rows_of_layer(ledger, name))) for name in ledger.names]
-        return [LayerSummary(name=name, records=count) for name, count in rows if count]
+        counts = await short_read(lambda: [(name, _count(ledger, name)) for name in ledger.names])
+        return [LayerSummary(name=name, records=count) for name, count in counts if count]
 
     @router.get("/layers" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
-    async def get_records(graph: str, version: str, layer: Name) -> Response:
+    async def get_records(graph: str, version: str, layer: Name, request: Request) -> Response:
         """A layer's records as they lie on a version, in the form that a write takes."""
         found, ledger = await with_ledger(library, graph, version)
-        if not len(rows := await rows_of_layer(ledger, layer)):
-            raise NotFound(f"layer {layer} has no records on version {found.metadata.version}")
-        return streamed(to_json.record_list(rows), found)
+        await _require_records(found, ledger, layer)
+        return await export(request, to_json.record_list(ledger.rows(layer)), found.headers)
 
     @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
-    async def get_osrm_speeds(graph: str, version: str, layer: Name) -> Response:
+    async def get_osrm_speeds(graph: str, version: str, layer: Name, request: Request) -> Response:
         """A layer of speeds as OSRM's segment speed file: from_osm_id,to_osm_id,speed."""
         from graphium.routing.osrm import speed_file
 
         found, ledger = await with_ledger(library, graph, version)
-        segments, rows = await library.segments(found), await rows_of_layer(ledger, layer)
-        if not len(rows) and layer != SPEEDS:
-            raise NotFound(f"layer {layer} has no records on version {found.metadata.version}")
-        lines = await asyncio.to_thread(speed_file, segments.unpacked.table, rows)
-        return _Csv(lines, headers=found.headers)
+        roads = (await library.segments(found)).unpacked
+        if layer != SPEEDS:
+            await _require_records(found, ledger, layer)
+
+        def files() -> Iterator[Iterator[bytes]]:
+            for block in ledger.blocks(layer, CHUNK_BYTES // 2):
+                first, last = roads.positions(array(block, "segment_id")[[0, -1]])
+                yield speed_file(roads.table[first : last + 1], block)
+
+        checked = files()  # so that a record is refused before the reply begins
+        while await long_read(lambda: next(checked, None)):
+            pass
+        return await export(request, chain.from_iterable(files()), found.headers, _Csv.media_type)
 
     return router
 
@@ -63,11 +71,14 @@ async def with_ledger(library: Library, graph: str, version: str) -> tuple[Versi
     return found, await ledger_of(library, found)
 
 
-def streamed(chunks: Iterator[bytes], version: Version) -> Response:
-    return StreamingResponse(chunks, headers=version.headers, media_type="application/json")
+def blocks_of(ledger: Ledger, layer: str) -> Iterator[pa.Table]:
+    return ledger.blocks(layer, RECORD_BLOCK_BYTES)
 
 
-async def rows_of_layer(ledger: Ledger, layer: str) -> pa.Table:
-    if layer not in ledger.names:
-        return PLACED.empty_table()
-    return await asyncio.to_thread(ledger.rows, layer)
+async def _require_records(version: Version, ledger: Ledger, layer: str) -> None:
+    if not await short_read(lambda: any(map(len, blocks_of(ledger, layer)))):
+        raise NotFound(f"layer {layer} has no records on version {version.metadata.version}")
+
+
+def _count(ledger: Ledger, layer: str) -> int:
+    return sum(map(len, ledger.blocks(layer, 8 * CHUNK_BYTES)))

@@ -5,6 +5,7 @@ import gc
 import logging
 import multiprocessing
 import signal
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -20,6 +21,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _THREADS = 48  # so that slow file work does not keep the catalog's transactions waiting
+_SWITCH_SECONDS = 0.0005
+"""How long a busy thread keeps the interpreter's lock. A vote asks for it hundreds of times."""
 
 
 class Life:
@@ -33,6 +36,7 @@ class Life:
     async def running(self) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+        sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()  # or each full collection would stall requests to go through every library
         for number in (signal.SIGINT, signal.SIGTERM):
             self._stop_on(number, loop)

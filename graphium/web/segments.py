@@ -1,16 +1,17 @@
 """The route that serves segments, on the central and on satellites."""
 
-import asyncio
 import math
 import re
 import zlib
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import chain, pairwise, starmap
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.types import Receive, Scope, Send
@@ -20,17 +21,20 @@ from graphium.errors import Conflict, InvalidInput, TooLarge
 from graphium.formats.json_rows import document_of
 from graphium.formats.json_writer import document
 from graphium.graph.arrays import Ints
+from graphium.graph.batches import ids_of
 from graphium.layers.ledger import Ledger
 from graphium.layers.to_json import add_xinfo, with_xinfo
 from graphium.store.unpacked import Unpacked
 from graphium.web.access import guarded
+from graphium.web.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, short_read
 from graphium.web.library import Library, Version
 from graphium.web.reads import VERSION
 
 MOST_IDS = 3000
 """As many as fit into the 64 kB that a URL may have."""
 
-_MOST_ROWS_AT_ONCE = 64  # more than this are streamed from a thread
+_MOST_ROWS_AT_ONCE, _FEW_RECORDS_BYTES = 64, 32 << 10  # more are written in a thread
+_SEGMENT_BYTES = 1024  # of JSON, as a rule
 _ID = re.compile(r"-?[0-9]{1,19}")
 _ONE_ID = re.compile(rb"ids=([0-9]{1,18})")
 _Box = tuple[float, float, float, float]
@@ -92,24 +96,55 @@ async def document_reply(
     batches: Iterable[pa.RecordBatch] = []
     if version.manifest is not None:
         segments = await library.segments(version)
+        graph = segments.unpacked
+        ledger = await _layers_for(library, request, version) if version.has_layers else None
         positions = None
         if callable(wanted):
-            positions = await asyncio.to_thread(wanted, segments.unpacked)
+            positions = await short_read(partial(wanted, graph))
         elif wanted is not None:
-            positions = segments.unpacked.find(wanted)
-        ledger = await _layers_for(library, request, version) if version.has_layers else None
+            positions = graph.find(wanted)
         if positions is not None and len(positions) <= _MOST_ROWS_AT_ONCE and not compress:
             few = [segments.rows.segment(position) for position in positions.tolist()]
-            if ledger:
-                few = [add_xinfo(segment, ledger.rows_of(segment["id"])) for segment in few]
-            body = document_of(version.metadata_json, few)
-            return Response(body, headers=version.headers, media_type=_JSON)
-        batches = [] if request.method == "HEAD" else segments.unpacked.batches(positions)
-        batches = with_xinfo(batches, ledger) if ledger else batches
+            if not ledger or _have_few_records(few, ledger):
+                if ledger:
+                    few = [add_xinfo(segment, ledger.rows_of(segment["id"])) for segment in few]
+                body = document_of(version.metadata_json, few)
+                return Response(body, headers=version.headers, media_type=_JSON)
+        batches = _batches(graph, positions)
+        batches = _with_records(batches, ledger) if ledger else batches
     chunks = document(version.metadata, batches)
     if compress:
-        return StreamingResponse(_gzipped(chunks), headers=version.headers, media_type=_GZIP)
-    return StreamingResponse(chunks, headers=version.headers, media_type=_JSON)
+        return await export(request, _gzipped(chunks), version.headers, _GZIP)
+    return await export(request, chunks, version.headers)
+
+
+def _have_few_records(segments: list[dict[str, Any]], ledger: Ledger) -> bool:
+    ids = np.array([segment["id"] for segment in segments], np.int64)
+    return bool(ledger.sizes(ids).sum() <= _FEW_RECORDS_BYTES)
+
+
+def _batches(graph: Unpacked, positions: Ints | None) -> Iterator[pa.RecordBatch]:
+    """Return the segments for a chunk at a time. Until then, a position takes only one bit."""
+    rows = CHUNK_BYTES // _SEGMENT_BYTES
+    if positions is None:
+        return iter(graph.table.to_batches(rows))
+    chosen = np.zeros(len(graph.table), bool)
+    chosen[positions] = True
+    bits, firsts = np.packbits(chosen), [*positions[::rows].tolist(), len(chosen)]
+
+    def between(start: int, stop: int) -> Iterator[pa.RecordBatch]:
+        marked = np.unpackbits(bits[start // 8 : stop // 8 + 1])[start % 8 :][: stop - start]
+        return graph.batches(start + np.flatnonzero(marked))
+
+    return chain.from_iterable(starmap(between, pairwise(firsts)))
+
+
+def _with_records(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator[pa.RecordBatch]:
+    """Add xInfo, to fewer segments at a time where they have many records."""
+    for batch in batches:
+        blocks = np.cumsum(ledger.sizes(ids_of(batch))) // RECORD_BLOCK_BYTES
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(batch)]):
+            yield from with_xinfo([batch[start:stop]], ledger)
 
 
 async def _layers_for(library: Library, request: Request, version: Version) -> Ledger | None:

@@ -8,7 +8,8 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any, NoReturn, cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -21,6 +22,8 @@ from graphium.errors import GraphiumError, Unavailable
 from graphium.model import explain
 from graphium.store.accounts import Accounts
 from graphium.store.catalog import Catalog
+from graphium.web.exports import SEND_BYTES
+from graphium.web.send_timeout import SendTimeoutProtocol
 from graphium.web.settings import ServerSettings, reveal
 from graphium.web.traffic import shared_counts
 
@@ -80,6 +83,7 @@ def serve(create_app: Callable[[], FastAPI], settings: ServerSettings, root: str
         log_config=_logging(settings),
         access_log=False,  # it would print query strings, which can hold a password
         server_header=False,
+        http=cast(Any, partial(SendTimeoutProtocol, settings.send_timeout)),
         lifespan="on",
         ws="none",
         timeout_keep_alive=75,
@@ -112,10 +116,13 @@ def _stop(*signalled: object) -> NoReturn:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise Unavailable(f"cannot listen on {host} port {port}: {cause}") from None
+    # Or the system would hold megabytes for each stalled client, and hide a slow one's progress.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, SEND_BYTES)
+    return listener
 
 
 def _logging(settings: ServerSettings) -> dict[str, Any]:

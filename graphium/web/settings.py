@@ -43,6 +43,8 @@ class ServerSettings(BaseSettings):
     """At debug, every request is logged."""
     log_format: Annotated[Literal["text", "json"], _lower] = "text"
     """With json, each line of the log is an object."""
+    send_timeout: float = Field(60, gt=0)
+    """The seconds for which a client may read nothing of a reply before it is dropped."""
     query_depth: int = Field(DEFAULT.depth, ge=1, le=DEEPEST)
     """The most levels of a query."""
     query_megabytes: float = Field(DEFAULT.megabytes, gt=0)

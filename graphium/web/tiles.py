@@ -23,6 +23,7 @@ from graphium.tiles import records, roads
 from graphium.tiles.grid import FINEST_ZOOM, LAST_LATITUDE, Tile
 from graphium.versions import Manifest, Metadata
 from graphium.web.access import guarded
+from graphium.web.exports import short_read
 from graphium.web.library import Library, Version, ledger_of
 from graphium.web.life import Life
 from graphium.web.reads import VERSION
@@ -99,7 +100,7 @@ def tile_routes(library: Library, life: Life) -> APIRouter:
             return Response(status_code=204, headers=headers)
         if "gzip" in request.headers.get("accept-encoding", ""):
             return Response(tile, 200, headers | {"Content-Encoding": "gzip"}, _MEDIA_TYPE)
-        return Response(await asyncio.to_thread(gzip.decompress, tile), 200, headers, _MEDIA_TYPE)
+        return Response(await short_read(partial(gzip.decompress, tile)), 200, headers, _MEDIA_TYPE)
 
     @router.get(_ROADS + _TILE, response_class=Response, responses=_ANSWERS)
     async def get_tile(
@@ -133,7 +134,7 @@ def tile_routes(library: Library, life: Life) -> APIRouter:
     ) -> Response:
         """TileJSON of a layer, with each field's range or commonest values."""
         found, _ = await find(graph, version)
-        fields = await asyncio.to_thread(records.describe, await ledger_with(layer, found), layer)
+        fields = await short_read(partial(records.describe, await ledger_with(layer, found), layer))
         return _tilejson(request, found, f"/layers/{layer}", {"id": records.LAYER} | fields)
 
     return router

@@ -1,6 +1,5 @@
 """The routes that only the Java Graphium's clients read."""
 
-import asyncio
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
@@ -8,19 +7,22 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import orjson
+import pyarrow as pa
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import JSONResponse
 
 from graphium.accounts import Role
 from graphium.formats.json_extras import embedded_xinfo, leading_to
 from graphium.graph.arrays import Ints
 from graphium.layer_values import CLOSURES
 from graphium.layers import to_json
+from graphium.layers.ledger import Ledger
+from graphium.layers.records import PLACED
 from graphium.model import Name
 from graphium.store.unpacked import Unpacked
 from graphium.versions import CURRENT, State
 from graphium.web.access import guarded
-from graphium.web.layers import rows_of_layer, streamed, with_ledger
+from graphium.web.exports import export, short_read
+from graphium.web.layers import blocks_of, with_ledger
 from graphium.web.library import Library, Version
 from graphium.web.reads import VERSION, versions_if_any
 from graphium.web.segments import document_reply, parse_ids
@@ -73,26 +75,26 @@ def java_read_routes(library: Library) -> APIRouter:
         return await document_reply(library, request, find)
 
     @router.get(XINFOS + "/{type}")
-    async def get_xinfo(owner: Owner, graph: str, version: str, type: Name) -> Response:
+    async def get_xinfo(
+        owner: Owner, graph: str, version: str, type: Name, request: Request
+    ) -> Response:
         """The xInfo of a type, from the imported file and the layer. With none, an empty body."""
         found, ledger = await with_ledger(library, graph, version)
-        rows = await rows_of_layer(ledger, type)
-        rows = rows.filter(
-            rows["to_id"].is_null() if owner == "segments" else rows["to_id"].is_valid()
-        )
         embedded = await imported_xinfo(library, found, owner, type)
-        if embedded is None and not len(rows):
+        if embedded is None and not await short_read(lambda: any(_owned(ledger, type, owner))):
             return Response(headers=found.headers)
-        return streamed(to_json.xinfo_document(type, rows, embedded or ()), found)
+        rows = pa.concat_tables([PLACED.empty_table(), *_owned(ledger, type, owner)])
+        chunks = to_json.xinfo_document(type, rows, embedded or ())
+        return await export(request, chunks, found.headers)
 
     @router.get(BLOCKED_ROADS)
-    async def get_blocked_roads(graph: str) -> Response:
+    async def get_blocked_roads(graph: str, request: Request) -> Response:
         """The closures on the current version, in the form that a write takes."""
         found, ledger = await with_ledger(library, graph, CURRENT)
-        rows = await rows_of_layer(ledger, CLOSURES)
-        rows = rows.filter(rows["to_id"].is_null())
-        blocked = await asyncio.to_thread(lambda: list(map(_blocked_road, rows.to_pylist())))
-        return JSONResponse({"segments": blocked}, headers=found.headers)
+        blocks = _owned(ledger, CLOSURES, "segments")
+        roads = (_blocked_road(row) for block in blocks for row in block.to_pylist())
+        chunks = chain([b'{"segments":'], to_json._array(roads), [b"}"])
+        return await export(request, chunks, found.headers)
 
     return router
 
@@ -105,8 +107,15 @@ async def imported_xinfo(
         return None
     batches = (await library.segments(version)).unpacked.batches()
     segments = embedded_xinfo(batches, type, on_connections=owner == "connections")
-    first = await asyncio.to_thread(next, segments, None)
+    first = await short_read(lambda: next(segments, None))
     return None if first is None else chain([first], segments)
+
+
+def _owned(ledger: Ledger, layer: str, owner: Owner) -> Iterator[pa.Table]:
+    for block in blocks_of(ledger, layer):
+        turns = block["to_id"]
+        if len(rows := block.filter(turns.is_null() if owner == "segments" else turns.is_valid())):
+            yield rows
 
 
 def _blocked_road(row: dict[str, Any]) -> dict[str, Any]:
