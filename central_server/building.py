@@ -58,6 +58,7 @@ _POLYGON = re.compile(rf"POLYGON ?\({_RING}(?:, ?{_RING})*\)")
 
 def build_version(
     inputs: list[Path],
+    edits_count: int,
     bounds: str | None,
     highway_types: list[str] | None,
     excluded_xinfo: list[str],
@@ -67,7 +68,11 @@ def build_version(
     area = parse_area(bounds) if bounds else None
     try:
         with open_graph(
-            inputs, bounds=area, highway_types=highway_types, progress=progress
+            inputs,
+            bounds=area,
+            highway_types=highway_types,
+            edits_count=edits_count,
+            progress=progress,
         ) as graph:
             batches = graph.batches
             if excluded_xinfo:

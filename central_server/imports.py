@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
-from pydantic import Json
+from pydantic import Json, NonNegativeInt
 
 from central_server import assessments, attachments, building, jobs
 from central_server.assessments import Basis, Yardstick
@@ -34,6 +34,8 @@ _NOT_COMPARED = "An import into %s was not compared with the current version: %s
 class ImportOptions(Model):
     override_if_exists: bool = False
     """Replace a version of the same name, which must be INITIAL."""
+    edits_count: NonNegativeInt = 0
+    """So many of the last files are private edits, which stay on top of all others."""
     bounds: str | None = None
     """Take only the roads that meet an area: GeoJSON, a .poly file's text, or a box."""
     highway_types: str | None = None
@@ -134,7 +136,15 @@ async def _build(
         return await central.workshop.build(work, loading), None
     types = options.highway_types.replace(",", " ").split() if options.highway_types else None
     excluded = options.excluded_x_infos.replace(",", " ").split()
-    build = partial(building.build_version, request.inputs, options.bounds, types, excluded, folder)
+    build = partial(
+        building.build_version,
+        request.inputs,
+        options.edits_count,
+        options.bounds,
+        types,
+        excluded,
+        folder,
+    )
     if (current := await _current(central, request.graph)) is None:
         return await central.workshop.build(work, build), None
     yardstick, copy = current

@@ -52,6 +52,7 @@ def convert(
     version: str | None = None,
     bounds: Area | None = None,
     highway_types: Collection[str] | None = None,
+    edits_count: int = 0,
     at: int | str | None = None,
     progress: Progress = silent,
 ) -> ImportReport:
@@ -68,7 +69,12 @@ def convert(
 
     tally = Tally()
     with open_graph(
-        inputs, bounds=bounds, highway_types=highway_types, at=at, progress=progress
+        inputs,
+        bounds=bounds,
+        highway_types=highway_types,
+        edits_count=edits_count,
+        at=at,
+        progress=progress,
     ) as graph:
         write_graph(GraphStream(graph.metadata.but(**names), tally.watch(graph.batches)), output)
     return tally.report(graph.findings)
@@ -78,12 +84,18 @@ def read(
     *paths: Location,
     bounds: Area | None = None,
     highway_types: Collection[str] | None = None,
+    edits_count: int = 0,
     at: int | str | None = None,
     progress: Progress = silent,
 ) -> pa.Table:
     """Return the graph in these files as one table, in memory."""
     with open_graph(
-        paths, bounds=bounds, highway_types=highway_types, at=at, progress=progress
+        paths,
+        bounds=bounds,
+        highway_types=highway_types,
+        edits_count=edits_count,
+        at=at,
+        progress=progress,
     ) as graph:
         return pa.Table.from_batches(graph.batches)
 
@@ -93,11 +105,13 @@ def open_graph(
     *,
     bounds: Area | None = None,
     highway_types: Collection[str] | None = None,
+    edits_count: int = 0,
     at: int | str | None = None,
     progress: Progress = silent,
 ) -> AbstractContextManager[GraphStream]:
-    """Open one graph file, or any number of OSM files, of which the later win.
+    """Open one graph file, or any number of OSM files.
 
+    The last `edits_count` of them are private edits, which stay on top of all others.
     `at` picks the map of a time, as an ISO date or milliseconds, from OSM history or changes.
     """
     files = [Path(path) for path in paths]
@@ -109,7 +123,12 @@ def open_graph(
     if not graphs:
         time = None if at is None else parse_time(at)
         return osm.read_osm(
-            files, bounds=bounds, highway_types=highway_types, at=time, progress=progress
+            files,
+            bounds=bounds,
+            highway_types=highway_types,
+            edits_count=edits_count,
+            at=time,
+            progress=progress,
         )
     if at is not None:
         raise InvalidInput(f"{graphs[0].name} is a finished graph: only OSM files have a history")

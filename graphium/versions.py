@@ -142,6 +142,10 @@ class Finding(Model):
     """The first of them, such as "way/123" or "way/123 maxspeed=fast"."""
 
 
+EDIT_CONFLICT = "private edit in conflict with upstream"
+"""The reason of the one finding whose examples are complete, since a check goes by them."""
+
+
 class RdfTotals(Model):
     triples: int
     """Without repeats."""

@@ -23,6 +23,9 @@ HighwayTypes = Annotated[
     list[str] | None,
     Option(metavar="TYPES", help="Only these values of the highway tag, separated by commas."),
 ]
+Edits = Annotated[
+    list[str] | None, Option(metavar="FILE", help="Private edits to lay over it. Repeatable.")
+]
 
 
 def area_text(option: str | None) -> str | None:

@@ -9,6 +9,7 @@ from graphium.checks.verdicts import Assessment
 from graphium.cli.checks import show_assessment
 from graphium.cli.options import (
     Bounds,
+    Edits,
     Graph,
     HighwayTypes,
     Json,
@@ -34,6 +35,7 @@ def convert(
     output: Annotated[
         Path, Argument(metavar="OUT", help=".json, .zip, .parquet, .gpkg, .geojson or .nt")
     ],
+    edits: Edits = None,
     bounds: Bounds = None,
     highway_types: HighwayTypes = None,
     at: Annotated[
@@ -49,7 +51,8 @@ def convert(
     from graphium.graph.area import parse_area
 
     area = parse_area(text) if (text := area_text(bounds)) is not None else None
-    with progress_bar() as progress, source_files(inputs, progress) as files:
+    edits = edits or []
+    with progress_bar() as progress, source_files(inputs + edits, progress) as files:
         report = conversion.convert(
             files,
             output,
@@ -57,6 +60,7 @@ def convert(
             version=version,
             bounds=area,
             highway_types=words(highway_types),
+            edits_count=len(edits),
             at=at,
             progress=progress,
         )
@@ -68,9 +72,10 @@ def convert(
 
 @commands.command("import", rich_help_panel=_PANEL)
 def import_(
-    inputs: Annotated[list[str], Argument(metavar="IN...", help="Paths or URLs. Later ones win.")],
+    inputs: Annotated[list[str], Argument(metavar="IN...", help="Paths or URLs.")],
     graph: Annotated[str, Option(help="The graph, which is created if it is new.")],
     version: Annotated[str, Option(help="A name for the version, such as its date.")],
+    edits: Edits = None,
     bounds: Bounds = None,
     highway_types: HighwayTypes = None,
     description: Annotated[str | None, Option(help="A note for the metadata.")] = None,
@@ -84,12 +89,14 @@ def import_(
     json: Json = False,
 ) -> None:
     """Import OSM, graph or RDF files into the central as one new version."""
+    edits = edits or []
     with Client() as client:
         with progress_bar() as progress:
             metadata = client.import_version(
-                inputs,
+                inputs + edits,
                 graph,
                 version,
+                edits_count=len(edits),
                 overwrite=overwrite,
                 keep_source=keep_source,
                 bounds=area_text(bounds),

@@ -22,6 +22,7 @@ class Versions(Reads):
         graph: str,
         version: str,
         *,
+        edits_count: int = 0,
         overwrite: bool = False,
         keep_source: bool = False,
         bounds: str | None = None,
@@ -33,6 +34,7 @@ class Versions(Reads):
     ) -> Metadata:
         """Import paths or URLs as one version. `bounds` is GeoJSON, .poly text or a box.
 
+        The last `edits_count` inputs are private edits, which stay on top of all others.
         With `keep_source`, the files become attachments of the version.
         """
         route = path("segments/" + VERSION, graph, version)
@@ -43,6 +45,7 @@ class Versions(Reads):
         if valid_from is not None:
             time = valid_from if isinstance(valid_from, int) else parse_time(valid_from)
             fields["validFrom"] = str(time)
+        fields["editsCount"] = str(edits_count) if edits_count else None
         fields["keepSource"] = "true" if keep_source else None
         self.graphs()  # find a wrong address or password before a long download
         with local_files(inputs, progress) as files:

@@ -2,23 +2,66 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import IO
 from xml.parsers import expat
 
 _SIGNS = re.compile(rb"""action\s*=\s*["']delete|<remark|<center|</member""")
+_EDITOR_SIGNS = re.compile(rb"""\s(action|upload)\s*=|generator\s*=\s*["']JOSM|\sid\s*=\s*["']-""")
 _LONGEST_SIGN = 100
 _ESCAPES = {ord(character): f"&#{ord(character)};" for character in '&<"\t\r\n'}
 
 
 def may_be_dialect(chunks: Iterable[bytes]) -> bool:
     """Say whether XML may need `standardise`. Searching it is far faster than parsing it."""
+    return _contains(_SIGNS, chunks)
+
+
+def may_be_from_editor(chunks: Iterable[bytes]) -> bool:
+    return _contains(_EDITOR_SIGNS, chunks)
+
+
+def _contains(signs: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
     tail = b""
     for chunk in chunks:
         text = tail + chunk.replace(b"\0", b"")  # without them UTF-16 can be searched as ASCII
-        if _SIGNS.search(text):
+        if signs.search(text):
             return True
         tail = text[-_LONGEST_SIGN:]
     return False
+
+
+@dataclass
+class Marks:
+    """What an editor's XML says and osmium does not pass on."""
+
+    by_josm: bool = False
+    has_new_ids: bool = False
+    actions: dict[tuple[str, int], str] = field(default_factory=dict)
+    """For each kind and id: "create", "modify" or "delete"."""
+
+
+def read_marks(chunks: Iterable[bytes]) -> Marks:
+    """Read XML that osmium has accepted."""
+    marks, section, parser = Marks(), None, expat.ParserCreate()
+
+    def start(element: str, attributes: dict[str, str]) -> None:
+        nonlocal section
+        if element in ("osm", "osmChange"):
+            generator = attributes.get("generator", "")
+            marks.by_josm = generator.startswith("JOSM") or "upload" in attributes
+        elif element in ("create", "modify", "delete"):
+            section = element
+        elif element in ("node", "way", "relation"):
+            id = int(attributes.get("id", 0))
+            marks.has_new_ids |= id < 0
+            if action := attributes.get("action", section):
+                marks.actions[element, id] = action
+
+    parser.StartElementHandler = start
+    for chunk in chunks:
+        parser.Parse(chunk)
+    return marks
 
 
 def standardise(chunks: Iterable[bytes], target: IO[bytes]) -> str:

@@ -59,6 +59,11 @@ class OsmFile:
     def is_xml(self) -> bool:
         return self.format in ("osm", "osc")
 
+    def xml(self) -> Iterator[bytes]:
+        """Yield the content of an XML file, unpacked."""
+        with ExitStack() as stack:
+            yield from _chunks(self.copy or stack.enter_context(self.path.open("rb")))
+
 
 def examine(path: Path, copies: ExitStack, *, history: bool = False) -> OsmFile:
     """Check all that can be checked of a file before osmium reads it.

@@ -24,6 +24,11 @@ class Findings:
             count=known.count + count, examples=known.examples + more
         )
 
+    def add_all(self, reason: str, objects: list[str]) -> None:
+        """Name every object, however many there are."""
+        if objects:
+            self._by_reason[reason] = Finding(reason=reason, count=len(objects), examples=objects)
+
     def add_ways(self, reason: str, ids: Ints) -> None:
         self.add(reason, len(ids), (f"way/{way}" for way in ids))
 

@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.graph.arrays import Ints, run_starts
+from graphium.osm.changes import without_outside
 from graphium.osm.extract import Extract, Objects, read_dated
 from graphium.osm.files import examine
+from graphium.osm.findings import Findings
 from graphium.progress import Progress
 from graphium.times import time_text
 
@@ -42,7 +44,9 @@ class History:
         return Extract(self.name, False, Objects(nodes, ways, relations, []), None)
 
 
-def read_history(paths: Sequence[Path], progress: Progress) -> History:
+def read_history(
+    paths: Sequence[Path], progress: Progress, findings: Findings | None = None
+) -> History:
     """Read files in any order. At each time, an object's highest version so far holds.
 
     A plain map tells nothing of what was before it, so with one the history starts at its last
@@ -58,6 +62,8 @@ def read_history(paths: Sequence[Path], progress: Progress) -> History:
             f"{maps[0].name} and {maps[1].name} are both plain maps, which do not tell what was "
             "deleted: give one map and its change files, or import each as a version"
         )
+    if maps:
+        extracts = without_outside(extracts, findings or Findings())
     start = _last_edit(maps[0]) if maps else 0
     dated = [_dated(each, any(each is plain for plain in maps), start) for each in extracts]
     tables = (_in_order(pa.concat_tables(kind)) for kind in zip(*dated, strict=True))

@@ -57,6 +57,9 @@ class Lines:
     def tags(self) -> pa.Array:
         return self.field(3)
 
+    def take(self, marked: Mask) -> Self:
+        return replace(self, first_fields=self.first_fields[marked])
+
     def only(self, marked: Mask) -> Self:
         """Return the same lines, with every field null unless its line is marked."""
         return replace(self, blank=~marked)
@@ -74,7 +77,10 @@ class Lines:
         return fields_and_gaps.take(pa.array(np.arange(0, len(edges) - 1, 2), mask=is_null))
 
 
-def read_blocks(file: IO[bytes], is_dated: bool) -> Iterator[tuple[Lines, Lines, Lines]]:
+Block = tuple[Lines, Lines, Lines]
+
+
+def read_blocks(file: IO[bytes], is_dated: bool) -> Iterator[Block]:
     """Yield the nodes, ways and relations of each block. There is always at least one block."""
     while True:
         block = file.read(_BLOCK_BYTES) + file.readline()

@@ -32,10 +32,11 @@ def read_osm(
     *,
     bounds: Area | None = None,
     highway_types: Iterable[str] | None = None,
+    edits_count: int = 0,
     at: int | None = None,
     progress: Progress = silent,
 ) -> Iterator[GraphStream]:
-    """Yield the graph of one or more OSM files, of which the later win.
+    """Yield the graph of one or more OSM files, of which the last `edits_count` are private edits.
 
     `bounds` and `highway_types` select whole segments from the graph of all the input, so they
     change no id and make no new turn. Bad input raises `InvalidInput` on entry, never later.
@@ -43,7 +44,7 @@ def read_osm(
     """
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     types, findings = known_types(highway_types), Findings()
-    graph = build(files, findings, progress, at_junctions, at)
+    graph = build(files, findings, progress, at_junctions, at, edits_count)
     yield GraphStream(Metadata(), select(graph, files, bounds, types, progress), findings.all())
 
 
@@ -79,11 +80,16 @@ def known_types(given: Iterable[str] | None) -> set[str] | None:
 
 
 def build(
-    paths: list[Path], findings: Findings, progress: Progress, cuts: Cuts, at: int | None = None
+    paths: list[Path],
+    findings: Findings,
+    progress: Progress,
+    cuts: Cuts,
+    at: int | None = None,
+    edits_count: int = 0,
 ) -> Graph:
     if not paths:
         raise InvalidInput("no OSM file was given")
-    snapshot = read_snapshot(paths, at, progress)
+    snapshot = read_snapshot(paths, edits_count, at, findings, progress)
 
     progress("reading tags", None)
     roads = interpret(snapshot.ways, findings)

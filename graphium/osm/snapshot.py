@@ -1,9 +1,8 @@
-"""Making one state of the map from several files, the later winning."""
+"""Making one state of the map from several files."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Ints, Mask, run_starts
-from graphium.graph.geometry import HALF_TURN
+from graphium.graph.arrays import Ints, Mask
 from graphium.osm.arrays import find, number_values, pick_lists
-from graphium.osm.extract import Extract, read_extract
-from graphium.osm.files import examine, history_refusal, scratch_file
+from graphium.osm.coverage import is_located
+from graphium.osm.extract import Extract
+from graphium.osm.findings import Findings
 from graphium.osm.history import read_history
+from graphium.osm.merging import rows_of_each, several_versions, wanted
 from graphium.osm.opl import NOWHERE
+from graphium.osm.precedence import read_in_order
 from graphium.osm.tags import Tagged
 from graphium.progress import Progress
 
@@ -31,8 +32,7 @@ class Nodes:
     lats: Ints
 
     def located(self) -> Mask:
-        lons, lats, pole = self.lons, self.lats, HALF_TURN // 2
-        return (lons >= -HALF_TURN) & (lons <= HALF_TURN) & (lats >= -pole) & (lats <= pole)
+        return is_located(self.lons, self.lats)
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,19 @@ class Snapshot:
     """The members of each restriction, as OPL text."""
 
 
-def read_snapshot(paths: Sequence[Path], at: int | None, progress: Progress) -> Snapshot:
+def read_snapshot(
+    paths: Sequence[Path], edits_count: int, at: int | None, findings: Findings, progress: Progress
+) -> Snapshot:
     with ExitStack() as stack:
         if at is None:
-            extracts = _read_each(paths, stack, progress)
+            extracts = read_in_order(paths, edits_count, stack, findings, progress)
+        elif edits_count:
+            raise InvalidInput("private edits have no time, so they cannot be laid over a history")
         else:
-            extracts = [read_history(paths, progress).at(at)]
+            extracts = [read_history(paths, progress, findings).at(at)]
         progress("placing nodes", None)
-        ways, way_rows = _wanted(extracts, "way", [each.objects.ways for each in extracts])
-        relations, relation_rows = _wanted(
-            extracts, "relation", [each.objects.relations for each in extracts]
-        )
+        ways, way_rows = wanted(extracts, "way")
+        relations, relation_rows = wanted(extracts, "relation")
         node_ids, way_nodes = number_values(pc.list_flatten(ways["nodes"]).to_numpy())
         nodes, barriers = _place(node_ids, extracts)
     counts = pc.list_value_length(ways["nodes"]).to_numpy()
@@ -78,80 +80,11 @@ def read_snapshot(paths: Sequence[Path], at: int | None, progress: Progress) -> 
     )
 
 
-def _read_each(paths: Sequence[Path], stack: ExitStack, progress: Progress) -> list[Extract]:
-    progress("checking files", None)
-    files = [examine(path, stack) for path in paths]
-    return [
-        read_extract(file, scratch_file(stack), progress, is_first=number == 0)
-        for number, file in enumerate(files)
-    ]
-
-
-def _wanted(extracts: list[Extract], kind: str, tables: list[pa.Table]) -> tuple[pa.Table, Ints]:
-    """Join the tables, and find by rising id each object's last state, if that one matters."""
-    own_rows = _rows_of_each(extracts, kind, tables)
-    starts = accumulate(map(len, tables), initial=0)
-    rows = np.concatenate([own + start for own, start in zip(own_rows, starts, strict=False)])
-    table = pa.concat_tables(tables)
-    ids = table["id"].to_numpy()
-    rows = _last_of_each(ids, rows[np.argsort(ids[rows], kind="stable")])
-    return table, rows[table["tags"].is_valid().to_numpy()[rows]]
-
-
-def _rows_of_each(extracts: list[Extract], kind: str, tables: list[pa.Table]) -> list[Ints]:
-    """Return, for each file, the one row that counts for each object."""
-    if len(extracts) > 1:
-        _check_new_ids(extracts, kind, tables)
-    return [_once(extract, kind, table) for extract, table in zip(extracts, tables, strict=True)]
-
-
-def _once(extract: Extract, kind: str, table: pa.Table) -> Ints:
-    ids, versions = table["id"].to_numpy(), table["version"].to_numpy()
-    if np.all(ids[1:] > ids[:-1]):
-        return np.arange(len(ids))
-    if extract.is_change:
-        # A deletion may repeat the version that it deletes, or give none.
-        versions = np.where(versions == 0, np.iinfo(np.int64).max, versions)
-        return _last_of_each(ids, np.lexsort([versions, ids]))
-
-    order = np.lexsort([versions, ids])
-    ids_in_order, versions = ids[order], versions[order]
-    clash = (np.diff(ids_in_order) == 0) & (np.diff(versions) != 0) & (versions[:-1] != 0)
-    if clash.any():
-        raise _several_versions(extract, kind, ids_in_order[clash.argmax()])
-    # Overpass repeats objects without their tags.
-    return _last_of_each(ids, np.lexsort([table["tags"].is_valid().to_numpy(), ids]))
-
-
-def _last_of_each(ids: Ints, rows: Ints) -> Ints:
-    """Return the last of each run of rows that have one id."""
-    return rows[run_starts(ids[rows][::-1])[::-1]]
-
-
-def _several_versions(extract: Extract, kind: str, id: int) -> InvalidInput:
-    return history_refusal(extract.name, f" (it has several versions of {kind}/{id})")
-
-
-def _check_new_ids(extracts: list[Extract], kind: str, tables: list[pa.Table]) -> None:
-    """Refuse files that give one negative id to different objects, as editors' files do."""
-    seen: dict[int, tuple[str, dict[str, object]]] = {}
-    for extract, table in zip(extracts, tables, strict=True):
-        new = table.filter(pc.and_(pc.less(table["id"], 0), table["visible"]))
-        for row in new.take(_once(extract, kind, new)).drop_columns("version").to_pylist():
-            name, earlier = seen.setdefault(row["id"], (extract.name, row))
-            if earlier != row:
-                raise InvalidInput(
-                    f"{name} and {extract.name} use {kind}/{row['id']} for different things. "
-                    "A negative id holds only within its file: merge the two in your editor"
-                )
-
-
 def _place(ids: Ints, extracts: list[Extract]) -> tuple[Nodes, pa.Table]:
     """Return these nodes with their last known locations, and those that are barriers."""
     nodes = Nodes(ids, np.full(len(ids), NOWHERE, np.int32), np.full(len(ids), NOWHERE, np.int32))
-    tables = [extract.objects.nodes for extract in extracts]
-    barriers = tables[0][:0]
-    for extract, rows in zip(extracts, _rows_of_each(extracts, "node", tables), strict=True):
+    barriers = extracts[0].objects.nodes[:0]
+    for extract, rows in zip(extracts, rows_of_each(extracts, "node"), strict=True):
         table = extract.objects.nodes.take(rows)
         for located in extract.objects.way_locations:
             if pc.sum(pc.equal(located["id"], 0), min_count=0).as_py() > len(located) // 2:
@@ -192,5 +125,5 @@ def _move_all(nodes: Nodes, extract: Extract) -> Mask:
         if has_repeats:
             moved = (nodes.lons[positions] != lons) | (nodes.lats[positions] != lats)
             if moved.any():
-                raise _several_versions(extract, "node", nodes.ids[positions[moved.argmax()]])
+                raise several_versions(extract, "node", nodes.ids[positions[moved.argmax()]])
     return listed

@@ -39,7 +39,7 @@ class Tagged:
 
     @classmethod
     def parse(cls, kind: str, table: pa.Table, picked: Ints) -> Self:
-        """Read `id` and `tags` of some rows. Of a key given twice, one value is kept."""
+        """Read `id` and `tags` of some rows. Of a key given twice, the first value counts."""
         chunks, counts = [], []
         for texts in table["tags"].chunks or [pa.array([], pa.large_string())]:
             offsets, flat = unnest(opl.split(texts, ","))
@@ -55,13 +55,16 @@ class Tagged:
         tags = pa.StructArray.from_arrays([keys, values], fields=list(TAG)).take(by_key)
 
         rows = np.repeat(np.arange(len(picked), dtype=np.int32), np.diff(offsets))
-        pairs = np.argsort(by_key, kind="stable").take(unordered)
+        code_of = np.argsort(by_key, kind="stable")
+        pairs = code_of.take(unordered)
         pairs |= rows.astype(np.int64) << 32
         pairs.sort(kind="stable")
         codes = pairs.astype(np.int32)
         distinct = run_starts(rows) | run_starts(key_ranks[by_key].take(codes))
         if not distinct.all():
-            codes, rows = codes[distinct], rows[distinct]
+            as_given = np.lexsort([key_ranks.take(unordered), rows])
+            codes = code_of.take(unordered[as_given[distinct]]).astype(np.int32)
+            rows = rows[distinct]
             offsets = offsets_of(np.bincount(rows, minlength=len(picked)))
 
         sizes = pc.binary_length(table["tags"]).take(picked).to_numpy()

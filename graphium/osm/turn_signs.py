@@ -15,7 +15,6 @@ _CONDITIONS = ("day_on", "day_off", "hour_on", "hour_off", "date_on", "date_off"
 _SIGN_KEYS = {"restriction": VEHICLES, **{f"restriction:{key}": m for key, m in _MODES.items()}}
 _CONDITIONAL_KEYS = [f"{key}:conditional" for key in _SIGN_KEYS]
 
-RELATION_TYPES = tuple(_SIGN_KEYS)
 KEYS = ("type", "except", *_SIGN_KEYS, *_CONDITIONAL_KEYS, *_CONDITIONS)
 
 TIMED = "it holds only under a condition"

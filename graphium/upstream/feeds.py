@@ -13,10 +13,12 @@ from graphium.durable import move, write_private
 from graphium.errors import InvalidInput, Unreachable
 from graphium.inputs import account_apart, local_files, shown
 from graphium.model import Model
+from graphium.osm.coverage import Coverage
 from graphium.osm.files import unreadable
 from graphium.progress import Progress, silent
 from graphium.upstream.files import Copy
 from graphium.upstream.source import with_secret
+from graphium.upstream.trimming import coverage_of, trim
 from graphium.wire import uses_environment
 
 _CHANGES_IN_MEMORY_KB = 500_000
@@ -27,7 +29,11 @@ class _Position(Model):
 
     sequence: int
     box: str | None = None
-    """What the extract says that it covers. A feed may bring roads from all over the world."""
+    """What the extract says that it covers."""
+    coverage: Coverage | None = None
+    """What it does cover. A feed may bring roads from all over the world."""
+    is_trimmed: bool = False
+    """Whether the feed has ever done so."""
 
     @property
     def file(self) -> str:
@@ -49,10 +55,12 @@ def follow_feed(start: str, feed: str, folder: Path, progress: Progress) -> tupl
                 f"{shown(feed)} is at change {newest}, but its change {position.sequence} "
                 f"has been applied already. If it was renumbered, delete {folder}"
             )
+        if position.coverage is None:
+            position = _confine(position, start, folder, progress)
         while position.sequence < newest:
             progress(f"applying changes {position.sequence + 1} to {newest}", None)
             position = _advance(server, feed, position, newest, folder)
-    identity = f"{start} {feed} {position.sequence}"
+    identity = f"{start} {feed} {position.sequence}" + " trimmed" * position.is_trimmed
     return Copy(folder / position.file, identity), position.box
 
 
@@ -105,7 +113,22 @@ def _begin(
         raise unreadable(file.name, error) from None
     low, high = header.box().bottom_left, header.box().top_right
     box = f"{low.lon},{low.lat},{high.lon},{high.lat}" if header.box().valid() else None
-    return _move_to(_Position(sequence=sequence, box=box), draft, folder)
+    position = _Position(sequence=sequence, box=box, coverage=coverage_of(draft))
+    return _move_to(position, draft, folder)
+
+
+def _confine(position: _Position, start: str, folder: Path, progress: Progress) -> _Position:
+    """Keep a copy whose area is not on record to that of the file that it started from."""
+    with local_files([with_secret(start)], progress) as (file,):
+        position = position.but(coverage=coverage_of(file))
+    draft = folder / "draft.osm.pbf"
+    shutil.copyfile(folder / position.file, draft)
+    return _move_to(_trim(position, draft), draft, folder)
+
+
+def _trim(position: _Position, draft: Path) -> _Position:
+    assert position.coverage
+    return position.but(is_trimmed=trim(draft, position.coverage) or position.is_trimmed)
 
 
 def _is_sorted(path: Path) -> bool:
@@ -149,4 +172,4 @@ def _advance(
             f"cannot get change {first} from {shown(feed)}. "
             f"If the feed has dropped it, delete {folder} to start afresh"
         )
-    return _move_to(position.but(sequence=applied[0]), draft, folder)
+    return _move_to(_trim(position.but(sequence=applied[0]), draft), draft, folder)

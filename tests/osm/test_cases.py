@@ -64,11 +64,12 @@ def holds(rows, check):
 
 
 def test_all_cases_are_found():
-    assert len(CASES) == 38
+    assert len(CASES) == 39
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case):
-    rows = read_graph(case / "input.osm")[0].to_pylist()
-    checks = json.loads((case / "expected.json").read_text(encoding="utf-8"))["checks"]
+    expected = json.loads((case / "expected.json").read_text(encoding="utf-8"))
+    inputs, checks = expected.get("inputs", ["input.osm"]), expected["checks"]
+    rows = read_graph(*(case / name for name in inputs))[0].to_pylist()
     assert [check for check in checks if not holds(rows, check)] == []

@@ -209,3 +209,18 @@ def test_a_real_month_of_changes_gives_the_next_month():
     base, later = (real_data(f"osm/series/andorra-2017-0{month}-01.osm.pbf") for month in (1, 2))
     change = real_data("osm/history/andorra-2017-01-01_to_2017-02-01.osc.gz")
     assert graph(base, change) == graph(later) != graph(base)
+
+
+def test_of_a_repeated_key_the_first_value_counts_whatever_other_ways_have(tmp_path):
+    opl = STREET + "w3 Thighway=path,name=B Nn3,n4\nw4 Tname=A,highway=path,name=B Nn4,n1"
+    names = graph(save_opl(tmp_path / "twice.pbf", opl))["name"].to_pylist()
+    assert names[-2:] == ["B", "A"]
+
+
+@pytest.mark.parametrize("sign", ["restriction", "restriction:bus"])
+def test_a_restriction_of_any_type_reads_the_same_from_every_file(tmp_path, sign):
+    plain = save_opl(tmp_path / "plain.pbf", STREET)
+    taxi = f"r2 v1 Ttype=restriction:taxi,{sign}=no_u_turn Mw1@from,n3@via,w1@to"
+    from_change = read_graph(plain, save_opl(tmp_path / "taxi.osc", taxi))
+    assert read_graph(save_opl(tmp_path / "taxi.pbf", STREET + taxi)) == from_change
+    assert from_change != read_graph(plain)
