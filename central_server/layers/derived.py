@@ -100,15 +100,18 @@ class Layers:
                 self._updates[key] = message
             return message
 
-    async def placer(self, graph: Graph, version: str, records: Iterable[pa.Table]) -> Placer:
-        """Return what can place some records on a version."""
+    async def placer(
+        self, graph: Graph, version: str, records: Iterable[pa.Table], also_from: Iterable[str] = ()
+    ) -> Placer:
+        """Return what can place some records on a version, and any from some stored versions."""
         part = graph.part(graph.name, version)
         origins = (await self._graphs.get(graph.name)).origins  # the records may be the newer
+        numbers = {number for rows in records for number in rows["origin"].unique().to_pylist()}
+        sources = {number: origins[number].part for number in numbers & origins.keys()}
+        sources |= {graph.versions[name].id: graph.part(graph.name, name) for name in also_from}
         lineages: dict[int, pa.Table | None] = {}
-        for number in {
-            number for rows in records for number in rows["origin"].unique().to_pylist()
-        }:
-            if source := origins[number].part if number in origins else None:
+        for number, source in sources.items():
+            if source:
                 same = source.digest == part.digest
                 lineages[number] = None if same else await self._lineages.between(source, part)
         table = (await self._cache.segments(part)).unpacked.table

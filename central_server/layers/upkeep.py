@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,13 +15,15 @@ from central_server.layers import log
 from central_server.layers.log import Entry, Kind
 from central_server.layers.writes import Target, commit
 from central_server.snapshot import Graph
-from graphium.fleet.requests import needed
+from graphium.errors import Conflict
+from graphium.graph.batches import array
 from graphium.layers.ledger import Ledger
+from graphium.layers.rebasing import rebased
 from graphium.layers.records import LOGGED, removals, with_columns, with_new_ids
 from graphium.store import audit
 
-MOST_ORIGINS = 6
-"""Each costs a lineage for every new version, and keeps a file."""
+MAX_DELETED_ORIGINS = 6
+"""Beyond these, records are rewritten. Each keeps a file and costs every new version a lineage."""
 
 _FEWEST_ENTRIES, _FEWEST_ROWS = 200, 100_000  # below these a summary is not worth its while
 _ORIGINS_SECONDS = 600
@@ -34,7 +38,7 @@ class Upkeep:
     async def step(self) -> float:
         graphs = await self._central.graphs.all()
         for graph in graphs:
-            if graph.log.seq and not graph.fleet.activation:
+            if graph.log.seq and not graph.fleet.activation and not graph.fleet.diverged:
                 await self._summarise(graph)
                 await self._look_at_origins(graph)
         await asyncio.to_thread(self._central.layers.tidy, graphs)
@@ -71,56 +75,70 @@ class Upkeep:
         situation, last = (retained, pinned), self._looked.get(graph.name)
         if last and last[0] == situation and time.monotonic() < last[1] + _ORIGINS_SECONDS:
             return
-        if len(pinned) > MOST_ORIGINS or not pinned <= retained.keys():
-            ledger = await self._central.layers.records(graph)
-            used = await asyncio.to_thread(_origins_by_layer, ledger)
-            in_use = {number for numbers in used.values() for number in numbers if number > 0}
-            spare = sorted(n for n in in_use if retained.get(n) not in needed(graph.fleet))
-            if len(in_use) > MOST_ORIGINS and spare and retained:
-                for layer in (layer for layer, numbers in used.items() if spare[0] in numbers):
-                    await self._move_on(graph.name, layer, spare[0])
-                return
-            if unused := pinned - in_use - retained.keys():
+        if deleted := pinned - retained.keys():
+            used = await self._origins_in_use(graph.name)
+            for origin in sorted(deleted & used.keys())[:-MAX_DELETED_ORIGINS]:
+                for layer in used[origin]:
+                    await self._rebase(graph.name, layer, origin)
+            if unused := deleted - (await self._origins_in_use(graph.name)).keys():
                 await self._central.graphs.change(
                     graph.name, audit.SERVER, lambda change: _release(change, unused)
                 )
         self._looked[graph.name] = situation, time.monotonic()
 
-    async def _move_on(self, name: str, layer: str, origin: int) -> None:
-        """Rewrite an origin's records against the current version, or else the one before it.
+    async def _origins_in_use(self, name: str) -> dict[int, list[str]]:
+        ledger = await self._central.layers.records(await self._central.graphs.get(name))
+        return await asyncio.to_thread(_layers_by_origin, ledger)
 
-        What has a place on neither stays as an orphan, and is no longer looked for on others.
+    async def _rebase(self, name: str, layer: str, origin: int) -> None:
+        """Rewrite a deleted version's records against the current one, or else the one before it.
+
+        A record stays as it is if that would change its place on any stored version.
         """
         layers = self._central.layers
         async with layers.lock("write", name, layer):
             graph = await self._central.graphs.get(name)
             records = await asyncio.to_thread(_rows, await layers.records(graph), layer)
             left = old = records.filter(pc.equal(records["origin"], origin))
-            versions = graph.fleet.central.history[::-1][:2] or graph.retained[-1:]
-            moved = []
-            for version in versions:
-                placement = await asyncio.to_thread(
-                    (await layers.placer(graph, version, [left])).place, left
-                )
-                moved.append(placement.pieces)
-                left = placement.orphans
-            new = pa.concat_tables([*moved, with_columns(left, LOGGED, origin=-origin)])
-            rows = pa.concat_tables([removals(old), with_new_ids(new)])
+            targets = graph.fleet.central.history[::-1][:2] or graph.retained[-1:]
+            stored = {
+                version: await layers.placer(graph, version, [old], also_from=targets)
+                for version in graph.retained
+            }
+            new = LOGGED.empty_table()
+            for target in targets:
+                moved = await asyncio.to_thread(rebased, left, stored[target], [*stored.values()])
+                new = pa.concat_tables([new, moved])
+                left = left.filter(pc.invert(pc.is_in(left["id"], moved["id"])))
+            if not len(new):
+                return
 
             def pin(change: Change) -> None:
-                for version in versions:
-                    Target(graph, version).pin(change)
+                if change.graph.contents != graph.contents:
+                    raise Conflict("the stored versions have changed")
+                for target in targets:
+                    Target(graph, target).pin(change)
+                lasting = np.count_nonzero(array(new, "origin") < 0)
+                detail = f"{layer}: {len(old) - len(left)} rewritten, {lasting} lasting orphans"
+                change.record("rebase records", graph.origins[origin].version, detail)
 
+            gone = removals(old.filter(pc.is_in(old["id"], new["id"])))
+            rows = pa.concat_tables([gone, with_new_ids(new)])
             entry = await asyncio.to_thread(Entry.of, layer, Kind.CHANGE, rows)
-            await commit(self._central, graph, audit.SERVER, [entry], pin, True)
+            with suppress(Conflict):  # the next step finds the new situation
+                await commit(self._central, graph, audit.SERVER, [entry], pin, True)
 
 
 def _rows(ledger: Ledger, layer: str) -> pa.Table:
     return ledger.rows(layer) if layer in ledger.names else LOGGED.empty_table()
 
 
-def _origins_by_layer(ledger: Ledger) -> dict[str, list[int]]:
-    return {layer: ledger.rows(layer)["origin"].unique().to_pylist() for layer in ledger.names}
+def _layers_by_origin(ledger: Ledger) -> dict[int, list[str]]:
+    layers: dict[int, list[str]] = {}
+    for layer in ledger.names:
+        for origin in ledger.rows(layer)["origin"].unique().to_pylist():
+            layers.setdefault(origin, []).append(layer)
+    return layers
 
 
 def _release(change: Change, numbers: set[int]) -> None:

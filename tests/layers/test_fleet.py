@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from central_server.layers.upkeep import MOST_ORIGINS
+from central_server.layers.upkeep import MAX_DELETED_ORIGINS
 from graphium import errors
 from graphium.store import tables
 from graphium.store.catalog import Catalog
@@ -227,25 +227,33 @@ def test_a_busy_feed_loses_no_write_while_the_log_is_summarised(central, satelli
     assert records(satellite, graph, "speeds") == expected
 
 
-def test_few_old_versions_are_kept_for_the_sake_of_records(central, client, graph, files):
-    client.write_layer(graph, "notes", [on(OLD, "DG", n=0), on(OLD, "CD", n=0)])
-    client.retain(graph, 1)
-    for number in range(1, MOST_ORIGINS + 1):
-        client.import_version(files["new"], graph, f"v{number}")
-        client.activate(graph, f"v{number}", force=True)
-        client.write_layer(graph, "notes", [on(NEW, "EB", n=number)])
+def test_few_deleted_versions_are_kept_and_no_stored_one_loses_a_record(
+    central, client, graph, files
+):
+    def pinned():
+        origins = [json.loads(row.origin) for row in rows_of(central, tables.origins, graph)]
+        return {origin["version"] for origin in origins if "part" in origin}
 
-    eventually(
-        lambda: (
-            sum('"part"' in row.origin for row in rows_of(central, tables.origins, graph))
-            == MOST_ORIGINS
-        )
-    )
-    notes = [on(NEW, "DC", n=0)] + [on(NEW, "EB", n=number + 1) for number in range(MOST_ORIGINS)]
+    def write(version, file, notes):
+        client.import_version(files[file], graph, version)
+        client.write_layer(graph, "notes", notes, version)
+
+    client.write_layer(graph, "closures", [on(OLD, "DG")], "old")
+    write("blocked", "old", [on(OLD, "DG", n=0)])  # of the stored versions, only "old" has its road
+    write("movable", "old", [on(OLD, "CD", n=0)])
+    later = [f"v{number}" for number in range(MAX_DELETED_ORIGINS + 2)]
+    for version in later:
+        write(version, "new", [on(NEW, "EB", n=version)])
+        client.activate(graph, version, force=True)
+    for version in ["blocked", "movable", *later[:-2]]:
+        client.delete(graph, version)
+
+    eventually(lambda: pinned() == {"old", "blocked", *later})
+    notes = [on(NEW, "DC", n=0)] + [on(NEW, "EB", n=version) for version in later]
     assert records(central, graph, "notes") == unordered(notes)
-    assert [(each["version"], each["record"]) for each in client.orphans(graph, "notes")] == [
-        ("old", on(OLD, "DG", n=0))
-    ]
+    client.activate(graph, "old")
+    assert records(central, graph, "closures") == [on(OLD, "DG")]
+    assert records(central, graph, "notes") == unordered([on(OLD, "CD", n=0), on(OLD, "DG", n=0)])
 
 
 def test_a_large_layer_by_command_survives_damage_and_a_backup(
