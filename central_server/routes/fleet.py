@@ -32,12 +32,16 @@ def fleet_routes(central: Central) -> APIRouter:
         expected: Annotated[
             Name | None, Query(alias="from", description="Refuse unless this version is current")
         ] = None,
+        target: Annotated[
+            Name | None, Query(alias="to", description="Refuse to go to any other version")
+        ] = None,
         wait: Wait = True,
     ) -> dict[str, str] | Response:
         """Return to the version that was current before. With `from` it is safe to repeat."""
 
         def work(change: Change) -> Activation:
-            fleet = requests.roll_back(change.fleet, groupname, secrets.token_hex(8), change.now)
+            id = secrets.token_hex(8)
+            fleet = requests.roll_back(change.fleet, groupname, id, change.now, target)
             current = fleet.groups[groupname or CENTRAL].current
             if expected not in (None, current):
                 raise Conflict(f"the current version is {current}, not {expected}")

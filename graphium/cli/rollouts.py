@@ -44,11 +44,18 @@ def activate(
 
 
 @commands.command(rich_help_panel=_PANEL)
-def rollback(graph: Graph, group: Group = None, json: Json = False) -> None:
+def rollback(
+    graph: Graph,
+    to: Annotated[
+        str | None, Option(metavar="VERSION", help="Refuse to go to any other version.")
+    ] = None,
+    group: Group = None,
+    json: Json = False,
+) -> None:
     """Return to the version that was current before."""
     with Client() as client:
         with _rollout(graph) as watch:
-            version = client.rollback(graph, group, watch=watch)
+            version = client.rollback(graph, group, to=to, watch=watch)
             lags = client.await_consumers(graph, group, watch=watch)
         _conclude(client, graph, group, json, f"{graph}@{version} is current again on")
     exit_if_lagging(lags)

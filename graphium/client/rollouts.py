@@ -72,10 +72,20 @@ class Rollouts(Reads):
         reply = self._http.send("PUT", route, groupname=group, force=force, wait=False)
         self._http.follow(reply, partial(self._show_fleet, watch))
 
-    def rollback(self, graph: str, group: str | None = None, *, watch: Watch | None = None) -> str:
-        """Return to the version that was current before, and return its name."""
+    def rollback(
+        self,
+        graph: str,
+        group: str | None = None,
+        *,
+        to: str | None = None,
+        watch: Watch | None = None,
+    ) -> str:
+        """Return to the version that was current before, and return its name.
+
+        If that is another version than `to`, nothing changes and `Conflict` is raised.
+        """
         reply = self._http.send(
-            "POST", path("graphs/{}/rollback", graph), groupname=group, wait=False
+            "POST", path("graphs/{}/rollback", graph), groupname=group, to=to, wait=False
         )
         self._http.follow(reply, partial(self._show_fleet, watch))
         return self._http.parse(Job, reply).version or ""

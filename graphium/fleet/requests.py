@@ -40,8 +40,10 @@ def activate(fleet: Fleet, version: str, group: str | None, id: str, now: float)
     return _start(fleet, Kind.ACTIVATION, version, group, id, now)
 
 
-def roll_back(fleet: Fleet, group: str | None, id: str, now: float) -> Fleet:
-    """Start to return to the version that was current before."""
+def roll_back(
+    fleet: Fleet, group: str | None, id: str, now: float, target: str | None = None
+) -> Fleet:
+    """Start to return to the version that was current before, which must be `target` if given."""
     if fleet.diverged:
         raise Conflict(DIVERGED)
     chosen = _chosen(fleet, group)
@@ -56,6 +58,11 @@ def roll_back(fleet: Fleet, group: str | None, id: str, now: float) -> Fleet:
             )
     if leader.previous is None:
         raise Conflict("there is no earlier version to roll back to")
+    if target not in (None, leader.previous):
+        raise Conflict(
+            f"a rollback would go from version {leader.current} to {leader.previous}, "
+            f"not to {target}"
+        )
     if _is_running(fleet, Kind.ROLLBACK, leader.previous, group):
         return fleet
     return _start(fleet, Kind.ROLLBACK, leader.previous, group, id, now)

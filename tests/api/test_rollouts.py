@@ -79,7 +79,8 @@ def test_a_canary_goes_first_and_the_central_follows_the_last_group(
     client.activate(graph, "v2", "canary")
     client.activate(graph, "v2", "rest")
     assert currents() == ["v2", "v2", "v2"]
-    assert client.rollback(graph) == "v1"
+    assert "to v1, not to v0" in central.cli("rollback", graph, "--to", "v0").stderr
+    assert client.rollback(graph, to="v1") == "v1"
     assert currents() == ["v1", "v1", "v1"]
 
     client.delete(graph, "v2")

@@ -102,3 +102,11 @@ def test_cancelling():
 def test_an_unknown_group_is_refused_with_the_known_ones():
     with pytest.raises(NotFound, match="east, west"):
         started(fleet_with("v1"), "v2", "north")
+
+
+def test_a_rollback_goes_to_the_version_that_it_names_or_nowhere():
+    fleet = fleet_with("v1", "v2", "v3")
+    assert requests.roll_back(fleet, None, "id", 0, "v2").activation.version == "v2"
+    for group in (None, "east"):
+        with pytest.raises(Conflict, match="from version v3 to v1, not to v2"):
+            requests.roll_back(requests.withdraw(fleet, "v2"), group, "id", 0, "v2")

@@ -28,7 +28,7 @@ export function rollBack(group) {
     action: "Roll back",
     isDangerous: true,
     async run() {
-      const query = { groupname: group?.name, from: current, wait: false };
+      const query = { groupname: group?.name, from: current, to: previous, wait: false };
       announce(await send("POST", `${graphPath(graph)}/rollback`, query), previous, group?.name);
     },
   });
