@@ -19,7 +19,7 @@ from graphium.errors import Conflict
 from graphium.graph.batches import array
 from graphium.layers.ledger import Ledger
 from graphium.layers.rebasing import rebased
-from graphium.layers.records import LOGGED, removals, with_columns, with_new_ids
+from graphium.layers.records import LOGGED, removals, with_new_ids
 from graphium.store import audit
 
 MAX_DELETED_ORIGINS = 6
