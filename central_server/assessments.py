@@ -1,6 +1,7 @@
 """How a version compares with the current one: stored, and worked out again when out of date."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -10,16 +11,20 @@ from central_server.comparison_steps import Findings
 from central_server.layers.derived import Orphaned
 from central_server.settings_store import read_setting
 from central_server.snapshot import Graph
+from graphium.checks.inputs import input_cut
 from graphium.checks.settings import CheckSettings
 from graphium.checks.verdicts import MOST_PLACES, Assessment, Check, Place, Verdict
 from graphium.diff_values import DiffSummary
+from graphium.errors import NotFound
 from graphium.model import Model
 from graphium.store import audit
-from graphium.store.tables import assessments
+from graphium.store.tables import assessments, contents
 from graphium.store.unpacked import Unpacked
-from graphium.versions import RDF, Part
+from graphium.versions import RDF, ImportReport, Part
 
 TOPIC = "checks"
+FORCE, NOTHING_FAILED = "force", "no check failed"
+"""The action in the audit trail, and its detail where force was not needed."""
 
 
 class Yardstick(Model):
@@ -36,12 +41,19 @@ class Basis(Model):
     version: str
     part: Part
     yardstick: Yardstick
+    """The version itself, if there is no other current one."""
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.yardstick.version == self.version
 
 
 class _Stored(Model):
     basis: Basis
-    changes: DiffSummary
+    changes: DiffSummary | None
     verdicts: list[Verdict]
+    admitted: Assessment | None = None
+    """All that the gate saw. No later comparison replaces it."""
 
 
 def settings_of(connection: sa.Connection, graph: str) -> CheckSettings:
@@ -60,75 +72,147 @@ def yardstick_of(connection: sa.Connection, graph: Graph) -> Yardstick | None:
 
 
 def basis_of(connection: sa.Connection, graph: Graph, version: str) -> Basis | None:
-    """Return None if there is no other current version to compare with."""
-    part, yardstick = graph.part(graph.name, version), yardstick_of(connection, graph)
-    if yardstick is None or yardstick.version == version:
+    """Return None for RDF, which has no checks."""
+    part = graph.part(graph.name, version)
+    if graph.kind == RDF:
         return None
+    yardstick = yardstick_of(connection, graph) or Yardstick(
+        version=version, part=part, settings=settings_of(connection, graph.name)
+    )
     return Basis(version=version, part=part, yardstick=yardstick)
 
 
 def save(change: Change, basis: Basis, findings: Findings) -> None:
-    """Store the findings on a version, and forget those on deleted ones."""
-    name, others = change.graph.name, set(change.graph.retained) - {basis.version}
-    stored = _Stored(basis=basis, changes=findings[0], verdicts=findings[1])
+    before = _read(change.connection, change.graph.name, basis.version)
+    admitted = before.admitted if before and basis.version in change.fleet.states else None
+    stored = _Stored(basis=basis, changes=findings[0], verdicts=findings[1], admitted=admitted)
+    _write(change, stored)
+
+
+def save_admitted(change: Change, basis: Basis, assessment: Assessment) -> None:
+    stored = _read(change.connection, change.graph.name, basis.version)
+    if stored is None or stored.basis != basis:
+        stored = _Stored(basis=basis, changes=None, verdicts=[])
+    _write(change, stored.but(admitted=assessment))
+
+
+def _read(connection: sa.Connection, graph: str, version: str) -> _Stored | None:
+    row = (assessments.c.graph == graph) & (assessments.c.version == version)
+    text = connection.scalar(sa.select(assessments.c.assessment).where(row))
+    return _Stored.model_validate_json(text) if text else None
+
+
+def _write(change: Change, stored: _Stored) -> None:
+    """Store what is known of a version, and forget what was of deleted ones."""
+    name, version = change.graph.name, stored.basis.version
+    others = set(change.graph.retained) - {version}
     change.connection.execute(
         assessments.delete().where(
             assessments.c.graph == name, assessments.c.version.not_in(others)
         )
     )
-    row = {"graph": name, "version": basis.version, "assessment": stored.model_dump_json()}
+    row = {"graph": name, "version": version, "assessment": stored.model_dump_json()}
     change.connection.execute(assessments.insert().values(row))
 
 
+def forced_past(connection: sa.Connection, graph: Graph) -> dict[str, str]:
+    """Return the versions that went through the gate by force, and what stood against each."""
+    entries = reversed(audit.with_action(connection, graph.name, FORCE))
+    needed = (entry for entry in entries if entry.detail != NOTHING_FAILED)
+    return {entry.version: entry.detail for entry in needed if entry.version and entry.detail}
+
+
 def last_assessments(connection: sa.Connection, graph: Graph) -> list[Assessment]:
-    """Return what is stored, however the current version has changed since, oldest first."""
+    """Return what the gate saw of each version, or else its last comparison, oldest first."""
     texts = sa.select(assessments.c.assessment).where(assessments.c.graph == graph.name)
     found = map(_Stored.model_validate_json, connection.scalars(texts))
-    stored = {each.basis.version: each for each in found}
-    return [
-        Assessment(
-            version=name,
-            against=each.basis.yardstick.version,
-            changes=each.changes,
-            verdicts=each.verdicts,
+    stored, forced = {each.basis.version: each for each in found}, forced_past(connection, graph)
+
+    def last(name: str) -> Assessment | None:
+        each = stored.get(name)
+        if each is None or each.basis.part != graph.part(graph.name, name):
+            return Assessment(version=name, verdicts=[]) if name in forced else None
+        against = each.basis.yardstick.version
+        return each.admitted or Assessment(
+            version=name, against=against, changes=each.changes, verdicts=each.verdicts
         )
-        for name in graph.retained
-        if (each := stored.get(name)) and each.basis.part == graph.part(graph.name, name)
-    ]
+
+    known = filter(None, map(last, graph.retained))
+    return [each.but(forced=forced.get(each.version)) for each in known]
 
 
 async def assess_now(central: Central, graph: Graph, version: str) -> Assessment:
     if basis := await central.catalog.ask(basis_of, graph, version):
-        return await assess(central, graph, basis)
-    reason = "there is no other current version to compare with"
-    reason = "the checks are for roads, and this is RDF" if graph.kind == RDF else reason
+        forced = await central.catalog.ask(forced_past, graph)
+        return (await assess(central, graph, basis)).but(forced=forced.get(version))
+    reason = "the checks are for roads, and this is RDF"
     return Assessment(version=version, verdicts=[Verdict.skipped(each, reason) for each in Check])
 
 
 async def assess(central: Central, graph: Graph, basis: Basis) -> Assessment:
-    """Layers can be written at any time, so their verdicts are never stored."""
-    comparisons, yardstick = central.comparisons, basis.yardstick
+    """Layers and views can be added at any time, so they are looked at each time."""
+    own = await central.catalog.ask(_judge_import, graph, basis)
+    if basis.stands_alone:
+        made = [*await _find_routes(central, basis), *own]
+        reason = "there is no other current version to compare with"
+        left = [each for each in Check if all(verdict.check != each for verdict in made)]
+        skipped = [Verdict.skipped(each, reason) for each in left]
+        return Assessment(version=basis.version, verdicts=[*skipped, *made])
+    changes, verdicts = await _compare(central, graph, basis)
+    layers = await _judge_layers(central, graph, basis)
+    return Assessment(
+        version=basis.version,
+        against=basis.yardstick.version,
+        changes=changes,
+        verdicts=[*verdicts, *layers, *await _judge_views(central, graph, basis), *own],
+    )
 
-    def read(connection: sa.Connection) -> Findings | None:
-        row = (assessments.c.graph == graph.name) & (assessments.c.version == basis.version)
-        text = connection.scalar(sa.select(assessments.c.assessment).where(row))
-        stored = _Stored.model_validate_json(text) if text else None
-        return (stored.changes, stored.verdicts) if stored and stored.basis == basis else None
+
+async def _compare(central: Central, graph: Graph, basis: Basis) -> Findings:
+    stored, yardstick = await central.catalog.ask(_read, graph.name, basis.version), basis.yardstick
+    if stored and stored.changes and stored.basis == basis:
+        return stored.changes, stored.verdicts
 
     async def work_out() -> Findings:
-        found = await comparisons.examine(yardstick.part, basis.part, yardstick.settings)
+        found = await central.comparisons.examine(yardstick.part, basis.part, yardstick.settings)
         await central.graphs.change(graph.name, audit.SERVER, lambda c: save(c, basis, found))
         return found
 
-    key = graph.name, basis.model_dump_json()
-    stored = await central.catalog.ask(read)
-    changes, verdicts = stored or await central.life.once(key, work_out)
-    return Assessment(
-        version=basis.version,
-        against=yardstick.version,
-        changes=changes,
-        verdicts=[*verdicts, *await _judge_layers(central, graph, basis)],
-    )
+    return await central.life.once((graph.name, basis.model_dump_json()), work_out)
+
+
+def _judge_import(connection: sa.Connection, graph: Graph, basis: Basis) -> list[Verdict]:
+    """Make the checks that need only the version's import report."""
+    whole = (contents.c.graph == graph.name) & (contents.c.view == graph.name)
+    row = sa.select(contents.c.report).where(whole, contents.c.version == basis.version)
+    if (text := connection.scalar(row)) is None:
+        raise NotFound(f"version {basis.version} of {graph.name} is deleted")
+    report = ImportReport.model_validate_json(text)
+    return [input_cut(report, basis.yardstick.settings.thresholds.input_cut)]
+
+
+async def _find_routes(central: Central, basis: Basis) -> list[Verdict]:
+    settings = basis.yardstick.settings
+    if not settings.routes or settings.thresholds.route_longer is None:
+        return []
+    find = partial(central.comparisons.find_routes, basis.part, settings.routes)
+    return await central.life.once(basis.model_dump_json(), find)
+
+
+async def _judge_views(central: Central, graph: Graph, basis: Basis) -> list[Verdict]:
+    check, yardstick = Check.VIEW_LOST, basis.yardstick
+    if (threshold := yardstick.settings.thresholds.view_lost) is None:
+        return [Verdict.turned_off(check)]
+
+    async def judge(view: str) -> Verdict:
+        old, new = graph.part(view, yardstick.version), graph.part(view, basis.version)
+        if old.digest == new.digest:
+            return Verdict.measured(check, 0, threshold, "it is unchanged", [])
+        worst = await central.comparisons.worst_loss(old, new)
+        return Verdict.measured(check, worst.value or 0, threshold, worst.message, worst.places)
+
+    verdicts = [(await judge(view)).but(subject=view) for view in graph.views if view != graph.name]
+    return verdicts or [Verdict.skipped(check, "the graph has no views")]
 
 
 async def _judge_layers(central: Central, graph: Graph, basis: Basis) -> list[Verdict]:

@@ -3,7 +3,7 @@
 import pickle
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,6 +19,7 @@ from graphium.graph.lineage import trace
 from graphium.graph.report import Tally
 from graphium.graph.schema import BATCH_ROWS
 from graphium.graph.views import Selection
+from graphium.osm.truncation import unused_node_percent
 from graphium.progress import Progress
 from graphium.rdf.loading import load, totals
 from graphium.records import View
@@ -86,7 +87,9 @@ def build_version(
         for path in inputs:  # users know their files by name, not by where the upload put them
             message = message.replace(str(path), path.name)
         raise type(error)(message) from None
-    return graph.metadata, built, folder / "version.arrow"
+    unused = [unused_node_percent(path) for path in inputs if path.suffix.lower() == ".pbf"]
+    report = built.report.but(unused_node_percent=max(unused, default=None))
+    return graph.metadata, replace(built, report=report), folder / "version.arrow"
 
 
 def build_triples(inputs: list[Path], folder: Path, progress: Progress) -> Made:

@@ -7,7 +7,7 @@ import orjson
 import pyarrow.parquet as pq
 from pydantic.alias_generators import to_camel
 
-from graphium.checks.settings import CheckSettings
+from graphium.checks.settings import CheckSettings, ReferenceRoute
 from graphium.checks.verdicts import Verdict
 from graphium.diff_values import DiffSummary
 from graphium.graph.diff import compare
@@ -39,6 +39,20 @@ def examine(
     diff = compare(before.table, after.table, open_mapped(lineage))
     progress("checking", None)
     return diff.summary, list(judge(before, after, diff, settings))
+
+
+def find_routes(routes: list[ReferenceRoute], copy: Path, progress: Progress) -> list[Verdict]:
+    from graphium.checks.routes import routes_exist  # numba is slow to import
+
+    return list(routes_exist(Unpacked(copy), routes))
+
+
+def write_worst_loss(target: Path, old: Path, new: Path, lineage: Path, progress: Progress) -> None:
+    from graphium.checks.judging import worst_loss
+    from graphium.checks.pair import Pair
+
+    pair = Pair.of(Unpacked(old).table, Unpacked(new).table, open_mapped(lineage))
+    target.write_text(worst_loss(pair).model_dump_json(), encoding="utf-8")
 
 
 def write_diff(

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from central_server.cache import Cache
-from central_server.comparison_steps import Findings, examine
+from central_server.comparison_steps import Findings, examine, find_routes, write_worst_loss
 from central_server.lineages import Lineages
 from graphium.apart import apart
-from graphium.checks.settings import CheckSettings
+from graphium.checks.settings import CheckSettings, ReferenceRoute
+from graphium.checks.verdicts import Verdict
 from graphium.durable import move
 from graphium.store.folders import scratch
 from graphium.versions import Part
@@ -30,6 +31,16 @@ class Comparisons:
     async def examine(self, old: Part, new: Part, settings: CheckSettings) -> Findings:
         with scratch(self._work) as folder:
             return await self._run(partial(examine, settings), old, new, folder)
+
+    async def find_routes(self, part: Part, routes: list[ReferenceRoute]) -> list[Verdict]:
+        with scratch(self._work) as folder:
+            async with self._turn:
+                copy = (await self._cache.segments(part)).unpacked.path
+                return await apart(partial(find_routes, routes, copy), folder)
+
+    async def worst_loss(self, old: Part, new: Part) -> Verdict:
+        path = await self.document(old, new, "loss", write_worst_loss)
+        return Verdict.model_validate_json(path.read_bytes())
 
     async def document(self, old: Part, new: Part, suffix: str, write: Callable[..., None]) -> Path:
         """Return a file that is made from two versions, and kept beside their lineage."""

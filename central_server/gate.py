@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
-from central_server.assessments import Basis, assess, basis_of
+from central_server.assessments import FORCE, NOTHING_FAILED, Basis, assess, basis_of, save_admitted
 from central_server.central import Central
 from central_server.change import Change
 from central_server.settings_store import read_setting, write_setting
@@ -65,10 +65,12 @@ class Gate:
         used = {name for group in change.fleet.groups.values() for name in group.history}
         unchecked = set(stored.versions if stored else ()) - used
         if (version not in change.fleet.states or version in unchecked) and not is_repair:
-            if basis := basis_of(change.connection, change.graph, version):
+            basis = basis_of(change.connection, change.graph, version)
+            if basis and not (basis.stands_alone and version in unchecked):  # it has passed alone
                 self._admit(change, version, basis)
+            compared = basis and not basis.stands_alone
             left = _Unchecked(
-                versions=sorted(unchecked - {version} if basis else unchecked | {version})
+                versions=sorted(unchecked - {version} if compared else unchecked | {version})
             )
             write_setting(change.connection, change.graph.name, _TOPIC, left)
         change.apply(fleet)
@@ -80,16 +82,19 @@ class Gate:
             if not self._force:
                 remedy = "try again, or go without them with --force (force=true)"
                 raise type(self._found)(f"the checks could not run: {self._found}; {remedy}")
-            change.record("force", version, f"the checks could not run: {self._found}")
-        elif self._force:
-            change.record("force", version, "; ".join(_failures(self._found)) or "no check failed")
+            change.record(FORCE, version, f"the checks could not run: {self._found}")
+            return
+        if self._force:
+            change.record(FORCE, version, "; ".join(_failures(self._found)) or NOTHING_FAILED)
         elif failures := _failures(self._found):
+            against = f" against {self._found.against}" if self._found.against else ""
             raise Unprocessable(
-                f"version {version} fails its checks against {self._found.against}:\n"
+                f"version {version} fails its checks{against}:\n"
                 + "".join(f"  {failure}\n" for failure in failures)
                 + f"For details run: graphium check {change.graph.name} {version}\n"
                 "If the change is meant, go on with --force (force=true)"
             )
+        save_admitted(change, basis, self._found)
 
     async def _assess(self, graph: Graph, basis: Basis) -> Assessment | GraphiumError:
         try:

@@ -164,3 +164,5 @@ class ImportReport(Model):
     findings: list[Finding]
     rdf: RdfTotals | None = Field(None, exclude_if=lambda totals: totals is None)
     """Only for RDF, which has no segments."""
+    unused_node_percent: float | None = Field(None, exclude_if=lambda percent: percent is None)
+    """Only for PBF files: a sign that one was cut short, which the check `input-cut` judges."""

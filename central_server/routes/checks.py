@@ -4,15 +4,22 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Request, Response
 
-from central_server.assessments import TOPIC, assess_now, last_assessments, settings_of
+from central_server.assessments import (
+    TOPIC,
+    assess_now,
+    last_assessments,
+    settings_of,
+    yardstick_of,
+)
 from central_server.central import Central
 from central_server.change import Change
 from central_server.routes.whole import change_whole, whole_graph
 from central_server.settings_store import write_setting
+from central_server.snapshot import Graph
 from graphium.accounts import Account, Role
 from graphium.checks.settings import MOST_ROUTES, CheckSettings, ReferenceRoute, Thresholds
-from graphium.checks.verdicts import Assessment
-from graphium.errors import NotFound, TooLarge
+from graphium.checks.verdicts import Assessment, Outcome
+from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.model import Name
 from graphium.web.access import Caller, guarded
 from graphium.web.reads import VERSION
@@ -30,7 +37,7 @@ def verdict_routes(central: Central) -> APIRouter:
 
     @router.get("/checks/graphs/{graph}")
     async def list_last_checks(graph: str) -> list[Assessment]:
-        """Each version's last comparison, without the verdicts on layers. It compares nothing."""
+        """What the gate saw of each version, or else its last comparison. It compares nothing."""
         found = await whole_graph(central, graph)
         return await central.catalog.ask(last_assessments, found)
 
@@ -73,9 +80,11 @@ def check_setting_routes(central: Central) -> APIRouter:
 
     @router.post("/graphs/{graph}/checks/routes")
     async def add_reference_route(
-        graph: str, route: ReferenceRoute, caller: Caller
+        graph: str, route: ReferenceRoute, caller: Caller, request: Request
     ) -> CheckSettings:
-        """Add a route, or replace the one of that name."""
+        """Add a route, or replace the one of that name. It must exist on the current version."""
+        found = await whole_graph(central, graph)
+        await central.life.wait(request, _require_route(central, found, route))
 
         def edited(settings: CheckSettings) -> CheckSettings:
             routes = {each.name: each for each in [*settings.routes, route]}
@@ -95,3 +104,15 @@ def check_setting_routes(central: Central) -> APIRouter:
         return await edit(graph, caller, "remove reference route", name, edited)
 
     return router
+
+
+async def _require_route(central: Central, graph: Graph, route: ReferenceRoute) -> None:
+    """A graph without a current version takes any route, and its first version is held to it."""
+    if (current := await central.catalog.ask(yardstick_of, graph)) is None:
+        return
+    (verdict,) = await central.comparisons.find_routes(current.part, [route])
+    if verdict.outcome is Outcome.FAILED:
+        raise InvalidInput(
+            f"the route {route.name} is refused, since on version {current.version} "
+            f"{verdict.message}. Give each point as longitude, then latitude"
+        )

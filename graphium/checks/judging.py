@@ -14,7 +14,7 @@ from graphium.store.unpacked import Unpacked
 
 
 def judge(old: Unpacked, new: Unpacked, diff: Diff, settings: CheckSettings) -> Iterator[Verdict]:
-    """Yield the verdicts of all checks but that of the layers."""
+    """Yield the verdicts of the checks that compare the roads."""
     pair = Pair.of(old.table, new.table, diff.lineage)
     networks = cache(partial(Networks.of, pair))
     measures: dict[Check, Callable[[float], Verdict]] = {
@@ -37,3 +37,12 @@ def judge(old: Unpacked, new: Unpacked, diff: Diff, settings: CheckSettings) -> 
         from graphium.checks.routes import routes_longer  # numba is slow to import
 
         yield from routes_longer(old, new, diff, settings.routes, settings.thresholds.route_longer)
+
+
+def worst_loss(pair: Pair) -> Verdict:
+    """Measure a view as a graph of its own, and return the greatest loss. None of them fails."""
+    losses = [length_lost(pair, 100), roads_gone(pair, 100)]
+    if len(pair.old) and len(pair.new):
+        networks = Networks.of(pair)
+        losses += [networks.network_left(100), networks.network_closed(100)]
+    return max(losses, key=lambda verdict: verdict.value or 0)

@@ -26,6 +26,11 @@ def routes_longer(
         yield _judge(before, after, diff, threshold).but(subject=route.name)
 
 
+def routes_exist(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> Iterator[Verdict]:
+    for route, found in zip(routes, _find(graph, routes), strict=True):
+        yield _judge_alone(found).but(subject=route.name)
+
+
 def _find(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> list[Route | str]:
     """Return each route, or why there is none."""
     router = Router(graph)
@@ -35,17 +40,26 @@ def _find(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> list[Route | str
             found = router.route(route.points, route.mode)
         except InvalidInput as error:
             return str(error).partition(";")[0]
-        return found if found.geometry else f"there is no way through for the mode {route.mode}"
+        if not found.geometry:
+            return f"there is no way through for the mode {route.mode}"
+        return found if found.length else "its points all lead to one spot on the road"
 
     return [find(route) for route in routes]
+
+
+def _judge_alone(route: Route | str) -> Verdict:
+    """Where there is no earlier route to compare with, it must at least exist."""
+    if isinstance(route, str):
+        outcome, message = Outcome.FAILED, f"it does not exist: {route}"
+    else:
+        outcome, message = Outcome.PASSED, f"it exists, and is {kilometres(route.length)} long"
+    return Verdict(check=Check.ROUTE_LONGER, outcome=outcome, message=message)
 
 
 def _judge(before: Route | str, after: Route | str, diff: Diff, threshold: float) -> Verdict:
     check = Check.ROUTE_LONGER
     if isinstance(before, str):
-        return Verdict.skipped(check, f"on the current version {before}")
-    if not before.length:
-        return Verdict.skipped(check, "on the current version it has no length")
+        return _judge_alone(after)
     after = after if isinstance(after, str) else _missed_point(before, after) or after
     if isinstance(after, str):
         return Verdict(

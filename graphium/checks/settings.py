@@ -26,6 +26,8 @@ class Thresholds(Model):
     network_closed: Percent | None = 5
     route_longer: Annotated[float, Field(ge=0, le=10_000)] | None = 20
     records_orphaned: Percent | None = 5
+    view_lost: Percent | None = 10
+    input_cut: Percent | None = 20
 
 
 class ReferenceRoute(Model):

@@ -22,6 +22,8 @@ class Check(StrEnum):
     NETWORK_CLOSED = "network-closed"
     ROUTE_LONGER = "route-longer"
     RECORDS_ORPHANED = "records-orphaned"
+    VIEW_LOST = "view-lost"
+    INPUT_CUT = "input-cut"
 
     @property
     def field(self) -> str:
@@ -50,7 +52,7 @@ class Place(Model):
 class Verdict(Model):
     check: Check
     subject: str | None = None
-    """The route or layer that it is about."""
+    """The route, layer or view that it is about."""
     outcome: Outcome
     value: float | None = None
     """In percent, like the threshold. A skipped check and a broken route have none."""
@@ -95,9 +97,11 @@ class Assessment(Model):
 
     version: str
     against: str | None = None
-    """None if there was nothing to compare with, and so all checks are skipped."""
+    """None if there was nothing to compare with, and so most checks are skipped."""
     changes: DiffSummary | None = None
     verdicts: list[Verdict]
+    forced: str | None = None
+    """What stood against the version when it was published by force, whatever is found today."""
 
     @property
     def failures(self) -> list[Verdict]:

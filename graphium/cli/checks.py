@@ -85,13 +85,16 @@ def remove_route(graph: Graph, name: str) -> None:
 
 
 def show_assessment(assessment: Assessment) -> None:
-    if assessment.changes is None:
+    if assessment.changes:
+        say(f"Changes from {assessment.against} to {assessment.version}", "bold")
+        show_summary(assessment.changes)
+        say()
+    if all(verdict.outcome is Outcome.SKIPPED for verdict in assessment.verdicts):
         say(f"The checks are skipped: {assessment.verdicts[0].message}.")
-        return
-    say(f"Changes from {assessment.against} to {assessment.version}", "bold")
-    show_summary(assessment.changes)
-    say()
-    show_verdicts(assessment)
+    else:
+        show_verdicts(assessment)
+    if assessment.forced:
+        say(f"\n{assessment.version} was published by force: {assessment.forced}", "bold red")
 
 
 def show_verdicts(assessment: Assessment) -> None:
@@ -106,7 +109,7 @@ def show_verdicts(assessment: Assessment) -> None:
         for verdict in assessment.verdicts
     ]
     out.print(table(["Check", "Verdict", "Value>", "Limit>", ""], rows))
-    for verdict in assessment.failures:
+    for verdict in (each for each in assessment.failures if each.places):
         say(f"\nWhere to look for {verdict.title}, on {assessment.against}", "bold")
         for place in verdict.places:
             say(f"  {place}")

@@ -109,7 +109,7 @@ def import_(
     if json:
         return print_json({"metadata": metadata, "report": report, "assessment": assessment})
     show_report(report)
-    if assessment and assessment.changes:
+    if assessment and (assessment.changes or assessment.failures):
         say()
         show_assessment(assessment)
         say()

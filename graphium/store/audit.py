@@ -37,15 +37,24 @@ def record(
     log.info("%s: %s", account, words)
 
 
+def with_action(connection: sa.Connection, graph: str | None, action: str) -> list[AuditEntry]:
+    """Return the entries of one action on a graph, or on the whole server, newest first."""
+    chosen = (audit.c.graph == graph) & audit.c.entry.contains(f'"action":"{action}"')
+    return _read(connection, sa.select(audit.c.id, audit.c.entry).where(chosen))
+
+
 def entries(
     connection: sa.Connection, graphs: list[str] | None, before: int | None, limit: int
 ) -> list[AuditEntry]:
     """Return the newest entries, newest first."""
-    query = sa.select(audit.c.id, audit.c.entry).order_by(audit.c.id.desc()).limit(limit)
+    query = sa.select(audit.c.id, audit.c.entry).limit(limit)
     if graphs is not None:
         query = query.where(audit.c.graph.in_(graphs))
     if before is not None:
         query = query.where(audit.c.id < before)
-    return [
-        AuditEntry.model_validate_json(text).but(id=id) for id, text in connection.execute(query)
-    ]
+    return _read(connection, query)
+
+
+def _read(connection: sa.Connection, query: sa.Select[tuple[int, str]]) -> list[AuditEntry]:
+    rows = connection.execute(query.order_by(audit.c.id.desc()))
+    return [AuditEntry.model_validate_json(text).but(id=id) for id, text in rows]

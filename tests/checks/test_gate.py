@@ -10,6 +10,8 @@ import psutil
 import pytest
 
 from graphium import comparison, errors
+from graphium.checks.verdicts import Assessment
+from tests.checks.test_truncation import first_blocks, long_street
 from tests.maps import Map
 from tests.servers import eventually
 
@@ -184,6 +186,47 @@ def test_records_written_after_the_import_count(server, graph, files, tmp_path):
     (place,) = client.check(graph, "cut").failures[0].places
     assert (place.segment_id, place.way_id) == (ids[0], TOWN.way_id("CD"))
 
+    client.activate(graph, "cut", force=True)
+    client.rollback(graph)
+    client.set_thresholds(graph, records_orphaned=None)
+    today = client.check(graph, "cut")
+    assert (today.failures, today.forced.startswith("records-orphaned tolls")) == ([], True)
+    first, listed = map(Assessment.model_validate, server.http.get(f"checks/graphs/{graph}").json())
+    assert [verdict.title for verdict in listed.failures] == ["records-orphaned tolls"]
+    assert (first.forced, listed.forced) == (None, today.forced)
+
+
+def test_an_update_that_empties_a_view_is_stopped(server, graph, files, tmp_path):
+    client = server.client
+    client.import_version(files["grown"], graph, "grown")
+    client.activate(graph, "grown")
+    client.create_view(f"{graph}_main", graph, where="streetType = 'primary'")
+    client.create_view(f"{graph}_same", graph, area=around("A"))
+    demoted = replace(TOWN, ways=TOWN.ways | {"HI": ""}).write(tmp_path / "demoted.osm")
+    client.import_version(demoted, graph, "demoted")
+    with pytest.raises(errors.Unprocessable, match=f"view-lost {graph}_main is 100%"):
+        client.publish(graph, "demoted")
+    (failure,) = client.check(graph, "demoted").failures
+    assert [place.way_id for place in failure.places] == [MAPS["grown"].way_id("HI")]
+
+
+def around(node):
+    lon, lat = TOWN.locations[node]
+    return f"{lon - 1e-5:f},{lat - 1e-5:f},{lon + 1e-5:f},{lat + 1e-5:f}"
+
+
+def test_a_first_version_must_be_whole_and_have_the_reference_routes(server, graph, tmp_path):
+    client, cut = server.client, tmp_path / "cut.osm.pbf"
+    cut.write_bytes(first_blocks(long_street(tmp_path / "whole.osm.pbf"), -1))
+    client.import_version(cut, graph, "cut")
+    client.add_reference_route(graph, "swapped", [(47, 9), (47, 9.01)])
+    with pytest.raises(errors.Unprocessable, match=r"(?s)swapped: it does not exist.*input-cut"):
+        client.activate(graph, "cut")
+    client.remove_reference_route(graph, "swapped")
+    client.publish(graph, "cut", force=True)
+    client.activate(graph, "cut")
+    assert client.check(graph, "cut").forced.startswith("input-cut")
+
 
 def test_a_comparison_that_is_killed_loses_neither_the_import_nor_the_checks(server, graph, files):
     client = start(server, graph, files)
@@ -231,7 +274,10 @@ def test_the_commands(server, graph, files):
     assert (refused.returncode, "--force" in refused.stderr) == (1, True)
     assert server.cli("activate", graph, "cut", "--force").returncode == 0
     assert "2.5%" in server.cli("checks", "set", graph, "length-lost", "2.5%").stdout
-    assert "-9.0,1.0" in server.cli("checks", "add-route", graph, "west", "-9,1", "-9,2").stdout
+    assert "published by force: length-lost" in server.cli("check", graph, "cut").stdout
+    afar = server.cli("checks", "add-route", graph, "west", "-9,1", "-9,2")
+    assert (afar.returncode, "longitude, then latitude" in afar.stderr) == (1, True)
+    assert not server.client.check_settings(graph).routes
 
 
 def test_the_routes_give_what_the_library_gives(server, stored, tmp_path):

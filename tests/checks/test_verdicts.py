@@ -200,8 +200,9 @@ def test_a_route_that_no_longer_arrives_is_broken(gone, cause):
     assert ways(verdict)[0] == TOWN.way_id(gone)
 
 
-def test_a_route_that_the_current_version_lacks_is_skipped():
+def test_a_route_that_the_current_version_lacks_must_exist_on_the_new():
     afar = {"name": "afar", "points": [(0, 9), (0, 9.01)]}
     found = judged(without(TOWN, "CD"), TOWN, trip("AJ"), afar)
-    assert [found[f"route-longer {name}"].outcome for name in ("trip", "afar")] == ["skipped"] * 2
+    outcomes = [found[f"route-longer {name}"].outcome for name in ("trip", "afar")]
+    assert outcomes == ["passed", "failed"]
     assert "more than 1000 m from any road" in found["route-longer afar"].message

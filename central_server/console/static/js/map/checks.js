@@ -5,7 +5,14 @@ import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { versionPath } from "../http.js";
 import { live } from "../live.js";
-import { UNCHECKED, assessment, failuresFirst, placeKey, verdictItem } from "../versions/checks.js";
+import {
+  UNCHECKED,
+  assessment,
+  failuresFirst,
+  forcedNote,
+  placeKey,
+  verdictItem,
+} from "../versions/checks.js";
 import { loaded } from "../widgets.js";
 import { sentence } from "../words.js";
 import { listed } from "./lists.js";
@@ -17,8 +24,11 @@ const MOST_LINES = 200;
 export function checksTab(scene) {
   if (!live.fleet) return { panel: h("p.muted", "Checks concern the whole graph, not a view.") };
   const request = assessment(scene.metadata);
-  const { against, verdicts } = request.value ?? {};
-  if (!against) return { panel: loaded(request, () => h("p.muted", UNCHECKED), "Comparing…") };
+  const { against, verdicts, forced } = request.value ?? {};
+  if (!against) {
+    const note = () => forcedNote(forced) || h("p.muted", UNCHECKED);
+    return { panel: loaded(request, note, "Comparing…") };
+  }
   const placesOf = (verdict) =>
     verdict.outcome === "failed"
       ? verdict.places.map((place, at) => ({ ...place, verdict, key: placeKey(verdict, at) }))
@@ -37,6 +47,7 @@ export function checksTab(scene) {
   const marker = ({ lon, lat }, at) => feature("Point", [lon, lat], { at });
   return {
     panel: [
+      forcedNote(forced),
       h("p.muted", `Compared with ${against}. The places are on that version.`),
       h(
         "ul.verdicts",

@@ -12,7 +12,7 @@ export const UNCHECKED = "There was no current version to compare it with.";
 
 const TONES = { failed: "bad", passed: "good", skipped: "plain" };
 
-/** A version that awaits its publication is compared now. Any other keeps its last verdicts. */
+/** A version that awaits its publication is compared now. Any other shows what the gate saw. */
 export function assessment({ version, id, state }) {
   if (state === "INITIAL") {
     return fetched(`checks/${versionPath(live.graph, version)}`, {}, [id, currentVersion()]);
@@ -22,12 +22,15 @@ export function assessment({ version, id, state }) {
   return all.value ? { value: all.value.find((each) => each.version === version) ?? {} } : all;
 }
 
-export function overall({ against, verdicts }) {
-  if (!against) return null;
+export function overall({ against, verdicts = [], forced }) {
   const failed = verdicts.filter((verdict) => verdict.outcome === "failed").length;
-  return failed
-    ? badge("bad", `${counted(failed, "check")} failed`)
-    : badge("good", "Checks passed");
+  if (failed) return badge("bad", `${counted(failed, "check")} failed`);
+  if (forced) return badge("bad", "Forced past its checks");
+  return against ? badge("good", "Checks passed") : null;
+}
+
+export function forcedNote(forced) {
+  return forced && h("p.problem", `Published by force: ${forced}`);
 }
 
 export function checksCard(version, request) {
@@ -76,9 +79,11 @@ export function placeKey({ check, subject }, at) {
   return [check, subject, at].filter((part) => part != null).join(":");
 }
 
-function results(version, { against, changes, verdicts }) {
-  if (!against) return h("p.muted", UNCHECKED);
+function results(version, { against, changes, verdicts = [], forced }) {
+  const made = against ? verdicts : verdicts.filter((verdict) => verdict.outcome !== "skipped");
   return [
+    forcedNote(forced),
+    !against && !forced && h("p.muted", UNCHECKED),
     changes &&
       figures([
         ["Length", `${signed(changes.kilometresAfter - changes.kilometresBefore, 1)} km`],
@@ -87,6 +92,6 @@ function results(version, { against, changes, verdicts }) {
           number(changes[kind]),
         ]),
       ]),
-    verdictList(live.graph, version, verdicts),
+    made.length > 0 && verdictList(live.graph, version, made),
   ];
 }
