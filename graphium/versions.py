@@ -3,9 +3,10 @@
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, model_validator
 
 from graphium.model import Model, check_name
+from graphium.paths import server_of
 
 CURRENT = "current"
 """Stands, in any letter case, for the version that was activated last."""
@@ -24,6 +25,9 @@ ATTACHMENTS = "attachments/"
 
 MOST_ATTACHMENTS = 200
 """Of one version. Every plan lists those of all kept versions."""
+
+SOURCE_TAG, SOURCE_FINGERPRINT_TAG = "source", "sourceFingerprint"
+"""The tags by which a version that `update` has made remembers its source."""
 
 Time = Annotated[int, Field(ge=0, lt=253_402_300_800_000)]
 """Milliseconds since 1970, up to the end of the year 9999."""
@@ -66,6 +70,13 @@ class Metadata(Model):
     storage_timestamp: int = 0
     creator: str | None = None
     origin_url: str | None = None
+
+    @field_serializer("tags")
+    def _hide_source_path(self, tags: dict[str, str]) -> dict[str, str]:
+        """Stored versions may have the whole URL of their source, and a token in its path."""
+        if SOURCE_TAG in tags and SOURCE_FINGERPRINT_TAG in tags:
+            return tags | {SOURCE_TAG: server_of(tags[SOURCE_TAG])}
+        return tags
 
 
 class Part(Model):

@@ -1,5 +1,6 @@
 """The routes that keep a graph's source. The central itself never fetches it."""
 
+import sqlalchemy as sa
 from fastapi import APIRouter
 
 from central_server.central import Central
@@ -8,9 +9,10 @@ from central_server.routes.whole import change_whole, whole_graph
 from central_server.settings_store import read_setting, write_setting
 from graphium.accounts import Role
 from graphium.errors import NotFound
-from graphium.inputs import shown
 from graphium.model import Name
-from graphium.upstream.source import Source
+from graphium.paths import server_of
+from graphium.store import audit
+from graphium.upstream.source import Source, UpdateHistory
 from graphium.web.access import Caller, guarded
 
 _TOPIC = "source"
@@ -33,7 +35,7 @@ def source_routes(central: Central) -> APIRouter:
 
         def work(change: Change) -> None:
             write_setting(change.connection, graph, _TOPIC, source)
-            change.record("set source", detail=shown(source.feed or source.file))
+            change.record("set source", detail=server_of(source.feed or source.file))
 
         await change_whole(central, graph, caller, work, create=True)
         return source
@@ -46,4 +48,22 @@ def source_routes(central: Central) -> APIRouter:
 
         await change_whole(central, graph, caller, work)
 
+    @router.get("/graphs/{graph}/updates", response_model_exclude_none=True)
+    async def get_update_history(graph: str) -> UpdateHistory:
+        """What `graphium update` goes by: every version there has been, and the last restore."""
+        found = await whole_graph(central, graph)
+        versions = [
+            each.but(state=found.fleet.state_of(name)) if name in found.retained else each
+            for name, each in found.versions.items()
+        ]
+        restored = await central.catalog.ask(_restored, graph)
+        return UpdateHistory(versions=versions, restored=restored)
+
     return router
+
+
+def _restored(connection: sa.Connection, graph: str) -> int | None:
+    """A database that was restored by other means shows only by the repair that follows."""
+    restores = audit.with_action(connection, None, "restore")
+    repairs = audit.with_action(connection, graph, "commit repair")
+    return max((entry.time for entry in restores + repairs), default=None)

@@ -1,9 +1,10 @@
 """Unattended updates. Each run finds what is left to do from the central, so any may be killed."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,11 +19,11 @@ from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus
 from graphium.inputs import shown
 from graphium.model import Model
-from graphium.paths import Location, is_url, require_readable
+from graphium.paths import Location, is_url, require_readable, server_of
 from graphium.progress import Progress, silent
 from graphium.records import AuditEntry
-from graphium.upstream.source import Source
-from graphium.versions import Metadata, State
+from graphium.upstream.source import Source, UpdateHistory
+from graphium.versions import SOURCE_FINGERPRINT_TAG, SOURCE_TAG, Metadata, State
 
 if TYPE_CHECKING:
     from graphium.upstream.fetching import Fetched
@@ -30,8 +31,7 @@ if TYPE_CHECKING:
 _SOURCE = "graphs/{}/source"
 _ON_THE_WAY = (State.INITIAL, State.PUBLISH, State.PUBLISH_FAILED)
 
-# The tags by which a version remembers what it was made from.
-_ORIGIN, _FINGERPRINT, _TIME = "source", "sourceFingerprint", "sourceTime"
+_LOCATION_TAG, _TIME_TAG = "sourceLocationHash", "sourceTime"
 
 
 class Update(Model):
@@ -99,6 +99,8 @@ class Updates(Versions, Rollouts, Administration):
         folder = Path(cache, f"{graph}-{folder_name(self._http.root)}")
         with fetching(source, folder, progress) as fetched:
             version = self._made_from(graph, fetched)
+            if version and version.state is State.DELETED:
+                return Update(version=version.version, held_back="it was deleted")
             imported = version is None
             version = version or self._import(graph, source, fetched, progress)
             return self._roll_out(version, activate, group, watch).but(imported=imported)
@@ -109,28 +111,38 @@ class Updates(Versions, Rollouts, Administration):
             raise Conflict(DIVERGED)
         return fleet
 
+    def _history(self, graph: str) -> UpdateHistory:
+        return self._http.get(UpdateHistory, path("graphs/{}/updates", graph))
+
     def _made_from(self, graph: str, fetched: "Fetched") -> Metadata | None:
-        """Only the last update counts, since taking an edit away must make a version too."""
-        last = _last_update(self.versions(graph))
-        return last if last and last.tags[_FINGERPRINT] == fetched.fingerprint else None
+        """Return the last update if it is of this data, or an earlier one that must not return.
+
+        Other earlier ones do not count, since taking an edit away must make a version too.
+        """
+        updates = _updates(self._history(graph))
+        same = [u for u in updates if u.tags[SOURCE_FINGERPRINT_TAG] == fetched.fingerprint]
+        if not same or same[-1] is updates[-1]:
+            return same[-1] if same else None
+        is_deleted = same[-1].state is State.DELETED
+        return same[-1] if is_deleted and self._was_rolled_back(same[-1]) else None
 
     def _import(
         self, graph: str, source: Source, fetched: "Fetched", progress: Progress
     ) -> Metadata:
-        tags = {_ORIGIN: shown(source.feed or source.file), _FINGERPRINT: fetched.fingerprint}
-        tags |= {_TIME: fetched.time.isoformat()} if fetched.time else {}
-        versions = self.versions(graph)
-        if last := _last_update(versions):
+        tags, history = _tags(source, fetched), self._history(graph)
+        if last := next(reversed(_updates(history)), None):
             _refuse_older(tags, last)
-        taken = {each.version for each in versions}
+        taken = {each.version for each in history.versions}
         moment = fetched.time or datetime.now(UTC)
-        name = next(each for each in _names(moment) if each not in taken)
+        names = _names(moment, fetched.fingerprint, history.restored)
+        name = next(each for each in names if each not in taken)
         valid_from = max(int(moment.timestamp() * 1000), last.valid_from + 1 if last else 0)
         try:
             return self.import_version(
                 fetched.inputs,
                 graph,
                 name,
+                edits_count=len(source.edits),
                 bounds=fetched.bounds,
                 highway_types=source.highway_types,
                 keep_source=source.keep_source,
@@ -147,8 +159,6 @@ class Updates(Versions, Rollouts, Administration):
         self, version: Metadata, activate: bool, group: str | None, watch: Watch | None
     ) -> Update:
         graph, done = version.graph_name, Update(version=version.version)
-        if version.state is State.DELETED:
-            return done.but(held_back="it was deleted")
         fleet = self._agreed_fleet(graph)
         groups = [each for each in fleet.groups if group in (None, each.name)]
         current = next((each.current for each in groups), None) if group else fleet.current
@@ -167,21 +177,43 @@ class Updates(Versions, Rollouts, Administration):
 
     def _intervention(self, version: Metadata) -> AuditEntry | None:
         """Find a rollback, a cancellation or another version's activation since the import."""
+        for entry in self._trail(version):
+            if entry.version != version.version and (
+                entry.action == "cancel" or entry.action.startswith("commit ")
+            ):
+                return entry
+        return None
+
+    def _was_rolled_back(self, version: Metadata) -> bool:
+        commits = (each for each in self._trail(version) if each.action.startswith("commit "))
+        return any(
+            later.action == "commit rollback" and earlier.version == version.version
+            for later, earlier in pairwise(commits)
+        )
+
+    def _trail(self, version: Metadata) -> Iterator[AuditEntry]:
+        """Yield the audit trail since a version's import, newest first."""
         before = None
         while entries := self.audit(version.graph_name, 1000, before):
             for entry in entries:
-                if entry.version == version.version:
-                    if entry.action in ("import", "overwrite"):
-                        return None
-                elif entry.action == "cancel" or entry.action.startswith("commit "):
-                    return entry
+                if entry.version == version.version and entry.action in ("import", "overwrite"):
+                    return
+                yield entry
             before = entries[-1].id
-        return None
 
 
-def _last_update(versions: list[Metadata]) -> Metadata | None:
-    made = (each for each in versions if _FINGERPRINT in each.tags)
-    return max(made, key=lambda each: each.id, default=None)
+def _updates(history: UpdateHistory) -> list[Metadata]:
+    return [each for each in history.versions if SOURCE_FINGERPRINT_TAG in each.tags]
+
+
+def _tags(source: Source, fetched: "Fetched") -> dict[str, str]:
+    """Say what a version was made from. Every reader sees these."""
+    location = source.feed or source.file
+    return {
+        SOURCE_TAG: server_of(location),
+        SOURCE_FINGERPRINT_TAG: fetched.fingerprint,
+        _LOCATION_TAG: hashlib.sha256(shown(location).encode()).hexdigest()[:8],
+    } | ({_TIME_TAG: fetched.time.isoformat()} if fetched.time else {})
 
 
 def _place(location: Location) -> str:
@@ -192,16 +224,21 @@ def _place(location: Location) -> str:
     return str(Path(location).absolute())
 
 
-def _names(moment: datetime) -> Iterator[str]:
-    yield f"{moment:%Y-%m-%d}"
-    yield from (f"{moment:%Y-%m-%d}.{number}" for number in count(2))
+def _names(moment: datetime, fingerprint: str, restored: int | None) -> Iterator[str]:
+    """A restore may have lost the names of any day until then, so those also tell their content."""
+    name = day = f"{moment:%Y-%m-%d}"
+    if restored and day <= f"{datetime.fromtimestamp(restored / 1000, UTC):%Y-%m-%d}":
+        name = f"{day}.{fingerprint[:8]}"
+    yield name
+    yield from (f"{name}.{number}" for number in count(2))
 
 
 def _refuse_older(tags: dict[str, str], last: Metadata) -> None:
     """A mirror that lags behind must not take the fleet back in time."""
-    new, old = tags.get(_TIME), last.tags.get(_TIME)
-    if new and old and new < old and tags[_ORIGIN] == last.tags.get(_ORIGIN):
+    new, old = tags.get(_TIME_TAG), last.tags.get(_TIME_TAG)
+    place = _LOCATION_TAG if _LOCATION_TAG in last.tags else SOURCE_TAG
+    if new and old and new < old and tags[place] == last.tags.get(place):
         raise Conflict(
-            f"{tags[_ORIGIN]} has the map of {new}, but version {last.version} has that of {old}. "
-            "To go back in time, import the file by hand"
+            f"{tags[SOURCE_TAG]} has the map of {new}, but version {last.version} has that of "
+            f"{old}. To go back in time, import the file by hand"
         )

@@ -11,15 +11,14 @@ from osmium.replication import ReplicationServer, get_replication_header, newest
 
 from graphium.durable import move, write_private
 from graphium.errors import InvalidInput, Unreachable
-from graphium.inputs import account_apart, local_files, shown
+from graphium.inputs import local_files, redacted, shown, with_secret
 from graphium.model import Model
 from graphium.osm.coverage import Coverage
 from graphium.osm.files import unreadable
 from graphium.progress import Progress, silent
 from graphium.upstream.files import Copy
-from graphium.upstream.source import with_secret
+from graphium.upstream.replication import replication_server
 from graphium.upstream.trimming import coverage_of, trim
-from graphium.wire import uses_environment
 
 _CHANGES_IN_MEMORY_KB = 500_000
 
@@ -42,17 +41,12 @@ class _Position(Model):
 
 def follow_feed(start: str, feed: str, folder: Path, progress: Progress) -> tuple[Copy, str | None]:
     """Apply every change that is new, and return the copy with the box that it covers."""
-    url, account = account_apart(with_secret(feed))
-    with ReplicationServer(url) as server:
-        assert server.session
-        server.session.trust_env = uses_environment(feed)
-        if account:  # as bytes, which requests does not force into Latin-1
-            server.set_request_parameter("auth", tuple(part.encode() for part in account))
+    with replication_server(feed) as server:
         newest = _newest_change(server, feed)
         position = _resume(folder) or _begin(server, start, feed, folder, progress)
         if position.sequence > newest:
             raise Unreachable(
-                f"{shown(feed)} is at change {newest}, but its change {position.sequence} "
+                f"{redacted(feed)} is at change {newest}, but its change {position.sequence} "
                 f"has been applied already. If it was renumbered, delete {folder}"
             )
         if position.coverage is None:
@@ -69,8 +63,8 @@ def _newest_change(server: ReplicationServer, feed: str) -> int:
         if state := server.get_state_info():
             return state.sequence
     # Pyosmium hides why it failed. A download of our own names a refusal or a network's fault.
-    with local_files([with_secret(f"{feed}/state.txt")], silent):
-        raise Unreachable(f"{shown(feed)}/state.txt is not the state of a replication feed")
+    with local_files([f"{feed}/state.txt"], silent):
+        raise Unreachable(f"{redacted(feed)}/state.txt is not the state of a replication feed")
 
 
 def _resume(folder: Path) -> _Position | None:
@@ -94,7 +88,7 @@ def _begin(
 ) -> _Position:
     folder.mkdir(parents=True, exist_ok=True)
     draft = folder / "draft.osm.pbf"
-    with local_files([with_secret(start)], progress) as (file,):
+    with local_files([start], progress) as (file,):
         if not file.name.lower().endswith(".pbf"):
             raise InvalidInput(f"a feed starts from a PBF file, which {file.name} is not")
         shutil.copyfile(file, draft)
@@ -104,7 +98,7 @@ def _begin(
         if header.get("sorting") != "Type_then_ID" and not _is_sorted(draft):
             raise InvalidInput(f"changes apply only to a sorted file: `osmium sort` {file.name}")
         said = get_replication_header(str(draft))
-        if said.sequence is not None and (said.url or "").rstrip("/") == shown(feed):
+        if said.sequence is not None and (said.url or "").rstrip("/") == shown(with_secret(feed)):
             sequence = said.sequence
         else:
             moment = said.timestamp or newest_change_from_file(str(draft))
@@ -119,7 +113,7 @@ def _begin(
 
 def _confine(position: _Position, start: str, folder: Path, progress: Progress) -> _Position:
     """Keep a copy whose area is not on record to that of the file that it started from."""
-    with local_files([with_secret(start)], progress) as (file,):
+    with local_files([start], progress) as (file,):
         position = position.but(coverage=coverage_of(file))
     draft = folder / "draft.osm.pbf"
     shutil.copyfile(folder / position.file, draft)
@@ -144,7 +138,7 @@ def _last_change_before(server: ReplicationServer, feed: str, moment: datetime, 
     state = None if sequence is None else server.get_state_info(sequence)
     if state is None or state.timestamp > moment:
         raise InvalidInput(
-            f"{shown(feed)} does not reach back to {moment:%Y-%m-%d %H:%M}, the time of {name}: "
+            f"{redacted(feed)} does not reach back to {moment:%Y-%m-%d %H:%M}, the time of {name}: "
             "start from a newer file"
         )
     return state.sequence
@@ -162,14 +156,15 @@ def _advance(
             first,
             _CHANGES_IN_MEMORY_KB,
             end_id=last,
+            extra_headers={"osmosis_replication_base_url": ""},  # it may hold a token
         )
     except RuntimeError as error:
-        raise unreadable(f"a change from {first} on at {shown(feed)}", error) from None
+        raise unreadable(f"a change from {first} on at {redacted(feed)}", error) from None
     except OSError:  # the errors of requests
         applied = None
     if applied is None:
         raise Unreachable(
-            f"cannot get change {first} from {shown(feed)}. "
+            f"cannot get change {first} from {redacted(feed)}. "
             f"If the feed has dropped it, delete {folder} to start afresh"
         )
     return _move_to(_trim(position.but(sequence=applied[0]), draft), draft, folder)

@@ -10,7 +10,6 @@ from graphium.inputs import download_if_changed
 from graphium.model import Model
 from graphium.paths import is_url, require_readable
 from graphium.progress import Progress
-from graphium.upstream.source import with_secret
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def fetch_file(location: str, folder: Path, progress: Progress) -> Copy:
     shutil.rmtree(arriving, ignore_errors=True)
     note = _read_note(kept)
     conditions = note.conditions if note else {}
-    if news := download_if_changed(with_secret(location), arriving / "file", conditions, progress):
+    if news := download_if_changed(location, arriving / "file", conditions, progress):
         path, conditions = news
         flush(path)
         note = _Note(name=path.name, sha256=sha256_of(path), conditions=conditions)

@@ -1,19 +1,15 @@
 """What a graph is made from. The central stores it, and only the client ever fetches it."""
 
-import os
 from typing import Annotated
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import httpx
 from pydantic import AfterValidator, ConfigDict, Field
 
-from graphium.errors import InvalidInput
+from graphium.inputs import SECRET, SECRET_VARIABLE
 from graphium.model import Model
 from graphium.paths import is_url
-
-SECRET = "{secret}"
-"""Stands in a URL for a password or token, which is then never stored."""
-_SECRET_VARIABLE = "GRAPHIUM_SOURCE_SECRET"
+from graphium.versions import Metadata
 
 
 def _check_location(location: str) -> str:
@@ -30,10 +26,10 @@ def _check_location(location: str) -> str:
         valid = False
     if not valid:
         raise ValueError("it is not a valid URL")
-    if SECRET in unquote(url.host + url.path):
-        raise ValueError(f"{SECRET} may stand only for the password or in the query")
+    if SECRET in unquote(url.host):
+        raise ValueError(f"{SECRET} cannot stand in the host")
     if url.userinfo and SECRET not in (url.username, url.password):
-        raise ValueError(f"write {SECRET} for the password, and set {_SECRET_VARIABLE} to update")
+        raise ValueError(f"write {SECRET} for the password, and set {SECRET_VARIABLE} to update")
     return location
 
 
@@ -61,9 +57,10 @@ class Source(Model):
     """Attach the files to each version."""
 
 
-def with_secret(location: str) -> str:
-    if SECRET not in location or not is_url(location):
-        return location
-    if not (secret := os.environ.get(_SECRET_VARIABLE)):
-        raise InvalidInput(f"the source needs a secret: set {_SECRET_VARIABLE}")
-    return location.replace(SECRET, quote(secret, safe=""))
+class UpdateHistory(Model):
+    """What `update` must know of the past, so as not to repeat it."""
+
+    versions: list[Metadata]
+    """All, oldest first, with those that were deleted with their metadata."""
+    restored: int | None = None
+    """When the graph was last restored or repaired. Names given before may be unknown here."""

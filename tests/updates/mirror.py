@@ -1,5 +1,6 @@
 """A web server on loopback that offers OSM files and a replication feed."""
 
+import gzip
 import os
 import threading
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ class Mirror:
         """The path and status of each request."""
         self.logins = set()
         self.before_reply = lambda path: None
+        self.gzip_layers = None
+        """If set, .gz files come with `Content-Encoding: gzip`, and are packed this often."""
         self._clock = 1_700_000_000
 
     def offer(self, name, opl, time=None, sequence=None, box=None):
@@ -59,7 +62,13 @@ def serving(folder):
         def do_GET(self):
             mirror.logins.add(self.headers["Authorization"])
             mirror.before_reply(self.path)
-            super().do_GET()
+            if not (mirror.gzip_layers and self.path.endswith(".gz")):
+                return super().do_GET()
+            body = (folder / self.path[1:]).read_bytes()
+            self.send_response(200)
+            self.send_header("Content-Encoding", "gzip")
+            self.end_headers()
+            return self.wfile.write(gzip.compress(body) if mirror.gzip_layers == 2 else body)
 
         def log_request(self, code, size=None):
             mirror.served.append((self.path, int(code)))

@@ -1,6 +1,7 @@
 """Local copies of a source, from a file's URL or a replication feed."""
 
 import base64
+import hashlib
 
 import osmium
 import pytest
@@ -14,6 +15,7 @@ from graphium.upstream.source import Source
 from tests.maps import read_graph
 from tests.needs import real_data
 
+BASE_URL = "osmosis_replication_base_url"
 NODES = "n1 v1 x9 y47\nn2 v1 x9.001 y47\nn3 v1 x9.002 y47\n"
 TOWN = NODES + "w1 v1 Thighway=primary,name=Old Nn1,n2\nw2 v1 Thighway=primary,name=Side Nn2,n3\n"
 
@@ -39,7 +41,7 @@ def names(fetched):
 def test_a_file_is_downloaded_only_when_it_is_newer_and_counts_only_when_it_differs(mirror, fetch):
     url = mirror.offer("town.osm.pbf", TOWN)
     first, second = fetch(url), fetch(url)
-    assert [status for _, status in mirror.served] == [200, 304]
+    assert [status for _, status in mirror.served] == [200, 404, 304]  # 404: no .md5
     assert names(second) == ["Old", "Side"]
 
     mirror.offer("town.osm.pbf", TOWN)
@@ -142,18 +144,63 @@ def test_a_secret_is_sent_but_neither_kept_nor_shown(mirror, fetch, monkeypatch,
     monkeypatch.setenv("GRAPHIUM_SOURCE_SECRET", secret)
     fetched = fetch(**source)
     assert mirror.logins == {"Basic " + base64.b64encode(f"me:{secret}".encode()).decode()}
-    assert "town.osm.pbf" in caplog.text
     assert "s3cr" not in caplog.text
-    header = osmium.io.Reader(fetched.inputs[0]).header()
-    assert header.get("osmosis_replication_base_url") == f"{mirror.url}/feed/"
+    assert names(fetched) == ["New", "Side"]
     with pytest.raises(errors.Unreachable, match="404") as error:
         fetch(f"{guarded}/gone.pbf?token={{secret}}")
     assert "s3cr" not in str(error.value)
 
 
+@pytest.mark.parametrize("written", ["{secret}", "s3cr3t"])
+def test_a_token_in_a_path_is_in_no_log_error_or_file(mirror, fetch, monkeypatch, caplog, written):
+    caplog.set_level("DEBUG")
+    monkeypatch.setenv("GRAPHIUM_SOURCE_SECRET", "s3cr3t")
+    (mirror.folder / "s3cr3t").symlink_to(mirror.folder)
+    mirror.offer("town.osm.pbf", TOWN, "03-01")
+    mirror.change(1, "03-01", "")
+    mirror.change(2, "03-02", renamed(2, "New"))
+    home = f"{mirror.url}/{written}"
+    fetched = fetch(f"{home}/town.osm.pbf", feed=f"{home}/feed")
+    assert names(fetched) == ["New", "Side"]
+    assert "s3cr3t" not in osmium.io.Reader(fetched.inputs[0]).header().get(BASE_URL)
+
+    mirror.change(4, "03-04", "")
+    for file, feed in [("town.osm.pbf", f"{home}/feed"), ("town.osm.pbf", home), ("no.pbf", None)]:
+        with pytest.raises(errors.Unreachable) as error:
+            fetch(f"{home}/{file}", feed=feed)
+        assert "s3cr3t" not in str(error.value) + caplog.text
+
+
+def test_a_secret_is_not_in_the_name_of_a_file(mirror, fetch, monkeypatch):
+    monkeypatch.setenv("GRAPHIUM_SOURCE_SECRET", "s3cr3t")
+    mirror.offer("s3cr3t.osm.pbf", TOWN)
+    assert fetch(mirror.url + "/{secret}.osm.pbf").inputs[0].name == "secret.osm.pbf"
+
+
+@pytest.mark.parametrize("line", ["{}  town.osm.pbf\n", "{}", "MD5 (town.osm.pbf) = {}\r\n"])
+def test_a_download_must_match_the_md5_beside_it(mirror, fetch, line):
+    url, checksum = mirror.offer("town.osm.pbf", TOWN), mirror.folder / "town.osm.pbf.md5"
+    checksum.write_text(line.format(hashlib.md5(b"another").hexdigest()))
+    with pytest.raises(errors.Unreachable, match=r"does not match the \.md5"):
+        fetch(url)
+    right = hashlib.md5((mirror.folder / "town.osm.pbf").read_bytes())
+    checksum.write_text(line.format(right.hexdigest().upper()))
+    assert names(fetch(url)) == ["Old", "Side"]
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_a_gz_file_may_come_with_a_content_encoding(mirror, fetch, layers):
+    mirror.gzip_layers = layers
+    (copy,) = fetch(mirror.offer("town.osm.gz", TOWN)).inputs
+    assert copy.read_bytes() == (mirror.folder / "town.osm.gz").read_bytes()
+    url = mirror.offer("town.osm.pbf", TOWN, sequence=1)
+    mirror.change(2, "03-02", renamed(2, "New"))
+    assert names(fetch(url, feed=f"{mirror.url}/feed")) == ["New", "Side"]
+
+
 @pytest.mark.parametrize(
     "file",
-    ["https://me:pw@x.example/a.pbf", "https://x.example/{secret}/a.pbf", "a.pbf", "http://"],
+    ["https://me:pw@x.example/a.pbf", "https://{secret}.example/a.pbf", "a.pbf", "http://"],
 )
 def test_a_source_that_would_expose_a_secret_or_lead_nowhere_is_refused(file):
     with pytest.raises(ValidationError):

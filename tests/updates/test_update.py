@@ -106,6 +106,42 @@ def test_a_bad_or_withdrawn_version_stays_out(servers, client, mirror, graph):
     assert served(servers, graph) == ["March"] * 3
     assert len(client.versions(graph)) == 3
 
+    route = f"segments/graphs/{graph}/versions/2026-05-01"
+    servers[0].http.delete(route, params={"keepMetadata": False}).raise_for_status()
+    deleted = Update(version="2026-05-01", held_back="it was deleted")
+    assert client.update(graph, activate=True) == deleted
+    url = client.source(graph).file
+    client.set_source(graph, url, keep_source=True)
+    assert client.update(graph).version == "2026-05-01.2"
+    client.set_source(graph, url)
+    assert client.update(graph, activate=True) == deleted
+    assert served(servers, graph) == ["March"] * 3
+
+
+def test_a_name_that_a_restore_has_lost_is_not_given_to_other_data(site, mirror, graph, tmp_path):
+    lost, backup, cache = site.central().client, tmp_path / "backup.tar", tmp_path / "cache"
+    lost.set_source(graph, mirror.offer("town.osm.pbf", street("Early"), "03-01"))
+    lost.backup(backup)
+    assert lost.update(graph, cache=cache).version == "2026-03-01"
+
+    restored = site.central("restored").client
+    restored.restore(backup)
+    mirror.offer("town.osm.pbf", street("Late"), "03-01")
+    name = restored.update(graph, cache=cache).version
+    assert name == f"2026-03-01.{restored.metadata(graph, name).tags['sourceFingerprint'][:8]}"
+
+
+def test_no_tag_shows_the_path_of_a_source(servers, client, mirror, graph):
+    (mirror.folder / "t0ken").symlink_to(mirror.folder)
+    url = f"{mirror.url}/t0ken/town.osm.pbf"
+    client.set_source(graph, url)
+    client.update(graph, activate=True)
+    client.import_version(url, graph, "stored", tags={"source": url, "sourceFingerprint": "0"})
+    assert [each.tags["source"] for each in client.versions(graph)] == [mirror.url] * 2
+    export = servers[0].http.get(f"segments/graphs/{graph}/versions/stored").text
+    assert mirror.url in export
+    assert "t0ken" not in f"{export}{client.audit(graph)}{servers[0].log.read_text()}"
+
 
 KILLED_AT = """
 import os, sys

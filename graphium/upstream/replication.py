@@ -1,0 +1,29 @@
+"""Pyosmium's client for replication feeds, with the rules of all our downloads."""
+
+import gzip
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from osmium.replication import ReplicationServer
+
+from graphium.inputs import GZIP_MAGIC, account_apart, urls_unlogged, with_secret
+from graphium.wire import uses_environment
+
+
+class _Server(ReplicationServer):
+    def get_diff_block(self, seq: int) -> Any:
+        """A change that comes with `Content-Encoding: gzip` arrives unpacked."""
+        block: Any = super().get_diff_block(seq)  # bytes, though pyosmium declares text
+        return gzip.compress(block, 1) if block and not block.startswith(GZIP_MAGIC) else block
+
+
+@contextmanager
+def replication_server(feed: str) -> Iterator[ReplicationServer]:
+    url, account = account_apart(with_secret(feed))
+    with urls_unlogged(), _Server(url) as server:
+        assert server.session
+        server.session.trust_env = uses_environment(feed)
+        if account:  # as bytes, which requests does not force into Latin-1
+            server.set_request_parameter("auth", tuple(part.encode() for part in account))
+        yield server
