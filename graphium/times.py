@@ -136,6 +136,22 @@ def time_text(time: int) -> str:
     return to_datetime(time).isoformat(timespec=precision).replace("+00:00", "Z")
 
 
+def local_text(time: int, zone: tzinfo) -> str:
+    """Return a time as the clocks of a zone show it, with the offset if they show it twice."""
+    try:
+        moment = to_datetime(time).astimezone(zone)
+    except OverflowError:
+        return time_text(time)
+    if moment.utcoffset() == moment.replace(fold=1 - moment.fold).utcoffset():
+        moment = moment.replace(tzinfo=None)
+    return moment.isoformat(" ", "seconds")
+
+
+def for_query(time: str | int | None) -> str | None:
+    """A program's number is milliseconds, so it is sent in a form that says so."""
+    return time_text(time) if isinstance(time, int) else time
+
+
 def duration_text(duration: int) -> str:
     unit = next(unit for unit in ("d", "h", "m", "s", "ms") if duration % _UNITS[unit] == 0)
     return f"{duration // _UNITS[unit]}{unit}"

@@ -6,7 +6,7 @@ import pytest
 
 from graphium.errors import InvalidInput
 from graphium.time_spellings import TimeUnit, notation_of
-from graphium.times import LATEST, iso_time, parse_time, time_text, zone_at
+from graphium.times import LATEST, iso_time, local_text, parse_time, time_text, zone_at
 
 VIENNA = ZoneInfo("Europe/Vienna")
 
@@ -112,6 +112,13 @@ def test_random_columns_are_read_as_written():
         written = [[moment.strftime(form) for moment in moments] for form in forms]
         for values in *written, seconds, [1000 * second for second in seconds]:
             assert column(values) == [time_text(1000 * second) for second in seconds]
+
+
+def test_local_text_reads_back_across_the_changes_of_the_clocks():
+    for day in "2027-03-28", "2027-10-31":
+        times = range(parse_time(day, VIENNA), parse_time(day, VIENNA, end_of_day=True), 1_800_000)
+        assert [parse_time(local_text(time, VIENNA), VIENNA) for time in times] == list(times)
+    assert local_text(parse_time("2027-07-01T06:30Z"), VIENNA) == "2027-07-01 08:30:00"
 
 
 def test_a_place_has_a_zone_which_is_looked_up_only_if_needed():

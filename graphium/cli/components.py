@@ -109,7 +109,7 @@ def cutoff(
     ] = None,
     closures: Annotated[bool, Option(help="Whether a stored graph's closures count.")] = True,
     at: Annotated[
-        str | None, Option(metavar="TIME", help="When, as an ISO date and time. By default now.")
+        str | None, Option(metavar="TIME", help="When, in local time at each road. Default: now.")
     ] = None,
     mode: Traveller = Mode.CAR,
     tracks: Tracks = True,

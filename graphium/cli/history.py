@@ -17,7 +17,8 @@ from graphium.client import Client
 from graphium.errors import InvalidInput
 from graphium.inputs import shown
 from graphium.progress import Progress, silent
-from graphium.times import parse_duration, parse_time
+from graphium.time_spellings import NUMBER, TimeUnit
+from graphium.times import parse_duration
 
 if TYPE_CHECKING:
     from graphium.analysis.history.ingestion import Ingestion
@@ -46,7 +47,7 @@ def history(
             "Lines, a feed's URL, or kafka://HOST:PORT/TOPIC.",
         ),
     ],
-    at: Annotated[str | None, _option("TIME", "An ISO date, milliseconds, or now.")] = None,
+    at: Annotated[str | None, _option("TIME", "Such as 2016-08-01, in UTC, or now.")] = None,
     start: Annotated[str | None, _option("TIME", "By default, the first event.")] = None,
     end: Annotated[str | None, _option("TIME", "By default, the last event.")] = None,
     step: Annotated[str | None, _option("DURATION", "Such as 1d, or milliseconds.")] = None,
@@ -65,6 +66,13 @@ def history(
     ] = None,
     parser: Annotated[
         str | None, Option(metavar="FILE.py:FUNCTION", help="Turns each record into events.")
+    ] = None,
+    time_unit: Annotated[
+        TimeUnit | None,
+        Option(case_sensitive=False, help="What the events' times are, if they are bare numbers."),
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="That of CSV files, such as windows-1250.")
     ] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each answer.")] = False,
@@ -95,8 +103,9 @@ def history(
         from graphium.analysis.history import plot as plotting
 
         plotting.check_target(plot)
-    first, last = [_time(at)] * 2 if at is not None else (_time(start), _time(end))
+    asked = (at, at) if at is not None else (start, end)
     jump, sizes, pause = parse_duration(step or "1"), parse_windows(windows), parse_duration(every)
+    first, last = (None if NUMBER.fullmatch(text or "0") else _time(text) for text in asked)
     if first is not None and last is not None:
         time_range(first, last, jump)  # a wrong range is refused before a long read
     analyse_view = own_function(analyser) if ":" in analyser else built_in(analyser)
@@ -110,13 +119,16 @@ def history(
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.enter_context(suppress(KeyboardInterrupt))
         with progress_bar() as bar:
-            opened = _open(sources, parser, live, silent if live else bar, stack)
+            opened = _open(
+                sources, parser, live, silent if live else bar, stack, time_unit, encoding
+            )
             ingestion = Ingestion(opened, pause / 1000, _note)
             if metrics:
                 _serve_metrics(metrics, ingestion)
             ingestion.poll()
         runs: Iterable[Sequence[int]] = ingestion.live()
         if not live:
+            first, last = (_time(text, ingestion.graph.times, time_unit) for text in asked)
             times = times_asked(ingestion.graph, first, last, jump)
             runs = ingestion.reaching(times) if wait else [times]
         for run in runs:
@@ -129,8 +141,12 @@ def history(
     return None
 
 
-def _time(text: str | None) -> int | None:
-    return None if text is None else time_ns() // 1_000_000 if text == "now" else parse_time(text)
+def _time(text: str | None, events: Any = (), unit: TimeUnit | None = None) -> int | None:
+    from graphium.analysis.history.event_times import time_in
+
+    if text is None:
+        return None
+    return time_ns() // 1_000_000 if text == "now" else time_in(text, events, unit)
 
 
 def _note(text: str) -> None:
@@ -145,14 +161,20 @@ def _stored(source: str) -> tuple[str, str | None] | None:
 
 
 def _open(
-    sources: list[str], parser: str | None, live: bool, progress: Progress, stack: ExitStack
+    sources: list[str],
+    parser: str | None,
+    live: bool,
+    progress: Progress,
+    stack: ExitStack,
+    time_unit: TimeUnit | None,
+    encoding: str | None,
 ) -> list["Source"]:
     from graphium.analysis.history.own_code import own_function
     from graphium.analysis.history.sources import opened
 
     others = [source for source in sources if not _stored(source)]
     parse = own_function(parser) if parser else None
-    found = stack.enter_context(opened(others, parse, live, progress))
+    found = stack.enter_context(opened(others, parse, live, progress, time_unit, encoding))
     for stored in filter(None, map(_stored, sources)):
         found.append(_stored_roads(stack.enter_context(Client()), *stored))
     return found

@@ -5,7 +5,6 @@ import time
 import zipfile
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,6 +26,7 @@ from graphium.osm.highways import NOT_ROADS
 from graphium.osm.java import read_as_java
 from graphium.paths import is_url, require_readable
 from graphium.progress import Progress
+from graphium.times import parse_time
 from graphium.versions import Metadata
 from graphium.wire import reaching, require_success, uses_environment
 
@@ -65,7 +65,9 @@ def _parser() -> ArgumentParser:
     flag("-n --name", "GRAPH", "required", type=_name)
     flag("-v --version", "VERSION", "required", type=_name)
     flag("-o --output", "DIR", "for GRAPH_VERSION.json; default: ~", type=Path, default=home)
-    flag("-vf --valid-from", "TIME", "yyyy-MM-dd HH:mm; default: now", type=_time, default=now)
+    flag(
+        "-vf --valid-from", "TIME", "yyyy-MM-dd HH:mm in UTC; default: now", type=_time, default=now
+    )
     flag("-vt --valid-to", "TIME", "default: open", type=_time)
     flag("-b --bounds", "FILE", "a .poly or GeoJSON file")
     flag("-T --tags", "none|all", "default: none", type=str.lower, choices=["none", "all"])
@@ -169,9 +171,9 @@ def _name(text: str) -> str:
 
 def _time(text: str) -> int:
     try:
-        return int(datetime.strptime(text.strip('"'), "%Y-%m-%d %H:%M").timestamp() * 1000)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is no time like '2026-12-31 18:00'") from None
+        return parse_time(text.strip('"'))
+    except InvalidInput as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _url(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
 from graphium.routing.request import Mode
+from graphium.times import for_query
 from graphium.versions import CURRENT
 
 
@@ -22,5 +23,5 @@ class Connectivity(Calls):
     ) -> dict[str, Any]:
         """Return as GeoJSON what the closures cut off, together with the segments in `close`."""
         route = path("connectivity/" + VERSION + "/cutoff", graph, version)
-        query = {"mode": mode, "closures": closures, "time": time, "tracks": tracks}
+        query = {"mode": mode, "closures": closures, "time": for_query(time), "tracks": tracks}
         return self._http.get(dict[str, Any], route, close=",".join(map(str, close)), **query)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphium.client.connection import Calls, path
+from graphium.times import for_query
 
 _HISTORY = "history/graphs/{}"
 
@@ -27,8 +28,12 @@ class Histories(Calls):
         analyser: str = "components",
     ) -> list[dict[str, Any]]:
         """Return an answer for each time and window. By default the times are those of changes."""
-        query = {"version": version, "at": at, "start": start, "end": end, "step": step}
-        query |= {"windows": ",".join(map(str, windows)), "analyser": analyser}
+        query = {"at": for_query(at), "start": for_query(start), "end": for_query(end)}
+        query |= {"version": version, "analyser": analyser}
+        query |= {
+            "step": None if step is None else str(step),
+            "windows": ",".join(map(str, windows)),
+        }
         return self._http.get(list[dict[str, Any]], path(_HISTORY, graph), **query)
 
     def road_history(

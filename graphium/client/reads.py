@@ -12,6 +12,7 @@ from graphium.progress import Progress, silent
 from graphium.records import ServerStatus
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.route import Route, RouteReply
+from graphium.times import for_query
 from graphium.versions import CURRENT, Metadata
 
 
@@ -58,13 +59,13 @@ class Reads(Calls):
         *,
         mode: Mode | str = Mode.CAR,
         criteria: Criterion | str = Criterion.LENGTH,
+        time: str | int | None = None,
     ) -> Route:
         """Return the best route through (lon, lat) points. If there is none, it has no geometry."""
         coords = ";".join(f"{lon},{lat}" for lon, lat in points)
         route = path("routing/" + VERSION + "/route", graph, version)
-        reply = self._http.send(
-            "GET", route, coords=coords, mode=mode, criteria=criteria, output="path"
-        )
+        query: dict[str, Any] = {"mode": mode, "criteria": criteria, "time": for_query(time)}
+        reply = self._http.send("GET", route, coords=coords, output="path", **query)
         found = self._http.parse(RouteReply, reply).route
         return found.but(graph_version=reply.headers["Graphium-Version"])
 

@@ -9,27 +9,31 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from graphium.errors import Unprocessable
 from graphium.formats.texts import concatenated, numbers, to_bytes
-from graphium.graph.arrays import Floats, Ints
+from graphium.graph.arrays import Floats
 from graphium.graph.batches import array, rows_with
 from graphium.graph.geometry import step_lengths
 from graphium.graph.lists import rows_of, unnest
 from graphium.graph.schema import BATCH_ROWS
 from graphium.layers.fields import FASTEST
-from graphium.routing.conditions import CRAWL
+from graphium.routing.periods import Periods, numbers_in
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
+from graphium.routing.speeds import CRAWL, last_covering
 
 _SLIVER_METRES = 0.5
 """A record that reaches less far into a step, and covers less than half of it, misses it."""
 
 
-def speed_file(graph: pa.Table, layer: pa.Table) -> Iterator[bytes]:
-    """Return the file in pieces, given a layer's rows. Whatever is refused is refused at once."""
+def speed_file(graph: pa.Table, layer: pa.Table, moment: float) -> Iterator[bytes]:
+    """Return the file in pieces, given a layer's rows. Whatever is refused is refused at once.
+
+    It has the speeds that hold at `moment`, in milliseconds since 1970.
+    """
     records = layer.filter(layer["to_id"].is_null())
+    records = records.filter(Periods.of_speeds(records, graph).hold_at(moment))
     records = records.append_column("speed", [_speeds(records)])
     ids = array(records, "segment_id")
     for batch in graph.to_batches():
@@ -44,19 +48,13 @@ def speed_file(graph: pa.Table, layer: pa.Table) -> Iterator[bytes]:
 
 
 def _speeds(records: pa.Table) -> Floats:
-    if not len(records):
-        return np.empty(0)
-    lines = to_bytes(concatenated(records["data"].combine_chunks(), "\n"))[1]
-    options = pyarrow.json.ParseOptions(
-        pa.schema([("speed", pa.float64())]), unexpected_field_behavior="ignore"
-    )
     try:
-        speeds = array(pyarrow.json.read_json(pa.BufferReader(lines), None, options), "speed")
+        (speeds,) = numbers_in(records, "speed")
     except pa.ArrowInvalid:
         speeds = np.array([np.nan])
     if not ((speeds >= 0) & (speeds <= FASTEST)).all():
         raise Unprocessable(f"for OSRM, every record needs a `speed` from 0 to {FASTEST} km/h")
-    return speeds.clip(CRAWL)  # at 0, OSRM would close the road
+    return np.asarray(speeds.clip(CRAWL))  # at 0, OSRM would close the road
 
 
 def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
@@ -80,7 +78,9 @@ def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
 
     for tow, access in (True, "access_tow"), (False, "access_bkw"):
         own = np.flatnonzero(np.asarray(pc.fill_null(records["direction_tow"], tow)) == tow)
-        newest = _newest(edges.searchsorted(starts[own]), edges.searchsorted(ends[own]), len(steps))
+        newest = last_covering(
+            edges.searchsorted(starts[own]), edges.searchsorted(ends[own]), len(steps)
+        )
         speeds = usual[owners[steps], int(tow)]
         speeds[newest >= 0] = array(records, "speed")[own[newest[newest >= 0]]]
         covered = np.bincount(steps, pieces * (newest >= 0), len(metres))
@@ -94,20 +94,3 @@ def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
         if len(whole):
             lines = concatenated(numbers(pair[0]), numbers(pair[1], ","), numbers(whole, ","), "\n")
             yield bytes(to_bytes(lines)[1])
-
-
-def _newest(firsts: Ints, stops: Ints, count: int) -> Ints:
-    """Return for each of `count` places the last range that has it, or -1.
-
-    Any range is two blocks of 2^k places. Blocks are halved until they are single places, so
-    the work does not grow with how much the ranges overlap.
-    """
-    newest = np.full(count, -1)
-    levels = np.frexp(stops - firsts)[1] - 1
-    for level in range(levels.max(initial=-1), -1, -1):
-        ranges, size = np.flatnonzero(levels == level), 1 << level
-        np.maximum.at(newest, firsts[ranges], ranges)
-        np.maximum.at(newest, stops[ranges] - size, ranges)
-        if half := size // 2:
-            newest[half:] = np.maximum(newest[half:], newest[:-half])
-    return newest

@@ -37,7 +37,8 @@ class Router:
     def __init__(self, graph: Unpacked) -> None:
         self._graph = graph
         self._shapes = Shapes(graph.table)
-        self._searches: dict[Mode, tuple[Search, Conditions]] = {}
+        self._searches: dict[Mode, Search] = {}
+        self._conditions = Conditions(graph)
         self._building = {mode: threading.Lock() for mode in Mode}
 
     @classmethod
@@ -58,15 +59,17 @@ class Router:
     ) -> Route:
         """Return the best route through points of longitude and latitude, in their order.
 
-        It avoids what the layers close at `moment`, in milliseconds since 1970, by default now.
+        Closures and speeds are those at `moment`, in milliseconds since 1970, by default now.
         """
         check_points(points)
         self.prepare(mode)
-        search, conditions = self._searches[mode]
+        search = self._searches[mode]
         began = time.perf_counter()
         network = search.network
         moment = time.time() * 1000 if moment is None else moment
-        tariff, seconds = conditions.tariff(Criterion(criterion), layers, moment)
+        tariff, seconds = self._conditions.tariff(
+            network, mode, Criterion(criterion), layers, moment
+        )
         positions = [Position(*(round(x * UNITS_PER_DEGREE) for x in point)) for point in points]
 
         roads = Roads(self._graph, self._shapes, network.turns)
@@ -90,9 +93,7 @@ class Router:
         """Build a mode's network, unless that is done."""
         with self._building[mode]:
             if mode not in self._searches:
-                network = build_network(self._graph.table, PROFILES[mode])
-                conditions = Conditions(self._graph, network, PROFILES[mode])
-                self._searches[mode] = Search(network), conditions
+                self._searches[mode] = Search(build_network(self._graph.table, PROFILES[mode]))
 
     def _describe(self, network: Network, seconds: Costs, stretches: list[Stretch]) -> Route:
         states, starts, ends = map(np.array, zip(*stretches, strict=True))

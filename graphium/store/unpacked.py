@@ -168,6 +168,11 @@ class Unpacked(Copy):
             self._batches: list[pa.RecordBatch] = self.table.to_batches()
             self._lines = self.table.select(["lons", "lats"]).to_batches()
 
+    @property
+    def ids(self) -> Ints:
+        """The ids of all segments, rising."""
+        return np.asarray(self._ids)
+
     def find(self, ids: Iterable[int]) -> Ints:
         """Return the positions of segments in the order asked, less unknown and repeated ids."""
         known, count = self._ids, len(self._ids)
@@ -180,7 +185,7 @@ class Unpacked(Copy):
 
     def positions(self, ids: Ints) -> Ints:
         """Return the positions of many segments, all of which the graph has."""
-        return np.searchsorted(np.asarray(self._ids), ids)
+        return np.searchsorted(self.ids, ids)
 
     def within(self, west: float, south: float, east: float, north: float) -> Ints:
         """Return the rising positions of the segments that meet a box, given in degrees.

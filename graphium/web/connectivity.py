@@ -12,16 +12,14 @@ from pydantic import BeforeValidator
 
 from graphium.accounts import Role
 from graphium.analysis.components.report import CutOffSummary
-from graphium.layer_values import CLOSURES
 from graphium.layers.ledger import EMPTY, Ledger
-from graphium.layers.records import PLACED
 from graphium.routing.request import Mode
 from graphium.store.unpacked import Unpacked
 from graphium.web.access import guarded
 from graphium.web.exports import export
 from graphium.web.library import Library, ledger_of
 from graphium.web.reads import VERSION
-from graphium.web.routing import parse_moment
+from graphium.web.routing import require_known, time_asked
 from graphium.web.segments import parse_ids
 
 if TYPE_CHECKING:
@@ -50,12 +48,13 @@ def connectivity_routes(library: Library) -> APIRouter:
         mode: Annotated[Mode, BeforeValidator(str.lower)] = Mode.CAR,
         close: Annotated[list[str] | None, Query(description="Segment ids, as 1,2")] = None,
         closures: Annotated[bool, Query(description="Whether that layer counts")] = True,
-        when: Annotated[str | None, Query(alias="time", description="Default now")] = None,
+        when: Annotated[str | None, Query(alias="time", description="Local at each road")] = None,
         tracks: Annotated[bool, Query(description="Whether tracks count as roads")] = True,
     ) -> Response:
         """The streets that the closures cut off, or would if the segments in `close` were too."""
-        ids, moment = parse_ids(close or [], "close"), parse_moment(when)
-        moment = time.time() * 1000 if moment is None else moment
+        require_known(request.query_params, ["mode", "closures", "time", "tracks"], ["close"])
+        ids = parse_ids(close or [], "close")
+        moment = time_asked(when) if when else time.time() * 1000
         found = await library.version(graph, version)
         manifest = found.require_manifest()
         unpacked = (await library.segments(found)).unpacked
@@ -68,14 +67,13 @@ def connectivity_routes(library: Library) -> APIRouter:
         return await export(request, chunks, found.headers, _GeoJson.media_type)
 
     def answer(
-        key: _Key, graph: Unpacked, ledger: Ledger, moment: float, ids: list[int]
+        key: _Key, graph: Unpacked, ledger: Ledger, moment: float | str, ids: list[int]
     ) -> Iterator[bytes]:
         from graphium.analysis.components.cut_off import CutOff, OpenRoads, closing
-        from graphium.routing.tariffs import Closures
+        from graphium.routing.closures import Closures
 
-        records = ledger.rows(CLOSURES) if CLOSURES in ledger.names else PLACED.empty_table()
-        closures = closing(graph.table, ids, Closures.at(moment, records, graph))
-        if not (closures.stretches or closures.turns):
+        closures = closing(graph.table, ids, Closures.at(moment, ledger, graph))
+        if not closures:
             return CutOff(graph.table, CutOffSummary(), {}).geojson()
         if key not in networks:
             networks[key] = OpenRoads(graph.table, *key[1:])

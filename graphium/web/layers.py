@@ -1,5 +1,6 @@
 """The routes that read layers, on the central and on satellites."""
 
+import time
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -45,7 +46,10 @@ def layer_routes(library: Library) -> APIRouter:
 
     @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
     async def get_osrm_speeds(graph: str, version: str, layer: Name, request: Request) -> Response:
-        """A layer of speeds as OSRM's segment speed file: from_osm_id,to_osm_id,speed."""
+        """A layer of speeds as OSRM's segment speed file: from_osm_id,to_osm_id,speed.
+
+        It has the speeds that hold now.
+        """
         from graphium.routing.osrm import speed_file
 
         found, ledger = await with_ledger(library, graph, version)
@@ -53,10 +57,12 @@ def layer_routes(library: Library) -> APIRouter:
         if layer != SPEEDS:
             await _require_records(found, ledger, layer)
 
+        now = time.time() * 1000
+
         def files() -> Iterator[Iterator[bytes]]:
             for block in ledger.blocks(layer, CHUNK_BYTES // 2):
                 first, last = roads.positions(array(block, "segment_id")[[0, -1]])
-                yield speed_file(roads.table[first : last + 1], block)
+                yield speed_file(roads.table[first : last + 1], block, now)
 
         checked = files()  # so that a record is refused before the reply begins
         while await long_read(lambda: next(checked, None)):

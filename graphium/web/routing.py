@@ -1,12 +1,13 @@
 """The routes that find routes, on the central and on satellites."""
 
+import asyncio
+import re
 from collections.abc import Sequence
-from datetime import datetime
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import QueryParams
 
 from graphium.accounts import Role
@@ -14,13 +15,14 @@ from graphium.errors import InvalidInput
 from graphium.routing.request import MAX_POINTS, Criterion, Mode, check_points, parse_point
 from graphium.routing.route import RouteReply
 from graphium.routing.routers import Routers
+from graphium.times import iso_time, parse_time, zone_at
 from graphium.versions import CURRENT
 from graphium.web.access import guarded
 from graphium.web.errors import problem
 from graphium.web.library import Library, ledger_of
 from graphium.web.reads import VERSION
 
-_MOMENT = TypeAdapter(datetime)
+_LOST_PLUS = re.compile(r"(\dT[\d:.]+|\d:\d\d:[\d.]+) (\d\d(?::?\d\d)?)$")
 
 # The values of each parameter, its default first.
 _CHOICES: dict[str, Sequence[str]] = {
@@ -40,13 +42,17 @@ def routing_routes(library: Library, routers: Routers) -> APIRouter:
         Where there is no route, `geometry` is null and `length` is 0.
         """
         query, graph = request.query_params, request.path_params["graph"]
+        require_known(query, ["coords", *_CHOICES, "time"])
         named_version = request.path_params.get("version")
         points = [parse_point(text) for text in query.get("coords", "").split(";") if text.strip()]
         if not points:
             raise InvalidInput("coords is missing: give it as lon,lat;lon,lat")
         check_points(points)
         chosen = {name: _choice(query, name) for name in _CHOICES}
-        moment = parse_moment(query.get("time"))
+        moment = None
+        if text := query.get("time"):
+            zone = partial(zone_at, *points[0])
+            moment = await asyncio.to_thread(parse_time, time_asked(text), zone)
 
         version = await library.version(graph, named_version or CURRENT)
         version.require_manifest()
@@ -84,24 +90,25 @@ def _choice(query: QueryParams, name: str) -> str:
     return value.lower()
 
 
-def parse_moment(text: str | None) -> float | None:
-    """Return milliseconds since 1970. A time without an offset is in this server's zone."""
-    if not text:
-        return None
-    if text.isdecimal() and len(text) < 16:
-        return int(text)
-    try:  # an offset's unescaped "+" arrives as a space
-        return (
-            _MOMENT.validate_strings(text.replace(" ", "+") if "T" in text else text).timestamp()
-            * 1000
-        )
-    except (ValidationError, ValueError, OverflowError):
-        raise InvalidInput("time must be an ISO date and time, or epoch milliseconds") from None
+def time_asked(text: str) -> str:
+    """Return a query's time as ISO text. An offset's unescaped "+" arrives as a space."""
+    return iso_time(_LOST_PLUS.sub(r"\1+\2", text))
+
+
+def require_known(query: QueryParams, names: Sequence[str], lists: Sequence[str] = ()) -> None:
+    """Refuse a parameter that would have no effect. Only those in `lists` may be repeated."""
+    for name in query:
+        if name not in (*names, *lists):
+            known = ", ".join([*names, *lists])
+            raise InvalidInput(f"there is no parameter {name[:30]!r}. These are known: {known}")
+        if name in names and len(set(query.getlist(name))) > 1:
+            raise InvalidInput(f"the parameter {name} has several values: give one")
 
 
 def _parameters(path: str) -> list[dict[str, Any]]:
     text = {"type": "string"}
     points = f"2 to {MAX_POINTS} points, as lon,lat;lon,lat"
+    when = "For closures and speeds. Without an offset, local at the first point. Default now"
     return [
         *(
             {"name": name, "in": "path", "required": True, "schema": text}
@@ -113,5 +120,5 @@ def _parameters(path: str) -> list[dict[str, Any]]:
             {"name": name, "in": "query", "schema": text | {"enum": values, "default": values[0]}}
             for name, values in _CHOICES.items()
         ),
-        {"name": "time", "in": "query", "schema": text, "description": "For closures; default now"},
+        {"name": "time", "in": "query", "schema": text, "description": when},
     ]

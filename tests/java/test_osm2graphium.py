@@ -4,13 +4,13 @@ import sys
 import threading
 import tomllib
 import zipfile
-from datetime import datetime
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from graphium import read
+from graphium.times import time_text
 from tests.java.converter import osm2graphium
 from tests.maps import Map, save_opl
 from tests.needs import ROOT
@@ -176,8 +176,12 @@ def test_as_the_qgis_plugin_starts_it_with_an_import(site, tmp_path, monkeypatch
 
     script = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
     command = [sys.executable, "-m", script["osm2graphium"].removesuffix(":main"), *flags]
-    subprocess.run(command, env=clean_environment() | {"GRAPHIUM_PASSWORD": ADMIN[1]}, check=True)
+    subprocess.run(
+        command,
+        env=clean_environment() | {"GRAPHIUM_PASSWORD": ADMIN[1], "TZ": "Asia/Tokyo"},
+        check=True,
+    )
     imported = central.client.metadata("g", "1")
-    period = [datetime.fromtimestamp(ms / 1000) for ms in (imported.valid_from, imported.valid_to)]
-    assert period == [datetime(2026, 1, 2, 3, 4), datetime(2027, 1, 1)]
+    period = [time_text(ms) for ms in (imported.valid_from, imported.valid_to)]
+    assert period == ["2026-01-02T03:04:00Z", "2027-01-01T00:00:00Z"]
     assert (imported.segments_count, list(tmp_path.glob("g_1*"))) == (5, [])

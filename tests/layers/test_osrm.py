@@ -19,6 +19,7 @@ from tests.needs import lacking
 from tests.random_graphs import random_graph
 
 TOWN = Map("A-b-c---D---E", ways={"AbcD": "maxspeed=50", "DE": "oneway=yes"})
+NOW = 1_800_000_000_000
 
 # Prints the seconds of each step from A to E and from D to A.
 OSRM = """
@@ -49,13 +50,23 @@ def record(id, speed, tow=None, start=0.0, end=1.0, **others):
 
 def exported(graph, records):
     rows = pa.Table.from_pylist(sorted(records, key=lambda each: each["segment_id"]), PLACED)
-    lines = [line.split(b",") for line in b"".join(speed_file(graph, rows)).splitlines()]
+    lines = [line.split(b",") for line in b"".join(speed_file(graph, rows, NOW)).splitlines()]
     return sorted(tuple(map(int, line)) for line in lines)
 
 
 def in_town(*records):
     rows = [record(TOWN.segment(road)["id"], *rest) for road, *rest in records]
     return {chr(a) + chr(b): speed for a, b, speed in exported(TOWN.graph(), rows)}
+
+
+def test_only_the_speeds_that_hold_now_are_listed():
+    def during(road, speed, **period):
+        data = orjson.dumps({"speed": speed} | period).decode()
+        return record(TOWN.segment(road)["id"], speed, True, data=data)
+
+    older, past = during("DE", 20, validFrom=1577836800000), during("DE", 5, validTo=1577836800000)
+    future = during("AbcD", 5, valid_from="2999-01-01")
+    assert exported(TOWN.graph(), [older, past, future]) == [(ord("D"), ord("E"), 20)]
 
 
 def test_directions_and_stretches():

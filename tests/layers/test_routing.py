@@ -1,7 +1,9 @@
 """Routes under the layers `closures` and `speeds`."""
 
+import random
 from datetime import UTC, datetime
 
+import orjson
 import pytest
 
 from graphium.layer_values import LogHead
@@ -9,7 +11,7 @@ from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.ledger import EMPTY, Change
 from graphium.layers.placing import Placer, placed_change
-from graphium.layers.records import removals
+from graphium.layers.records import removals, with_columns
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
 from tests.maps import Map
@@ -25,6 +27,7 @@ TOWN = Map(
     ways={"AB": "", "BC": "", "CF": "", "BDEC": ""},
 )
 STEP = 111.2
+START = 1_800_000_000_000  # 15 January 2027, 09:00 in the town and 08:00 in UTC
 DIRECT, AROUND = 12, 16
 
 
@@ -119,6 +122,58 @@ def test_each_stretch_has_the_speed_of_its_newest_record(roads):
     assert route.duration == round(route.length / 2 / 20 + route.length / 2 / 10)
 
 
+def stored(roads, layer, records):
+    """Write records whose fields no check has seen, as an earlier release may have stored them."""
+    draft = draft_of_records([Record.model_validate(place) for place, _ in records], "notes")
+    data = [orjson.dumps(fields).decode() for _, fields in records]
+    draft = with_columns(draft, draft.schema, data=data)
+    return roads.apply(layer, anchored(draft, roads.graph, "v1", 1, roads.ledger.head.seq))
+
+
+@pytest.mark.parametrize(
+    "period",
+    [
+        {"validFrom": START, "validTo": START + 3_600_000},
+        {"valid_from": "15.01.2027 09:00", "Valid to": "2027-01-15T09:00Z"},
+        {"validFrom": START // 1000, "validTo": START // 1000 + 3600},
+    ],
+)
+def test_a_speed_holds_only_in_its_period(roads, period):
+    stored(roads, "speeds", [(on("BC"), {"speed": 1} | period)])
+    moments = [START - 1, START, START + 3_599_999, START + 3_600_000, START]
+    steps = [roads.steps("AF", Criterion.CURRENT_DURATION, moment=each) for each in moments]
+    assert steps == [DIRECT, AROUND, AROUND, DIRECT, AROUND]
+
+
+def test_random_speeds_in_random_periods_while_they_are_written(roads):
+    dice, written = random.Random(2), []
+    usual, metres = TOWN.segment("BC")["calc_speed_tow"], TOWN.segment("BC")["length_cm"] / 100
+
+    def speed(eighth, moment):
+        holding = (
+            each["speed"]
+            for each in reversed(written)
+            if each["startShare"] <= eighth / 8 < each["endShare"]
+            and each["validFrom"] <= moment < each["validTo"]
+        )
+        return next(holding, usual)
+
+    for _ in range(25):
+        (start, end), (since, until) = (sorted(dice.sample(range(9), 2)) for _ in range(2))
+        place = on(dice.choice(["BC", "BC", "AB"]), startShare=start / 8, endShare=end / 8)
+        fields = {
+            "speed": dice.randint(17, 90),
+            "validFrom": START + since,
+            "validTo": START + until,
+        }
+        stored(roads, "speeds", [(place, fields)])
+        written += [place | fields] * (place["segmentId"] == on("BC")["segmentId"])
+        for moment in dice.sample(range(START - 1, START + 10), 3):
+            route = roads.route("BC", Criterion.CURRENT_DURATION, moment=moment)
+            seconds = sum(metres / 8 / speed(n, moment) * 3.6 for n in range(8))
+            assert route.duration == pytest.approx(seconds, abs=1)
+
+
 def test_blocked_roads_on_a_satellite(site, graph, tmp_path):
     central = site.central()
     central.client.import_version(TOWN.write(tmp_path / "town.osm"), graph, "v1")
@@ -146,6 +201,8 @@ def test_blocked_roads_on_a_satellite(site, graph, tmp_path):
     eventually(lambda: steps() == AROUND)
     assert satellite.http.get(blocked).json() == until_2099
     assert steps(time=datetime(2099, 2, 1, tzinfo=UTC).isoformat()) == DIRECT
+    times = ["2099-01-01T09:29", "2099-01-01T09:30", "2099-01-01T08:30Z"]
+    assert [steps(time=time) for time in times] == [AROUND, DIRECT, DIRECT]
     assert central.http.put(blocked, json=road("BDEC"), auth=editor).text == "1"
     eventually(lambda: steps() == 0)
     assert central.http.post(blocked, json=road("BDEC"), auth=editor).text == "1"

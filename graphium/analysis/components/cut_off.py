@@ -6,7 +6,7 @@ the main network and left for it, and now lacks one of the two, in whichever dir
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import orjson
@@ -18,10 +18,11 @@ from graphium.errors import InvalidInput
 from graphium.formats import texts
 from graphium.graph.arrays import Floats, Ints, Mask, is_among
 from graphium.graph.batches import array
+from graphium.routing.closures import Closures
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.network import Costs
 from graphium.routing.request import Mode
-from graphium.routing.tariffs import Closures, Tariff
+from graphium.routing.tariffs import Tariff
 from graphium.routing.turns import build_turns
 
 _PROPERTIES = ["id", "way_id", "name", "street_type", "length_cm"]
@@ -69,7 +70,7 @@ class OpenRoads:
         has_way_in, has_way_out = self._in_and_out(network, heirs)
         is_lost = self._is_served & self._segments(~is_shut) & ~(has_way_in & has_way_out)
         is_closed = np.zeros(len(graph), bool)
-        is_closed[[arc // 2 for arc in closures.stretches]] = True
+        is_closed[closures.arcs // 2] = True
         summary = CutOffSummary(
             closed=int(is_closed.sum()),
             closed_turns=len(closures.turns),
@@ -95,13 +96,10 @@ class OpenRoads:
         kept = (tariff.onward.heads == heads) & ~is_shut[tails] & ~is_shut[heads]
         exits = np.bincount(tails[kept], minlength=len(is_shut))
         stuck = np.flatnonzero((exits == 0) & (np.diff(turns.onward.offsets) > 0) & ~is_shut)
-        u_turns = [
-            (state, back)
-            for state, arc in zip(stuck.tolist(), turns.arcs[stuck].tolist(), strict=True)
-            for back in turns.states(arc ^ 1)[:1]
-            if not is_shut[back] and (arc, arc ^ 1) not in closures.turns
-        ]
-        more = np.array(u_turns, np.int32).reshape(-1, 2).T
+        arcs, plain = turns.arcs[stuck], turns.arcs[: turns.plain]
+        may_turn = is_among(arcs ^ 1, plain) & ~closures.ban(arcs, arcs ^ 1)
+        stuck, backs = stuck[may_turn], plain.searchsorted(arcs[may_turn] ^ 1)
+        more = np.array([stuck, backs], np.int32)[:, ~is_shut[backs]]
         tails, heads = np.append(tails[kept], more[0]), np.append(heads[kept], more[1])
         return Connectivity(tails, heads, self._network.rows), is_shut
 
@@ -127,9 +125,7 @@ def closing(graph: pa.Table, ids: Iterable[int], closures: Closures | None = Non
     known, wanted, closures = array(graph, "id"), np.fromiter(ids, np.int64), closures or Closures()
     if len(unknown := wanted[~is_among(wanted, known)]):
         raise InvalidInput(f"cannot close {unknown[0]}: the graph has no segment with that id")
-    rows = known.searchsorted(wanted).tolist()
-    whole = {2 * row + tow: [(0.0, 1.0)] for row in rows for tow in (0, 1)}
-    return replace(closures, stretches=closures.stretches | whole)
+    return closures.with_segments(known.searchsorted(wanted))
 
 
 def _features(batch: pa.RecordBatch, fate: Fate) -> Iterator[bytes]:

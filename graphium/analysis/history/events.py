@@ -6,7 +6,7 @@ null where an event does not set it. Names are whole numbers if all of them are,
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import IntEnum
 from functools import lru_cache
@@ -16,10 +16,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphium.analysis.history.event_times import EventTimes
 from graphium.errors import InvalidInput, TooLarge
 from graphium.formats.sheets import bare_name
 from graphium.formats.texts import TEXT
-from graphium.times import EARLIEST, LATEST, parse_time
+from graphium.time_spellings import TimeUnit
+from graphium.times import parse_time
 
 Name = int | str
 
@@ -98,7 +100,7 @@ class Collector:
     """Checks events one by one, so that the caller can tell which is at fault."""
 
     def __init__(self) -> None:
-        self._rows: list[tuple[int, int, str | None, str | None, str | None]] = []
+        self._rows: list[tuple[int, str, str | None, str | None, str | None]] = []
         self._properties: dict[str, dict[int, object]] = {}
 
     def add(self, event: Event) -> None:
@@ -106,21 +108,21 @@ class Collector:
         time, src, dst = event.time, _name("src", event.src), _name("dst", event.dst)
         if fault := fault_in(op, time is not None, src is not None, dst is not None):
             raise InvalidInput(fault)
-        if type(time) is not int or not EARLIEST <= time <= LATEST:
-            time = parse_time(time)
         for name, value in event.properties.items():
             self._properties.setdefault(str(name), {})[len(self._rows)] = _value(value)
         _check_properties(len(self._properties))
-        self._rows.append((op, time, src, dst, _name("key", event.key)))
+        self._rows.append((op, str(time).strip(), src, dst, _name("key", event.key)))
 
-    def table(self) -> pa.Table:
+    def table(self, times: EventTimes) -> pa.Table:
+        """Raises BadRow for a time that cannot be read."""
         op, time, *names = zip(*self._rows, strict=True) if self._rows else [()] * 5
         src, dst, key = (as_names(pa.array(each, TEXT)) for each in names)
         properties = {
             name: _column([values.get(row) for row in range(len(op))])
             for name, values in self._properties.items()
         }
-        return event_table(pa.array(op, pa.int8()), time, src, dst, key, properties)
+        milliseconds = times.read(pa.array(time, TEXT))
+        return event_table(pa.array(op, pa.int8()), milliseconds, src, dst, key, properties)
 
 
 def fault_in(op: Op, has_time: bool, has_src: bool, has_dst: bool) -> str | None:
@@ -132,10 +134,12 @@ def fault_in(op: Op, has_time: bool, has_src: bool, has_dst: bool) -> str | None
 
 
 def table_of(events: Iterable[Event]) -> pa.Table:
+    """Events that a program makes count in milliseconds. Text has to speak for itself."""
     collector = Collector()
     for event in events:
-        collector.add(event)
-    return collector.table()
+        is_text = isinstance(event.time, str)
+        collector.add(replace(event, time=parse_time(event.time)) if is_text else event)
+    return collector.table(EventTimes(TimeUnit.MILLISECONDS))
 
 
 def event_table(

@@ -11,6 +11,7 @@ from graphium.analysis.history.records import Parser, document, events_of, lines
 from graphium.analysis.history.sheets import HEADER_KEYS, csv_events
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput
+from graphium.formats.encodings import unless_unicode
 from graphium.formats.sheets import read_sheet
 from graphium.store.folders import Stamp, stamp
 
@@ -22,9 +23,12 @@ _NO_HISTORY = "it is one graph, with no history: import it as a version, and nam
 class EventFile(Source):
     """While a file grows, its last line counts only once it has ended."""
 
-    def __init__(self, path: Path, parser: Parser | None, grows: bool) -> None:
+    def __init__(
+        self, path: Path, parser: Parser | None, grows: bool, encoding: str | None = None
+    ) -> None:
         super().__init__()
         self._path, self._parser, self._grows = path, parser, grows
+        self._encoding = encoding
         self._suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self._stamp: Stamp | None = None
         self._read = 0, b""
@@ -48,20 +52,22 @@ class EventFile(Source):
         if self._suffix == ".json":
             if b'"graphVersionMetadata"' in data:
                 raise InvalidInput(_NO_HISTORY)
-            self.events = events_of(document(data).records, self._parser)
+            self.events = events_of(document(data).records, self._parser, self.times)
             return
         if self._grows and not (data := data[: data.rfind(b"\n") + 1]):
             return
         if self._suffix in TABLES or not (self._suffix in LINES or self._parser):
-            self.events = csv_events(read_sheet(io.BytesIO(data), HEADER_KEYS), self._parser)
+            sheet = read_sheet(io.BytesIO(data), HEADER_KEYS, self._encoding)
+            self.events = csv_events(sheet, self._parser, self.times)
+            if not self._encoding and (taken := unless_unicode(sheet.style.encoding)):
+                self.remark = f"{self._path.name} was read as {taken} (see --encoding)"
             return
         size, digest = self._read
         if xxh3_128_digest(data[:size]) == digest:
-            self._add(
-                events_of(lines_of(data[size:], data.count(b"\n", 0, size) + 1), self._parser)
-            )
+            lines = lines_of(data[size:], data.count(b"\n", 0, size) + 1)
+            self._add(events_of(lines, self._parser, self.times))
         else:
-            self.events = events_of(lines_of(data), self._parser)
+            self.events = events_of(lines_of(data), self._parser, self.times)
         self._read = len(data), xxh3_128_digest(data)
 
 

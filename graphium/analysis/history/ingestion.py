@@ -18,9 +18,6 @@ from graphium.analysis.history.source import Source
 from graphium.errors import Unavailable, Unreachable
 from graphium.times import EARLIEST, time_text
 
-_LIKE_SECONDS = range(800_000_000, 2_200_000_000)
-_NOT_SECONDS = "times are read as milliseconds, so multiply seconds by 1000"
-
 
 class Ingestion:
     """It is also a collector for Prometheus. `note` gets what the user should know meanwhile."""
@@ -42,14 +39,13 @@ class Ingestion:
                 if not self._polled:
                     raise
                 self._failures, failure = self._failures + 1, str(error)
+            if source.remark and not self._polled:
+                self._note(source.remark)
         if failure and not self._last_failure:
             self._note(f"{failure}; trying again")
         tables = [source.events for source in self._sources]
         if any(new is not old for new, old in zip(tables, self._taken, strict=True)):
-            was_empty = not len(self.graph.times)
             self.graph, self._taken = TemporalGraph(*tables), tables
-            if was_empty and len(times := self.graph.times) and int(times[0]) in _LIKE_SECONDS:
-                self._note(f"the first event is at {time_text(int(times[0]))}: {_NOT_SECONDS}")
         self._last_failure, self._polled = failure, self._polled if failure else time.time()
         self._seconds += time.perf_counter() - began
 

@@ -73,7 +73,7 @@ class KafkaFeed(Source):
 
     def _take(self, records: list[Placed]) -> None:
         try:
-            self._add(events_of(records, self._parser))
+            self._add(events_of(records, self._parser, self.times))
         except InvalidInput as error:
             raise type(error)(f"cannot read {self._address}: {error}") from error.__cause__
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 import pyarrow as pa
 
+from graphium.analysis.history.event_times import BadRow, EventTimes
 from graphium.analysis.history.events import Collector, Event
 from graphium.errors import InvalidInput
 
@@ -18,18 +19,22 @@ Placed = tuple[str, object]
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-def events_of(records: Iterable[Placed], parser: Parser | None) -> pa.Table:
+def events_of(records: Iterable[Placed], parser: Parser | None, times: EventTimes) -> pa.Table:
     """Return the events of all the records, or refuse the first that is malformed."""
-    collector = Collector()
+    collector, places = Collector(), []
     for place, record in records:
         try:
             if isinstance(record, bytes):
                 record = _decoded(record, may_be_text=parser is not None)
             for event in [record] if parser is None else _parsed(parser, record):
                 collector.add(event if isinstance(event, Event) else Event.of(event))
+                places.append(place)
         except InvalidInput as error:
             raise type(error)(f"{place}: {error}") from error.__cause__
-    return collector.table()
+    try:
+        return collector.table(times)
+    except BadRow as error:
+        raise InvalidInput(f"{places[error.row]}: {error}") from None
 
 
 def lines_of(data: bytes, first: int = 1) -> Iterator[Placed]:

@@ -43,7 +43,7 @@ class RestFeed(Source):
         except InvalidInput as error:
             page = f"page {len(asked)} of " * (len(asked) > 1)
             raise type(error)(f"cannot read {page}{self._name}: {error}") from error.__cause__
-        self._since = pc.max(self.events["time"]).as_py() or 0
+        self._since = self.times.as_written(pc.max(self.events["time"]).as_py() or 0)
 
     def close(self) -> None:
         self._http.close()
@@ -62,7 +62,8 @@ class RestFeed(Source):
                     raise TooLarge(f"a reply may have at most {LARGEST_REPLY >> 20} MiB")
         page = document(bytes(body))
         hashed = [(_hash(placed[1]), placed) for placed in page.records]
-        self._add(events_of((each for key, each in hashed if key not in self._seen), self._parser))
+        unseen = (each for key, each in hashed if key not in self._seen)
+        self._add(events_of(unseen, self._parser, self.times))
         self._seen.update(key for key, _ in hashed)
         following = page.next or reply.links.get("next", {}).get("url")
         return self._within_feed(url, following) if following and hashed else None

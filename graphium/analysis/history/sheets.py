@@ -1,11 +1,10 @@
 """Events from CSV, a column at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphium.analysis.history.event_times import BadRow, EventTimes, each_distinct
 from graphium.analysis.history.events import (
     SPELLINGS,
     Op,
@@ -21,34 +20,26 @@ from graphium.formats import cells
 from graphium.formats.sheets import Sheet, bare_name
 from graphium.formats.tables import gathered, where
 from graphium.formats.texts import TEXT
-from graphium.graph.arrays import Ints
-from graphium.times import parse_time
 
 HEADER_KEYS = (*SPELLINGS["time"], *SPELLINGS["src"])
 
 
-class _BadRow(InvalidInput):
-    def __init__(self, row: int, reason: object) -> None:
-        super().__init__(reason)
-        self.row = row
-
-
-def csv_events(sheet: Sheet, parser: Parser | None) -> pa.Table:
+def csv_events(sheet: Sheet, parser: Parser | None, times: EventTimes) -> pa.Table:
     if parser is not None:
         rows = (
             (f"line {line}", row)
             for block in sheet.blocks
             for line, row in zip(block.lines.tolist(), block.values.to_pylist(), strict=True)
         )
-        return events_of(rows, parser)
+        return events_of(rows, parser, times)
     table, _ = gathered(sheet)
     try:
-        return _events(table)
-    except _BadRow as error:
+        return _events(table, times)
+    except BadRow as error:
         raise InvalidInput(f"{where(table, error.row)}: {error}") from None
 
 
-def _events(table: pa.Table) -> pa.Table:
+def _events(table: pa.Table, times: EventTimes) -> pa.Table:
     table = table.select([at for at, name in enumerate(table.column_names) if bare_name(name)])
     if len(set(map(bare_name, table.column_names))) < table.num_columns:
         raise InvalidInput("two columns have the same name: rename one")
@@ -62,28 +53,21 @@ def _events(table: pa.Table) -> pa.Table:
     )
     ops = np.full(len(table), Op.ADD_EDGE, np.int8)
     if "op" in called:
-        ops[:] = _each_distinct(op.fill_null("add_edge"), Op.named)
+        ops[:] = each_distinct(op.fill_null("add_edge"), Op.named)
     has_time, has_src, has_dst = (
         column.is_valid().to_numpy(zero_copy_only=False) for column in (time, src, dst)
     )
     for row in np.flatnonzero(~has_time | ~has_src | (has_dst != (ops >= Op.ADD_EDGE)))[:1]:
-        raise _BadRow(row, fault_in(Op(ops[row]), has_time[row], has_src[row], has_dst[row]))
+        raise BadRow(row, fault_in(Op(ops[row]), has_time[row], has_src[row], has_dst[row]))
     rest = [name for name in table.column_names if name not in called.values()]
     properties = {name: _typed(table, name) for name in rest}
-    return event_table(ops, _times(time), _names(src), _names(dst), _names(key), properties)
-
-
-def _times(texts: pa.Array) -> Ints:
-    is_short = (pc.max(pc.binary_length(texts)).as_py() or 0) < 15
-    if is_short and pc.all(pc.ascii_is_decimal(texts)).as_py():
-        return np.asarray(texts.cast(pa.int64()))
-    return _each_distinct(texts, parse_time)
+    return event_table(ops, times.read(time), _names(src), _names(dst), _names(key), properties)
 
 
 def _names(texts: pa.Array) -> pa.Array:
     names = as_names(texts)
     if names.type == TEXT and (row := pc.index(is_rounded(names), True).as_py()) >= 0:
-        raise _BadRow(row, f"a spreadsheet has rounded {names[row]}: import that column as text")
+        raise BadRow(row, f"a spreadsheet has rounded {names[row]}: import that column as text")
     return names
 
 
@@ -93,13 +77,3 @@ def _typed(table: pa.Table, name: str) -> pa.Array:
         return cells.typed(table, name)
     except InvalidInput:
         return table[name]
-
-
-def _each_distinct(texts: pa.Array, parse: Callable[[str], int]) -> Ints:
-    coded, values = texts.dictionary_encode(), []
-    for code, text in enumerate(coded.dictionary.to_pylist()):
-        try:
-            values.append(parse(text))
-        except InvalidInput as error:
-            raise _BadRow(pc.index(coded.indices, code).as_py(), error) from None
-    return np.asarray(np.take(np.array(values, np.int64), coded.indices.to_numpy()))

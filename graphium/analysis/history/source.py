@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import pyarrow as pa
 
+from graphium.analysis.history.event_times import EventTimes
 from graphium.analysis.history.events import table_of, together
 
 
@@ -16,6 +17,9 @@ class Source(ABC):
     def __init__(self) -> None:
         self.events = table_of([])
         """All so far. A change makes a new table."""
+        self.times = EventTimes()
+        self.remark: str | None = None
+        """What its user should know about how it was read."""
 
     @abstractmethod
     def poll(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from graphium.analysis.history.event_times import EventTimes
 from graphium.analysis.history.files import TABLES, EventFile
 from graphium.analysis.history.graph import TemporalGraph
 from graphium.analysis.history.records import Parser
@@ -18,6 +19,7 @@ from graphium.osm import SUFFIXES
 from graphium.paths import Location, is_url
 from graphium.progress import Progress, silent
 from graphium.store.folders import stamp
+from graphium.time_spellings import TimeUnit
 
 Fetch = Callable[[object], tuple[object, pa.Table] | None]
 """Given the tag of the spells that are known, returns newer ones with theirs, if there are any."""
@@ -37,10 +39,15 @@ class Roads(Source):
 
 
 def read(
-    *locations: Location, parser: Parser | None = None, progress: Progress = silent
+    *locations: Location,
+    parser: Parser | None = None,
+    time_unit: TimeUnit | str | None = None,
+    encoding: str | None = None,
+    progress: Progress = silent,
 ) -> TemporalGraph:
     """Return the graph of all that some files, URLs or topics hold now."""
-    with opened(locations, parser, False, progress) as sources:
+    unit = None if time_unit is None else TimeUnit(time_unit)
+    with opened(locations, parser, False, progress, unit, encoding) as sources:
         for source in sources:
             source.poll()
         return TemporalGraph(*(source.events for source in sources))
@@ -48,7 +55,12 @@ def read(
 
 @contextmanager
 def opened(
-    locations: Sequence[Location], parser: Parser | None, live: bool, progress: Progress
+    locations: Sequence[Location],
+    parser: Parser | None,
+    live: bool,
+    progress: Progress,
+    time_unit: TimeUnit | None = None,
+    encoding: str | None = None,
 ) -> Iterator[list[Source]]:
     """Yield sources that have yet to be polled. All OSM files together are one."""
     feeds = [str(each) for each in locations if _is_feed(each)]
@@ -56,7 +68,9 @@ def opened(
         sources = [stack.enter_context(closing(_feed(each, parser))) for each in feeds]
         files = stack.enter_context(local_files([x for x in locations if x not in feeds], progress))
         osm = [file for file in files if file.name.lower().endswith(SUFFIXES)]
-        sources += [EventFile(file, parser, live) for file in files if file not in osm]
+        sources += [EventFile(file, parser, live, encoding) for file in files if file not in osm]
+        for source in sources:
+            source.times = EventTimes(time_unit)
         yield sources + ([_osm_roads(osm, progress)] if osm else [])
 
 

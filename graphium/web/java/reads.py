@@ -1,7 +1,6 @@
 """The routes that only the Java Graphium's clients read."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -13,12 +12,15 @@ from fastapi import APIRouter, Query, Request, Response
 from graphium.accounts import Role
 from graphium.formats.json_extras import embedded_xinfo, leading_to
 from graphium.graph.arrays import Ints
+from graphium.graph.batches import array
 from graphium.layer_values import CLOSURES
 from graphium.layers import to_json
 from graphium.layers.ledger import Ledger
 from graphium.layers.records import PLACED
 from graphium.model import Name
+from graphium.routing.periods import zones_of_segments
 from graphium.store.unpacked import Unpacked
+from graphium.times import local_text
 from graphium.versions import CURRENT, State
 from graphium.web.access import guarded
 from graphium.web.exports import export, short_read
@@ -91,8 +93,9 @@ def java_read_routes(library: Library) -> APIRouter:
     async def get_blocked_roads(graph: str, request: Request) -> Response:
         """The closures on the current version, in the form that a write takes."""
         found, ledger = await with_ledger(library, graph, CURRENT)
+        table = (await library.segments(found)).unpacked.table
         blocks = _owned(ledger, CLOSURES, "segments")
-        roads = (_blocked_road(row) for block in blocks for row in block.to_pylist())
+        roads = (road for block in blocks for road in _blocked_roads(block, table))
         chunks = chain([b'{"segments":'], to_json._array(roads), [b"}"])
         return await export(request, chunks, found.headers)
 
@@ -118,11 +121,13 @@ def _owned(ledger: Ledger, layer: str, owner: Owner) -> Iterator[pa.Table]:
             yield rows
 
 
-def _blocked_road(row: dict[str, Any]) -> dict[str, Any]:
-    fields = orjson.loads(row["data"])
-    period = {
-        name: datetime.fromtimestamp(fields[name] / 1000).isoformat(" ", "seconds")
-        for name in ("validFrom", "validTo")
-        if name in fields
-    }
-    return {"id": row["segment_id"], "linkDirectionForward": row["direction_tow"]} | period
+def _blocked_roads(records: pa.Table, graph: pa.Table) -> Iterator[dict[str, Any]]:
+    zones = zones_of_segments(graph, array(records, "segment_id"))
+    for row, zone in zip(records.to_pylist(), zones, strict=True):
+        fields = orjson.loads(row["data"])
+        period = {
+            name: local_text(fields[name], zone)
+            for name in ("validFrom", "validTo")
+            if name in fields
+        }
+        yield {"id": row["segment_id"], "linkDirectionForward": row["direction_tow"]} | period

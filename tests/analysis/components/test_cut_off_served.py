@@ -27,9 +27,10 @@ def fleet(shared_site):
     central = shared_site.central()
     (satellite,) = shared_site.satellites("north", graph="town")
     central.client.import_version(TOWN.write(shared_site.folder / "town.osm"), "town", "v1")
+    since = "2020-01-01T00:00+01:00"
     in_2019 = {"validFrom": "2019-01-01", "validTo": "2019-12-31"}
     closures = [
-        {"segmentId": id_of("BE"), "startShare": 0.4, "endShare": 0.5, "validFrom": "2020-01-01"},
+        {"segmentId": id_of("BE"), "startShare": 0.4, "endShare": 0.5, "validFrom": since},
         {"segmentId": id_of("DK"), "directionTow": True} | in_2019,
         {"segmentId": id_of("CG"), "toSegmentId": id_of("GH")} | in_2019,
     ]
@@ -64,6 +65,13 @@ def test_closed_turns_and_directions_at_another_time(server):
     assert server.client.cut_off("town", time=0)["features"] == []
 
 
+def test_a_time_without_an_offset_is_local_at_the_road(server):
+    """The town is an hour ahead of UTC, and BE closes as 2020 begins there."""
+    times = ["2019-12-31T23:30", "2020", "2019-12-31T23:30Z", "2020-01-01T00:30+02:00"]
+    found = [fates(server.http.get(f"{ROUTE}?time={time}").json()) for time in times]
+    assert ["BE" in each for each in found] == [False, True, True, False]
+
+
 def test_what_if(server):
     island = {"QR": "closed", "PQ": "cut off"}
     assert fates(server.client.cut_off("town", close=[id_of("QR")], closures=False)) == island
@@ -73,7 +81,9 @@ def test_what_if(server):
         server.client.cut_off("town", close=[7])
 
 
-@pytest.mark.parametrize("query", ["mode=boat", "close=x", f"close={2**63}", "time=soon"])
+@pytest.mark.parametrize(
+    "query", ["mode=boat", "close=x", f"close={2**63}", "time=soon", "closed=1"]
+)
 def test_bad_parameters(server, query):
     reply = server.http.get(f"{ROUTE}?{query}")
     assert reply.status_code == 400

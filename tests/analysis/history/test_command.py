@@ -57,11 +57,41 @@ def test_the_users_own_parser_and_analyser(tmp_path):
     assert json.loads(history(query))["from"] == "b"
 
 
-def test_times_that_look_like_seconds_get_a_warning(tmp_path, capsys):
-    (tmp_path / "seconds.csv").write_text("src,dst,time\n1,2,1082040960\n")
-    for name in ("events.csv", "seconds.csv"):
-        app(["history", name, "--at", "now", "--analyser", "degree"], standalone_mode=False)
-        assert ("multiply seconds by 1000" in capsys.readouterr().err) == (name == "seconds.csv")
+@pytest.mark.parametrize("name", ["times.csv", "times.jsonl"])
+@pytest.mark.parametrize(
+    ("times", "query", "time"),
+    [
+        ((1388534400000, 1451606400000), "--at 2015", 1420070400000),
+        ((1388534400, 1451606400), "--at 2015", 1420070400000),
+        ((20140101, 20160101), "--at 1420070400", 1420070400000),
+        ((2014, 2016), "--at 1.1.15", 1420070400000),
+        (("02/01/2014", "13/01/2016"), "--at 2015-01", 1420070400000),
+        ((1000, 3000), "--at 2015", 2015),
+        ((1000, 3000), "--at 2015 --time-unit s", 2015000),
+        ((5, 1451606400), "--at 2015 --time-unit s", 1420070400000),
+    ],
+)
+def test_bare_numbers_mean_one_time_in_files_and_flags(tmp_path, name, times, query, time):
+    rows = [{"src": "a", "dst": dst, "time": each} for dst, each in zip("bc", times, strict=True)]
+    lines = ["src,dst,time", *(",".join(map(str, row.values())) for row in rows)]
+    (tmp_path / name).write_text("\n".join(lines if "csv" in name else map(json.dumps, rows)))
+    answer = json.loads(history(f"{name} {query} --json"))
+    assert (answer["time"], answer["biggest"]) == (time, 2)
+
+
+def test_one_number_of_another_unit_among_many_is_noticed(tmp_path):
+    times = [*range(1451606400000, 1451606403000), 1451606400]
+    (tmp_path / "mixed.csv").write_text("src,dst,time\n" + "".join(f"1,2,{t}\n" for t in times))
+    with pytest.raises(InvalidInput, match=r"1451606400 and 1451606400000 .* --time-unit"):
+        history("mixed.csv --at now")
+
+
+def test_an_encoding_is_named_or_given(tmp_path, capsys):
+    (tmp_path / "old.csv").write_text("src,dst,time\nŁódź,Kraków,1\n", "cp1250")
+    app(["history", "old.csv", "--at", "now"], standalone_mode=False)
+    assert "old.csv was read as " in capsys.readouterr().err
+    answer = history("old.csv --at now --analyser degree --json --encoding windows-1250")
+    assert "Łódź" in str(json.loads(answer)["top"])
 
 
 def test_one_road_for_people(tmp_path):

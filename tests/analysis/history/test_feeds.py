@@ -71,6 +71,16 @@ def test_a_feed_is_paged_and_each_record_is_taken_once(feed):
     assert {account for _, account in feed.asked} == {"Basic dXNlcjpodXNo"}
 
 
+def test_a_feed_in_seconds_is_asked_in_seconds_and_keeps_to_them(feed):
+    feed.pages["/events"] = [edge(1, 2, 1_700_000_000)]
+    with ingesting(feed.url + "?after={since}", print) as ingestion:
+        assert ingestion.graph.times.tolist() == [1_700_000_000_000]
+        feed.pages["/events"] = [edge(2, 3, 1_700_000_001_000)]
+        with pytest.raises(InvalidInput, match="--time-unit"):
+            ingestion.poll()
+    assert feed.asked[-1][0] == "/events?after=1700000000"
+
+
 def test_views_ahead_of_a_feed_wait_also_through_an_outage(feed):
     feed.pages["/events"], notes = [edge(1, 2, 10)], []
 

@@ -115,7 +115,7 @@ def test_much_work_runs_apart_and_too_much_is_refused(central, graph, towns):
     ("route", "status", "message"),
     [
         ("town?analyser=os:getcwd", 400, "there is no analyser"),
-        ("town?at=1&step=1d", 400, "either at"),
+        ("town?at=2020&step=1d", 400, "either at"),
         ("town?start=2020-02-01&end=2020-01-01", 400, "before the start"),
         ("town?windows=1x", 400, "not a duration"),
         ("town?version=june", 404, "no version june"),
