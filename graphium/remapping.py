@@ -19,6 +19,8 @@ from graphium.formats.texts import TEXT
 from graphium.graph.arrays import Floats, Ints, Mask, is_among
 from graphium.graph.batches import array
 from graphium.graph.lineage import carry
+from graphium.layers import spellings
+from graphium.layers.spellings import DIRECTION_WORDS, STRETCH, spelled
 from graphium.paths import Location
 from graphium.progress import Progress, silent
 
@@ -32,7 +34,7 @@ class _Records:
 
     file: UserFile
     id_column: str
-    direction_column: str | None
+    direction_columns: list[str]
     share_columns: tuple[str, str]
     """Of the start and the end, whether or not the file has them."""
     ids: Ints
@@ -42,20 +44,25 @@ class _Records:
     @classmethod
     def of(cls, file: UserFile, keys: Iterable[str], known: Ints) -> Self:
         table = file.table
-        if turns := find_column(table, "to_id", "to_segment_id"):
+        names = spelled(tuple(table.column_names), (*STRETCH, "toSegmentId"))
+        if turns := names.get("toSegmentId"):
             raise InvalidInput(f"its column {turns} makes it a table of turns: load it as a layer")
         id_column = tables.need_column(table, *keys)
         ids = tables.segment_ids(table, id_column, lambda ids: is_among(ids, known))
-        if direction := find_column(table, *cells.DIRECTION_COLUMNS):
-            cells.directions(table, direction)
-        first = find_column(table, *cells.START_COLUMNS) or "start"
-        last = find_column(table, *cells.END_COLUMNS) or "end"
-        start, end = np.zeros(len(ids)), np.ones(len(ids))
-        if find_column(table, first, last):
-            start, end = (np.asarray(cells.shares(table, *of)) for of in ((first, 0), (last, 1)))
+        if direction := names.get("directionTow"):
+            spellings.directions(table, direction)
+        worded = (name for name in table.column_names if _holds_directions(table[name]))
+        directions = [direction] if direction else list(worded)
+        first, last = names.get("startShare", "start"), names.get("endShare", "end")
+        start, end = (
+            np.asarray(spellings.shares(table, name, empty))
+            if name in table.column_names
+            else np.full(len(ids), empty)
+            for name, empty in ((first, 0.0), (last, 1.0))
+        )
         for row in np.flatnonzero(start > end)[:1]:
             tables.refuse(table, first, row, "which lies after its end")
-        return cls(file, id_column, direction, (first, last), ids, start, end)
+        return cls(file, id_column, directions, (first, last), ids, start, end)
 
     @property
     def sided(self) -> dict[str, str | None]:
@@ -64,7 +71,7 @@ class _Records:
         return {
             name: find_column(table, twin)
             for name in table.column_names
-            if name != self.direction_column and (twin := cells.other_side(name))
+            if name not in self.direction_columns and (twin := cells.other_side(name))
         }
 
 
@@ -133,6 +140,15 @@ def check_targets(targets: list[Path], inputs: list[Location]) -> None:
         taken.append(target)
 
 
+def _holds_directions(column: pa.ChunkedArray) -> bool:
+    """Tell whether a column, whatever its name, has only words such as forward and backward."""
+    if column.type not in (TEXT, pa.string()):
+        return False
+    words = "|".join(word for pair in DIRECTION_WORDS for word in pair)
+    fits = pc.match_substring_regex(column, f"^({words}|both|)$", ignore_case=True)
+    return bool(pc.all(fits).as_py())
+
+
 def _carried(records: _Records, links: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Return the new places, whose `direction_tow` is false if flipped, and the lost stretches."""
     along = np.ones(len(records.ids), bool)
@@ -169,8 +185,8 @@ def _moved_rows(records: _Records, places: pa.Table) -> pa.Table:
     flipped, number = ~array(places, "direction_tow"), file.table.column_names.index
     moved = _rows_at(records, places)
     moved = _with_column(file, moved, records.id_column, pa.array(ids), ids != records.ids[rows])
-    if name := records.direction_column:
-        opposite = cells.opposite_directions(file.table, name).take(rows)
+    for name in records.direction_columns:
+        opposite = spellings.opposite_directions(file.table, name).take(rows)
         turned = flipped & np.asarray(opposite.is_valid())
         kind = moved[number(name)].type
         moved = (

@@ -13,6 +13,7 @@ from graphium.layers.from_tables import draft_of_file
 from graphium.layers.placing import has_segments
 from graphium.progress import Progress
 from graphium.store.unpacked import Unpacked
+from graphium.time_spellings import TimeUnit
 
 Drafts = dict[str, pa.Table]
 
@@ -25,9 +26,16 @@ async def parse(read: Callable[[Path, Progress], Drafts], path: Path) -> Drafts:
     return await apart_if(size > _LARGEST_IN_A_THREAD, partial(read, path), path.parent)
 
 
-def table(layer: str, with_fields: bool, copy: Path, path: Path, progress: Progress) -> Drafts:
+def table(
+    layer: str,
+    erasing: bool,
+    time_unit: TimeUnit | None,
+    copy: Path,
+    path: Path,
+    progress: Progress,
+) -> Drafts:
     exist = partial(has_segments, Unpacked(copy).table)
-    return {layer: draft_of_file(path, layer if with_fields else None, exist)}
+    return {layer: draft_of_file(path, layer, exist, erasing, time_unit)}
 
 
 def xinfo(on_connections: bool, excluded: list[str], path: Path, progress: Progress) -> Drafts:

@@ -157,7 +157,7 @@ async def _entry(
         records = await central.layers.records(graph)
         hit = await asyncio.to_thread(overlapping, placed, records, layer, given)
         placer = await central.layers.placer(graph, version, [hit])
-        rows = pa.concat_tables([await asyncio.to_thread(erasure, hit, placer, given), rows])
+        rows = pa.concat_tables([await asyncio.to_thread(erasure, hit, placer, layer, given), rows])
         written = written.but(erased=len(hit))
     kind = Kind.RESET if mode is WriteMode.REPLACE else Kind.CHANGE
     return await asyncio.to_thread(Entry.of, layer, kind, rows), written

@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
+from pydantic import ConfigDict, ValidationError
 
 from central_server import members, uploads
 from central_server.central import Central
@@ -23,7 +24,7 @@ from graphium.conversion import check_readable
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.layer_values import CLOSURES, WriteMode
 from graphium.layers.from_json import Id, Record
-from graphium.model import Model, Name
+from graphium.model import Model, Name, explain
 from graphium.versions import CURRENT
 from graphium.web.access import Caller, guarded
 from graphium.web.java.reads import BLOCKED_ROADS, TAG, XINFOS, Owner, imported_xinfo
@@ -41,18 +42,22 @@ class Subscriber(Model):
 
 
 class BlockedRoad(Model):
+    """Any other member is read as in a record of the layer `closures`."""
+
+    model_config = ConfigDict(extra="allow")
+
     id: Id
     link_direction_forward: bool | None = None
     """Leave it out for both directions."""
     valid_from: str | int | None = None
     valid_to: str | int | None = None
-    """Such as "2026-12-31 18:00:00" in the central's time zone, or with an offset."""
+    """Such as "2026-12-31 18:00:00" in local time at the road, or with an offset."""
 
     def record(self) -> Record:
-        place = {"segmentId": self.id, "directionTow": self.link_direction_forward}
-        return Record.model_validate(
-            place | {"validFrom": self.valid_from, "validTo": self.valid_to}
-        )
+        try:
+            return Record.model_validate(self.model_dump(exclude_unset=True))
+        except ValidationError as error:
+            raise InvalidInput(f"segment {self.id}: {explain(error.errors())}") from None
 
 
 class BlockedRoads(Model):

@@ -19,12 +19,17 @@ from graphium.layer_values import WriteMode, Written
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.model import Name
 from graphium.progress import Progress
+from graphium.time_spellings import TimeUnit
 from graphium.web.access import Caller, guarded
 from graphium.web.reads import VERSION
 
 _LAYER = "/layers" + VERSION + "/{layer}"
 
 Mode = Annotated[WriteMode, Query(description="What becomes of the records that the layer has")]
+Unit = Annotated[
+    TimeUnit | None,
+    Query(alias="timeUnit", description="What bare numbers in validFrom and validTo are"),
+]
 
 
 def layer_write_routes(central: Central) -> APIRouter:
@@ -38,19 +43,25 @@ def layer_write_routes(central: Central) -> APIRouter:
         records: list[Record],
         caller: Caller,
         mode: Mode = WriteMode.ADD,
+        time_unit: Unit = None,
     ) -> Written:
         """Write records, whose segment ids are those of `version`. They reach every version."""
         to = await target(central, graph, version)
-        return await put_records(central, to, caller.name, layer, mode, records)
+        return await put_records(central, to, caller.name, layer, mode, records, time_unit)
 
     @router.post(_LAYER + "/file", response_model_exclude_none=True, openapi_extra=uploads.ONE_FILE)
     async def load_records(
-        graph: str, version: str, layer: Name, request: Request, mode: Mode = WriteMode.ADD
+        graph: str,
+        version: str,
+        layer: Name,
+        request: Request,
+        mode: Mode = WriteMode.ADD,
+        time_unit: Unit = None,
     ) -> Written:
         """Write the rows of a CSV or Parquet file as records."""
         to = await target(central, graph, version)
         copy = (await central.cache.segments(to.graph.part(graph, to.version))).unpacked.path
-        read = partial(parsing.table, layer, mode is not WriteMode.ERASE, copy)
+        read = partial(parsing.table, layer, mode is WriteMode.ERASE, time_unit, copy)
         return (await put_upload(central, request, to, mode, lambda options: read))[0]
 
     @router.delete("/layers/graphs/{graph}/{layer}", status_code=204)
@@ -69,10 +80,16 @@ async def target(central: Central, graph: str, version: str) -> Target:
 
 
 async def put_records(
-    central: Central, to: Target, account: str, layer: str, mode: WriteMode, records: list[Record]
+    central: Central,
+    to: Target,
+    account: str,
+    layer: str,
+    mode: WriteMode,
+    records: list[Record],
+    time_unit: TimeUnit | None = None,
 ) -> Written:
-    kept = None if mode is WriteMode.ERASE else layer
-    draft = await asyncio.to_thread(draft_of_records, records, kept)
+    erasing = mode is WriteMode.ERASE
+    draft = await asyncio.to_thread(draft_of_records, records, layer, erasing, time_unit)
     return (await write(central, to, account, mode, {layer: draft}))[0]
 
 

@@ -8,8 +8,9 @@ from typer import Argument, Option, Typer
 from graphium.cli.options import Graph, Json
 from graphium.cli.output import out, print_json, progress_bar, say, table
 from graphium.client import Client
-from graphium.layer_values import CLOSURES, WriteMode
-from graphium.times import time_text
+from graphium.layer_values import CLOSURES, SPEEDS, WriteMode
+from graphium.time_spellings import TimeUnit
+from graphium.times import EARLIEST, LATEST, time_text
 from graphium.versions import CURRENT
 
 commands = Typer(help="Load, export and delete your own records on a graph.", no_args_is_help=True)
@@ -33,15 +34,21 @@ def load(
         WriteMode,
         Option(
             case_sensitive=False,
-            help="add keeps the layer's records, update erases those at the same places, "
+            help="add keeps the layer's records, update erases those at the same places and times, "
             "replace erases all of them, and erase adds none.",
         ),
     ] = WriteMode.ADD,
+    time_unit: Annotated[
+        TimeUnit | None,
+        Option(help="What bare numbers in validFrom and validTo are, if that is unclear."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Write a file's rows to a layer. They follow the roads into every other version."""
     with Client() as client, progress_bar() as progress:
-        written = client.load_layer(graph, layer, file, version, mode=mode, progress=progress)
+        written = client.load_layer(
+            graph, layer, file, version, mode=mode, time_unit=time_unit, progress=progress
+        )
     if json:
         return print_json(written)
     erased = f" and erased {written.erased:,}" if written.erased else ""
@@ -126,10 +133,17 @@ def delete(graph: Graph, layer: Layer) -> None:
     say(f"Deleted layer {layer}.")
 
 
+def _is_time(value: object) -> bool:
+    return type(value) is int and EARLIEST <= value <= LATEST
+
+
 def _present(layer: str, rows: list[dict[str, Any]], output: Path | None, kind: str) -> None:
-    if layer == CLOSURES:  # nobody can read milliseconds, and a spreadsheet rounds them
+    if layer in (CLOSURES, SPEEDS):  # nobody can read milliseconds, and a spreadsheet rounds them
         period = ("validFrom", "validTo")
-        rows = [row | {end: time_text(row[end]) for end in period if end in row} for row in rows]
+        rows = [
+            row | {end: time_text(row[end]) for end in period if _is_time(row.get(end))}
+            for row in rows
+        ]
     if output:
         from graphium.layers.to_tables import write_records
 

@@ -10,6 +10,7 @@ from graphium.inputs import local_files
 from graphium.layer_values import LayerSummary, WriteMode, Written
 from graphium.paths import Location
 from graphium.progress import Progress, silent
+from graphium.time_spellings import TimeUnit
 from graphium.versions import CURRENT
 
 _LAYER = "layers/" + VERSION + "/{}"
@@ -47,10 +48,13 @@ class Layers(Calls):
         version: str = CURRENT,
         *,
         mode: WriteMode | str = WriteMode.ADD,
+        time_unit: TimeUnit | str | None = None,
     ) -> Written:
         """Write records such as {"segmentId": 7, "speed": 30}, with the ids of `version`."""
         route = path(_LAYER, graph, version, layer)
-        return self._http.parse(Written, self._http.send("POST", route, list(records), mode=mode))
+        return self._http.parse(
+            Written, self._http.send("POST", route, list(records), mode=mode, timeUnit=time_unit)
+        )
 
     def load_layer(
         self,
@@ -60,13 +64,15 @@ class Layers(Calls):
         version: str = CURRENT,
         *,
         mode: WriteMode | str = WriteMode.ADD,
+        time_unit: TimeUnit | str | None = None,
         progress: Progress = silent,
     ) -> Written:
         """Write the rows of a CSV or Parquet file, given by its path or URL."""
         route = path(_LAYER + "/file", graph, version, layer)
+        unit = {"timeUnit": time_unit} if time_unit else {}
         with local_files([file], progress) as files:
             return self._http.parse(
-                Written, self._http.upload(route, files, {}, progress, mode=mode)
+                Written, self._http.upload(route, files, {}, progress, mode=mode, **unit)
             )
 
     def delete_layer(self, graph: str, layer: str) -> None:

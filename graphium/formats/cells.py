@@ -1,4 +1,4 @@
-"""Numbers, shares and directions in the columns of a user's table, however they are spelled."""
+"""Numbers, truths and text in the columns of a user's table, however they are spelled."""
 
 import math
 import re
@@ -8,24 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.formats.sheets import plain_name
-from graphium.formats.tables import need_column, refuse, texts_of
+from graphium.formats.tables import refuse, texts_of
 from graphium.formats.texts import TEXT
 
-DIRECTION_COLUMNS = ("direction_tow", "direction")
-START_COLUMNS, END_COLUMNS = ("start_share", "start"), ("end_share", "end")
 SIDES = {"tow": "bkw", "bkw": "tow", "forward": "backward", "backward": "forward"}
 """The last word of a name such as `speed_tow`, and that of its twin for the other direction."""
 
-_WORDS = [("tow", "bkw"), ("forward", "backward"), ("forwards", "backwards"), ("+", "-")]
-_TRUTHS = [("true", "false"), ("wahr", "falsch"), ("vrai", "faux")]
-_FLAGS = [("1", "0"), ("yes", "no"), ("t", "f"), ("y", "n")]
-"""Clear only under a name such as `direction_tow`. Elsewhere 0 often means both directions."""
-_BOTH = ("", "both")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WHOLE = r"^(0|-?[1-9]\d{0,17})$"
 _GROUPED = r"[1-9]\d{0,2}([.,'’\p{Zs}]\d{3}){1,4}"
 _NUMBER = rf"^[-−]?(0|[1-9]\d{{0,14}}|{_GROUPED})?([.,]\d+)?([eE][-+]?\d{{1,2}})?$"
 _TRUTH = r"^(?i:true|false)$"
+_LIKE_A_VALUE = r"(?:[−\d.,][\d.,'’\p{Zs}]*(?:[eE][-+]?\d+)?|(?i:true|false))$"
+_FORMULA = r"[-=+@\t\r]"
 
 
 def other_side(name: str) -> str | None:
@@ -84,44 +79,19 @@ def typed(table: pa.Table, name: str) -> pa.Array:
     return table[name]
 
 
-def shares(table: pa.Table, column: str, empty: float) -> pa.DoubleArray:
-    """Return a column of shares of a segment's length, which may be written in percent."""
-
-    def parse(text: str) -> float:
-        number = float(text.removesuffix("%").replace(",", ".")) if text else empty
-        if not 0 <= (share := number / 100 if text.endswith("%") else number) <= 1:
-            raise ValueError(text)
-        return share
-
-    meaning = (
-        "a share of the segment's length, from 0 to 1 (rename a column that is something else)"
-    )
-    return parsed(table, column, parse, pa.float64(), meaning)
+def with_text_marks(texts: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that would be run as a formula, or be read as a number."""
+    is_typed = pc.all(pc.match_substring_regex(texts, f"^(?:{_LIKE_A_VALUE})")).as_py()
+    value = f"'{'*' if is_typed else '+'}(?:{_LIKE_A_VALUE})"
+    return pc.replace_substring_regex(texts, f"^('*{_FORMULA}|{value})", r"'\1", max_replacements=1)
 
 
-def directions(table: pa.Table, column: str) -> pa.BooleanArray:
-    """Return true for along the segment's line, false for against it, and null for both."""
-    along = {word: word == pair[0] for pair in _pairs(table, column) for word in pair}
-    meanings = along | dict.fromkeys(_BOTH)
-    allowed = "tow or forward, bkw or backward, or both (rename a column that is something else)"
-    return parsed(table, column, lambda text: meanings[text.lower()], pa.bool_(), allowed)
-
-
-def opposite_directions(table: pa.Table, column: str) -> pa.LargeStringArray:
-    """Return the other direction for each of a column's, in the same words and letter case."""
-    others = {a: b for pair in _pairs(table, column) for a, b in (pair, pair[::-1])}
-
-    def opposite(text: str) -> str | None:
-        other = others.get(text.lower())
-        return other and (
-            other.upper() if text.isupper() else other.title() if text.istitle() else other
-        )
-
-    return parsed(table, column, opposite, TEXT, "a direction")
-
-
-def _pairs(table: pa.Table, column: str) -> list[tuple[str, str]]:
-    return _WORDS + _TRUTHS + (_FLAGS if need_column(table, column).endswith("tow") else [])
+def without_text_marks(cells: pa.Array) -> pa.Array:
+    """Undo `with_text_marks`. Any other apostrophe stays, as in 's-Hertogenbosch."""
+    if cells.type != TEXT or not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    pattern = f"^'('*(?:{_FORMULA}|{_LIKE_A_VALUE}))"
+    return pc.replace_substring_regex(cells, pattern, r"\1", max_replacements=1)
 
 
 def _has_decimal_commas(table: pa.Table) -> bool:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from graphium.errors import Unprocessable
 from graphium.graph.batches import array, rows_with
 from graphium.graph.lists import end_nodes, rows_of, unnest
+from graphium.layers.periods import with_periods
 from graphium.layers.records import LOGGED, with_columns, with_new_ids
 
 _IDS_NAMED = 5
@@ -33,6 +34,7 @@ def anchored(draft: pa.Table, graph: pa.Table, version: str, number: int, writte
         lon=lons.take(middles),
         lat=lats.take(middles),
     )
+    records = with_columns(records, LOGGED, data=with_periods(draft, records))
     is_turn = np.asarray(draft["to_id"].is_valid())
     if is_turn.any():
         rows, from_tow, to_tow = _turns(draft.filter(is_turn), graph, version)

@@ -1,15 +1,21 @@
 """Taking places out of records, and the log entry that does so."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphium.graph.arrays import Mask, is_among
 from graphium.graph.batches import array
+from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.ledger import Ledger
+from graphium.layers.periods import ALWAYS, PERIOD, Period, period_of
 from graphium.layers.placing import Placer
 from graphium.layers.records import LOGGED, removals, with_new_ids
 
@@ -24,21 +30,25 @@ def overlapping(placed: Ledger, records: Ledger, layer: str, places: pa.Table) -
     if layer not in placed.names or layer not in records.names:
         return LOGGED.empty_table()
     nearby = placed.rows(layer, np.unique(array(places, "segment_id")))
-    _, is_hit = subtract(nearby, places)
+    _, is_hit = subtract(nearby, places, layer)
     return records.rows(layer, np.unique(array(nearby, "id")[is_hit]))
 
 
-def erasure(hit: pa.Table, placer: Placer, places: pa.Table) -> pa.Table:
-    """Return the log's rows that remove these records, and add back what lies at other places."""
+def erasure(hit: pa.Table, placer: Placer, layer: str, places: pa.Table) -> pa.Table:
+    """Return the log's rows that remove these records, and add back what remains of them."""
     placement = placer.place(hit)
-    rest, _ = subtract(placement.pieces, places)
+    rest, _ = subtract(placement.pieces, places, layer)
     return pa.concat_tables(
         [removals(hit), with_new_ids(pa.concat_tables([rest, placement.orphans]))]
     )
 
 
-def subtract(pieces: pa.Table, places: pa.Table) -> tuple[pa.Table, Mask]:
-    """Return what is left of pieces without some places, and which pieces lost anything."""
+def subtract(pieces: pa.Table, places: pa.Table, layer: str) -> tuple[pa.Table, Mask]:
+    """Return what is left of pieces without some places, and which pieces lost anything.
+
+    Among closures and speeds a place counts only for its period, which without one is all time.
+    """
+    read_period = cache(_period if layer in ROUTING_FIELDS else lambda data: ALWAYS)
     ids = array(pieces, "segment_id")
     is_stretch = np.asarray(pieces["to_id"].is_null())
     is_gone = is_stretch.copy()
@@ -49,6 +59,7 @@ def subtract(pieces: pa.Table, places: pa.Table) -> tuple[pa.Table, Mask]:
             (array(along, "start") == 0)
             & (array(along, "end") == 1)
             & np.asarray(along["to_id"].is_null())
+            & ~(_may_have_period(along) & (layer in ROUTING_FIELDS))
         )
         is_gone &= ~_runs(pieces, direction) | is_among(ids, np.sort(array(whole, "segment_id")))
         is_apart &= ~_runs(pieces, direction) | ~is_among(ids, np.sort(array(along, "segment_id")))
@@ -58,14 +69,18 @@ def subtract(pieces: pa.Table, places: pa.Table) -> tuple[pa.Table, Mask]:
     for place in places.filter(
         is_among(array(places, "segment_id"), np.sort(ids[doubtful]))
     ).to_pylist():
-        cutters[place["segment_id"]].append(place)
+        cutters[place["segment_id"]].append(place | {"period": read_period(place["data"])})
     is_hit, remains = is_gone, []
     for position, piece in zip(doubtful, pieces.take(doubtful).to_pylist(), strict=True):
+        since, until = piece["period"] = read_period(piece["data"])
         left = [piece]
         for place in cutters[piece["segment_id"]]:
-            left = [rest for part in left for rest in _without(part, place)]
+            if place["period"][0] < until and since < place["period"][1]:
+                left = [rest for part in left for rest in _without(part, place)]
         is_hit[position] = left != [piece]
-        remains += left
+        remains += (
+            part if part["period"] == (since, until) else _with_period(part) for part in left
+        )
     return pa.concat_tables(
         [pieces.filter(is_apart), pa.Table.from_pylist(remains, pieces.schema)]
     ), is_hit
@@ -78,11 +93,13 @@ def _runs(rows: pa.Table, direction: bool) -> Mask:
 
 def _without(piece: Row, place: Row) -> Iterator[Row]:
     start, end = max(piece["start"], place["start"]), min(piece["end"], place["end"])
+    (begins, ends), (since, until) = piece["period"], place["period"]
     is_point = piece["start"] == piece["end"]
     directions = {piece["direction_tow"], place["direction_tow"]}
     if (
         (piece["to_id"], piece["to_tow"]) != (place["to_id"], place["to_tow"])
         or directions == {True, False}
+        or not (since < ends and begins < until)
         or not (start <= end if is_point else start < end)
     ):
         yield piece
@@ -94,3 +111,21 @@ def _without(piece: Row, place: Row) -> Iterator[Row]:
         yield piece | {"end": start}
     if piece["end"] - end > _SLIVER:
         yield piece | {"start": end}
+    if begins < since:
+        yield piece | {"start": start, "end": end, "period": (begins, since)}
+    if until < ends:
+        yield piece | {"start": start, "end": end, "period": (until, ends)}
+
+
+def _may_have_period(rows: pa.Table) -> Mask:
+    return np.asarray(pc.match_substring(rows["data"], '"valid'), bool)
+
+
+def _period(data: str) -> Period:
+    return period_of(orjson.loads(data))
+
+
+def _with_period(piece: Row) -> Row:
+    edges = zip(PERIOD, piece["period"], strict=True)
+    fields = orjson.loads(piece["data"]) | {name: at for name, at in edges if math.isfinite(at)}
+    return piece | {"data": orjson.dumps(fields)}

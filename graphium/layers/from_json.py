@@ -3,15 +3,27 @@
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar
 
 import pyarrow as pa
 from pydantic import AliasChoices, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from graphium.errors import InvalidInput
-from graphium.layers.fields import to_data
-from graphium.layers.records import DRAFT
+from graphium.layer_values import CLOSURES
+from graphium.layers import spellings
+from graphium.layers.fields import (
+    LARGEST_RECORD,
+    ROUTING_FIELDS,
+    TOO_LARGE,
+    check_speed,
+    check_unread,
+    to_json,
+)
+from graphium.layers.periods import PERIOD, iso_columns
+from graphium.layers.records import DRAFT, check_places, with_columns
+from graphium.layers.spellings import OWN_FIELDS, RESERVED, STRETCH, is_long_direction, spelled
 from graphium.model import Model, Name, explain
+from graphium.time_spellings import TimeUnit
 
 Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -23,20 +35,39 @@ class Stretch(Model):
 
     model_config = ConfigDict(extra="allow", validate_by_name=False)
 
+    reserved: ClassVar[tuple[str, ...]] = (*STRETCH, OWN_FIELDS)
+
     direction_tow: StrictBool | None = None
     """Along the segment's line, or against it. Leave it out for both."""
     start_share: Share = 0
     end_share: Share = 1
+    own_fields: dict[str, Any] | None = None
+    """Own fields whose names have another meaning here."""
 
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.start_share > self.end_share:
-            raise ValueError("startShare lies after endShare")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _respelled(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        names = spelled(tuple(given), cls.reserved)
+        own = {name: value for name, value in given.items() if name not in names.values()}
+        ours = {name: _value(name, theirs, given[theirs]) for name, theirs in names.items()}
+        if isinstance(more := ours.pop(OWN_FIELDS, None) or {}, dict):
+            more = more | own
+        members = {name: value for name, value in ours.items() if value is not None}
+        if is_long_direction(names.get("directionTow", "")):
+            members.setdefault("directionTow", None)
+        return members | {OWN_FIELDS: more}
+
+    @property
+    def states_direction(self) -> bool:
+        return "direction_tow" in self.model_fields_set
 
 
 class Record(Stretch):
     """With `toSegmentId` it is on a turn, which the node or the directions can single out."""
+
+    reserved = RESERVED
 
     segment_id: Id
     to_segment_id: Id | None = None
@@ -62,15 +93,15 @@ class _Document(Model):
     )
 
 
-def draft_of_records(records: Iterable[Record], layer: str | None) -> pa.Table:
-    """Without a layer, only the places are kept."""
-    rows = []
-    for number, record in enumerate(records, 1):
-        turn = record.to_segment_id, record.to_tow, record.node_id
-        if record.to_segment_id is None and any(part is not None for part in turn):
-            raise InvalidInput(f"record {number}: toTow and nodeId need a toSegmentId")
-        rows.append(_row(record.segment_id, record, *turn, layer))
-    return pa.Table.from_pylist(rows, DRAFT)
+def draft_of_records(
+    records: Iterable[Record], layer: str, erasing: bool = False, time_unit: TimeUnit | None = None
+) -> pa.Table:
+    """For erasing, only the places and periods are kept."""
+    rows = [
+        _row(each.segment_id, each, each.to_segment_id, each.to_tow, each.node_id, layer, erasing)
+        for each in records
+    ]
+    return _draft(rows, time_unit)
 
 
 def drafts_of_xinfo(
@@ -78,15 +109,16 @@ def drafts_of_xinfo(
 ) -> dict[str, pa.Table]:
     """Return the document's records on segments, or those on connections, by their type."""
     rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    left_out = set(excluded)
 
     def add(
         segment: int, xinfo: Mapping[str, Any] | None, to_id: int | None, node: int | None
     ) -> None:
         for layer, items in (xinfo or {}).items():
             for item in items if isinstance(items, list) else [items]:
-                rows[layer].append(
-                    _row(segment, Stretch.model_validate(item), to_id, None, node, layer)
-                )
+                if layer not in left_out:
+                    stretch = Stretch.model_validate(item)
+                    rows[layer].append(_row(segment, stretch, to_id, None, node, layer, False))
 
     try:
         for segment in _Document.model_validate_json(document.removeprefix(BOM_UTF8)).basesegment:
@@ -96,9 +128,21 @@ def drafts_of_xinfo(
                 add(segment.id, connection.x_info, connection.to_segment_id, connection.node_id)
     except ValidationError as error:
         raise InvalidInput(f"this is no xinfo document: {explain(error.errors())}") from None
-    return {
-        layer: pa.Table.from_pylist(rows[layer], DRAFT) for layer in rows.keys() - set(excluded)
-    }
+    return {layer: _draft(each, None) for layer, each in rows.items()}
+
+
+def _value(ours: str, theirs: str, value: Any) -> Any:
+    """Read the words and percentages that a table may have."""
+    is_direction = ours in ("directionTow", "toTow")
+    if value is None or not (is_direction or ours in STRETCH):
+        return value
+    try:
+        if is_direction:
+            return spellings.direction(str(value), theirs)
+        return spellings.share(str(value))
+    except ValueError:
+        meaning = spellings.A_DIRECTION if is_direction else spellings.A_SHARE
+        raise ValueError(f"{theirs} is {str(value)[:40]!r}, but must be {meaning}") from None
 
 
 def _row(
@@ -107,20 +151,33 @@ def _row(
     to_id: int | None,
     to_tow: bool | None,
     node: int | None,
-    layer: str | None,
+    layer: str,
+    erasing: bool,
 ) -> dict[str, Any]:
+    fields, wanted = dict(stretch.own_fields or {}), ROUTING_FIELDS.get(layer, ())
+    read = {ours: fields.pop(theirs) for ours, theirs in spelled(tuple(fields), wanted).items()}
     try:
-        data = to_data(layer, stretch.model_extra or {}) if layer else "{}"
-    except ValueError as error:
+        for name, value in fields.items() if wanted else ():
+            check_unread(name, value, stretch.states_direction)
+        if "speed" in wanted and not erasing:
+            check_speed(read.get("speed"))
+            fields = {"speed": read["speed"]} | fields
+        if layer == CLOSURES:
+            fields = {name: value for name, value in fields.items() if value is not None}
+        if len(data := to_json({} if erasing else fields)) > LARGEST_RECORD:
+            raise InvalidInput(TOO_LARGE)
+    except InvalidInput as error:
         raise InvalidInput(f"the record on segment {segment}: {error}") from None
-    values = (
-        segment,
-        stretch.direction_tow,
-        stretch.start_share,
-        stretch.end_share,
-        to_id,
-        to_tow,
-        node,
-        data,
-    )
-    return dict(zip(DRAFT.names, values, strict=True))
+    place = segment, stretch.direction_tow, stretch.start_share, stretch.end_share
+    period = (None if read.get(name) is None else str(read[name]) for name in PERIOD)
+    return dict(zip(DRAFT.names, (*place, to_id, to_tow, node, *period, data), strict=True))
+
+
+def _draft(rows: list[dict[str, Any]], time_unit: TimeUnit | None) -> pa.Table:
+    def where(row: int) -> str:
+        return f"the record on segment {rows[row]['segment_id']}"
+
+    draft = pa.Table.from_pylist(rows, DRAFT)
+    check_places(draft, where)
+    times = {name: draft[name].combine_chunks() for name in PERIOD}
+    return with_columns(draft, DRAFT, **iso_columns(times, time_unit, where))

@@ -1,63 +1,96 @@
 """A user's CSV or Parquet file as a draft of records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.formats import cells
-from graphium.formats.sheets import bare_name
 from graphium.formats.tables import (
     ID_COLUMNS,
-    find_column,
+    Limits,
+    UserFile,
     need_column,
     read_file,
+    refuse,
     segment_ids,
     texts_of,
     where,
 )
+from graphium.formats.texts import TEXT
 from graphium.graph.arrays import Ints, Mask
-from graphium.layer_values import SPEEDS
-from graphium.layers.fields import SPEED_NAMES, to_data
-from graphium.layers.records import DRAFT, with_columns
+from graphium.layers.fields import (
+    LARGEST_RECORD,
+    ROUTING_FIELDS,
+    TOO_LARGE,
+    check_speed,
+    check_unread,
+    to_json,
+)
+from graphium.layers.periods import PERIOD, iso_columns, joined
+from graphium.layers.records import DRAFT, check_places, with_columns
+from graphium.layers.spellings import (
+    OWN_FIELDS,
+    RESERVED,
+    directions,
+    is_long_direction,
+    shares,
+    spelled,
+)
+from graphium.time_spellings import TimeUnit
+
+Check = Callable[[str, object], None]
+
+_ROWS_AT_A_TIME = 8192
 
 
-def draft_of_file(path: Path, layer: str | None, exist: Callable[[Ints], Mask]) -> pa.Table:
-    """Columns that do not say where a record is become its fields. Without a layer it has none."""
-    file = read_file(path)
-    table, used = file.table, [need_column(file.table, *ID_COLUMNS)]
-
-    def column(*names: str) -> str | None:
-        used.append(found := find_column(table, *names) or "")
-        return found or None
-
-    places: dict[str, object] = {
-        "segment_id": segment_ids(table, used[0], exist),
-        "start": 0.0,
-        "end": 1.0,
-    }
-    if name := column(*cells.DIRECTION_COLUMNS, "from_tow"):
-        places["direction_tow"] = cells.directions(table, name)
-    if name := column(*cells.START_COLUMNS):
-        places["start"] = cells.shares(table, name, 0.0)
-    if name := column(*cells.END_COLUMNS):
-        places["end"] = cells.shares(table, name, 1.0)
-    if name := column("to_segment_id", "to_id"):
-        places["to_id"] = _optional_ids(table, name, exist)
-        if name := column("to_tow"):
-            places["to_tow"] = cells.directions(table, name)
-        if name := column("node_id"):
-            places["node_id"] = _optional_ids(table, name, None)
-
-    headers = zip(table.column_names, file.headers, strict=True)
-    fields = {header.strip() or name: name for name, header in headers if name not in used}
-    data = _data(table, fields, layer, typed=file.style is None) if layer else "{}"
-    draft = with_columns(table.select([]), DRAFT, **places, data=data)
-    if (row := pc.index(pc.greater(draft["start"], draft["end"]), True).as_py()) >= 0:
-        raise InvalidInput(f"{where(table, row)}: the start lies after the end")
+def draft_of_file(
+    path: Path,
+    layer: str,
+    exist: Callable[[Ints], Mask],
+    erasing: bool = False,
+    time_unit: TimeUnit | None = None,
+    encoding: str | None = None,
+    limits: Limits | None = None,
+) -> pa.Table:
+    """Columns that do not say where or when a record is become its fields, except for erasing."""
+    file = read_file(path, encoding=encoding, limits=limits, as_written=False)
+    table = file.table
+    need_column(table, *ID_COLUMNS)
+    names = spelled(tuple(table.column_names), RESERVED + ROUTING_FIELDS.get(layer, ()))
+    times = {ours: _times(table, names[ours]) for ours in PERIOD if ours in names}
+    draft = with_columns(
+        table.select([]),
+        DRAFT,
+        **_places(table, names, exist),
+        **iso_columns(times, time_unit, partial(where, table)),
+        data=_data(file, names, layer, erasing),
+    )
+    check_places(draft, partial(where, table))
     return draft
+
+
+def _places(
+    table: pa.Table, names: Mapping[str, str], exist: Callable[[Ints], Mask]
+) -> dict[str, object]:
+    readers: dict[str, tuple[str, Callable[[pa.Table, str], object]]] = {
+        "segmentId": ("segment_id", partial(segment_ids, exist=exist)),
+        "directionTow": ("direction_tow", directions),
+        "startShare": ("start", partial(shares, empty=0.0)),
+        "endShare": ("end", partial(shares, empty=1.0)),
+        "toSegmentId": ("to_id", partial(_optional_ids, exist=exist)),
+        "toTow": ("to_tow", directions),
+        "nodeId": ("node_id", partial(_optional_ids, exist=None)),
+    }
+    return {"start": 0.0, "end": 1.0} | {
+        column: read(table, names[ours])
+        for ours, (column, read) in readers.items()
+        if ours in names
+    }
 
 
 def _optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | None) -> pa.Array:
@@ -72,18 +105,97 @@ def _optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | No
     return pa.array(segment_ids(filled, name, exist), mask=empty.to_numpy(zero_copy_only=False))
 
 
-def _data(table: pa.Table, fields: dict[str, str], layer: str, typed: bool) -> list[str]:
-    def values_of(name: str) -> list[object]:
-        if layer == SPEEDS and not typed and bare_name(name) in SPEED_NAMES:
-            return list(cells.numbers(table, name).to_pylist())  # which names the cell that is none
-        return list((table[name] if typed else cells.typed(table, name)).to_pylist())
+def _times(table: pa.Table, name: str) -> pa.Array:
+    """As text, a float would have an exponent. Data frames write NaN for an empty one."""
+    values = table[name]
+    if not pa.types.is_floating(values.type):
+        return texts_of(table, name)
+    coded = pc.if_else(pc.is_nan(values), None, values).combine_chunks().dictionary_encode()
+    texts = (f"{number.as_py():.3f}" for number in coded.dictionary)
+    return pa.array(texts, TEXT).take(coded.indices)
 
-    columns = [values_of(name) for name in fields.values()]
-    data = []
-    for row, *values in zip(range(len(table)), *columns, strict=True):
-        given = {key: value for key, value in zip(fields, values, strict=True) if value is not None}
+
+def _data(file: UserFile, names: Mapping[str, str], layer: str, erasing: bool) -> object:
+    """Return each row's own fields as a JSON object."""
+    table, is_routed = file.table, layer in ROUTING_FIELDS
+    if erasing and not is_routed:
+        return "{}"
+    states_direction = is_long_direction(names.get("directionTow", ""))
+
+    def check(name: str, value: object) -> None:
+        if name == "speed" and name in ROUTING_FIELDS.get(layer, ()):
+            check_speed(value)
+        elif is_routed:
+            check_unread(name, value, states_direction)
+
+    columns = _own_columns(file, names)
+    if "speed" in ROUTING_FIELDS.get(layer, ()) and not erasing:
+        speeds = cells.numbers(table, names["speed"]) if "speed" in names else pa.nulls(len(table))
+        columns = {"speed": speeds} | columns
+    more = texts_of(table, names[OWN_FIELDS]) if OWN_FIELDS in names else None
+    chunks = []
+    for start in range(0, len(table), _ROWS_AT_A_TIME):
+        members = [_members(table, start, *column, check) for column in columns.items()]
+        nothing = pa.repeat(pa.scalar("", TEXT), min(_ROWS_AT_A_TIME, len(table) - start))
+        data = joined("{", pc.binary_replace_slice(joined(nothing, *members), 0, 1, ""), "}")
+        if more is not None:
+            data = _with_own_fields(table, start, data, more.slice(start, len(data)), check)
+        if (row := pc.index(pc.greater(pc.binary_length(data), LARGEST_RECORD), True).as_py()) >= 0:
+            raise InvalidInput(f"{where(table, start + row)}: {TOO_LARGE}")
+        chunks += [] if erasing else [data]
+    return "{}" if erasing else pa.chunked_array(chunks, TEXT)
+
+
+def _own_columns(file: UserFile, names: Mapping[str, str]) -> dict[str, pa.Array]:
+    table = file.table
+    headers = pa.array([header.strip() for header in file.headers], TEXT)
+    headers = cells.without_text_marks(headers) if file.style else headers
+
+    def values(name: str) -> pa.Array:
+        return cells.without_text_marks(cells.typed(table, name)) if file.style else table[name]
+
+    return {
+        header or name: values(name)
+        for name, header in zip(table.column_names, headers.to_pylist(), strict=True)
+        if name not in names.values()
+    }
+
+
+def _members(table: pa.Table, start: int, name: str, column: pa.Array, check: Check) -> pa.Array:
+    """Return `,"name":value` for a block of a column, handling each distinct value once."""
+    values = column.slice(start, _ROWS_AT_A_TIME)
+    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    try:
+        distinct = values.unique()
+        codes = pc.index_in(values, distinct)
+    except pa.ArrowNotImplementedError:  # lists and structures
+        distinct, codes = values, pa.array(range(len(values)))
+    key, members = b"," + to_json(name) + b":", []
+    for code, value in enumerate(distinct.to_pylist()):
         try:
-            data.append(to_data(layer, given))
-        except ValueError as error:
+            text = to_json(value)
+            check(name, None if text == b"null" else value)
+        except InvalidInput as error:
+            row = start + pc.index(codes, code).as_py()
             raise InvalidInput(f"{where(table, row)}: {error}") from None
-    return data
+        members.append(b"" if text == b"null" else key + text)
+    return pa.array(members, TEXT).take(codes)
+
+
+def _with_own_fields(
+    table: pa.Table, start: int, data: pa.Array, more: pa.Array, check: Check
+) -> pa.Array:
+    merged = data.to_pylist()
+    for row, text in enumerate(more.to_pylist()):
+        if not text:
+            continue
+        try:
+            fields = orjson.loads(text) | orjson.loads(merged[row])
+            for name, value in fields.items():
+                check(name, value)
+        except (orjson.JSONDecodeError, TypeError):
+            refuse(table, OWN_FIELDS, start + row, "but must be a JSON object")
+        except InvalidInput as error:
+            raise InvalidInput(f"{where(table, start + row)}: {error}") from None
+        merged[row] = to_json(fields)
+    return pa.array(merged, TEXT)

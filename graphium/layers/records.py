@@ -6,11 +6,12 @@ own fields, as a JSON object.
 """
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
+from graphium.errors import InvalidInput
 from graphium.graph.arrays import Mask
 
 _BLOCK_ROWS = 2**16
@@ -24,7 +25,9 @@ _PLACE = [
 ]
 _DATA = ("data", pa.large_string())
 
-DRAFT = pa.schema([("segment_id", pa.int64()), *_PLACE, ("node_id", pa.int64()), _DATA])
+_PERIOD = [("validFrom", pa.large_string()), ("validTo", pa.large_string())]
+
+DRAFT = pa.schema([("segment_id", pa.int64()), *_PLACE, ("node_id", pa.int64()), *_PERIOD, _DATA])
 """A write that has not met the graph yet. A turn may leave its node or its directions open."""
 
 LOGGED = pa.schema(
@@ -69,6 +72,22 @@ def with_columns(table: pa.Table, schema: pa.Schema, **columns: object) -> pa.Ta
         )
 
     return pa.table([column(field) for field in schema], schema=schema)
+
+
+def check_places(draft: pa.Table, where: Callable[[int], str]) -> None:
+    """Refuse a draft with a place that contradicts itself. `where` names a row for its user."""
+    start, end = np.asarray(draft["start"]), np.asarray(draft["end"])
+    is_turn, has_tow, has_node = (
+        np.asarray(draft[name].is_valid(), bool) for name in ("to_id", "to_tow", "node_id")
+    )
+    faults = {
+        "the start lies after the end": start > end,
+        "toTow and nodeId need a toSegmentId": (has_tow | has_node) & ~is_turn,
+        "a record on a turn has no start or end": is_turn & ((start != 0) | (end != 1)),
+    }
+    for reason, is_faulty in faults.items():
+        if len(rows := np.flatnonzero(is_faulty)):
+            raise InvalidInput(f"{where(int(rows[0]))}: {reason}")
 
 
 def with_new_ids(records: pa.Table) -> pa.Table:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from graphium.graph.batches import ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.ledger import Ledger
+from graphium.layers.spellings import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
 
 Members = dict[str, Any]
 
@@ -89,23 +90,32 @@ def with_xinfo(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator[pa
 
 
 def _info(row: Members) -> Members:
-    members: Members = orjson.loads(row["data"])
-    if row["direction_tow"] is not None and row["to_id"] is None:
-        members["directionTow"] = row["direction_tow"]
-    if (row["start"], row["end"]) != (0, 1):
-        members["startShare"], members["endShare"] = row["start"], row["end"]
-    return members
+    tow = row["direction_tow"] if row["to_id"] is None else None
+    place = _shares(row) if tow is None else {"directionTow": tow} | _shares(row)
+    return _with_fields(place, row, (*STRETCH, OWN_FIELDS))
 
 
 def _record(row: Members) -> Members:
     place = {"segmentId": row["segment_id"]}
+    if row["direction_tow"] is not None:
+        place["directionTow"] = row["direction_tow"]
     if row["to_id"] is not None:
-        place |= {
-            "directionTow": row["direction_tow"],
-            "toSegmentId": row["to_id"],
-            "toTow": row["to_tow"],
-        }
-    return place | _info(row) | place
+        place |= {"toSegmentId": row["to_id"], "toTow": row["to_tow"]}
+    return _with_fields(place | _shares(row), row, RESERVED)
+
+
+def _shares(row: Members) -> Members:
+    is_whole = (row["start"], row["end"]) == (0, 1)
+    return {} if is_whole else {"startShare": row["start"], "endShare": row["end"]}
+
+
+def _with_fields(place: Members, row: Members, reserved: tuple[str, ...]) -> Members:
+    """Add a row's own fields so that a write takes none of them for a part of its place."""
+    fields: Members = orjson.loads(row["data"])
+    displaced = {name: fields.pop(name) for name in reserved if name in fields}
+    taken = spelled((*place, *fields), reserved)
+    members = {name: place.get(name, DEFAULTS.get(name)) for name in taken} | fields
+    return members | {OWN_FIELDS: displaced} if displaced else members
 
 
 def _each(rows: pa.Table) -> Iterator[Members]:

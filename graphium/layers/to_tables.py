@@ -1,7 +1,13 @@
-"""Records as a CSV or Parquet file, which can be loaded again."""
+"""Records as a CSV or Parquet file, which loads again as the same records.
+
+A field has a column where that brings it back unchanged. What does not, such as a list, a null or
+a word among numbers, goes into the column `ownFields` as JSON.
+"""
 
 import csv
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,41 +17,83 @@ import pyarrow.parquet as pq
 
 from graphium.durable import replacing
 from graphium.errors import InvalidInput
+from graphium.formats.cells import with_text_marks
+from graphium.formats.sheets import MAX_COLUMNS, bare_name
+from graphium.formats.texts import TEXT
+from graphium.layers.spellings import OWN_FIELDS, RESERVED, spelled
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+Columns = dict[str, list[Any]]
+Kind = Callable[[Any], bool]
+
+_CELL = re.compile(r"(?!\s)[^\0\r]+(?<!\s)")
+_HEADER = re.compile(r"(?!\s)[^\0-\x1f;|]+(?<!\s)")
+_PARQUET_KINDS: list[Kind] = [
+    lambda value: type(value) is bool,
+    lambda value: type(value) is int and abs(value) < 2**63,
+    lambda value: type(value) is float or (type(value) is int and abs(value) <= 2**53),
+    lambda value: type(value) is str,
+]
+_CSV_KINDS: list[Kind] = [
+    lambda value: type(value) is bool,
+    lambda value: type(value) is int and abs(value) < 10**18,
+    lambda value: type(value) in (int, float) and (not value or 1e-90 < abs(value) < 1e15),
+    lambda value: type(value) is str and bool(_CELL.fullmatch(value)),
+]
 
 
 def write_records(records: Sequence[Mapping[str, Any]], path: Path) -> None:
-    """The file has a column for every member of any record."""
-    write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
-    if write is None:
+    """Write records in the form that a server lists them."""
+    formats = {".csv": (_CSV_KINDS, _write_csv), ".parquet": (_PARQUET_KINDS, _write_parquet)}
+    if path.suffix.lower() not in formats:
         raise InvalidInput(f"cannot write {path.name}: its name must end in .csv or .parquet")
-    names = dict.fromkeys(["segmentId", *(name for record in records for name in record)])
+    kinds, write = formats[path.suffix.lower()]
     with replacing(path) as draft:
-        write({name: [record.get(name) for record in records] for name in names}, draft)
+        write(_columns(records, kinds), draft)
 
 
-def _write_csv(columns: dict[str, list[Any]], path: Path) -> None:
-    def cell(value: Any) -> str:
-        """A spreadsheet would run text that looks like a formula."""
-        if isinstance(value, str):
-            return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
-        return _as_text(value) or ""
+def _columns(records: Sequence[Mapping[str, Any]], kinds: list[Kind]) -> Columns:
+    fields: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+    for row, record in enumerate(records):
+        for name, value in record.items():
+            fields[name][row] = value
+    rows = range(len(records))
+    rest = defaultdict(dict, {n: dict(own or {}) for n, own in fields.get(OWN_FIELDS, {}).items()})
+    ours = [name for name in spelled(("segmentId", *fields), RESERVED) if name != OWN_FIELDS]
+    columns = {name: list(map(fields[name].get, rows)) for name in ours}
+
+    taken = {"", *map(bare_name, [*ours, OWN_FIELDS])}
+    for name, values in fields.items():
+        if name in RESERVED:
+            continue
+        fitting: dict[int, Any] = {}
+        if bare_name(name) not in taken and _HEADER.fullmatch(name) and len(taken) < MAX_COLUMNS:
+            choices = ({row: each for row, each in values.items() if fits(each)} for fits in kinds)
+            fitting = max(choices, key=len)
+        if fitting:
+            taken.add(bare_name(name))
+            columns[name] = list(map(fitting.get, rows))
+        for row in values.keys() - fitting.keys():
+            rest[row][name] = values[row]
+    if any(rest.values()):
+        columns[OWN_FIELDS] = [_as_json(rest.get(row) or None) for row in rows]
+    return columns
+
+
+def _write_csv(columns: Columns, path: Path) -> None:
+    def cells(values: list[Any]) -> list[str | None]:
+        if any(isinstance(value, str) for value in values):
+            return list(with_text_marks(pa.array(values, TEXT)).to_pylist())
+        return list(map(_as_json, values))
 
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        rows = [columns.keys(), *zip(*columns.values(), strict=True)]
-        csv.writer(file).writerows(map(cell, row) for row in rows)
+        writer = csv.writer(file)
+        writer.writerow(cells(list(columns)))
+        writer.writerows(zip(*map(cells, columns.values()), strict=True))
 
 
-def _write_parquet(columns: dict[str, list[Any]], path: Path) -> None:
-    def column(values: list[Any]) -> pa.Array:
-        """Nested values, and those of mixed types, become JSON text."""
-        kinds = {type(value) for value in values} - {type(None)}
-        plain = kinds <= {int, float} or kinds in ({bool}, {str})
-        return pa.array(values if plain else [_as_text(value) for value in values])
-
-    pq.write_table(pa.table({name: column(values) for name, values in columns.items()}), path)
+def _write_parquet(columns: Columns, path: Path) -> None:
+    pq.write_table(pa.table(columns), path)
 
 
-def _as_text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
+def _as_json(value: Any) -> str | None:
+    return None if value is None else orjson.dumps(value).decode()

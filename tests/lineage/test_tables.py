@@ -7,8 +7,9 @@ import pytest
 
 from graphium.errors import InvalidInput
 from graphium.formats import sheets
-from graphium.formats.cells import directions, numbers
+from graphium.formats.cells import numbers
 from graphium.formats.tables import read_file, segment_ids, where
+from graphium.layers.spellings import directions
 
 
 @pytest.fixture

@@ -1,0 +1,124 @@
+"""When a closure or a speed holds.
+
+A draft has its period as ISO text, which may lack an offset. Once the road is known, and so its
+time zone, the period goes into the record's fields as milliseconds since 1970.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from datetime import UTC, tzinfo
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphium.errors import InvalidInput
+from graphium.formats.texts import TEXT
+from graphium.graph.arrays import Ints
+from graphium.graph.batches import array
+from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.time_spellings import TimeUnit, notation_of
+from graphium.times import iso_time, parse_time, zone_at
+
+PERIOD = ("validFrom", "validTo")
+ALWAYS = (-math.inf, math.inf)
+
+Period = tuple[float, float]
+
+_ROWS_AT_A_TIME = 1 << 16
+
+
+def period_of(fields: Mapping[str, Any]) -> Period:
+    """Return the milliseconds from which, and before which, a stored record holds."""
+    since, until = (fields.get(name) for name in PERIOD)
+    return since if type(since) is int else -math.inf, until if type(until) is int else math.inf
+
+
+def iso_columns(
+    columns: Mapping[str, pa.Array], unit: TimeUnit | None, where: Callable[[int], str]
+) -> dict[str, pa.Array]:
+    """Turn a write's times from any spelling into ISO. They all have one notation."""
+    coded = {name: texts.dictionary_encode() for name, texts in columns.items()}
+    notation = notation_of(
+        (text.as_py() for each in coded.values() for text in each.dictionary), unit
+    )
+
+    def iso(times: pa.DictionaryArray, code: int) -> str | None:
+        text = times.dictionary[code].as_py()
+        try:
+            return iso_time(text, notation) if text.strip() else None
+        except InvalidInput as error:
+            raise InvalidInput(f"{where(pc.index(times.indices, code).as_py())}: {error}") from None
+
+    return {
+        name: pa.array((iso(each, code) for code in range(len(each.dictionary))), TEXT).take(
+            each.indices
+        )
+        for name, each in coded.items()
+    }
+
+
+def with_periods(draft: pa.Table, records: pa.Table) -> pa.ChunkedArray:
+    """Return the fields of a draft's records, which know their `lon` and `lat`, with the period."""
+    if all(draft[name].null_count == len(draft) for name in PERIOD):
+        return draft["data"]
+    chunks = []
+    for start in range(0, len(draft), _ROWS_AT_A_TIME):
+        texts, roads = (each.slice(start, _ROWS_AT_A_TIME) for each in (draft, records))
+        since, until = (_instants(texts[name], roads, name == "validTo") for name in PERIOD)
+        if (row := pc.index(pc.greater_equal(since, until), True).as_py()) >= 0:
+            begins, ends = (texts[name][row] for name in PERIOD)
+            raise _refusal(roads, row, f"validTo {ends} must be later than validFrom {begins}")
+        members = [
+            joined(f',"{name}":', instants.cast(TEXT)).fill_null("")
+            for name, instants in zip(PERIOD, (since, until), strict=True)
+        ]
+        opened = pc.binary_replace_slice(texts["data"].combine_chunks(), -1, 2**30, "")
+        chunks.append(pc.replace_substring_regex(joined(opened, *members, "}"), r"^\{,", "{"))
+    return pa.chunked_array(chunks, TEXT)
+
+
+def joined(*parts: str | pa.Array) -> pa.Array:
+    """Concatenate texts row by row. A null in any makes the row null."""
+    texts = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, ""))
+    return pc.binary_join_element_wise(*texts)
+
+
+def _instants(texts: pa.ChunkedArray, roads: pa.Table, is_end: bool) -> pa.Array:
+    """Parse each distinct time once, or, without an offset, once for each zone."""
+    coded = texts.combine_chunks().dictionary_encode()
+    times = coded.dictionary.to_pylist()
+    rows = np.flatnonzero(np.asarray(coded.is_valid()))
+    codes = np.asarray(coded.indices.drop_null(), np.int64)
+    is_local = ~np.asarray(pc.match_substring_regex(coded.dictionary, "T.*[-+Z]"), bool)[codes]
+    zones, zone_codes = _zones(roads.select(["lon", "lat"]).take(rows[is_local]))
+    keys = codes * len(zones)
+    keys[is_local] += zone_codes
+    distinct, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    instants = []
+    for key, first in zip(distinct.tolist(), firsts, strict=True):
+        code, zone = divmod(key, len(zones))
+        try:
+            instants.append(parse_time(times[code], zones[zone], end_of_day=is_end))
+        except InvalidInput as error:
+            raise _refusal(roads, rows[first], str(error)) from None
+    result = np.zeros(len(texts), np.int64)
+    result[rows] = np.array(instants, np.int64)[inverse]
+    return pa.array(result, mask=np.asarray(coded.is_null()))
+
+
+def _zones(points: pa.Table) -> tuple[list[tzinfo], Ints]:
+    """Return UTC and the points' time zones, and for each point the position of its zone."""
+    packed = array(points, "lon") + 1j * array(points, "lat")
+    distinct, inverse = np.unique(packed, return_inverse=True)
+    zones: dict[tzinfo, int] = {UTC: 0}
+    codes = [
+        zones.setdefault(zone_at(point.real, point.imag), len(zones))
+        for point in (distinct / UNITS_PER_DEGREE).tolist()
+    ]
+    return list(zones), np.array(codes, np.int64)[inverse]
+
+
+def _refusal(records: pa.Table, row: int, reason: str) -> InvalidInput:
+    return InvalidInput(f"the record on segment {records['segment_id'][row]}: {reason}")
