@@ -83,6 +83,7 @@ def remap(
     orphans: Location | None = None,
     *,
     id_column: str | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> RemapReport:
     """Write a CSV or Parquet table for the new version, and the rows that have no place there.
@@ -91,7 +92,7 @@ def remap(
     """
     data = Path(data)
     keys = [id_column] if id_column else tables.ID_COLUMNS
-    file = tables.read_file(data, keys)
+    file = tables.read_file(data, keys, encoding=encoding)
     output = Path(output or data.with_stem(f"{data.stem}.remapped"))
     orphans = Path(orphans or output.with_stem(f"{output.stem.removesuffix('.remapped')}.orphans"))
     check_targets(

@@ -30,12 +30,13 @@ def table(
     layer: str,
     erasing: bool,
     time_unit: TimeUnit | None,
+    encoding: str | None,
     copy: Path,
     path: Path,
     progress: Progress,
 ) -> Drafts:
     exist = partial(has_segments, Unpacked(copy).table)
-    return {layer: draft_of_file(path, layer, exist, erasing, time_unit)}
+    return {layer: draft_of_file(path, layer, exist, erasing, time_unit, encoding)}
 
 
 def xinfo(on_connections: bool, excluded: list[str], path: Path, progress: Progress) -> Drafts:

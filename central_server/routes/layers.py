@@ -57,11 +57,12 @@ def layer_write_routes(central: Central) -> APIRouter:
         request: Request,
         mode: Mode = WriteMode.ADD,
         time_unit: Unit = None,
+        encoding: Annotated[str | None, Query(description="Of a CSV, such as cp1250")] = None,
     ) -> Written:
         """Write the rows of a CSV or Parquet file as records."""
         to = await target(central, graph, version)
         copy = (await central.cache.segments(to.graph.part(graph, to.version))).unpacked.path
-        read = partial(parsing.table, layer, mode is WriteMode.ERASE, time_unit, copy)
+        read = partial(parsing.table, layer, mode is WriteMode.ERASE, time_unit, encoding, copy)
         return (await put_upload(central, request, to, mode, lambda options: read))[0]
 
     @router.delete("/layers/graphs/{graph}/{layer}", status_code=204)

@@ -42,12 +42,20 @@ def load(
         TimeUnit | None,
         Option(help="What bare numbers in validFrom and validTo are, if that is unclear."),
     ] = None,
+    encoding: Annotated[str | None, Option(help="A CSV's encoding, such as cp1250.")] = None,
     json: Json = False,
 ) -> None:
     """Write a file's rows to a layer. They follow the roads into every other version."""
     with Client() as client, progress_bar() as progress:
         written = client.load_layer(
-            graph, layer, file, version, mode=mode, time_unit=time_unit, progress=progress
+            graph,
+            layer,
+            file,
+            version,
+            mode=mode,
+            time_unit=time_unit,
+            encoding=encoding,
+            progress=progress,
         )
     if json:
         return print_json(written)

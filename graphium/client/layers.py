@@ -65,15 +65,15 @@ class Layers(Calls):
         *,
         mode: WriteMode | str = WriteMode.ADD,
         time_unit: TimeUnit | str | None = None,
+        encoding: str | None = None,
         progress: Progress = silent,
     ) -> Written:
         """Write the rows of a CSV or Parquet file, given by its path or URL."""
         route = path(_LAYER + "/file", graph, version, layer)
-        unit = {"timeUnit": time_unit} if time_unit else {}
+        options = {"mode": mode, "timeUnit": time_unit, "encoding": encoding}
+        given = {name: value for name, value in options.items() if value}
         with local_files([file], progress) as files:
-            return self._http.parse(
-                Written, self._http.upload(route, files, {}, progress, mode=mode, **unit)
-            )
+            return self._http.parse(Written, self._http.upload(route, files, {}, progress, **given))
 
     def delete_layer(self, graph: str, layer: str) -> None:
         self._http.send("DELETE", path("layers/graphs/{}/{}", graph, layer))

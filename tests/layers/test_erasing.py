@@ -1,22 +1,45 @@
-"""Subtracting places from records, against looking at each point and direction."""
+"""Subtracting places from records, against looking at each point, direction and moment."""
+
+import json
+from math import inf
 
 import pyarrow as pa
-from hypothesis import given
+import pytest
+from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from graphium.layers.erasing import subtract
 from graphium.layers.records import LOGGED
 
+DAY = 86_400_000
+START = 20_000 * DAY
+
 ends = st.sampled_from([0, 0, 0.25, 0.5, 0.75, 1, 1])
+periods = st.sampled_from(
+    [(None, None), (None, None), (None, 1), (None, 2), (1, None), (3, None), (1, 2), (1, 3), (2, 3)]
+)
 places = st.lists(
-    st.tuples(st.integers(1, 3), st.sampled_from([None, True, False]), ends, ends), max_size=6
+    st.tuples(st.integers(1, 2), st.sampled_from([None, True, False]), periods, ends, ends),
+    max_size=6,
 )
 
 
 def table(rows):
-    names = ["id", "segment_id", "direction_tow", "start", "end"]
-    values = [(id, segment, tow, *sorted(ends)) for id, (segment, tow, *ends) in enumerate(rows)]
+    def data(id, period):
+        days = zip(("validFrom", "validTo"), period, strict=True)
+        return json.dumps({"n": id} | {name: START + day * DAY for name, day in days if day})
+
+    names = ["id", "segment_id", "direction_tow", "data", "start", "end"]
+    values = [
+        (id, segment, tow, data(id, period), *sorted(ends))
+        for id, (segment, tow, period, *ends) in enumerate(rows)
+    ]
     return pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in values], LOGGED)
+
+
+def holds(row, day):
+    fields = json.loads(row["data"])
+    return fields.get("validFrom", -inf) <= START + day * DAY < fields.get("validTo", inf)
 
 
 def spots(row):
@@ -24,31 +47,32 @@ def spots(row):
     start, end = row["start"], row["end"]
     shares = [start] if start == end else [at / 8 for at in (1, 3, 5, 7) if start < at / 8 < end]
     return [
-        (tow, share)
+        (json.loads(row["data"])["n"], tow, share, day)
         for tow in (True, False)
         if row["direction_tow"] in (None, tow)
         for share in shares
+        for day in range(4)
+        if holds(row, day)
     ]
 
 
+@pytest.mark.parametrize("layer", ["closures", "tolls"])
+@seed(1)
 @given(places, places)
-def test_exactly_the_uncovered_spots_remain(records, erased):
+def test_exactly_the_uncovered_spots_remain(layer, records, erased):
     records, erased = table(records), table(erased)
 
-    def is_covered(record, tow, share):
+    def is_covered(record, _, tow, share, day):
         return any(
             place["segment_id"] == record["segment_id"]
             and place["direction_tow"] in (None, tow)
             and place["start"] <= share <= place["end"]
+            and (layer == "tolls" or holds(place, day))
             for place in erased.to_pylist()
         )
 
-    rest, is_hit = subtract(records, erased)
+    rest, is_hit = subtract(records, erased, layer)
     rows = records.to_pylist()
-    expected = [
-        (row["id"], *spot) for row in rows for spot in spots(row) if not is_covered(row, *spot)
-    ]
-    assert sorted((row["id"], *spot) for row in rest.to_pylist() for spot in spots(row)) == sorted(
-        expected
-    )
+    expected = [spot for row in rows for spot in spots(row) if not is_covered(row, *spot)]
+    assert sorted(spot for row in rest.to_pylist() for spot in spots(row)) == sorted(expected)
     assert list(is_hit) == [any(is_covered(row, *spot) for spot in spots(row)) for row in rows]

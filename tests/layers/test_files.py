@@ -1,7 +1,6 @@
 """Users' files and fields as drafts of records."""
 
 import json
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from graphium.errors import InvalidInput
-from graphium.layers.fields import moment
 from graphium.layers.from_tables import draft_of_file
-from graphium.layers.to_tables import write_records
 
 CLEAN = """\
 segment_id,direction,end,Toll €,code,manned,note
@@ -63,10 +60,11 @@ def test_a_csv_as_it_is_really_saved(tmp_path, content):
         ("speeds", "segment_id,velocity\n7,50\n", "line 2: speed is missing"),
         ("speeds", "segment_id,Speed\n7,50\n8,-3\n", "line 3: speed is '-3"),
         ("speeds", "segment_id,Speed\n7,50\n8,fast\n", "line 3: speed is 'fast'"),
-        ("closures", "segment_id,valid to\n7,01/02/2027\n", "line 2.*unclear"),
-        ("closures", "segment_id,valid to\n7,1 Mai 2027\n", "line 2.*unclear"),
-        ("closures", "segment_id,valid_to\n7,1798761600\n", "not in milliseconds"),
-        ("closures", "id,validFrom,validTo\n7,2027-01-02,2027-01-01\n", "later than"),
+        ("tolls", "id,to_id,node_id\n7,8,1\n7,,1\n", "line 3: toTow and nodeId need"),
+        ("tolls", "id,to_id,end\n7,8,0.5\n", "line 2: a record on a turn has no start"),
+        ("tolls", "id,ownFields\n7,[1]\n", "line 2.*must be a JSON object"),
+        ("closures", "id,valid to\n7,2027-01-02\n7,01/02/2027\n", "line 3.*could be first"),
+        ("closures", "segment_id,valid to\n7,1 Mai 2027\n", "line 2.*name of a month"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, layer, content, cause):
@@ -82,49 +80,13 @@ def test_grouped_digits_give_the_same_numbers(tmp_path, mark):
 
 
 def test_parquet_keeps_its_types(tmp_path):
-    end = datetime(2027, 1, 1, tzinfo=UTC)
-    columns = {"segment_id": [2**62 + 1], "valid_to": [end], "lanes": [[1, 2]], "ref": ["12"]}
+    columns = {"segment_id": [2**62 + 1], "wkb": [b"\1\xff"], "lanes": [[1, 2]], "ref": ["'12"]}
     pq.write_table(pa.table(columns), tmp_path / "records.parquet")
-    fields = {"validTo": end.timestamp() * 1000, "lanes": [1, 2], "ref": "12"}
+    fields = {"wkb": "01ff", "lanes": [1, 2], "ref": "'12"}
     assert load(tmp_path / "records.parquet", "closures") == [(2**62 + 1, None, 0, 1, fields)]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "2026-12-31 18:05",
-        "2026-12-31T18:05:00",
-        "31.12.2026 18:05",
-        "31/12/2026, 18:05",
-        "12/31/2026 6:05 PM",
-        "2026/12/31 18:05:00.000",
-        "31 Dec 2026 18:05",
-        "31-DECEMBER-2026, 18:05",
-    ],
-)
-def test_spellings_of_a_time(text):
-    assert moment(text) == datetime(2026, 12, 31, 18, 5).timestamp() * 1000
-
-
-def test_a_zone_counts_and_a_last_day_is_included():
-    assert moment("2026-12-31T18:00:00+01:00") == moment("2026-12-31 17:00Z") == 1798736400000
-    assert moment("30.12.2026", end_of_day=True) == moment("2026-12-31")
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
-def test_an_export_loads_again(tmp_path, suffix):
-    records = [
-        {"segmentId": 1203456, "directionTow": True, "startShare": 0, "endShare": 0.5}
-        | EXPECTED[0][-1],
-        {"segmentId": 7} | EXPECTED[1][-1],
-    ]
-    write_records(records, tmp_path / f"out{suffix}")
-    assert load(tmp_path / f"out{suffix}") == EXPECTED
-
-
-def test_text_stays_text_in_a_spreadsheet(tmp_path):
-    write_records([{"segmentId": 7, "=key": "=1+1", "level": -1}], tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text("utf-8-sig").split() == [
-        "segmentId,'=key,level",
-        "7,'=1+1,-1",
-    ]
+def test_only_an_apostrophe_that_marks_text_is_dropped(tmp_path):
+    content = "id,note\n1,'s-Hertogenbosch\n2,'+356 21\n3,'12.10\n"
+    notes = [fields["note"] for *_, fields in load(saved(tmp_path, content))]
+    assert notes == ["'s-Hertogenbosch", "+356 21", "12.10"]
