@@ -13,14 +13,13 @@ from graphium.comparison import Source, as_table, lineage
 from graphium.diff_values import RemapReport
 from graphium.durable import replacing
 from graphium.errors import InvalidInput
-from graphium.formats import cells, tables
+from graphium.formats import cells, spellings, tables
+from graphium.formats.spellings import DIRECTION_WORDS, STRETCH, spelled
 from graphium.formats.tables import UserFile, find_column
 from graphium.formats.texts import TEXT
 from graphium.graph.arrays import Floats, Ints, Mask, is_among
 from graphium.graph.batches import array
 from graphium.graph.lineage import carry
-from graphium.layers import spellings
-from graphium.layers.spellings import DIRECTION_WORDS, STRETCH, spelled
 from graphium.paths import Location
 from graphium.progress import Progress, silent
 

@@ -1,9 +1,8 @@
 """Taking places out of records, and the log entry that does so."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,13 @@ import pyarrow.compute as pc
 
 from graphium.graph.arrays import Mask, is_among
 from graphium.graph.batches import array
+from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.ledger import Ledger
-from graphium.layers.periods import ALWAYS, PERIOD, Period, period_of
+from graphium.layers.periods import ALWAYS, Period, during, period_of
 from graphium.layers.placing import Placer
-from graphium.layers.records import LOGGED, removals, with_new_ids
+from graphium.layers.records import LOGGED, removals, with_columns, with_new_ids
+from graphium.times import zone_at
 
 Row = dict[str, Any]
 
@@ -30,8 +31,12 @@ def overlapping(placed: Ledger, records: Ledger, layer: str, places: pa.Table) -
     if layer not in placed.names or layer not in records.names:
         return LOGGED.empty_table()
     nearby = placed.rows(layer, np.unique(array(places, "segment_id")))
-    _, is_hit = subtract(nearby, places, layer)
-    return records.rows(layer, np.unique(array(nearby, "id")[is_hit]))
+    logged = records.rows(layer, np.unique(array(nearby, "id")))
+    nearby = nearby.filter(pc.is_in(nearby["id"], logged["id"]))
+    points = logged.select(["lon", "lat"]).take(pc.index_in(nearby["id"], logged["id"]))
+    pieces = with_columns(nearby, LOGGED, lon=points["lon"], lat=points["lat"])
+    _, is_hit = subtract(pieces, places, layer)
+    return logged.filter(is_among(array(logged, "id"), np.sort(array(nearby, "id")[is_hit])))
 
 
 def erasure(hit: pa.Table, placer: Placer, layer: str, places: pa.Table) -> pa.Table:
@@ -48,7 +53,6 @@ def subtract(pieces: pa.Table, places: pa.Table, layer: str) -> tuple[pa.Table, 
 
     Among closures and speeds a place counts only for its period, which without one is all time.
     """
-    read_period = cache(_period if layer in ROUTING_FIELDS else lambda data: ALWAYS)
     ids = array(pieces, "segment_id")
     is_stretch = np.asarray(pieces["to_id"].is_null())
     is_gone = is_stretch.copy()
@@ -69,10 +73,11 @@ def subtract(pieces: pa.Table, places: pa.Table, layer: str) -> tuple[pa.Table, 
     for place in places.filter(
         is_among(array(places, "segment_id"), np.sort(ids[doubtful]))
     ).to_pylist():
-        cutters[place["segment_id"]].append(place | {"period": read_period(place["data"])})
-    is_hit, remains = is_gone, []
+        cutters[place["segment_id"]].append(place | {"period": _period(place, layer)})
+    is_hit = is_gone
+    remains: list[Row] = []
     for position, piece in zip(doubtful, pieces.take(doubtful).to_pylist(), strict=True):
-        since, until = piece["period"] = read_period(piece["data"])
+        since, until = piece["period"] = _period(piece, layer)
         left = [piece]
         for place in cutters[piece["segment_id"]]:
             if place["period"][0] < until and since < place["period"][1]:
@@ -121,11 +126,12 @@ def _may_have_period(rows: pa.Table) -> Mask:
     return np.asarray(pc.match_substring(rows["data"], '"valid'), bool)
 
 
-def _period(data: str) -> Period:
-    return period_of(orjson.loads(data))
+def _period(row: Row, layer: str) -> Period:
+    def zone() -> tzinfo:
+        return zone_at(row["lon"] / UNITS_PER_DEGREE, row["lat"] / UNITS_PER_DEGREE)
+
+    return period_of(orjson.loads(row["data"]), layer, zone) if layer in ROUTING_FIELDS else ALWAYS
 
 
 def _with_period(piece: Row) -> Row:
-    edges = zip(PERIOD, piece["period"], strict=True)
-    fields = orjson.loads(piece["data"]) | {name: at for name, at in edges if math.isfinite(at)}
-    return piece | {"data": orjson.dumps(fields)}
+    return piece | {"data": orjson.dumps(during(orjson.loads(piece["data"]), piece["period"]))}

@@ -10,9 +10,9 @@ import orjson
 from graphium.errors import InvalidInput
 from graphium.formats.cells import other_side
 from graphium.formats.sheets import bare_name, plain_name
+from graphium.formats.spellings import DIRECTION_WORDS
 from graphium.layer_values import CLOSURES, SPEEDS
 from graphium.layers.periods import PERIOD
-from graphium.layers.spellings import DIRECTION_WORDS
 
 Fields = dict[str, Any]
 

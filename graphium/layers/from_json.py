@@ -9,8 +9,9 @@ import pyarrow as pa
 from pydantic import AliasChoices, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from graphium.errors import InvalidInput
+from graphium.formats import spellings
+from graphium.formats.spellings import OWN_FIELDS, RESERVED, STRETCH, is_long_direction, spelled
 from graphium.layer_values import CLOSURES
-from graphium.layers import spellings
 from graphium.layers.fields import (
     LARGEST_RECORD,
     ROUTING_FIELDS,
@@ -21,7 +22,6 @@ from graphium.layers.fields import (
 )
 from graphium.layers.periods import PERIOD, iso_columns
 from graphium.layers.records import DRAFT, check_places, with_columns
-from graphium.layers.spellings import OWN_FIELDS, RESERVED, STRETCH, is_long_direction, spelled
 from graphium.model import Model, Name, explain
 from graphium.time_spellings import TimeUnit
 

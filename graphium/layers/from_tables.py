@@ -10,6 +10,14 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.formats import cells
+from graphium.formats.spellings import (
+    OWN_FIELDS,
+    RESERVED,
+    directions,
+    is_long_direction,
+    shares,
+    spelled,
+)
 from graphium.formats.tables import (
     ID_COLUMNS,
     Limits,
@@ -33,14 +41,6 @@ from graphium.layers.fields import (
 )
 from graphium.layers.periods import PERIOD, iso_columns, joined
 from graphium.layers.records import DRAFT, check_places, with_columns
-from graphium.layers.spellings import (
-    OWN_FIELDS,
-    RESERVED,
-    directions,
-    is_long_direction,
-    shares,
-    spelled,
-)
 from graphium.time_spellings import TimeUnit
 
 Check = Callable[[str, object], None]

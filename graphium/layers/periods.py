@@ -6,7 +6,9 @@ time zone, the period goes into the record's fields as milliseconds since 1970.
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, tzinfo
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
+from graphium.formats.sheets import bare_name
 from graphium.formats.texts import TEXT
 from graphium.graph.arrays import Ints
 from graphium.graph.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.time_spellings import TimeUnit, notation_of
-from graphium.times import iso_time, parse_time, zone_at
+from graphium.layer_values import CLOSURES
+from graphium.time_spellings import SIZES, TimeUnit, notation_of
+from graphium.times import Zone, iso_time, parse_time, zone_at
 
 PERIOD = ("validFrom", "validTo")
 ALWAYS = (-math.inf, math.inf)
@@ -29,10 +33,27 @@ Period = tuple[float, float]
 _ROWS_AT_A_TIME = 1 << 16
 
 
-def period_of(fields: Mapping[str, Any]) -> Period:
-    """Return the milliseconds from which, and before which, a stored record holds."""
-    since, until = (fields.get(name) for name in PERIOD)
-    return since if type(since) is int else -math.inf, until if type(until) is int else math.inf
+def period_of(fields: Mapping[str, Any], layer: str, zone: Zone) -> Period:
+    """Return the milliseconds from which, and before which, a stored record holds.
+
+    A stored speed may have its period as its user wrote it. What is no time limits nothing.
+    """
+    edges = list(ALWAYS)
+    for name, value in fields.items():
+        if (edge := _edge(name)) is None:
+            continue
+        if is_number := type(value) is int:
+            edges[edge] = value
+        if not is_number or (layer != CLOSURES and abs(value) < SIZES[-1]):
+            with suppress(InvalidInput):
+                edges[edge] = parse_time(value, zone, end_of_day=bool(edge))
+    return edges[0], edges[1]
+
+
+def during(fields: Mapping[str, Any], period: Period) -> dict[str, Any]:
+    """Return stored fields with another period."""
+    edges = {name: at for name, at in zip(PERIOD, period, strict=True) if math.isfinite(at)}
+    return {name: value for name, value in fields.items() if _edge(name) is None} | edges
 
 
 def iso_columns(
@@ -83,6 +104,11 @@ def joined(*parts: str | pa.Array) -> pa.Array:
     """Concatenate texts row by row. A null in any makes the row null."""
     texts = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, ""))
     return pc.binary_join_element_wise(*texts)
+
+
+@lru_cache(maxsize=1024)
+def _edge(name: str) -> int | None:
+    return {"validfrom": 0, "validto": 1}.get(bare_name(name))
 
 
 def _instants(texts: pa.ChunkedArray, roads: pa.Table, is_end: bool) -> pa.Array:

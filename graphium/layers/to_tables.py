@@ -19,8 +19,8 @@ from graphium.durable import replacing
 from graphium.errors import InvalidInput
 from graphium.formats.cells import with_text_marks
 from graphium.formats.sheets import MAX_COLUMNS, bare_name
+from graphium.formats.spellings import OWN_FIELDS, RESERVED, spelled
 from graphium.formats.texts import TEXT
-from graphium.layers.spellings import OWN_FIELDS, RESERVED, spelled
 
 Columns = dict[str, list[Any]]
 Kind = Callable[[Any], bool]

@@ -76,3 +76,18 @@ def test_exactly_the_uncovered_spots_remain(layer, records, erased):
     expected = [spot for row in rows for spot in spots(row) if not is_covered(row, *spot)]
     assert sorted(spot for row in rest.to_pylist() for spot in spots(row)) == sorted(expected)
     assert list(is_hit) == [any(is_covered(row, *spot) for spot in spots(row)) for row in rows]
+
+
+def test_a_stored_speed_with_its_period_as_text_is_cut_within_that_period():
+    road = {"segment_id": 1, "start": 0, "end": 1, "lon": 163_700_000, "lat": 482_100_000}
+
+    def speeds(**fields):
+        return pa.Table.from_pylist([road | {"data": json.dumps(fields)}], LOGGED)
+
+    old = speeds(speed=30, valid_to="2026-12-31 18:00")
+    ends = 1798736400000
+    assert list(subtract(old, speeds(validFrom=ends), "speeds")[1]) == [False]
+    rest, _ = subtract(old, speeds(validTo=ends - DAY), "speeds")
+    assert [json.loads(data) for data in rest["data"].to_pylist()] == [
+        {"speed": 30, "validFrom": ends - DAY, "validTo": ends}
+    ]

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import example, given, seed, settings
 from hypothesis import strategies as st
 
+from graphium.formats.spellings import SPELLINGS
 from graphium.layers.from_json import Record, draft_of_records, drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
 from graphium.layers.records import PLACED
-from graphium.layers.spellings import SPELLINGS
 from graphium.layers.to_json import record_list, xinfo_document
 from graphium.layers.to_tables import write_records
 

@@ -8,8 +8,8 @@ import pytest
 from graphium.errors import InvalidInput
 from graphium.formats import sheets
 from graphium.formats.cells import numbers
+from graphium.formats.spellings import directions
 from graphium.formats.tables import read_file, segment_ids, where
-from graphium.layers.spellings import directions
 
 
 @pytest.fixture
