@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from central_server.central import Central
 from central_server.change import Change
 from central_server.comparison_steps import Findings
+from central_server.edit_conflicts import judge_edits
 from central_server.layers.derived import Orphaned
 from central_server.settings_store import read_setting
 from central_server.snapshot import Graph
@@ -181,14 +182,22 @@ async def _compare(central: Central, graph: Graph, basis: Basis) -> Findings:
     return await central.life.once((graph.name, basis.model_dump_json()), work_out)
 
 
+def report_of(connection: sa.Connection, graph: Graph, version: str) -> ImportReport:
+    whole = (contents.c.graph == graph.name) & (contents.c.view == graph.name)
+    row = sa.select(contents.c.report).where(whole, contents.c.version == version)
+    if (text := connection.scalar(row)) is None:
+        raise NotFound(f"version {version} of {graph.name} is deleted")
+    return ImportReport.model_validate_json(text)
+
+
 def _judge_import(connection: sa.Connection, graph: Graph, basis: Basis) -> list[Verdict]:
     """Make the checks that need only the version's import report."""
-    whole = (contents.c.graph == graph.name) & (contents.c.view == graph.name)
-    row = sa.select(contents.c.report).where(whole, contents.c.version == basis.version)
-    if (text := connection.scalar(row)) is None:
-        raise NotFound(f"version {basis.version} of {graph.name} is deleted")
-    report = ImportReport.model_validate_json(text)
-    return [input_cut(report, basis.yardstick.settings.thresholds.input_cut)]
+    report = report_of(connection, graph, basis.version)
+    limits = basis.yardstick.settings.thresholds
+    return [
+        input_cut(report, limits.input_cut),
+        judge_edits(connection, graph.name, basis.version, report, limits.edit_conflict),
+    ]
 
 
 async def _find_routes(central: Central, basis: Basis) -> list[Verdict]:

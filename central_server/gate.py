@@ -6,9 +6,18 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
-from central_server.assessments import FORCE, NOTHING_FAILED, Basis, assess, basis_of, save_admitted
+from central_server.assessments import (
+    FORCE,
+    NOTHING_FAILED,
+    Basis,
+    assess,
+    basis_of,
+    report_of,
+    save_admitted,
+)
 from central_server.central import Central
 from central_server.change import Change
+from central_server.edit_conflicts import accept_conflicts
 from central_server.settings_store import read_setting, write_setting
 from central_server.snapshot import Graph
 from graphium.checks.verdicts import Assessment
@@ -78,6 +87,8 @@ class Gate:
     def _admit(self, change: Change, version: str, basis: Basis) -> None:
         if basis != self._basis or self._found is None:
             raise _Unassessed(change.graph, basis)
+        if self._force:
+            accept_conflicts(change, version, report_of(change.connection, change.graph, version))
         if isinstance(self._found, GraphiumError):
             if not self._force:
                 remedy = "try again, or go without them with --force (force=true)"

@@ -28,6 +28,7 @@ class Thresholds(Model):
     records_orphaned: Percent | None = 5
     view_lost: Percent | None = 10
     input_cut: Percent | None = 20
+    edit_conflict: Percent | None = 0
 
 
 class ReferenceRoute(Model):

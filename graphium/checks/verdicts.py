@@ -24,6 +24,7 @@ class Check(StrEnum):
     RECORDS_ORPHANED = "records-orphaned"
     VIEW_LOST = "view-lost"
     INPUT_CUT = "input-cut"
+    EDIT_CONFLICT = "edit-conflict"
 
     @property
     def field(self) -> str:

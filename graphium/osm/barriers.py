@@ -20,11 +20,17 @@ _PASSES = {
     "bus_trap": FOOT | BIKE | BUS,
 }
 
+CLOSING_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar")
+_CLOSING = f"({'|'.join(CLOSING_KEYS)})=(no|private)"
+_BESIDE = f"({'|'.join(MODES_OF_KEY)}|source|note|fixme|description|created_by)=[^,]*"
+PATTERN = f"(^|,)barrier=|^({_BESIDE},)*{_CLOSING}(,{_BESIDE})*$"
+"""Matches the OPL tags of a barrier, or of a closed node that is no car park, door or the like."""
+
 KEYS = ("barrier", "locked", *MODES_OF_KEY)
 
 
 def passes(tags: Tags) -> int:
-    kinds = items(tags["barrier"])
+    kinds = items(tags.get("barrier", "no"))
     usual = EVERYONE
     for kind in kinds:
         usual &= _PASSES.get(kind, FOOT | BIKE)

@@ -69,7 +69,7 @@ def _outdated(rows: pa.Table, times: Ints) -> Mask:
     defends, challenges = np.cumsum(run_starts(ids)) << 32 | ranks
     outdated = np.zeros(len(ids), np.bool_)
     outdated[order[1:]] = np.maximum.accumulate(defends)[:-1] > challenges[1:]
-    return outdated & (rows["version"].to_numpy() > 0)
+    return np.asarray(outdated & (rows["version"].to_numpy() > 0))
 
 
 def without_outside(extracts: list[Extract], findings: Findings) -> list[Extract]:

@@ -22,7 +22,7 @@ from osmium.filter import KeyFilter
 from osmium.osm import NODE, NOTHING, RELATION, WAY, osm_entity_bits
 
 from graphium.graph.arrays import Ints, Mask
-from graphium.osm import opl, pbf
+from graphium.osm import barriers, opl, pbf
 from graphium.osm.arrays import find
 from graphium.osm.files import OsmFile, history_refusal, unreadable
 from graphium.progress import Progress
@@ -40,7 +40,7 @@ _PIECES_PER_TEXT = 32
 
 # Which objects matter, as patterns over their OPL tags.
 _WANTED = {
-    "node": "(^|,)barrier=",
+    "node": barriers.PATTERN,
     "way": "(^|,)(highway=|route=ferry)",
     "relation": "(^|,)type=restriction",
 }
@@ -184,7 +184,7 @@ def _filters(is_first: bool) -> list[Any]:
         test.enable_for(entities)
         return test
 
-    filters = [only(NODE, KeyFilter("barrier"))]
+    filters = [only(NODE, KeyFilter("barrier", *barriers.CLOSING_KEYS))]
     if is_first:
         filters += [only(WAY, KeyFilter("highway", "route")), only(RELATION, KeyFilter("type"))]
     return filters

@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 from graphium.errors import InvalidInput
 from graphium.graph.arrays import Ints, run_starts
 from graphium.osm.changes import without_outside
+from graphium.osm.edits import read_edits
 from graphium.osm.extract import Extract, Objects, read_dated
 from graphium.osm.files import examine
 from graphium.osm.findings import Findings
 from graphium.progress import Progress
 from graphium.times import time_text
 
+NO_EDITS = "private edits have no time, so they cannot be laid over a history"
 OPEN_END = 2**32 - 1
 """The `until` of an object's last state. OSM counts seconds in 32 bits."""
 
@@ -55,6 +57,8 @@ def read_history(
     with ExitStack() as stack:
         progress("checking files", None)
         files = [examine(path, stack, history=True) for path in paths]
+        if any(read_edits(file, False, progress) for file in files[1:] if file.format == "osm"):
+            raise InvalidInput(NO_EDITS)
         extracts = [read_dated(file, progress) for file in files]
     maps = [each for each in extracts if not (each.is_change or _has_repeats(each))]
     if len(maps) > 1:
@@ -62,7 +66,7 @@ def read_history(
             f"{maps[0].name} and {maps[1].name} are both plain maps, which do not tell what was "
             "deleted: give one map and its change files, or import each as a version"
         )
-    if maps:
+    if maps and sum(file.format in ("osc", "o5c") for file in files) == len(files) - 1:
         extracts = without_outside(extracts, findings or Findings())
     start = _last_edit(maps[0]) if maps else 0
     dated = [_dated(each, any(each is plain for plain in maps), start) for each in extracts]

@@ -15,7 +15,7 @@ from graphium.osm.arrays import find, number_values, pick_lists
 from graphium.osm.coverage import is_located
 from graphium.osm.extract import Extract
 from graphium.osm.findings import Findings
-from graphium.osm.history import read_history
+from graphium.osm.history import NO_EDITS, read_history
 from graphium.osm.merging import rows_of_each, several_versions, wanted
 from graphium.osm.opl import NOWHERE
 from graphium.osm.precedence import read_in_order
@@ -56,7 +56,7 @@ def read_snapshot(
         if at is None:
             extracts = read_in_order(paths, edits_count, stack, findings, progress)
         elif edits_count:
-            raise InvalidInput("private edits have no time, so they cannot be laid over a history")
+            raise InvalidInput(NO_EDITS)
         else:
             extracts = [read_history(paths, progress, findings).at(at)]
         progress("placing nodes", None)

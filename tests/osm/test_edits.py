@@ -1,5 +1,7 @@
 """Private edits over a map that upstream goes on changing."""
 
+import gzip
+
 import pytest
 
 from graphium.errors import InvalidInput
@@ -123,6 +125,17 @@ def test_a_save_without_edits_is_a_map_unless_it_is_declared_as_edits(tmp_path):
     saved.write_text(f"<osm version='0.6' generator='JOSM'>{way}</osm>")
     assert read_graph(base, saved)[0]["way_id"].to_pylist() == [10, 11, 12]
     assert read_graph(base, saved, edits_count=1)[0]["way_id"].to_pylist() == [11, 12]
+
+
+def test_a_save_is_recognised_however_it_is_stored(tmp_path, depot):
+    base, packed = upstream(tmp_path / "map.pbf", "w10 v2 dD"), tmp_path / "DEPOT.OSM.GZ"
+    packed.write_bytes(gzip.compress(DEPOT.replace("'", '"').encode("utf-16")))
+    assert read_graph(base, packed)[0] == read_graph(base, depot)[0]
+
+
+def test_a_save_cannot_be_laid_over_a_history(tmp_path, depot):
+    with pytest.raises(InvalidInput, match="private edits have no time"):
+        read_graph(upstream(tmp_path / "map.osh.pbf"), depot, at=0)
 
 
 def test_every_conflict_is_named(tmp_path):

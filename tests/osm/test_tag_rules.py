@@ -114,6 +114,10 @@ def test_directions(tags, tow, bkw):
         ("barrier=gate;bollard", "bp"),
         ("barrier=moat", "bp"),
         ("barrier=yes, access=yes", "ctubp"),
+        ("access=no", ""),
+        ("foot=yes, access=private, source=survey", "p"),
+        ("motor_vehicle=no", "bp"),
+        ("amenity=parking, access=private", "ctubp"),
     ],
 )
 def test_barriers(tags, modes):
