@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 
@@ -34,14 +34,17 @@ NUMBER = re.compile(r"(-?[0-9]{1,30}(?:\.[0-9]{1,9})?) ?(ms|s)?")
 
 _YEAR, _MM, _DD = "(?:1[89]|2[01])[0-9]{2}", "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])"
 _HH = "(?:[01][0-9]|2[0-4])"
+_SPREADSHEET_DAY = "(?:3[6-9]|4[0-9])[0-9]{3}"  # its count of days, from 1998 to 2036
 _DATE_DIGITS = re.compile(rf"{_YEAR}(?:{_MM}{_DD}(?:{_HH}(?:[0-5][0-9]){{1,2}})?)?")
 _PERHAPS_DATE_DIGITS = re.compile(
     rf"{_YEAR}{_MM}|20[0-9]{{2}}{_MM}{_DD}{_HH}|(?:{_DD}{_MM}|{_MM}{_DD}){_YEAR}(?:{_HH}[0-5][0-9])?"
+    rf"|{_SPREADSHEET_DAY}"
 )
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ](?!24)\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?", re.ASCII)
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _YEAR_LAST = re.compile(r"(\d\d?)([/-])(\d\d?)\2(\d{4}|(?<=/)\d\d)(?!\d)")
 _DAYS = [
@@ -145,6 +148,9 @@ def digits_as_iso(digits: str) -> str:
 
 def text_as_iso(text: str, day_first: bool | None) -> str:
     """Return ISO 8601, as precise as the text. Raises ValueError with the reason."""
+    if _PLAIN_ISO.fullmatch(text):  # what programs write, read several times as fast
+        datetime.fromisoformat(text)
+        return text.replace(" ", "T")
     text = _WEEKDAY.sub("", " ".join(text.lower().split()))
     if month := re.fullmatch(r"(\d{4})-(\d\d)", text):
         return date(int(month[1]), int(month[2]), 1).isoformat()[:7]
@@ -153,6 +159,8 @@ def text_as_iso(text: str, day_first: bool | None) -> str:
     if unordered := _YEAR_LAST.match(text):
         text = _with_dots(unordered, day_first) + text[unordered.end() :]
     found = next(filter(None, (pattern.match(text) for pattern in _DAYS)), None)
+    if found is None and re.fullmatch(rf"{_SPREADSHEET_DAY}[.,]\d+", text):
+        raise ValueError("it looks like a spreadsheet's count of days: format it as a date there")
     if found is None:
         raise ValueError("write it like 2026-12-31 18:00")
     year = int(found["y"])

@@ -60,6 +60,7 @@ def test_spellings_of_one_time(value):
         ("31.12.2026 25:00", "no day has"),
         ("31.12.2026 18:00 PM", "AM or PM"),
         ("46387", "could be"),
+        ("45306.3541666667", "spreadsheet"),
         ("31122026", "could be"),
         ("2026123118", "could be"),
         ("1798738200000000", "outside the years"),
@@ -92,6 +93,8 @@ def test_a_column_has_one_unit_and_one_order():
     for values in [1704067200, 1704067200000], [5, 1704067200], [20240101, 20240102, 20241301]:
         with pytest.raises(InvalidInput, match="--time-unit"):
             notation_of(values, relative=True)
+    with pytest.raises(InvalidInput, match="could be"):
+        notation_of([45306, 45325], relative=True)  # as a spreadsheet counts days
     with pytest.raises(InvalidInput, match="has the day first"):
         notation_of(["13/02/2027", "02/13/2027"])
 
