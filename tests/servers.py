@@ -11,6 +11,7 @@ A server takes a second or two to start, so tests that break nothing share their
 and keep apart by the `graph` fixture's name.
 """
 
+import base64
 import contextlib
 import os
 import signal
@@ -145,6 +146,18 @@ class Server:
         """Run the command `graphium` against this server."""
         settings = {"URL": self.url, "USER": account[0], "PASSWORD": account[1]}
         return graphium(*arguments, input=input, **settings)
+
+
+def stalled_reader(server, route):
+    """Return a socket that has asked for a route, and takes in little until it is read."""
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    client.settimeout(120)
+    client.connect(("127.0.0.1", server.port))
+    account = base64.b64encode(":".join(ADMIN).encode()).decode()
+    start = f"GET {ROOTS[server.role]}/{route} HTTP/1.1\r\nHost: localhost"
+    client.sendall(f"{start}\r\nAuthorization: Basic {account}\r\n\r\n".encode())
+    return client
 
 
 def graphium(*arguments, input=None, **settings):

@@ -186,4 +186,4 @@ class _Handler(BaseHTTPRequestHandler):
         if len(exchange.reply) < int(exchange.reply_headers["content-length"]):
             raise Lost
 
-    do_GET = do_PUT = do_POST = do_DELETE = relay
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay

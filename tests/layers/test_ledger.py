@@ -1,6 +1,7 @@
 """A ledger against a plain dict, and a second ledger that follows it by its changes."""
 
 import random
+from itertools import pairwise
 
 import pyarrow as pa
 import pytest
@@ -42,6 +43,10 @@ def test_random_changes(tmp_path, seed):
         source = source.advanced(tmp_path / "source", LogHead(seq=seq), changes)
 
         assert contents(source) == model
+        for name in source.names:
+            blocks = [block.to_pylist() for block in source.blocks(name, chance.choice([1, 500]))]
+            assert [row for block in blocks for row in block] == source.rows(name).to_pylist()
+            assert all(a[-1]["segment_id"] < b[0]["segment_id"] for a, b in pairwise(blocks))
         id = chance.randrange(60)
         expected = [(name, data) for name in "ab" for data in model.get((name, id), [])]
         assert [(name, row["data"]) for name, row in source.rows_of(id)] == expected
