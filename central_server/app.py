@@ -16,6 +16,7 @@ from central_server.routes.history import history_routes
 from central_server.routes.imports import import_routes
 from central_server.routes.java import java_layer_routes, subscriber_routes, subscriber_write_routes
 from central_server.routes.layers import layer_write_routes
+from central_server.routes.member_layers import member_layer_routes
 from central_server.routes.orphans import orphan_routes
 from central_server.routes.protocol import protocol_routes
 from central_server.routes.reports import report_routes
@@ -32,6 +33,7 @@ def central_app(settings: CentralSettings) -> FastAPI:
     central = Central(settings)
     routes = [
         protocol_routes,
+        member_layer_routes,
         report_routes,
         import_routes,
         attachment_routes,

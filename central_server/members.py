@@ -1,5 +1,6 @@
 """Members joining, leaving and being removed."""
 
+import logging
 import time
 
 import sqlalchemy as sa
@@ -9,8 +10,10 @@ from central_server.graphs import Graphs
 from graphium.errors import Forbidden, Gone, NotFound, TooLarge
 from graphium.fleet import membership
 from graphium.fleet.messages import LONGEST_WAIT, Joining
-from graphium.fleet.state import Member
+from graphium.fleet.state import Fleet, Member
 from graphium.store import audit, tables
+
+log = logging.getLogger(__name__)
 
 MOST_MEMBERS = 10_000
 GONE = "this member has left or was evicted: join again under a new id"
@@ -31,6 +34,7 @@ def join(change: Change, view: str, id: str, who: Joining) -> Member:
         require_room(change)
         change.apply(membership.open_group(change.fleet, who.group))
         member = membership.newcomer(change.fleet, id, who, view, change.account, change.now)
+        member = member.but(log=change.graph.log)
         change.record("join", detail=member.label)
         change.review()
     change.save_members([member])
@@ -50,6 +54,15 @@ def evict(change: Change, id: str) -> None:
     if member is None or member.view not in change.graph.views:
         raise NotFound(f"graph {change.graph.name} has no member {id}")
     change.remove_member(member, "evict")
+
+
+def diverge(change: Change, fleet: Fleet, why: str) -> None:
+    """Take a diverged fleet. The first sign of lost history, and of lost records, is recorded."""
+    before = change.fleet
+    if not before.diverged or fleet.recovery.lost.keys() - before.recovery.lost.keys():
+        log.warning("Graph %s has diverged and needs a repair: %s", change.graph.name, why)
+        change.record("diverge", detail=why)
+    change.apply(fleet)
 
 
 async def expire_leases(graphs: Graphs) -> float:

@@ -9,10 +9,11 @@ import sqlalchemy as sa
 
 from central_server.change import Change
 from central_server.graphs import Graphs
-from central_server.members import GONE, require_own, require_room
+from central_server.layers import log
+from central_server.members import GONE, diverge, require_own, require_room
 from central_server.snapshot import Graph
 from graphium.errors import Gone, GraphiumError
-from graphium.fleet import membership
+from graphium.fleet import membership, recovery
 from graphium.fleet.messages import Answer, Report
 from graphium.fleet.state import Member
 from graphium.store import audit
@@ -52,6 +53,7 @@ class Syncs:
         self._queues[view].append(sync)
         heard, graph = await sync.recorded
 
+        recovery.require_settled(graph.fleet, heard.member)
         membership.require_plans(graph.fleet)
         with suppress(TimeoutError):
             async with asyncio.timeout_at(end):
@@ -116,11 +118,17 @@ def _hear(
         change.fleet, sync.member, report.identity, view, sync.account, change.now
     )
     member = membership.hear(before, report, change.now)
+    if member.log != before.log:
+        is_lost = member.log != change.graph.log and log.has_lost(
+            change.connection, change.graph.name, member.log, of_stranger=not known
+        )
+        member = member.but(log_is_lost=is_lost)
     if membership.proves_loss(known, report, tag_is_known):
-        diverged = membership.diverge(change.fleet, member, report)
-        if not change.fleet.diverged:
-            change.record("diverge", detail=f"{member.label} knows history that the central lacks")
-        change.apply(diverged)
+        fleet = membership.diverge(change.fleet, member, report)
+        diverge(change, fleet, f"{member.label} knows history that the central lacks")
+    if recovery.holds_lost_records(change.fleet, member):
+        fleet = recovery.note_loss(change.fleet, view, member.log)
+        diverge(change, fleet, f"{member.label}: {recovery.LOST_RECORDS}")
     if (member.standing, member.cloned) != (before.standing, before.cloned):
         change.review()
     return _Heard(member, membership.may_wait(known, report))

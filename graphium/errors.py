@@ -45,6 +45,10 @@ class Conflict(GraphiumError):
     """The request does not fit the present state."""
 
 
+class RecordsWanted(Conflict):
+    """The central asks a member for the records that it has lost."""
+
+
 class Gone(GraphiumError):
     """The member has left or was evicted, and must join again under a new id."""
 

@@ -1,5 +1,6 @@
 """What servers and clients say about layers. The records themselves are in `graphium.layers`."""
 
+import secrets
 from enum import StrEnum
 from typing import Annotated
 
@@ -17,6 +18,21 @@ class LogHead(Model):
 
     seq: Annotated[int, Field(ge=0, le=2**53)] = 0
     token: Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")] = ""
+    """16 random digits, and then the time of the write if that is known."""
+
+    @property
+    def time(self) -> int:
+        """In microseconds since 1970, or 0."""
+        return int(self.token[16:] or "0", 16)
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts writes, even those of a lost log among those of a restored one."""
+        return self.time, self.seq
+
+    def following(self, now: float) -> "LogHead":
+        time = max(int(now * 1e6), self.time)
+        return LogHead(seq=self.seq + 1, token=f"{secrets.token_hex(8)}{time:x}")
 
 
 class WriteMode(StrEnum):

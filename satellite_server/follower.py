@@ -6,10 +6,11 @@ import random
 import secrets
 from contextlib import aclosing, suppress
 
-from graphium.errors import Gone, GraphiumError, Unavailable
+from graphium.errors import Gone, GraphiumError, RecordsWanted, Unavailable
 from graphium.fleet import holding as rules
 from graphium.fleet.holding import Holding, Start
 from graphium.fleet.messages import (
+    PROTOCOL,
     Activity,
     Identity,
     Joining,
@@ -45,11 +46,11 @@ class Follower:
         self._start = start
         self._entry = entry
         self._subscriptions = subscriptions
-        self._who = Joining(name=settings.name, group=entry.subscription.group)
+        self._who = Joining(name=settings.name, group=entry.subscription.group, protocol=PROTOCOL)
         self._uplink = Uplink(entry.subscription)
         self._news = asyncio.Event()
         data, uplink = settings.data, self._uplink
-        self._layers = LayerStock(data, entry, subscriptions, uplink, lambda: self._staging.wake())
+        self._layers = LayerStock(data, entry, subscriptions, uplink, self._restocked)
         self._stock = Stock(data, entry, subscriptions, uplink, self._layers, self._restocked)
         self._staging: Staging = Staging(
             entry.subscription.graph,
@@ -99,6 +100,10 @@ class Follower:
                 log.warning("The central has removed this member; joining again")
                 await self._store(new_holding())
                 self._heard = 0
+            except RecordsWanted:
+                assert self._holding.plan
+                log.warning("The central has lost layer records; sending it those held here")
+                await self._layers.hand_back(self._holding.plan)
         except GraphiumError as error:
             await self._note(as_reason(str(error)))
             return self._next_pause()
@@ -130,12 +135,13 @@ class Follower:
             wait = min(wait, _between_reports(plan, standing.activity))
         self._sent += 1
         report = Report(
-            identity=Identity(name=self._who.name, group=self._who.group, lease=plan.lease),
+            identity=Identity(**self._who.model_dump(), lease=plan.lease),
             standing=standing,
             run=self._run,
             number=self._sent,
             heard=self._heard,
             log=self._layers.head or plan.log,
+            held=self._layers.last_held(plan),
             wait=wait,
         )
         call = asyncio.create_task(self._uplink.sync(member, report))
@@ -164,6 +170,7 @@ class Follower:
             ready=ready,
             errors=errors,
             fault=self._fault,
+            layer_error=self._layers.error,
             activity=staging.activity,
             consumers=staging.consumers,
         )

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from graphium.errors import Corrupt, Unavailable
-from graphium.fleet.messages import Plan, Release
+from graphium.fleet.messages import PROTOCOL, LayerRequest, Plan, Release, as_reason
 from graphium.layer_values import LogHead
-from graphium.layers.ledger import EMPTY, Ledgers
+from graphium.layers.copies import Copy, copies_to_bytes
+from graphium.layers.ledger import EMPTY, Ledger, Ledgers
 from graphium.layers.updates import Update
 from graphium.progress import Progress
+from graphium.web.errors import known
 from satellite_server.patience import rest, to_the_end
 from satellite_server.subscriptions import Entry, Subscriptions, ledger_name, ledgers_path
 from satellite_server.uplink import Uplink
@@ -30,6 +32,7 @@ class LayerStock:
     ) -> None:
         self.head: LogHead | None = None
         """The log's last write as the central has told it, or None before it has."""
+        self.error: str | None = None
         self._entry = entry
         self._subscriptions = subscriptions
         self._uplink = uplink
@@ -37,6 +40,7 @@ class LayerStock:
         self._root = ledgers_path(data, entry)
         self._plan = entry.holding.plan
         self._served = entry.ledgers
+        self._protocols = entry.ledger_protocols
         self._ledgers = Ledgers()
         self._fetched_for: dict[str, LogHead] = {}
         self._turns: dict[str, asyncio.Lock] = {}
@@ -54,9 +58,28 @@ class LayerStock:
 
     def head_of(self, release: Release) -> LogHead | None:
         """Return the last write in a version's ledger, if there is an intact one."""
-        folder = self.folder_of(release)
-        ledger = self._ledgers.get(folder) if folder else None
+        ledger = self._ledger_of(release)
         return ledger.head if ledger else None
+
+    def last_held(self, plan: Plan) -> LogHead | None:
+        heads = (head for version in plan.live if (head := self.head_of(plan.keep[version])))
+        return max(heads, key=lambda head: head.order, default=None)
+
+    async def hand_back(self, plan: Plan) -> None:
+        """Send the central all records, with those on the current version first."""
+        versions = sorted(plan.live, key=lambda version: version != plan.current)
+        ledgers = [
+            (plan.keep[version], self._ledger_of(plan.keep[version])) for version in versions
+        ]
+
+        def copy(release: Release, ledger: Ledger) -> Copy:
+            digest, protocol = release.manifest.graph_part.digest, self._protocol_of(release)
+            return Copy(release.metadata.version, digest, protocol, Update.of(ledger, None))
+
+        message = await asyncio.to_thread(
+            lambda: copies_to_bytes([copy(release, each) for release, each in ledgers if each])
+        )
+        await self._uplink.upload_records(plan.member, message)
 
     async def catch_up(self, plan: Plan, version: str, progress: Progress) -> None:
         """Get a live version's layers before it is first served, and all writes before a vote."""
@@ -80,11 +103,22 @@ class LayerStock:
             failures = [
                 each for each in await asyncio.gather(*fetches, return_exceptions=True) if each
             ]
+            error = as_reason(str(known(failures[0]))) if failures else None
+            if error != self.error:
+                self.error = error
+                self._changed()
             await self._drop_others()
             if failures:
                 raise failures[0]
         await rest(self._wake)
         return _SHORTEST_PAUSE
+
+    def _ledger_of(self, release: Release) -> Ledger | None:
+        folder = self.folder_of(release)
+        return self._ledgers.get(folder) if folder else None
+
+    def _protocol_of(self, release: Release) -> int:
+        return self._protocols.get(ledger_name(release), 1)
 
     def _live_names(self) -> set[str]:
         plan = self._plan
@@ -97,14 +131,16 @@ class LayerStock:
         async with self._turns.setdefault(name, asyncio.Lock()):
             folder = self._root / name
             ledger = self._ledgers.get(folder)
-            if not ledger or head not in (ledger.head, self._fetched_for.get(name)):
+            whole = self._protocol_of(plan.keep[version]) != PROTOCOL
+            if whole or not ledger or head not in (ledger.head, self._fetched_for.get(name)):
                 ledger = ledger or EMPTY
-                message = await self._uplink.layer_update(version, ledger.head)
+                asked = LayerRequest(**ledger.head.model_dump(), protocol=PROTOCOL, whole=whole)
+                message = await self._uplink.layer_update(version, asked)
                 update = await asyncio.to_thread(Update.from_bytes, message)
                 await to_the_end(ledger.advanced, folder, update.head, update.changes)
                 self._fetched_for[name] = head  # the ledger may now be ahead of it
                 self._changed()
-            await self._serve(lambda names: names | {name})
+            await self._serve(lambda names: names | {name}, fetched=name)
 
     async def _drop_others(self) -> None:
         await self._serve(lambda names: names & self._live_names())
@@ -113,10 +149,16 @@ class LayerStock:
                 if folder.name not in self._live_names() | set(self._served):
                     await to_the_end(shutil.rmtree, folder)
 
-    async def _serve(self, edit: Callable[[set[str]], set[str]]) -> None:
+    async def _serve(
+        self, edit: Callable[[set[str]], set[str]], fetched: str | None = None
+    ) -> None:
         """Workers go by the stored list, and hold a read back if a listed ledger is not intact."""
         async with self._storing:
-            if (names := sorted(edit(set(self._served)))) != self._served:
-                await asyncio.to_thread(self._subscriptions.update, self._entry, ledgers=names)
-                self._served = names
+            names = sorted(edit(set(self._served)))
+            marked = self._protocols | ({fetched: PROTOCOL} if fetched else {})
+            protocols = {name: marked[name] for name in names if name in marked}
+            if (names, protocols) != (self._served, self._protocols):
+                changes = {"ledgers": names, "ledger_protocols": protocols}
+                await asyncio.to_thread(self._subscriptions.update, self._entry, **changes)
+                self._served, self._protocols = names, protocols
                 self._changed()

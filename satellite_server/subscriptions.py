@@ -52,6 +52,8 @@ class Entry(Model):
     """By digest, the unpacked copies as they were when found intact."""
     ledgers: list[str] = Field(default_factory=list)
     """Those that are kept in step with the central. There are none until the graph has layers."""
+    ledger_protocols: dict[str, int] = Field(default_factory=dict)
+    """By ledger, the protocol for which the central chose its records, if that is above 1."""
     problem: str | None = None
     """Why the central cannot be followed."""
 

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 import httpx
 
 from graphium.errors import Corrupt, TooLarge
-from graphium.fleet.messages import Answer, Joining, Plan, Report
-from graphium.layer_values import LogHead
+from graphium.fleet.messages import Answer, Joining, LayerRequest, Plan, Report
 from graphium.model import Model
 from graphium.versions import Part
 from graphium.wire import reaching, require_success, uses_environment
@@ -66,11 +65,17 @@ class Uplink:
         """Raises TooLarge unless the delta is smaller than the part."""
         await self._download(f"deltas/{part.digest}?from={base}", path, part.size - 1, progress)
 
-    async def layer_update(self, version: str, after: LogHead) -> bytes:
+    async def layer_update(self, version: str, asked: LayerRequest) -> bytes:
         with reaching(self._root):
-            response = await self._http.get(f"layer-updates/{version}", params=after.model_dump())
+            response = await self._http.get(f"layer-updates/{version}", params=asked.model_dump())
         require_success(response, self._root)
         return response.content
+
+    async def upload_records(self, member: str, message: bytes) -> None:
+        with reaching(self._root):
+            path = f"members/{member}/records"
+            response = await self._http.put(path, content=message, timeout=_DOWNLOAD_PATIENCE)
+        require_success(response, self._root)
 
     async def _call(self, kind: type[M], method: str, path: str, **options: Any) -> M:
         with reaching(self._root):

@@ -23,6 +23,7 @@ from graphium.errors import NotFound
 from graphium.graph.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layer_values import LogHead
+from graphium.layers.compatibility import readable
 from graphium.layers.ledger import EMPTY, Ledger, Ledgers
 from graphium.layers.placing import Placement, Placer, placed_change
 from graphium.layers.updates import Update
@@ -85,16 +86,18 @@ class Layers:
                 pass  # another worker was faster, but perhaps with fewer writes
             return ledger
 
-    async def update(self, graph: Graph, view: str, version: str, after: LogHead) -> bytes:
+    async def update(
+        self, graph: Graph, view: str, version: str, after: LogHead, protocol: int
+    ) -> bytes:
         """Return the message for a satellite. A fleet asks for the same one many times."""
-        key = self._placed_folder(graph, view, version), graph.log, after
+        key = self._placed_folder(graph, view, version), graph.log, after, protocol
         async with self.lock(key):
             if key in self._updates:
                 return self._updates[key]
             ledger = await self.placed(graph, view, version)
             follows = after.seq <= ledger.head.seq and await self._is_logged(graph, after)
             message = await asyncio.to_thread(
-                lambda: Update.of(ledger, after.seq if follows else None).to_bytes()
+                _message, ledger, after.seq if follows else None, protocol
             )
             if len(message) < _UPDATE_BYTES_KEPT:
                 self._updates[key] = message
@@ -196,6 +199,12 @@ class Layers:
     def _folder(self, *key: str) -> Path:
         """Another release may match roads differently, so it starts afresh."""
         return self._root / xxhash.xxh3_128_hexdigest(" ".join([self._release, *key]).encode())
+
+
+def _message(ledger: Ledger, after: int | None, protocol: int) -> bytes:
+    changes = Update.of(ledger, after).changes
+    sent = {layer: readable(layer, change, protocol) for layer, change in changes.items()}
+    return Update(ledger.head, sent).to_bytes()
 
 
 def _orphaned(before: pa.Table, orphans: pa.Table, after: pa.Table) -> Orphaned:

@@ -1,11 +1,11 @@
 """A graph's log of writes to its layers, in the catalog.
 
 A layer is its last base and the changes after that. What lies before the base that came before the
-last is forgotten, which keeps the log in proportion to the layers.
+last is forgotten, which keeps the log in proportion to the layers. An entry that a member may hold
+keeps its token, by which a forgotten write is told from a lost one.
 """
 
 import hashlib
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -16,6 +16,7 @@ import sqlalchemy as sa
 
 from central_server import jobs
 from central_server.change import Change
+from central_server.snapshot import log_head
 from graphium.errors import Corrupt, TooLarge
 from graphium.layer_values import LogHead, Origin
 from graphium.layers import records
@@ -27,6 +28,8 @@ Row = sa.Row[*tuple[Any, ...]]
 
 LARGEST_IN_CATALOG = 1 << 20
 MOST_LAYERS = 100
+
+_HAS_ROWS = log.c.content.is_not(None) | log.c.sha256.is_not(None)
 
 
 class Kind(StrEnum):
@@ -70,9 +73,12 @@ def append(change: Change, entry: Entry) -> None:
         superseded = own if entry.kind is Kind.RESET else own & (log.c.seq < base)
         files = sa.select(log.c.sha256).where(superseded, log.c.sha256.is_not(None))
         jobs.loosen_files(connection, connection.scalars(files).all())
-        connection.execute(log.delete().where(own, log.c.seq < base))
-        connection.execute(log.update().where(superseded).values(content=None, sha256=None))
-    head = LogHead(seq=graph.log.seq + 1, token=secrets.token_hex(8))
+        held = min((member.log.seq for member in change.members()), default=base)
+        connection.execute(log.delete().where(own, log.c.seq < min(base, held)))
+        connection.execute(
+            log.update().where(superseded, _HAS_ROWS).values(content=None, sha256=None)
+        )
+    head = graph.log.following(change.now)
     stored = {"sha256": entry.sha256} if entry.is_file else {"content": entry.content}
     row = {"graph": graph.name, "layer": entry.layer, "kind": entry.kind, "count": entry.count}
     connection.execute(log.insert().values(row | stored | head.model_dump()))
@@ -95,8 +101,36 @@ def last_write(connection: sa.Connection, graph: str, layer: str) -> int:
 
 def has(connection: sa.Connection, graph: str, head: LogHead) -> bool:
     """Tell whether a place is in this log, and not in a forgotten or a lost part."""
-    token = sa.select(log.c.token).where(log.c.graph == graph, log.c.seq == head.seq)
-    return bool(connection.scalar(token) == head.token)
+    return _token_at(connection, graph, head.seq) == head.token
+
+
+def has_lost(
+    connection: sa.Connection, graph: str, head: LogHead, of_stranger: bool = False
+) -> bool:
+    """Tell whether a satellite's place is that of a write which this log has never had.
+
+    Tokens are kept for the sake of known members only, so a stranger's may be one that is missing.
+    """
+    if token := _token_at(connection, graph, head.seq):
+        return token != head.token
+    return head.seq > (0 if of_stranger else log_head(connection, graph).seq)
+
+
+def changes_after(
+    connection: sa.Connection, graph: str, layer: str, write: LogHead
+) -> list[Row] | None:
+    """Return a layer's changes since a lost write, or None if it was replaced since then."""
+    query = sa.select(log.c.seq, log.c.token, log.c.kind, log.c.content, log.c.sha256)
+    changes = []
+    for at, entry in enumerate(
+        connection.execute(query.where(_of(graph, layer)).order_by(log.c.seq))
+    ):
+        if LogHead(token=entry.token).time > write.time:
+            if entry.kind == Kind.RESET and at:  # the first entry only begins the layer
+                return None
+            if entry.kind != Kind.SUMMARY and (entry.content or entry.sha256):
+                changes.append(entry)
+    return changes
 
 
 def outline(connection: sa.Connection, graph: str, after: int) -> dict[str, list[Row]]:
@@ -127,13 +161,17 @@ def rows_of(stored: Row, files: Files) -> pa.Table:
     return records.from_bytes(content)
 
 
+def _token_at(connection: sa.Connection, graph: str, seq: int) -> str | None:
+    return connection.scalar(sa.select(log.c.token).where(log.c.graph == graph, log.c.seq == seq))
+
+
 def _of(graph: str, layer: str) -> sa.ColumnElement[bool]:
     return (log.c.graph == graph) & (log.c.layer == layer)
 
 
 def _require_room(connection: sa.Connection, graph: str) -> None:
     """A deleted layer has no entry with rows, so it does not count."""
-    filled = (log.c["count"] > 0) & (log.c.content.is_not(None) | log.c.sha256.is_not(None))
+    filled = (log.c["count"] > 0) & _HAS_ROWS
     layers = sa.select(sa.func.count(log.c.layer.distinct())).where(log.c.graph == graph, filled)
     if (connection.scalar(layers) or 0) >= MOST_LAYERS:
         raise TooLarge(f"a graph can have at most {MOST_LAYERS} layers")

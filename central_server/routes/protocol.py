@@ -14,13 +14,11 @@ from graphium.errors import NotFound, Unavailable
 from graphium.fleet import membership
 from graphium.fleet.messages import Answer, Joining, Plan, Report, Token
 from graphium.fleet.state import Member
-from graphium.layer_values import LogHead
 from graphium.model import Model, Name
 from graphium.versions import Digest, Manifest, Sha256
 from graphium.web.access import Caller, guarded
 
 _LONGEST_WAIT_FOR_DELTA = 10
-_LONGEST_WAIT_FOR_LAYERS = 1
 _MEMBER = "/graphs/{graph}/members/{member}"
 
 
@@ -86,20 +84,6 @@ def protocol_routes(central: Central) -> APIRouter:
                 return Download(await central.cache.delta(parts[base], parts[digest]))
         except TimeoutError:
             raise Unavailable("the delta is being made") from None
-
-    @router.get("/graphs/{graph}/layer-updates/{version}", response_class=Download)
-    async def download_layer_update(
-        graph: str, version: Name, after: Annotated[LogHead, Query()]
-    ) -> Response:
-        """What a version's layers have gained and lost since a place in the log; 503 meanwhile."""
-        found = await central.graphs.get(graph)
-        if version not in found.fleet.states:
-            raise NotFound(f"version {version} of {graph} is not published")
-        making = central.life.spawn(central.layers.update(found, graph, version, after))
-        making.add_done_callback(lambda task: task.cancelled() or task.exception())
-        if not (await asyncio.wait([making], timeout=_LONGEST_WAIT_FOR_LAYERS))[0]:
-            raise Unavailable(f"the layers are being carried to version {version}")
-        return Response(making.result(), media_type=Download.media_type)
 
     return router
 

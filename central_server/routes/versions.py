@@ -12,11 +12,12 @@ from pydantic.alias_generators import to_snake
 from central_server.central import Central
 from central_server.change import Change
 from central_server.gate import Gate
+from central_server.layers.recovery import recover
 from central_server.routes.jobs import ACCEPTED, Wait, follow
-from central_server.routes.whole import change_whole
+from central_server.routes.whole import change_whole, whole_graph
 from graphium.accounts import Role
 from graphium.errors import Conflict, Forbidden, InvalidInput, Unprocessable
-from graphium.fleet import requests
+from graphium.fleet import recovery, requests
 from graphium.formats.json_members import SEGMENT_TYPES
 from graphium.model import Name
 from graphium.records import Retention
@@ -44,6 +45,10 @@ def version_routes(central: Central) -> APIRouter:
         groupname: Annotated[Name | None, Query(description="Only this group")] = None,
         segmentscount: Annotated[int, Query(description="Refuse another count")] = 0,
         force: Annotated[bool, Query(description="Go on although a check fails")] = False,
+        drop_lost_records: Annotated[
+            bool,
+            Query(alias="dropLostRecords", description="In a repair, do not recover lost records"),
+        ] = False,
         wait: Wait = True,
     ) -> dict[str, State] | Response:
         """PUBLISH answers at once. ACTIVE answers when all members have switched, or with 502.
@@ -54,10 +59,17 @@ def version_routes(central: Central) -> APIRouter:
         if state.upper() not in State.__members__:
             raise InvalidInput("there is no such state; ask for PUBLISH, ACTIVE or DELETED")
         target, gate = State[state.upper()], Gate(central, request, force)
+        may_repair = target is State.ACTIVE and groupname is None
+        found = await whole_graph(central, graph)
+        if may_repair and found.fleet.recovery.lost and not drop_lost_records:
+            await central.life.wait(request, recover(central, graph, request.user.name))
 
         def work(change: Change) -> tuple[str, str | None]:
             name = change.graph.resolve(version)
             _require_count(change.graph.versions[name], segmentscount)
+            if may_repair and drop_lost_records and change.fleet.recovery.lost:
+                change.apply(recovery.drop(change.fleet))
+                change.record("drop lost records")
             return name, _move(change, name, target, groupname, gate)
 
         attempt = partial(change_whole, central, graph, request.user, work)

@@ -103,6 +103,8 @@ def _doing(
             )
         done = "checked" if activation.phase is Phase.CHECK else "holding reads"
         return Text(f"{activation.version}: {done}", "green")
+    if member.layer_error:
+        return Text(plain(f"its layers are behind: {member.layer_error}"), "yellow")
     if lacking := [version for version in group.published if version not in member.ready]:
         return Text(f"lacks {', '.join(lacking)}", "yellow")
     if exact and not member.up_to_date:

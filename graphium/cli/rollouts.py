@@ -32,12 +32,24 @@ def publish(
 
 @commands.command(rich_help_panel=_PANEL)
 def activate(
-    graph: Graph, version: Version, group: Group = None, force: Force = False, json: Json = False
+    graph: Graph,
+    version: Version,
+    group: Group = None,
+    force: Force = False,
+    drop_lost_records: Annotated[
+        bool,
+        Option(
+            "--drop-lost-records", help="In a repair, give up records that the central has lost."
+        ),
+    ] = False,
+    json: Json = False,
 ) -> None:
     """Make a version current on all satellites at the same instant, or on none."""
     with Client() as client:
         with _rollout(graph) as watch:
-            client.activate(graph, version, group, force=force, watch=watch)
+            client.activate(
+                graph, version, group, force=force, drop_lost_records=drop_lost_records, watch=watch
+            )
             lags = client.await_consumers(graph, group, watch=watch)
         _conclude(client, graph, group, json, f"{graph}@{version} is current on")
     exit_if_lagging(lags)

@@ -17,6 +17,12 @@ from graphium.versions import Metadata, State
 
 commands = Typer()
 
+_HELD_BACK = "Until then a satellite serves without the records that it would misread."
+_LOST_RECORDS = (
+    "Satellites hold layer records that the central has lost. "
+    "The repair recovers them, unless you add --drop-lost-records."
+)
+
 
 @commands.command(rich_help_panel="Rollouts")
 def status(
@@ -83,6 +89,10 @@ def show_fleet(fleet: FleetStatus, output: bool = False) -> None:
         out.print("", consumers_table(fleet))
     for member in members:
         _show_output(member, output)
+    if outdated := sorted({member.name for member in members if member.needs_upgrade}):
+        say(f"\nNeeds an upgrade: {', '.join(outdated)}. {_HELD_BACK}", "yellow")
+    if fleet.lost_records:
+        say(f"\n{_LOST_RECORDS}", "red")
     if running := fleet.activation:
         say(f"\nThe {running.kind} to {running.version} is in {running.phase}.", "yellow")
     elif fleet.diverged:

@@ -62,14 +62,23 @@ class Rollouts(Reads):
         group: str | None = None,
         *,
         force: bool = False,
+        drop_lost_records: bool = False,
         watch: Watch | None = None,
     ) -> None:
         """Make a version current on all members at once, or on none. It is published if need be.
 
-        A version that fails its checks raises `Unprocessable`, unless it is forced.
+        A version that fails its checks raises `Unprocessable`, unless it is forced. On a diverged
+        graph this is the repair, which first recovers lost layer records unless told to drop them.
         """
         route = path("metadata/" + VERSION + "/state/ACTIVE", graph, version)
-        reply = self._http.send("PUT", route, groupname=group, force=force, wait=False)
+        reply = self._http.send(
+            "PUT",
+            route,
+            groupname=group,
+            force=force,
+            dropLostRecords=drop_lost_records,
+            wait=False,
+        )
         self._http.follow(reply, partial(self._show_fleet, watch))
 
     def rollback(

@@ -51,6 +51,7 @@ def newcomer(fleet: Fleet, id: str, who: Joining, view: str, account: str, now: 
         view=view,
         account=account,
         lease=lease,
+        protocol=who.protocol,
         joined=now,
         contact=now,
     )
@@ -80,7 +81,12 @@ def hear(member: Member, report: Report, now: float) -> Member:
         return member
 
     old, new = member.standing, report.standing
-    member = member.but(standing=new, highest_epoch=max(member.highest_epoch, new.epoch))
+    member = member.but(
+        standing=new,
+        highest_epoch=max(member.highest_epoch, new.epoch),
+        protocol=report.identity.protocol,
+        log=report.held or report.log,
+    )
     if len(new.ready) > len(old.ready) or new.activity not in (None, old.activity):
         member = member.but(progressed=now)
     if new.vote:
@@ -100,13 +106,18 @@ def proves_loss(member: Member | None, report: Report, tag_is_known: bool) -> bo
     return not tag_is_known and report.standing.epoch >= member.highest_epoch
 
 
+def diverged(fleet: Fleet) -> Fleet:
+    """Mark a fleet as diverged, which aborts any activation but a repair."""
+    if fleet.activation and not fleet.repairing:
+        fleet = abort(fleet, DIVERGED)
+    return fleet.but(diverged=True)
+
+
 def diverge(fleet: Fleet, member: Member, report: Report) -> Fleet:
     """Stop planning until a repair, whose epoch must be above any that a member has stored."""
     if report.standing.epoch > fleet.epoch + MOST_LOST_EPOCHS:
         raise InvalidInput(f"epoch {report.standing.epoch} is too far ahead of this graph's")
-    if fleet.activation and not fleet.repairing:
-        fleet = abort(fleet, DIVERGED)
-    fleet = _with_group(fleet, member.group).but(diverged=True)
+    fleet = _with_group(diverged(fleet), member.group)
     if repair := fleet.activation:
         fleet = fleet.but(activation=repair.but(groups=list(fleet.groups)))
     return fleet.but(epoch=max(fleet.epoch, report.standing.epoch + 1))

@@ -3,11 +3,14 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from graphium.layer_values import LogHead
 from graphium.model import Model, Name
 from graphium.versions import Manifest, Metadata
+
+PROTOCOL = 2
+"""What this release speaks. A message without a protocol version has version 1."""
 
 LONGEST_WAIT = 25.0
 """The seconds for which the central may keep a sync open."""
@@ -20,6 +23,15 @@ Counter = Annotated[int, Field(ge=0, le=2**53)]
 Reason = Annotated[
     str, StringConstraints(max_length=LONGEST_REASON, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
+
+
+def _require_spoken(protocol: int) -> int:
+    if protocol > PROTOCOL:
+        raise ValueError(f"the central speaks version {PROTOCOL}, not {protocol}: upgrade it first")
+    return protocol
+
+
+ProtocolVersion = Annotated[int, Field(ge=1), AfterValidator(_require_spoken)]
 
 
 def as_reason(text: str) -> str:
@@ -73,6 +85,7 @@ class Joining(Model):
     name: Name
     """Only a label: two members may share it."""
     group: Name
+    protocol: ProtocolVersion = 1
 
 
 class Identity(Joining):
@@ -129,6 +142,8 @@ class Standing(Model):
     """Why versions are not ready."""
     fault: Reason | None = None
     """What keeps the member from storing a newer plan."""
+    layer_error: Reason | None = None
+    """What keeps it from following the writes to the layers."""
     activity: Activity | None = None
     consumers: list[ConsumerStanding] = Field(default_factory=list, max_length=8)
 
@@ -146,7 +161,17 @@ class Report(Model):
     """The serial of the run's last answer."""
     log: LogHead = LogHead()
     """The last write to the layers that it has heard of. Another ends the wait."""
+    held: LogHead | None = None
+    """The last write to the layers that it has on its disk."""
     wait: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
+
+
+class LayerRequest(LogHead):
+    """Asks for what has happened to a version's layers since a place in the log."""
+
+    protocol: ProtocolVersion = 1
+    whole: bool = False
+    """Send all records, as those that the member holds were chosen for another protocol."""
 
 
 class Answer(Model):

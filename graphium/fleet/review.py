@@ -100,7 +100,11 @@ def _commit(fleet: Fleet, activation: Activation) -> Fleet:
         states[version] = State.ACTIVE
     outcome = Outcome(activation=activation)
     return fleet.replanned(
-        groups=groups, states=states, activation=None, outcome=outcome, diverged=False
+        groups=groups,
+        states=states,
+        activation=None,
+        outcome=outcome,
+        diverged=bool(fleet.recovery.lost),
     )
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from graphium.fleet.messages import Phase, Standing
+from graphium.layer_values import LogHead
 from graphium.model import Model
 from graphium.versions import State
 
@@ -71,6 +72,19 @@ class Outcome(Model):
     """Why it did not commit."""
 
 
+class Recovery(Model):
+    """What has become of the writes to layers that members hold and the central's log lacks."""
+
+    lost: dict[str, LogHead] = Field(default_factory=dict)
+    """By view, the last such write, until it is settled."""
+    settled: dict[str, LogHead] = Field(default_factory=dict)
+    """By view, the write up to which they were recovered or dropped."""
+    asked: str | None = None
+    """The member that is to send its records."""
+    obstacle: str | None = None
+    """Why the records that were sent last could not all be recovered."""
+
+
 class Fleet(Model):
     epoch: int = 1
     """Raised by every change to any member's plan."""
@@ -83,6 +97,7 @@ class Fleet(Model):
     outcome: Outcome | None = None
     diverged: bool = False
     """A member has shown history that this central lacks."""
+    recovery: Recovery = Recovery()
 
     @property
     def central(self) -> Group:
@@ -136,6 +151,11 @@ class Member(Model):
     runs: dict[str, Run] = Field(default_factory=dict)
     """Its last few runs, in the order of their last contact."""
     cloned: bool = False
+    protocol: int = 1
+    log: LogHead = LogHead()
+    """The last write to the layers that it holds."""
+    log_is_lost: bool = False
+    """The central's log lacks that write."""
 
     @property
     def label(self) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from graphium.fleet.messages import LONGEST_WAIT, Activity, ConsumerStanding
+from graphium.fleet.messages import LONGEST_WAIT, PROTOCOL, Activity, ConsumerStanding
+from graphium.fleet.recovery import LOST_RECORDS, holds_lost_records
 from graphium.fleet.review import CLONED, failure
 from graphium.fleet.state import Activation, Fleet, Member, Outcome
 from graphium.model import Model
@@ -26,7 +27,12 @@ class MemberStatus(Model):
     errors: dict[str, str]
     """By version."""
     fault: str | None = None
+    layer_error: str | None = None
+    """Why it lacks the last writes to the layers."""
     consumers: list[ConsumerStanding]
+    protocol: int = 1
+    needs_upgrade: bool = False
+    """It speaks an older protocol than the central, which holds back what it would misread."""
 
 
 class GroupStatus(Model):
@@ -46,6 +52,8 @@ class FleetStatus(Model):
     states: dict[str, State]
     """Of all versions but the deleted ones, in the order of import."""
     diverged: bool
+    lost_records: bool = False
+    """Satellites hold layer records that the central lacks, until a repair settles them."""
     activation: Activation | None = None
     outcome: Outcome | None = None
     """Of the last activation that ended."""
@@ -75,25 +83,34 @@ def describe(
         previous=fleet.central.previous,
         states={version: fleet.state_of(version) for version in versions},
         diverged=fleet.diverged,
+        lost_records=bool(fleet.recovery.lost),
         activation=fleet.activation,
         outcome=fleet.outcome,
         groups=groups,
     )
 
 
+def is_silent(member: Member, now: float) -> bool:
+    return now - member.contact > LONGEST_WAIT + 5
+
+
 def _describe(fleet: Fleet, member: Member, now: float) -> MemberStatus:
     published = fleet.groups[member.group].published
+    fault = LOST_RECORDS if holds_lost_records(fleet, member) else member.standing.fault
     return MemberStatus(
         id=member.id,
         name=member.name,
         view=member.view,
         last_contact=int(member.contact * 1000),
-        silent=now - member.contact > LONGEST_WAIT + 5,
+        silent=is_silent(member, now),
         up_to_date=member.standing.tag == fleet.tag,
         voted=member.agreed == fleet.epoch,
         ready=member.standing.ready,
         activity=member.standing.activity,
         errors={version: why for version in published if (why := failure(fleet, member, version))},
-        fault=CLONED if member.cloned else member.standing.fault,
+        fault=CLONED if member.cloned else fault,
+        layer_error=member.standing.layer_error,
         consumers=member.standing.consumers,
+        protocol=member.protocol,
+        needs_upgrade=member.protocol < PROTOCOL,
     )

@@ -68,14 +68,20 @@ function askToMove(version, state, verb, text) {
     ...fleet.groups.map((group) => [group.name, `Only ${group.name} (${size([group])})`]),
   ];
 
-  async function move(groupname, force) {
-    const query = { groupname, force, wait: false };
+  const lostRecords = [
+    ["", "Recover them from the satellites"],
+    ["true", "Drop them for good"],
+  ];
+
+  async function move(values, force) {
+    const groupname = values.get("group");
+    const query = { groupname, force, dropLostRecords: values.get("drop"), wait: false };
     const reply = await send("PUT", `metadata/${path}/state/${state}`, query);
     if (state === "ACTIVE") announce(reply, version, groupname);
     else toast("good", `Publishing ${version}.`);
   }
 
-  async function offerForce(groupname, refusal) {
+  async function offerForce(values, refusal) {
     const assessment = refusal.status === 422 && (await get(`checks/${path}`).catch(() => null));
     const failed = assessment && assessment.verdicts.filter((each) => each.outcome === "failed");
     ask({
@@ -86,7 +92,7 @@ function askToMove(version, state, verb, text) {
       ],
       action: `${verb} anyway`,
       isDangerous: true,
-      run: () => move(groupname, true),
+      run: () => move(values, true),
     });
   }
 
@@ -95,14 +101,17 @@ function askToMove(version, state, verb, text) {
     content: [
       h("p", text),
       fleet.groups.length > 0 && field("Where", select(groups, "", { name: "group" })),
+      state === "ACTIVE" &&
+        fleet.lostRecords &&
+        field("Records that the central has lost", select(lostRecords, "", { name: "drop" })),
     ],
     action: verb,
     async run(values) {
       try {
-        await move(values.get("group"));
+        await move(values);
       } catch (error) {
         if (!(error instanceof Refusal && error.message.includes("force=true"))) throw error;
-        await offerForce(values.get("group"), error);
+        await offerForce(values, error);
       }
     },
   });

@@ -8,12 +8,18 @@ import { ago, number, sentence } from "./words.js";
 
 const TITLES = { activation: "Activating", rollback: "Rolling back to", repair: "Repairing with" };
 const REPAIR = "Evict dead members, then repair it by activating a version on all groups.";
+const LOST = "Satellites hold layer records that the central lacks. The repair can recover them.";
 
 export function rollout() {
-  const { activation, outcome, diverged } = live.fleet ?? {};
+  const { activation, outcome, diverged, lostRecords } = live.fleet ?? {};
   return [
     diverged &&
-      notice("bad", "The central has lost history that its members know of", h("p", REPAIR)),
+      notice(
+        "bad",
+        "The central has lost history that its members know of",
+        h("p", REPAIR),
+        lostRecords && h("p", LOST),
+      ),
     activation ? running(activation) : outcome?.refusal && refused(outcome),
     live.jobs.filter((job) => job.kind === "import").map(importing),
   ];

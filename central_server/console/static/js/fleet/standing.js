@@ -23,9 +23,17 @@ export function standing(fleet, group, member) {
     const state = activation.phase === "check" ? `Verified ${activation.version}` : "Switching";
     return { tone: "busy", state };
   }
+  if (member.layerError) {
+    const details = h("p.problem", sentence(member.layerError));
+    return { tone: "warn", state: "Its layers are behind", details };
+  }
   const lacking = group.published.filter((version) => !member.ready.includes(version));
   if (lacking.length) return { tone: "warn", state: `Lacks ${lacking.join(", ")}` };
   if (!member.upToDate || consumers.some((each) => each.behind))
     return { tone: "warn", state: "Catching up" };
+  if (member.needsUpgrade) {
+    const details = h("p.muted", "It serves without the records that it would misread.");
+    return { tone: "warn", state: "Needs an upgrade", details };
+  }
   return { tone: "good", state: group.current ? "Serving" : "Waiting for a version" };
 }

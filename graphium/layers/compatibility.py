@@ -1,0 +1,33 @@
+"""Holding back the records that a satellite of an older protocol would misread."""
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphium.graph.batches import array
+from graphium.layer_values import SPEEDS
+from graphium.layers.ledger import Change
+from graphium.layers.records import PLACED, removals, with_columns
+
+_FIRST_PROTOCOL_WITH_TIMED_SPEEDS = 2
+
+
+def readable(layer: str, change: Change, protocol: int) -> Change:
+    """Return a change of placed rows without those that a protocol does not understand."""
+    if layer != SPEEDS or protocol >= _FIRST_PROTOCOL_WITH_TIMED_SPEEDS:
+        return change
+    rows = change.rows
+    is_timed = np.array(pc.match_substring(rows["data"], '"valid').fill_null(False))
+    is_timed[is_timed] = [_has_period(data) for data in rows["data"].filter(is_timed).to_pylist()]
+    kept = rows.filter(~is_timed)
+    if change.whole:
+        return Change(kept, whole=True)
+    emptied = np.setdiff1d(array(rows, "segment_id"), array(kept, "segment_id"))
+    gone = removals(with_columns(pa.table({"segment_id": emptied}), PLACED))
+    return Change(pa.concat_tables([kept, gone]).sort_by("segment_id"))
+
+
+def _has_period(data: str) -> bool:
+    fields = orjson.loads(data)
+    return fields.get("validFrom") is not None or fields.get("validTo") is not None
