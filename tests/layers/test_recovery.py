@@ -118,8 +118,11 @@ class FirstProtocol:
         return self.central.http.request(method, route, auth=SUBSCRIBER, **options)
 
     def update(self, **query):
-        reply = self.send("GET", "layer-updates/old", params=query).raise_for_status()
-        return Update.from_bytes(reply.content)
+        def fetch():
+            reply = self.send("GET", "layer-updates/old", params=query)
+            return reply.is_success and Update.from_bytes(reply.content)
+
+        return eventually(fetch)
 
 
 @pytest.fixture
@@ -133,14 +136,13 @@ def elder(servers, files, graph):
 def test_an_older_satellite_is_named_and_gets_no_speed_with_a_period(servers, elder, graph):
     central, satellite = servers
     client, period = central.client, {"speed": 5, "validTo": 1_600_000_000_000}
-    client.write_layer(
-        graph, "speeds", [KEPT | {"speed": 50}, LOST | {"speed": 60}, LATER | period]
-    )
+    lasting = [KEPT | {"speed": 50}] * 20  # so many that later changes travel alone
+    client.write_layer(graph, "speeds", [*lasting, LOST | {"speed": 60}, LATER | period])
     client.write_layer(graph, "closures", [KEPT | {"validTo": period["validTo"]}])
     first = elder.update()
-    assert first.changes["speeds"].rows["data"].to_pylist() == ['{"speed":50}', '{"speed":60}']
+    assert set(first.changes["speeds"].rows["data"].to_pylist()) == {'{"speed":50}', '{"speed":60}'}
     assert len(first.changes["closures"].rows) == 1
-    assert len(elder.update(protocol=2).changes["speeds"].rows) == 3
+    assert len(elder.update(protocol=2).changes["speeds"].rows) == 22
 
     client.write_layer(graph, "speeds", [LOST], mode="erase")
     client.write_layer(graph, "speeds", [LOST | period])
