@@ -11,7 +11,7 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.arrays import Floats, Ints, Mask
 from graphium.graph.geometry import HALF_TURN
 from graphium.graph.lists import any_in_lists, rows_of
-from graphium.graph.outlines import Ring, read_outlines
+from graphium.graph.outlines import Ring, closed_lines, read_outlines
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.graph.spatial import Lines, overlapping
 
@@ -66,6 +66,19 @@ class Area:
 
 def parse_area(text: str) -> Area:
     """Read the text of a .poly or GeoJSON file, or a box as "west,south,east,north"."""
+    area = area_of_polygons(text)
+    for line in closed_lines(text):
+        lons, lats = np.rint(line * UNITS_PER_DEGREE).astype(np.int64).T
+        if not area.contains(lons, lats).all():
+            raise InvalidInput(
+                f"the closed line at {line[0, 0]:g}, {line[0, 1]:g} lies outside the area's "
+                "polygons: make it a Polygon if it belongs to the area, or else remove it"
+            )
+    return area
+
+
+def area_of_polygons(text: str) -> Area:
+    """Read an area that has been accepted before, whatever lines lie beside it."""
     import shapely
 
     outlines = read_outlines(text)

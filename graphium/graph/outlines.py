@@ -49,6 +49,14 @@ def read_outlines(text: str) -> list[list[Ring]]:
     return outlines
 
 
+def closed_lines(text: str) -> list[Floats]:
+    """Return the points of each GeoJSON line that ends where it starts."""
+    if not (text := text.removeprefix("\ufeff").strip()).startswith("{"):
+        return []
+    lines = map(_list, _coordinates(orjson.loads(text), "linestring", _MAX_NESTING))
+    return [_ring(line, False).points for line in lines if len(line) > 3 and line[0] == line[-1]]
+
+
 def _is_poly(text: str) -> bool:
     lines = [line.strip().upper() for line in text.splitlines()]
     return "END" in lines or len(lines) > 6  # a box may have a line per number and bracket
@@ -141,30 +149,30 @@ def _geojson(text: str) -> list[list[Ring]]:
         raise InvalidInput(f"the area is not valid GeoJSON: {error}") from error
     outlines = [
         [_ring(positions, is_hole=number > 0) for number, positions in enumerate(_list(polygon))]
-        for polygon in _polygons(document, _MAX_NESTING)
+        for polygon in _coordinates(document, "polygon", _MAX_NESTING)
     ]
     if not outlines:
         raise InvalidInput("the GeoJSON has no Polygon or MultiPolygon to take as the area")
     return outlines
 
 
-def _polygons(member: Any, depth: int) -> Iterator[Any]:
-    """Yield the coordinates of each polygon. Markers and lines beside them enclose nothing."""
+def _coordinates(member: Any, kind: str, depth: int) -> Iterator[Any]:
+    """Yield the coordinates of each polygon or of each linestring."""
     if not depth:
         raise TooLarge(f"an area's GeoJSON may be nested {_MAX_NESTING} deep")
     if member is None:
         return
     match str(member.get("type") if isinstance(member, dict) else None).lower():
-        case "polygon":
+        case found if found == kind:
             yield member.get("coordinates")
-        case "multipolygon":
+        case found if found == f"multi{kind}":
             yield from _list(member.get("coordinates"))
         case "feature":
-            yield from _polygons(member.get("geometry"), depth - 1)
+            yield from _coordinates(member.get("geometry"), kind, depth - 1)
         case "featurecollection" | "geometrycollection":
             for child in _list(member.get("features", member.get("geometries"))):
-                yield from _polygons(child, depth - 1)
-        case "point" | "multipoint" | "linestring" | "multilinestring":
+                yield from _coordinates(child, kind, depth - 1)
+        case "point" | "multipoint" | "linestring" | "multilinestring" | "polygon" | "multipolygon":
             pass
         case _:
             raise InvalidInput('the area is not valid GeoJSON: an object has no known "type"')

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.graph.area import Area, parse_area
+from graphium.graph.area import Area, area_of_polygons, parse_area
 from graphium.graph.arrays import Ints, Mask, is_among
 from graphium.graph.batches import evened, ids_of, replaced
 from graphium.graph.lists import any_in_lists, offsets_of, unnest
@@ -31,6 +31,8 @@ class Selection(Model):
     def check(self) -> None:
         """Raise `InvalidInput` unless the selection can be applied to any graph."""
         self._tests()
+        if self.area is not None:
+            parse_area(self.area)
 
     def apply(self, read: Read) -> Iterator[pa.RecordBatch]:
         tests = self._tests()
@@ -43,7 +45,7 @@ class Selection(Model):
 
             tests.append(compile_filter(self.where))
         if self.area is not None:
-            tests.append(parse_area(self.area).touches)
+            tests.append(area_of_polygons(self.area).touches)
         if not tests:
             raise InvalidInput("a view needs a filter, an area or both")
         return tests

@@ -89,6 +89,8 @@ def test_from_an_empty_server_to_a_forced_version_and_back(browser, server, home
         press(refusal, "Activate anyway")
         expect(entry(page, "v2")).to_contain_text("Current")
         expect(page.locator(".version")).to_contain_text("Checks against v1")
+        expect(page.locator(".version")).to_contain_text("Published by force: length-lost")
+        expect(entry(page, "v2")).to_contain_text("checks failed")
         assert "force" in [each.action for each in server.client.audit("town")]
 
         press(page, "Roll back to v1")

@@ -10,6 +10,7 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.graph import outlines
 from graphium.graph.area import parse_area
 from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.graph.views import Selection
 from tests.needs import real_data
 from tests.random_graphs import random_graph
 from tests.tables import graph_of_lines
@@ -75,6 +76,7 @@ def holds(form, *points):
             "features": [
                 feature(None),
                 feature({"type": "Point", "coordinates": [9, 9]}),
+                feature({"type": "LineString", "coordinates": SQUARE}),
                 feature(polygon(SQUARE)),
             ],
         },
@@ -116,6 +118,15 @@ def test_every_spelling_gives_the_same_area(form):
 def test_a_bad_area_names_its_fault(form, cause):
     with pytest.raises(InvalidInput, match=cause):
         parsed(form)
+
+
+def test_a_closed_line_outside_the_polygons_is_refused_unless_a_view_has_it_already():
+    line = {"type": "LineString", "coordinates": SQUARE}
+    shapes = [polygon(box(5, 5, 6, 6)), line]
+    text = json.dumps({"type": "GeometryCollection", "geometries": shapes})
+    with pytest.raises(InvalidInput, match="closed line at 1, 40"):
+        Selection(area=text).check()
+    assert not any(map(len, Selection(area=text).apply(lambda: [])))
 
 
 def test_limits():

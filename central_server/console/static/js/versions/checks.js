@@ -26,7 +26,8 @@ export function overall({ against, verdicts = [], forced }) {
   const failed = verdicts.filter((verdict) => verdict.outcome === "failed").length;
   if (failed) return badge("bad", `${counted(failed, "check")} failed`);
   if (forced) return badge("bad", "Forced past its checks");
-  return against ? badge("good", "Checks passed") : null;
+  const passed = against && verdicts.some((verdict) => verdict.outcome === "passed");
+  return passed ? badge("good", "Checks passed") : null;
 }
 
 export function forcedNote(forced) {
