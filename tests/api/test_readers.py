@@ -18,7 +18,7 @@ GRAPH = "roads"
 EXPORT = f"segments/graphs/{GRAPH}/versions/v1"
 TABLE = random_graph(3000)
 IDS = TABLE["id"].to_pylist()
-NOTES = {id: 1 for id in IDS[::2]} | {IDS[1]: 3000}
+NOTES = dict.fromkeys(IDS[::2], 1) | {IDS[1]: 3000}
 """How many records some segments have."""
 
 
