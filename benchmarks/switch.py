@@ -25,6 +25,7 @@ MOST_GROWTH_PERCENT = 10
 class Peaks:
     server: int = 0
     children: int = 0
+    total: int = 0
 
 
 def private_bytes(pid: int) -> int:
@@ -40,9 +41,10 @@ def sampling(server: Server) -> Iterator[Peaks]:
 
     def sample() -> None:
         while not done.wait(0.02):
-            peaks.server = max(peaks.server, private_bytes(server.process.pid))
+            own = private_bytes(server.process.pid)
             children = sum(private_bytes(child.pid) for child in server.children())
-            peaks.children = max(peaks.children, children)
+            peaks.server, peaks.children = max(peaks.server, own), max(peaks.children, children)
+            peaks.total = max(peaks.total, own + children)
 
     thread = threading.Thread(target=sample)
     thread.start()

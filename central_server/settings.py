@@ -6,6 +6,7 @@ from pydantic import AfterValidator, ByteSize, Field, SecretStr
 
 from central_server.console.base_map import check_template
 from graphium.fleet.state import Timing
+from graphium.layers.limits import MAX_RECORDS, LayerLimits
 from graphium.model import Name
 from graphium.web.settings import ServerSettings
 
@@ -25,6 +26,8 @@ class CentralSettings(ServerSettings):
     """A shared folder or s3://BUCKET/PREFIX for version files, instead of the data folder."""
     max_upload: ByteSize = Field(ByteSize(16 << 30), gt=0)
     """The size of the largest import, such as 20GB."""
+    max_records: int = Field(MAX_RECORDS, ge=2)
+    """The most records in a graph's layers. The layers' other limits grow with it."""
     check_timeout: float = Field(_DEFAULT.check, gt=0, le=86_400)
     """The seconds that a member may go without progress before an activation aborts."""
     hold_timeout: float = Field(_DEFAULT.hold, gt=0, le=600)
@@ -33,6 +36,10 @@ class CentralSettings(ServerSettings):
     """Picture tiles to put under the console's map, such as https://HOST/{z}/{x}/{y}.png."""
     base_map_credit: str | None = None
     """The text that the base map's licence asks for."""
+
+    @property
+    def layer_limits(self) -> LayerLimits:
+        return LayerLimits(self.max_records)
 
     @property
     def timing(self) -> Timing:

@@ -99,6 +99,12 @@ def last_write(connection: sa.Connection, graph: str, layer: str) -> int:
     return connection.scalar(sa.select(sa.func.max(log.c.seq)).where(_of(graph, layer))) or 0
 
 
+def rows_after(connection: sa.Connection, graph: str, seq: int) -> int:
+    """Return no less than the number of records that were added after a place."""
+    later = (log.c.graph == graph) & (log.c.seq > seq) & (log.c.kind != Kind.SUMMARY)
+    return int(connection.scalar(sa.select(sa.func.sum(log.c["count"])).where(later)) or 0)
+
+
 def has(connection: sa.Connection, graph: str, head: LogHead) -> bool:
     """Tell whether a place is in this log, and not in a forgotten or a lost part."""
     return _token_at(connection, graph, head.seq) == head.token

@@ -1,6 +1,5 @@
 """Reading an uploaded file of records. A large one is read in a process of its own."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,20 +9,26 @@ import pyarrow as pa
 from graphium.apart import apart_if
 from graphium.layers.from_json import drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
+from graphium.layers.limits import LayerLimits
 from graphium.layers.placing import has_segments
 from graphium.progress import Progress
 from graphium.store.unpacked import Unpacked
 from graphium.time_spellings import TimeUnit
 
 Drafts = dict[str, pa.Table]
+Reader = Callable[[LayerLimits, Path, Progress], Drafts]
 
-LARGEST_FILE = 2 << 30
 _LARGEST_IN_A_THREAD = 200_000
 
 
-async def parse(read: Callable[[Path, Progress], Drafts], path: Path) -> Drafts:
-    size = (await asyncio.to_thread(path.stat)).st_size
-    return await apart_if(size > _LARGEST_IN_A_THREAD, partial(read, path), path.parent)
+def is_large(path: Path) -> bool:
+    """A Parquet file of any size may hold millions of rows."""
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1" or path.stat().st_size > _LARGEST_IN_A_THREAD
+
+
+async def parse(read: Reader, limits: LayerLimits, path: Path, large: bool) -> Drafts:
+    return await apart_if(large, partial(read, limits, path), path.parent)
 
 
 def table(
@@ -32,12 +37,16 @@ def table(
     time_unit: TimeUnit | None,
     encoding: str | None,
     copy: Path,
+    limits: LayerLimits,
     path: Path,
     progress: Progress,
 ) -> Drafts:
     exist = partial(has_segments, Unpacked(copy).table)
-    return {layer: draft_of_file(path, layer, exist, erasing, time_unit, encoding)}
+    return {layer: draft_of_file(path, layer, exist, erasing, time_unit, encoding, limits)}
 
 
-def xinfo(on_connections: bool, excluded: list[str], path: Path, progress: Progress) -> Drafts:
-    return drafts_of_xinfo(path.read_bytes(), on_connections, excluded)
+def xinfo(
+    on_connections: bool, excluded: list[str], limits: LayerLimits, path: Path, progress: Progress
+) -> Drafts:
+    with path.open("rb") as document:
+        return drafts_of_xinfo(document, on_connections, excluded, limits)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
@@ -19,6 +19,7 @@ from graphium.errors import Conflict, NotFound
 from graphium.layer_values import Origin, WriteMode, Written
 from graphium.layers.anchoring import anchored
 from graphium.layers.erasing import erasure, overlapping
+from graphium.layers.limits import Size
 from graphium.layers.records import LOGGED, removals
 
 
@@ -43,6 +44,14 @@ class Target:
         )
 
 
+@dataclass(frozen=True)
+class _Made:
+    entry: Entry
+    written: Written
+    growth: Size
+    """Without regard to a layer that the entry replaces."""
+
+
 async def write(
     central: Central, target: Target, account: str, mode: WriteMode, drafts: dict[str, pa.Table]
 ) -> list[Written]:
@@ -57,14 +66,17 @@ async def write(
             layer: await asyncio.to_thread(anchored, draft, table, version, target.number, now)
             for layer, draft in drafts.items()
         }
+        central.settings.layer_limits.check_write(Size.of(given.values()))
         while True:
             graph = await central.graphs.get(graph.name)
             made = [
                 await _entry(central, Target(graph, version), mode, *each) for each in given.items()
             ]
+            growth = sum((each.growth for each in made), Size())
+            room = await _room(central, graph, growth, given if mode is WriteMode.REPLACE else ())
 
             def record(
-                change: Change, written: Sequence[Written] = [each for _, each in made]
+                change: Change, written: Sequence[Written] = [each.written for each in made]
             ) -> None:
                 target.pin(change)
                 for each in written:
@@ -74,10 +86,9 @@ async def write(
                     change.record(f"{mode} records", version, f"{each.layer}: {counts}")
 
             reads_first = mode in (WriteMode.UPDATE, WriteMode.ERASE)
-            if await commit(
-                central, graph, account, [entry for entry, _ in made], record, reads_first
-            ):
-                return [written for _, written in made]
+            entries = [each.entry for each in made]
+            if await commit(central, graph, account, entries, record, reads_first, room):
+                return [each.written for each in made]
 
 
 async def delete_layer(
@@ -119,8 +130,12 @@ async def commit(
     entries: list[Entry],
     also: Callable[[Change], None],
     unless_overtaken: bool,
+    room: int | None = None,
 ) -> bool:
-    """Append entries. Those made from what a layer had fail if it has changed since `graph`."""
+    """Append entries. Those made from what a layer had fail if it has changed since `graph`.
+
+    They also fail if others have added more than `room` records since then.
+    """
     async with AsyncExitStack() as stack:
         work: Work | None = None
         for entry in (entry for entry in entries if entry.is_file):
@@ -136,6 +151,9 @@ async def commit(
             )
             if unless_overtaken and any(seq > graph.log.seq for seq in writes):
                 return False
+            added = log.rows_after(change.connection, graph.name, graph.log.seq)
+            if room is not None and added > room:
+                return False
             if work:
                 jobs.succeed(change.connection, work.job.id)
             also(change)
@@ -146,18 +164,33 @@ async def commit(
         return (await central.graphs.change(graph.name, account, append))[0]
 
 
+async def _room(central: Central, graph: Graph, added: Size, replaced: Iterable[str]) -> int | None:
+    """Refuse a write that is past the graph's limits, or return how many more records would fit.
+
+    A write that adds no more records than it removes needs no room.
+    """
+    limits, ledger = central.settings.layer_limits, await central.layers.records(graph)
+    before, growth = ledger.most_size, added
+    if not limits.allow(before + growth):
+        before = await asyncio.to_thread(ledger.size, ledger.names)
+        growth -= await asyncio.to_thread(ledger.size, replaced)
+        limits.check_graph(before, growth)
+    return limits.records - (before + growth).records if growth.records > 0 else None
+
+
 async def _entry(
     central: Central, target: Target, mode: WriteMode, layer: str, given: pa.Table
-) -> tuple[Entry, Written]:
+) -> _Made:
     graph, version = target.graph, target.version
     rows = given[:0] if mode is WriteMode.ERASE else given
-    written = Written(layer=layer, version=version, added=len(rows))
+    written, erased = Written(layer=layer, version=version, added=len(rows)), Size()
     if mode in (WriteMode.UPDATE, WriteMode.ERASE):
         placed = await central.layers.placed(graph, graph.name, version)
         records = await central.layers.records(graph)
         hit = await asyncio.to_thread(overlapping, placed, records, layer, given)
         placer = await central.layers.placer(graph, version, [hit])
         rows = pa.concat_tables([await asyncio.to_thread(erasure, hit, placer, layer, given), rows])
-        written = written.but(erased=len(hit))
+        written, erased = written.but(erased=len(hit)), Size.of([hit])
     kind = Kind.RESET if mode is WriteMode.REPLACE else Kind.CHANGE
-    return await asyncio.to_thread(Entry.of, layer, kind, rows), written
+    entry = await asyncio.to_thread(Entry.of, layer, kind, rows)
+    return _Made(entry, written, Size.of([rows]) - erased)

@@ -1,12 +1,14 @@
 """The routes that write layers."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AsyncExitStack
 from functools import partial
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import SkipValidation, ValidationError
 
 from central_server import jobs, uploads
 from central_server.central import Central
@@ -18,7 +20,6 @@ from graphium.errors import InvalidInput
 from graphium.layer_values import WriteMode, Written
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.model import Name
-from graphium.progress import Progress
 from graphium.time_spellings import TimeUnit
 from graphium.web.access import Caller, guarded
 from graphium.web.reads import VERSION
@@ -40,14 +41,15 @@ def layer_write_routes(central: Central) -> APIRouter:
         graph: str,
         version: str,
         layer: Name,
-        records: list[Record],
+        records: list[SkipValidation[Record]],
         caller: Caller,
         mode: Mode = WriteMode.ADD,
         time_unit: Unit = None,
     ) -> Written:
         """Write records, whose segment ids are those of `version`. They reach every version."""
         to = await target(central, graph, version)
-        return await put_records(central, to, caller.name, layer, mode, records, time_unit)
+        checked = _validated(records)
+        return await put_records(central, to, caller.name, layer, mode, checked, time_unit)
 
     @router.post(_LAYER + "/file", response_model_exclude_none=True, openapi_extra=uploads.ONE_FILE)
     async def load_records(
@@ -86,7 +88,7 @@ async def put_records(
     account: str,
     layer: str,
     mode: WriteMode,
-    records: list[Record],
+    records: Iterable[Record],
     time_unit: TimeUnit | None = None,
 ) -> Written:
     erasing = mode is WriteMode.ERASE
@@ -99,14 +101,29 @@ async def put_upload(
     request: Request,
     to: Target,
     mode: WriteMode,
-    reader: Callable[[dict[str, str]], Callable[[Path, Progress], parsing.Drafts]],
+    reader: Callable[[dict[str, str]], parsing.Reader],
 ) -> list[Written]:
-    account = request.user.name
-    async with central.workshop.working(jobs.LAYER, to.graph.name, to.version, account) as work:
-        upload = await uploads.receive(request, work, parsing.LARGEST_FILE)
-        if len(upload.files) > 1:
-            raise InvalidInput("send one file at a time")
-        drafts = await parsing.parse(
-            reader(dict(request.query_params) | upload.fields), upload.files[0]
-        )
-    return await write(central, to, account, mode, drafts)
+    """Large files take turns, so that their memory does not add up."""
+    account, limits = request.user.name, central.settings.layer_limits
+    limits.check_upload(int(request.headers.get("content-length", 0)))
+    async with AsyncExitStack() as turn:
+        async with central.workshop.working(jobs.LAYER, to.graph.name, to.version, account) as work:
+            upload = await uploads.receive(request, work, central.settings.max_upload)
+            if len(upload.files) > 1:
+                raise InvalidInput("send one file at a time")
+            path, read = upload.files[0], reader(dict(request.query_params) | upload.fields)
+            limits.check_upload(path.stat().st_size)
+            if large := await asyncio.to_thread(parsing.is_large, path):
+                await turn.enter_async_context(central.layers.lock("large file"))
+            drafts = await parsing.parse(read, limits, path, large)
+        return await write(central, to, account, mode, drafts)
+
+
+def _validated(records: list[Any]) -> Iterator[Record]:
+    """One at a time, since as models they take twenty times the memory of their JSON."""
+    for at, record in enumerate(records):
+        try:
+            yield Record.model_validate(record)
+        except ValidationError as error:
+            faults = [each | {"loc": ("body", at, *each["loc"])} for each in error.errors()]
+            raise RequestValidationError(faults) from None

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from graphium.errors import InvalidInput, TooLarge
+from graphium.errors import InvalidInput
 from graphium.formats.encodings import unless_unicode
 from graphium.formats.parquet_batches import plain_batches
 from graphium.formats.sheets import Sheet, Style, bare_name, plain_name, read_sheet
@@ -34,21 +34,8 @@ _ID = re.compile(
     re.ASCII,
 )
 
-
-@dataclass(frozen=True)
-class Limits:
-    rows: int
-    size: int
-    """Bytes in memory: a cell's text and 8 more."""
-
-    def check(self, rows: int, size: int = 0) -> None:
-        if rows > self.rows:
-            raise TooLarge(f"it has more than the limit of {self.rows:,} rows: split it")
-        if size > self.size:
-            raise TooLarge(
-                f"its cells unpack to more than the limit of {self.size >> 20} MiB: "
-                "split it, or leave columns out"
-            )
+SizeCheck = Callable[[int, int], None]
+"""Raises to stop a reader, given the rows so far and the bytes that they take in memory."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +63,7 @@ def read_file(
     keys: Sequence[str] = ID_COLUMNS,
     *,
     encoding: str | None = None,
-    limits: Limits | None = None,
+    check_size: SizeCheck | None = None,
     as_written: bool = True,
 ) -> UserFile:
     """The content tells the format. A CSV's header is the line that has one of `keys`."""
@@ -85,12 +72,12 @@ def read_file(
         with path.open("rb") as opened:
             file = opened if opened.seekable() else io.BytesIO(opened.read())
             if file.read(4) == b"PAR1":
-                stored = _read_parquet(path, limits)
+                stored = _read_parquet(path, check_size)
                 table = _named(stored).replace_schema_metadata()
                 return UserFile(table, stored, None, stored.column_names)
             file.seek(0)
             sheet = read_sheet(file, keys, encoding, as_written)
-            values, cells = gathered(sheet, limits)
+            values, cells = gathered(sheet, check_size)
         table = _named(values).replace_schema_metadata(values.schema.metadata)
         return UserFile(table, cells, sheet.style, values.column_names)
     except InvalidInput as error:
@@ -100,14 +87,14 @@ def read_file(
         raise InvalidInput(f"cannot read {path.name}: {reason}") from None
 
 
-def gathered(sheet: Sheet, limits: Limits | None = None) -> tuple[pa.Table, pa.Table]:
+def gathered(sheet: Sheet, check_size: SizeCheck | None = None) -> tuple[pa.Table, pa.Table]:
     """Return all values, which know their lines, and the cells as written if the sheet has them."""
     blocks, rows, size = [], 0, 0
     for block in sheet.blocks:
         blocks.append(block)
         rows, size = rows + len(block.values), size + block.values.nbytes
-        if limits:
-            limits.check(rows, size)
+        if check_size:
+            check_size(rows, size)
     lines = np.concatenate([block.lines for block in blocks])
     origin = {"lines": _jumps(lines).tobytes(), "separator": sheet.style.separator}
     values = pa.concat_tables(block.values for block in blocks)
@@ -192,17 +179,17 @@ def _spelled_id(table: pa.Table, column: str, row: int, text: str) -> int:
     return id_
 
 
-def _read_parquet(path: Path, limits: Limits | None) -> pa.Table:
+def _read_parquet(path: Path, check_size: SizeCheck | None) -> pa.Table:
     footer = pq.read_metadata(path)
     schema = footer.schema.to_arrow_schema()
-    if limits:
-        limits.check(footer.num_rows)
+    if check_size:
+        check_size(footer.num_rows, 0)
     batches, rows, size = [], 0, 0
     for batch in plain_batches(path, footer):
         batches.append(batch)
         rows, size = rows + len(batch), size + batch.nbytes
-        if limits:
-            limits.check(rows, size)
+        if check_size:
+            check_size(rows, size)
     return pa.Table.from_batches(batches) if batches else schema.empty_table()
 
 

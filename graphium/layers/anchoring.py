@@ -5,45 +5,56 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import Unprocessable
+from graphium.graph.arrays import Ints
 from graphium.graph.batches import array, rows_with
 from graphium.graph.lists import end_nodes, rows_of, unnest
 from graphium.layers.periods import with_periods
-from graphium.layers.records import LOGGED, with_columns, with_new_ids
+from graphium.layers.placing import has_segments
+from graphium.layers.records import LOGGED, blocks_of, only, with_columns, with_new_ids
 
 _IDS_NAMED = 5
+_ROWS_AT_A_TIME = 2**15
 
 
 def anchored(draft: pa.Table, graph: pa.Table, version: str, number: int, written: int) -> pa.Table:
     """Return a draft's records for the log, or refuse all if any has no place on the version."""
-    ids = array(draft, "segment_id")
-    askers, segments = rows_with(graph.select(["id", "lons", "lats"]), ids)
-    if len(askers) < len(ids):
-        unknown = np.unique(np.delete(ids, askers))
+    ids, of_row = np.unique(array(draft, "segment_id"), return_inverse=True)
+    if len(unknown := ids[~has_segments(graph, ids)]):
         named = ", ".join(map(str, unknown[:_IDS_NAMED])) + ", …" * (len(unknown) > _IDS_NAMED)
         raise Unprocessable(
             f"version {version} lacks {len(unknown):,} of the segments ({named}): "
             "name the version that these ids come from"
         )
-    (offsets, lons), (_, lats) = unnest(segments["lons"]), unnest(segments["lats"])
-    middles = (offsets[:-1] + offsets[1:] - 1) // 2
+    lons, lats = _middles(ids, graph)
     records = with_columns(
-        draft,
-        LOGGED,
-        origin=number,
-        written=written,
-        lon=lons.take(middles),
-        lat=lats.take(middles),
+        draft, LOGGED, origin=number, written=written, lon=lons[of_row], lat=lats[of_row]
     )
     records = with_columns(records, LOGGED, data=with_periods(draft, records))
     is_turn = np.asarray(draft["to_id"].is_valid())
     if is_turn.any():
-        rows, from_tow, to_tow = _turns(draft.filter(is_turn), graph, version)
-        turns = records.filter(is_turn).take(rows)
-        turns = with_columns(
-            turns, LOGGED, direction_tow=from_tow, to_tow=to_tow, start=0.0, end=1.0
-        )
-        records = pa.concat_tables([records.filter(~is_turn), turns])
+        parts = [records.filter(~is_turn)]
+        for given, turns in zip(
+            *(blocks_of(only(each, is_turn), _ROWS_AT_A_TIME) for each in (draft, records)),
+            strict=True,
+        ):
+            rows, from_tow, to_tow = _turns(given, graph, version)
+            parts.append(
+                with_columns(turns.take(rows), LOGGED, direction_tow=from_tow, to_tow=to_tow)
+            )
+        records = pa.concat_tables(parts)
     return with_new_ids(records)
+
+
+def _middles(ids: Ints, graph: pa.Table) -> np.ndarray:
+    """Return the longitudes and the latitudes of these segments' middle points."""
+    points = np.empty((2, len(ids)), np.int32)
+    for start in range(0, len(ids), _ROWS_AT_A_TIME):
+        block = slice(start, start + _ROWS_AT_A_TIME)
+        _, segments = rows_with(graph.select(["id", "lons", "lats"]), ids[block])
+        (offsets, lons), (_, lats) = unnest(segments["lons"]), unnest(segments["lats"])
+        middles = (offsets[:-1] + offsets[1:] - 1) // 2
+        points[:, block] = lons.take(middles), lats.take(middles)
+    return points
 
 
 def _turns(

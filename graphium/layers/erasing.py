@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.arrays import Mask, is_among
-from graphium.graph.batches import array
+from graphium.graph.batches import array, rows_with
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.ledger import Ledger
@@ -22,6 +22,7 @@ from graphium.times import zone_at
 
 Row = dict[str, Any]
 
+_ROWS_AT_A_TIME = 8192
 _SLIVER = 1e-5
 """What is left of a record is dropped below this share, where it can only come of rounding."""
 
@@ -69,26 +70,35 @@ def subtract(pieces: pa.Table, places: pa.Table, layer: str) -> tuple[pa.Table, 
         is_apart &= ~_runs(pieces, direction) | ~is_among(ids, np.sort(array(along, "segment_id")))
 
     doubtful = np.flatnonzero(~is_gone & ~is_apart)
+    is_hit, left = is_gone, [pieces.filter(is_apart)]
+    near = places.filter(is_among(array(places, "segment_id"), np.sort(ids[doubtful])))
+    near = near.drop_columns("id").sort_by("segment_id").combine_chunks()
+    for start in range(0, len(doubtful), _ROWS_AT_A_TIME):
+        rows = doubtful[start : start + _ROWS_AT_A_TIME]
+        block = pieces.slice(rows[0], rows[-1] + 1 - rows[0]).take(rows - rows[0])
+        remains, is_hit[rows] = _cut(block, rows_with(near, np.unique(ids[rows]))[1], layer)
+        left.append(remains)
+    return pa.concat_tables(left), is_hit
+
+
+def _cut(pieces: pa.Table, places: pa.RecordBatch, layer: str) -> tuple[pa.Table, list[bool]]:
+    """Do what `subtract` does, a row at a time."""
     cutters: defaultdict[int, list[Row]] = defaultdict(list)
-    for place in places.filter(
-        is_among(array(places, "segment_id"), np.sort(ids[doubtful]))
-    ).to_pylist():
+    for place in places.to_pylist():
         cutters[place["segment_id"]].append(place | {"period": _period(place, layer)})
-    is_hit = is_gone
+    is_hit = []
     remains: list[Row] = []
-    for position, piece in zip(doubtful, pieces.take(doubtful).to_pylist(), strict=True):
+    for piece in pieces.to_pylist():
         since, until = piece["period"] = _period(piece, layer)
         left = [piece]
         for place in cutters[piece["segment_id"]]:
             if place["period"][0] < until and since < place["period"][1]:
                 left = [rest for part in left for rest in _without(part, place)]
-        is_hit[position] = left != [piece]
+        is_hit.append(left != [piece])
         remains += (
             part if part["period"] == (since, until) else _with_period(part) for part in left
         )
-    return pa.concat_tables(
-        [pieces.filter(is_apart), pa.Table.from_pylist(remains, pieces.schema)]
-    ), is_hit
+    return pa.Table.from_pylist(remains, pieces.schema), is_hit
 
 
 def _runs(rows: pa.Table, direction: bool) -> Mask:

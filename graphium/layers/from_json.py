@@ -1,15 +1,23 @@
 """Records in JSON as a draft: a plain list, or an xinfo document of the Java Graphium."""
 
-from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, Annotated, Any, ClassVar
 
 import pyarrow as pa
-from pydantic import AliasChoices, ConfigDict, Field, StrictBool, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    model_validator,
+)
 
 from graphium.errors import InvalidInput
 from graphium.formats import spellings
+from graphium.formats.json_blocks import Blocks
 from graphium.formats.spellings import OWN_FIELDS, RESERVED, STRETCH, is_long_direction, spelled
 from graphium.layer_values import CLOSURES
 from graphium.layers.fields import (
@@ -20,6 +28,7 @@ from graphium.layers.fields import (
     check_unread,
     to_json,
 )
+from graphium.layers.limits import DEFAULT, LayerLimits, Size
 from graphium.layers.periods import PERIOD, iso_columns
 from graphium.layers.records import DRAFT, check_places, with_columns
 from graphium.model import Model, Name, explain
@@ -28,6 +37,9 @@ from graphium.time_spellings import TimeUnit
 Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
 XInfo = dict[Name, list[dict[str, Any]] | dict[str, Any]]
+Row = dict[str, Any]
+
+_ROWS_AT_A_TIME = 8192
 
 
 class Stretch(Model):
@@ -97,38 +109,70 @@ def draft_of_records(
     records: Iterable[Record], layer: str, erasing: bool = False, time_unit: TimeUnit | None = None
 ) -> pa.Table:
     """For erasing, only the places and periods are kept."""
-    rows = [
+    rows = (
         _row(each.segment_id, each, each.to_segment_id, each.to_tow, each.node_id, layer, erasing)
         for each in records
-    ]
-    return _draft(rows, time_unit)
+    )
+    blocks = [DRAFT.empty_table()]
+    while block := list(islice(rows, _ROWS_AT_A_TIME)):
+        blocks.append(pa.Table.from_pylist(block, DRAFT))
+    return _draft(blocks, time_unit)
 
 
 def drafts_of_xinfo(
-    document: bytes, on_connections: bool, excluded: Iterable[str]
+    document: IO[bytes],
+    on_connections: bool,
+    excluded: Iterable[str],
+    limits: LayerLimits = DEFAULT,
 ) -> dict[str, pa.Table]:
     """Return the document's records on segments, or those on connections, by their type."""
-    rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    left_out = set(excluded)
+    blocks: defaultdict[str, list[pa.Table]] = defaultdict(list)
+    left_out, size = set(excluded), Size()
+    try:
+        for segments in _segments(document):
+            for layer, rows in _xinfo_rows(segments, on_connections, left_out).items():
+                blocks[layer].append(pa.Table.from_pylist(rows, DRAFT))
+                size += Size.of(blocks[layer][-1:])
+            limits.check_write(size)
+    except ValidationError as error:
+        raise InvalidInput(f"this is no xinfo document: {explain(error.errors())}") from None
+    return {layer: _draft(each, None) for layer, each in blocks.items()}
 
-    def add(
-        segment: int, xinfo: Mapping[str, Any] | None, to_id: int | None, node: int | None
-    ) -> None:
+
+def _segments(document: IO[bytes]) -> Iterator[list[_Segment]]:
+    blocks, before = Blocks(document), 0
+    head, has_list = blocks.head()
+    _Document.model_validate_json(head + b"]}" * has_list)
+    for items in blocks.items() if has_list else ():
+        try:
+            segments = _Document.model_validate_json(head[:-1] + items + b"}").basesegment
+        except ValidationError as error:
+            place = f", counting from segment {before:,}" * bool(before)
+            reason = explain(error.errors())
+            raise InvalidInput(f"this is no xinfo document{place}: {reason}") from None
+        before += len(segments)
+        yield segments
+    _Document.model_validate_json(head + blocks.tail())
+
+
+def _xinfo_rows(
+    segments: list[_Segment], on_connections: bool, left_out: set[str]
+) -> dict[str, list[Row]]:
+    rows: defaultdict[str, list[Row]] = defaultdict(list)
+
+    def add(segment: int, xinfo: XInfo | None, to_id: int | None, node: int | None) -> None:
         for layer, items in (xinfo or {}).items():
             for item in items if isinstance(items, list) else [items]:
                 if layer not in left_out:
                     stretch = Stretch.model_validate(item)
                     rows[layer].append(_row(segment, stretch, to_id, None, node, layer, False))
 
-    try:
-        for segment in _Document.model_validate_json(document.removeprefix(BOM_UTF8)).basesegment:
-            if not on_connections:
-                add(segment.id, segment.x_info, None, None)
-            for connection in (segment.connection or []) if on_connections else []:
-                add(segment.id, connection.x_info, connection.to_segment_id, connection.node_id)
-    except ValidationError as error:
-        raise InvalidInput(f"this is no xinfo document: {explain(error.errors())}") from None
-    return {layer: _draft(each, None) for layer, each in rows.items()}
+    for segment in segments:
+        if not on_connections:
+            add(segment.id, segment.x_info, None, None)
+        for connection in (segment.connection or []) if on_connections else []:
+            add(segment.id, connection.x_info, connection.to_segment_id, connection.node_id)
+    return rows
 
 
 def _value(ours: str, theirs: str, value: Any) -> Any:
@@ -153,7 +197,7 @@ def _row(
     node: int | None,
     layer: str,
     erasing: bool,
-) -> dict[str, Any]:
+) -> Row:
     fields, wanted = dict(stretch.own_fields or {}), ROUTING_FIELDS.get(layer, ())
     read = {ours: fields.pop(theirs) for ours, theirs in spelled(tuple(fields), wanted).items()}
     try:
@@ -173,11 +217,11 @@ def _row(
     return dict(zip(DRAFT.names, (*place, to_id, to_tow, node, *period, data), strict=True))
 
 
-def _draft(rows: list[dict[str, Any]], time_unit: TimeUnit | None) -> pa.Table:
+def _draft(blocks: list[pa.Table], time_unit: TimeUnit | None) -> pa.Table:
     def where(row: int) -> str:
-        return f"the record on segment {rows[row]['segment_id']}"
+        return f"the record on segment {draft['segment_id'][row]}"
 
-    draft = pa.Table.from_pylist(rows, DRAFT)
+    draft = pa.concat_tables(blocks)
     check_places(draft, where)
     times = {name: draft[name].combine_chunks() for name in PERIOD}
     return with_columns(draft, DRAFT, **iso_columns(times, time_unit, where))

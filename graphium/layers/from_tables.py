@@ -20,7 +20,6 @@ from graphium.formats.spellings import (
 )
 from graphium.formats.tables import (
     ID_COLUMNS,
-    Limits,
     UserFile,
     need_column,
     read_file,
@@ -39,6 +38,7 @@ from graphium.layers.fields import (
     check_unread,
     to_json,
 )
+from graphium.layers.limits import DEFAULT, LayerLimits, Size
 from graphium.layers.periods import PERIOD, iso_columns, joined
 from graphium.layers.records import DRAFT, check_places, with_columns
 from graphium.time_spellings import TimeUnit
@@ -46,6 +46,7 @@ from graphium.time_spellings import TimeUnit
 Check = Callable[[str, object], None]
 
 _ROWS_AT_A_TIME = 8192
+_NAME_BYTES_AT_A_TIME = 2**24
 
 
 def draft_of_file(
@@ -55,10 +56,10 @@ def draft_of_file(
     erasing: bool = False,
     time_unit: TimeUnit | None = None,
     encoding: str | None = None,
-    limits: Limits | None = None,
+    limits: LayerLimits = DEFAULT,
 ) -> pa.Table:
     """Columns that do not say where or when a record is become its fields, except for erasing."""
-    file = read_file(path, encoding=encoding, limits=limits, as_written=False)
+    file = read_file(path, encoding=encoding, check_size=limits.check_file, as_written=False)
     table = file.table
     need_column(table, *ID_COLUMNS)
     names = spelled(tuple(table.column_names), RESERVED + ROUTING_FIELDS.get(layer, ()))
@@ -68,7 +69,7 @@ def draft_of_file(
         DRAFT,
         **_places(table, names, exist),
         **iso_columns(times, time_unit, partial(where, table)),
-        data=_data(file, names, layer, erasing),
+        data=_data(file, names, layer, erasing, limits),
     )
     check_places(draft, partial(where, table))
     return draft
@@ -115,7 +116,9 @@ def _times(table: pa.Table, name: str) -> pa.Array:
     return pa.array(texts, TEXT).take(coded.indices)
 
 
-def _data(file: UserFile, names: Mapping[str, str], layer: str, erasing: bool) -> object:
+def _data(
+    file: UserFile, names: Mapping[str, str], layer: str, erasing: bool, limits: LayerLimits
+) -> object:
     """Return each row's own fields as a JSON object."""
     table, is_routed = file.table, layer in ROUTING_FIELDS
     if erasing and not is_routed:
@@ -133,16 +136,24 @@ def _data(file: UserFile, names: Mapping[str, str], layer: str, erasing: bool) -
         speeds = cells.numbers(table, names["speed"]) if "speed" in names else pa.nulls(len(table))
         columns = {"speed": speeds} | columns
     more = texts_of(table, names[OWN_FIELDS]) if OWN_FIELDS in names else None
-    chunks = []
-    for start in range(0, len(table), _ROWS_AT_A_TIME):
-        members = [_members(table, start, *column, check) for column in columns.items()]
-        nothing = pa.repeat(pa.scalar("", TEXT), min(_ROWS_AT_A_TIME, len(table) - start))
+    name_bytes = sum(len(to_json(name)) for name in columns)  # which each record repeats
+    step = min(_ROWS_AT_A_TIME, _NAME_BYTES_AT_A_TIME // (name_bytes + 1) + 1)
+    chunks, size = [], 0
+    for start in range(0, len(table), step):
+        members = [
+            _members(table, start, name, column.slice(start, step), check)
+            for name, column in columns.items()
+        ]
+        nothing = pa.repeat(pa.scalar("", TEXT), min(step, len(table) - start))
         data = joined("{", pc.binary_replace_slice(joined(nothing, *members), 0, 1, ""), "}")
         if more is not None:
             data = _with_own_fields(table, start, data, more.slice(start, len(data)), check)
         if (row := pc.index(pc.greater(pc.binary_length(data), LARGEST_RECORD), True).as_py()) >= 0:
             raise InvalidInput(f"{where(table, start + row)}: {TOO_LARGE}")
-        chunks += [] if erasing else [data]
+        if not erasing:
+            chunks.append(data)
+            size += pc.sum(pc.binary_length(data)).as_py()
+            limits.check_write(Size(field_bytes=size))
     return "{}" if erasing else pa.chunked_array(chunks, TEXT)
 
 
@@ -161,9 +172,8 @@ def _own_columns(file: UserFile, names: Mapping[str, str]) -> dict[str, pa.Array
     }
 
 
-def _members(table: pa.Table, start: int, name: str, column: pa.Array, check: Check) -> pa.Array:
+def _members(table: pa.Table, start: int, name: str, values: pa.Array, check: Check) -> pa.Array:
     """Return `,"name":value` for a block of a column, handling each distinct value once."""
-    values = column.slice(start, _ROWS_AT_A_TIME)
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     try:
         distinct = values.unique()

@@ -7,7 +7,7 @@ those below it for as long as they are not much larger, so a stack stays low.
 
 import secrets
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,16 +20,18 @@ from pydantic import Field, ValidationError
 
 from graphium.durable import replacing
 from graphium.errors import Corrupt
-from graphium.graph.arrays import Ints, is_among
+from graphium.graph.arrays import Ints, Mask, is_among
 from graphium.graph.batches import rows_with
 from graphium.layer_values import LogHead
-from graphium.layers.records import live
+from graphium.layers.limits import Size
+from graphium.layers.records import live, taken
 from graphium.model import Model
 from graphium.store.folders import Stamp, stamp
 from graphium.store.mapped import open_mapped, write_mapped
 
 _STATE, _SEQ = "state.json", "seq"
 _GROWTH = 2
+_BLOCK_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ class _Run:
         return keys
 
     @cached_property
+    def data_bytes(self) -> int:
+        return int(self.table["data"].nbytes)
+
+    @cached_property
     def row_bytes(self) -> int:
         return int(self.table.nbytes) // len(self.table)
 
@@ -114,7 +120,7 @@ class Ledger:
         tables = [run.table for run in self._stack(layer)]
         if keys is not None:
             tables = [pa.table(rows_with(table, keys)[1]) for table in tables]
-        return live(_merged(tables)).drop_columns(_SEQ)
+        return _merged(tables, removals=False).drop_columns(_SEQ)
 
     def blocks(self, layer: str, size: int) -> Iterator[pa.Table]:
         """Yield a layer's rows, about `size` bytes at a time. The rows of a key stay together."""
@@ -123,8 +129,16 @@ class Ledger:
         cuts = [[*(bisect_left(run.keys, key) for key in starts), len(run.keys)] for run in runs]
         for at in range(len(starts)):
             tables = [run.table[cut[at] : cut[at + 1]] for run, cut in zip(runs, cuts, strict=True)]
-            if len(block := live(_merged(tables))):
+            if len(block := _merged(tables, removals=False)):
                 yield block.drop_columns(_SEQ)
+
+    def size(self, layers: Iterable[str]) -> Size:
+        return Size.of(block for layer in layers for block in self.blocks(layer, _BLOCK_BYTES))
+
+    @property
+    def most_size(self) -> Size:
+        """No less than the size of all layers, and known without a look at their rows."""
+        return sum((Size(len(run.table), run.data_bytes) for run in self._runs.values()), Size())
 
     def sizes(self, keys: Ints) -> Ints:
         """Estimate the bytes that each key's rows have in all layers."""
@@ -187,12 +201,13 @@ class Ledger:
             stack = _Stack(id=secrets.token_hex(8), since=seq, runs=[])
         if not len(change.rows):
             return stack if stack.runs else None
-        rows = change.rows.append_column(_SEQ, [np.full(len(change.rows), seq)])
+        tables = [change.rows.append_column(_SEQ, [np.full(len(change.rows), seq)])]
         runs, since = list(stack.runs), stack.since
-        while runs and len(self._runs[runs[-1][0]].table) <= _GROWTH * len(rows):
-            rows = _merged([self._runs[runs.pop()[0]].table, rows])
-        if not runs and rows["data"].null_count:
-            rows, since = live(rows), seq
+        while runs and len(self._runs[runs[-1][0]].table) <= _GROWTH * sum(map(len, tables)):
+            tables.insert(0, self._runs[runs.pop()[0]].table)
+        if not runs and any(table["data"].null_count for table in tables):
+            since = seq
+        rows = _merged(tables, removals=bool(runs))
         if not len(rows):
             return None
         file = f"{secrets.token_hex(8)}.arrow"
@@ -237,10 +252,20 @@ def _keys(table: pa.Table) -> Ints:
     return np.asarray(table.column(0).to_numpy())
 
 
-def _merged(tables: list[pa.Table]) -> pa.Table:
-    """Merge runs, given from the oldest. The small ones go first, so the large are copied once."""
-    rows = tables[-1]
-    for older in reversed(tables[:-1]):
-        rows = pa.concat_tables([older.filter(~is_among(_keys(older), _keys(rows))), rows])
-        rows = rows.take(np.argsort(_keys(rows), kind="stable"))
-    return rows
+def _merged(tables: list[pa.Table], removals: bool = True) -> pa.Table:
+    """Merge runs, given from the oldest, with one copy of the rows that count."""
+    if len(tables) == 1:
+        return tables[0] if removals else live(tables[0])
+    keys = np.concatenate([_keys(table) for table in tables])
+    counts = np.concatenate([_counting(tables, at, removals) for at in range(len(tables))])
+    rows = np.flatnonzero(counts)
+    return taken(tables, rows[np.argsort(keys[rows], kind="stable")])
+
+
+def _counting(tables: list[pa.Table], at: int, removals: bool) -> Mask:
+    """Tell which rows of one run have keys that no newer run has."""
+    keys = _keys(tables[at])
+    counts = np.asarray(tables[at]["data"].is_valid(), bool) | removals
+    for newer in tables[at + 1 :]:
+        counts &= ~is_among(keys, _keys(newer))
+    return counts

@@ -13,7 +13,16 @@ from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
 from graphium.graph.lists import end_nodes
 from graphium.layers.fields import turned_round
 from graphium.layers.ledger import Change, Ledger
-from graphium.layers.records import LOGGED, PLACED, blocks_of, live, only, removals, with_columns
+from graphium.layers.records import (
+    LOGGED,
+    PLACED,
+    blocks_of,
+    live,
+    only,
+    removals,
+    taken,
+    with_columns,
+)
 
 _ORDER = [(name, "ascending") for name in ("segment_id", "written", "id", "start")]
 _ROWS_AT_ONCE = 2**18
@@ -90,7 +99,7 @@ def placed_change(
         rows = pa.concat_tables([kept, rows])
         emptied = pa.table({"segment_id": np.setdiff1d(touched, array(rows, "segment_id"))})
         rows = pa.concat_tables([rows, removals(with_columns(emptied, PLACED))])
-    return Change(rows.sort_by(_ORDER), change.whole)
+    return Change(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.whole)
 
 
 def has_segments(graph: pa.Table, ids: Ints) -> Mask:
@@ -125,8 +134,9 @@ def _within(pieces: pa.Table, view: pa.Table) -> pa.Table:
 
 def _turn_nodes(pieces: pa.Table, graph: pa.Table) -> pa.Array:
     is_turn = np.asarray(pieces["to_id"].is_valid())
-    turns, nodes = pieces.filter(is_turn), np.zeros(len(pieces), np.int64)
-    _, segments = rows_with(graph.select(["id", "node_ids"]), array(turns, "segment_id"))
-    starts, ends = end_nodes(segments)
-    nodes[is_turn] = np.where(array(turns, "direction_tow").astype(bool), ends, starts)
+    ids, of_turn = np.unique(array(pieces, "segment_id")[is_turn], return_inverse=True)
+    starts, ends = end_nodes(rows_with(graph.select(["id", "node_ids"]), ids)[1])
+    along = np.asarray(pieces["direction_tow"].filter(is_turn), bool)
+    nodes = np.zeros(len(pieces), np.int64)
+    nodes[is_turn] = np.where(along, ends[of_turn], starts[of_turn])
     return pa.array(nodes, mask=~is_turn)

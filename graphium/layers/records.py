@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Mask
+from graphium.graph.arrays import Ints, Mask
 
 _BLOCK_ROWS = 2**16
 
@@ -106,6 +106,12 @@ def live(rows: pa.Table) -> pa.Table:
 def only(rows: pa.Table, chosen: Mask) -> pa.Table:
     """Filter rows, without a copy where all are chosen."""
     return rows if chosen.all() else rows.filter(chosen)
+
+
+def taken(tables: list[pa.Table], rows: Ints) -> pa.Table:
+    """Take rows of tables that are laid end to end. Only one column at a time is copied twice."""
+    whole = pa.concat_tables(tables)
+    return pa.table([column.take(rows) for column in whole.columns], schema=whole.schema)
 
 
 def blocks_of(rows: pa.Table, size: int = _BLOCK_ROWS) -> Iterator[pa.Table]:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from io import BytesIO
 
 import numpy as np
 import pyarrow as pa
@@ -84,7 +85,7 @@ def test_an_export_loads_as_the_same_records(tmp_path_factory, suffix, records):
 def test_an_xinfo_document_loads_as_the_same_records(records):
     records.sort(key=lambda record: record[0][0])
     document = b"".join(xinfo_document("tolls", placed(records), ()))
-    assert alike(loaded(drafts_of_xinfo(document, False, ())["tolls"])) == alike(records)
+    assert alike(loaded(drafts_of_xinfo(BytesIO(document), False, ())["tolls"])) == alike(records)
 
 
 def test_fields_have_their_own_columns_and_text_stays_text_in_a_spreadsheet(tmp_path):
