@@ -165,7 +165,9 @@ def text_as_iso(text: str, day_first: bool | None) -> str:
         raise ValueError("write it like 2026-12-31 18:00")
     year = int(found["y"])
     if len(found["y"]) == 2:
-        year += 2000 if year < 69 else 1900  # as POSIX has it
+        if year >= 50:
+            raise ValueError(f"the year could be {1900 + year} or {2000 + year}: write it in full")
+        year += 2000
     day = date(year, _month(found["m"]), int(found["d"]))
     clock = text[found.end() :]
     if clock in ("utc", "gmt"):

@@ -54,6 +54,7 @@ def test_spellings_of_one_time(value):
         ("01/02/2027", "the day or the month"),
         ("26-12-31", "write it like"),
         ("31.12.", "write it like"),
+        ("31.12.99", "1999 or 2099"),
         ("31.12.2026 18.5", "write it like"),
         ("31.12.2026 18:00 CET", "write it like"),
         ("30.02.2026", "day"),
@@ -109,8 +110,8 @@ def test_random_columns_are_read_as_written():
         "%d-%m-%Y %H%M",
     ]
     for _ in range(20):
-        start = datetime(1981, 1, 1, tzinfo=UTC)
-        moments = [start + timedelta(minutes=dice.randrange(40_000_000)) for _ in range(30)]
+        start = datetime(2000, 1, 1, tzinfo=UTC)
+        moments = [start + timedelta(minutes=dice.randrange(25_000_000)) for _ in range(30)]
         seconds = [int(moment.timestamp()) for moment in moments]
         written = [[moment.strftime(form) for moment in moments] for form in forms]
         for values in *written, seconds, [1000 * second for second in seconds]:

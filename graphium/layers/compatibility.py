@@ -1,5 +1,7 @@
 """Holding back the records that a satellite of an older protocol would misread."""
 
+from datetime import UTC
+
 import numpy as np
 import orjson
 import pyarrow as pa
@@ -8,6 +10,7 @@ import pyarrow.compute as pc
 from graphium.graph.batches import array
 from graphium.layer_values import SPEEDS
 from graphium.layers.ledger import Change
+from graphium.layers.periods import ALWAYS, NAMES_AN_EDGE, period_of
 from graphium.layers.records import PLACED, removals, with_columns
 
 _FIRST_PROTOCOL_WITH_TIMED_SPEEDS = 2
@@ -18,7 +21,7 @@ def readable(layer: str, change: Change, protocol: int) -> Change:
     if layer != SPEEDS or protocol >= _FIRST_PROTOCOL_WITH_TIMED_SPEEDS:
         return change
     rows = change.rows
-    is_timed = np.array(pc.match_substring(rows["data"], '"valid').fill_null(False))
+    is_timed = np.array(pc.match_substring_regex(rows["data"], NAMES_AN_EDGE).fill_null(False))
     is_timed[is_timed] = [_has_period(data) for data in rows["data"].filter(is_timed).to_pylist()]
     kept = rows.filter(~is_timed)
     if change.whole:
@@ -29,5 +32,4 @@ def readable(layer: str, change: Change, protocol: int) -> Change:
 
 
 def _has_period(data: str) -> bool:
-    fields = orjson.loads(data)
-    return fields.get("validFrom") is not None or fields.get("validTo") is not None
+    return period_of(orjson.loads(data), SPEEDS, UTC) != ALWAYS

@@ -29,9 +29,10 @@ def _any_word(words: str) -> re.Pattern[str]:
 
 
 _REMARK = _any_word(
-    "notes? comments? remarks? description reason name ref id node code url version travel "
-    "created updated modified reported published written"
+    "notes? comments? remarks? description reason created updated modified reported published "
+    "written"
 )
+_NO_TIME = _any_word("name ref id node code url version travel")
 _TIME_NAME = _any_word(
     r"(start|end|begin|from|to)?(date|time|day)s? datetime timestamp valid(ity|from|to|until)? "
     r"since until till expir\w+ begins? starts ends period duration schedule when hours? "
@@ -83,7 +84,7 @@ def check_unread(name: str, value: object, states_direction: bool) -> None:
     words, text = _plain(name), str(value)[:100]
     if value in (None, "") or _REMARK.search(words):
         return
-    if (
+    if not _NO_TIME.search(words) and (
         _TIME_NAME.search(words)
         or _TIME.match(text)
         or (_BOUND_NAME.search(words) and _TIME_OF_BOUND.search(text))

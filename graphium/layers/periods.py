@@ -30,6 +30,9 @@ ALWAYS = (-math.inf, math.inf)
 
 Period = tuple[float, float]
 
+NAMES_AN_EDGE = r'(?i)"\W*valid[\W_]*(from|to)\W*":'
+"""Finds the names in a record's JSON that `period_of` may read."""
+
 _ROWS_AT_A_TIME = 1 << 16
 
 
@@ -91,6 +94,8 @@ def with_periods(draft: pa.Table, records: pa.Table) -> pa.ChunkedArray:
         if (row := pc.index(pc.greater_equal(since, until), True).as_py()) >= 0:
             begins, ends = (texts[name][row] for name in PERIOD)
             raise _refusal(roads, row, f"validTo {ends} must be later than validFrom {begins}")
+        if (row := pc.index(pc.equal(until, 0), True).as_py()) >= 0:
+            raise _refusal(roads, row, "validTo is 0: leave it empty for a period without an end")
         members = [
             joined(f',"{name}":', instants.cast(TEXT)).fill_null("")
             for name, instants in zip(PERIOD, (since, until), strict=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
@@ -14,18 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from graphium.errors import InvalidInput
-from graphium.formats.sheets import bare_name
 from graphium.formats.texts import concatenated, to_bytes
 from graphium.graph.arrays import Floats, Ints, Mask
 from graphium.graph.batches import array, rows_with
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.times import parse_time, zone_at
+from graphium.layer_values import SPEEDS
+from graphium.layers.periods import NAMES_AN_EDGE, period_of
+from graphium.times import zone_at
 
 BLOCK_BYTES = 4 << 20
 """How much of a layer is read at once."""
 
-_NAMES_A_TIME = r'(?i)"\W*valid[\W_]*(from|to)\W*":'
 _IN_MILLISECONDS = r'"valid(From|To)":[0-9]{13}[,}]'
 
 
@@ -46,7 +44,7 @@ class Periods:
         """Any layer can serve as speeds, so a period may also be stored as its user wrote it."""
         named, plain = (
             np.asarray(pc.count_substring_regex(records["data"], pattern))
-            for pattern in (_NAMES_A_TIME, _IN_MILLISECONDS)
+            for pattern in (NAMES_AN_EDGE, _IN_MILLISECONDS)
         )
         edges = np.tile([[-math.inf], [math.inf]], len(records))
         if (is_plain := (named == plain) & (named > 0)).any():
@@ -54,13 +52,7 @@ class Periods:
             edges[:, is_plain] = known.begins, known.ends
         for row in np.flatnonzero(named != plain):
             zone = partial(zone_of_segment, graph, records["segment_id"][row].as_py())
-            for name, value in orjson.loads(records["data"][row].as_py()).items():
-                if (bare := bare_name(name)) in ("validfrom", "validto"):
-                    is_end = bare == "validto"
-                    if type(value) is int:
-                        edges[int(is_end), row] = value
-                    with suppress(InvalidInput):  # what is no time limits nothing
-                        edges[int(is_end), row] = parse_time(value, zone, end_of_day=is_end)
+            edges[:, row] = period_of(orjson.loads(records["data"][row].as_py()), SPEEDS, zone)
         return cls(*edges)
 
     def hold_at(self, moment: float | Floats) -> Mask:

@@ -99,6 +99,8 @@ def test_a_short_name_with_another_meaning_is_refused(write):
         ("closures", {"Fahrtrichtung": "Nord"}, "direction"),
         ("closures", {"direction": "", "dir": "tow"}, "direction"),
         ("closures", {"side": "forward"}, "direction"),
+        ("closures", {"directionOfTravel": "N"}, "direction"),
+        ("closures", {"direction_id": 1}, "direction"),
         ("speeds", {"speed": 50, "hour": 7}, "time"),
         ("speeds", {"speed": 50, "speed_bkw": 30}, "direction"),
     ],
@@ -112,6 +114,7 @@ def test_a_time_or_direction_that_routing_would_not_read_is_refused(
 
 def test_remarks_and_other_layers_are_free(write):
     remarks = {"from": "Ring", "note_date": "2020-01-01", "createdAt": "2020-01-01", "lanes": 2}
+    remarks |= {"travel_time": 40, "from_node_id": 20200101, "note_direction": "north"}
     assert write("closures", remarks) == [(None, 0, 1, remarks)]
     own = {"validTo": "soon", "hour": 7}
     assert write("tolls", own) == [(None, 0, 1, own)]
@@ -147,6 +150,7 @@ def test_all_bare_numbers_of_a_write_have_one_unit(write):
     [
         ({"validFrom": "2027-01-02", "validTo": "2027-01-01"}, "must be later than"),
         ({"validFrom": "2027-01-01T11:30Z", "validTo": "2027-01-01 12:00"}, "must be later than"),
+        ({"validTo": 0}, "leave it empty"),
         ({"validTo": "2027-03-28 02:30"}, "segment 1.*does not exist"),
         ({"validTo": "31.12.2026 18:00-20:00"}, "looks like a period"),
     ],

@@ -3,9 +3,13 @@
 import secrets
 import shutil
 
+import pyarrow as pa
 import pytest
 
 from graphium import errors
+from graphium.layers.compatibility import readable
+from graphium.layers.ledger import Change
+from graphium.layers.records import PLACED
 from graphium.layers.updates import Update
 from tests.layers.test_fleet import NEW, OLD, on, records, unordered
 from tests.servers import SUBSCRIBER, eventually, graphium
@@ -157,6 +161,12 @@ def test_an_older_satellite_is_named_and_gets_no_speed_with_a_period(servers, el
     assert "Needs an upgrade: elder." in central.cli("status", graph).stdout
     newer = elder.send("PUT", "members/1", json={"name": "a", "group": "all", "protocol": 3})
     assert (newer.status_code, "upgrade it first" in newer.text) == (400, True)
+
+
+def test_a_stored_period_is_held_back_however_it_is_spelled():
+    timed, lasting = '{"speed":5,"Valid to":"31.12.2020"}', '{"speed":5,"validTo":"soon"}'
+    rows = pa.Table.from_pylist([{"segment_id": 1, "data": d} for d in (timed, lasting)], PLACED)
+    assert readable("speeds", Change(rows, whole=True), 1).rows["data"].to_pylist() == [lasting]
 
 
 def test_a_request_for_updates_that_shows_lost_records_is_refused(servers, elder, graph):

@@ -127,6 +127,13 @@ def test_a_save_without_edits_is_a_map_unless_it_is_declared_as_edits(tmp_path):
     assert read_graph(base, saved, edits_count=1)[0]["way_id"].to_pylist() == [11, 12]
 
 
+def test_an_object_without_a_version_was_not_downloaded(tmp_path):
+    way = f"<way id='900'><nd ref='1'/><nd ref='4'/>{ROAD}</way>"
+    (tmp_path / "ours.osm").write_text(f"<osm version='0.6' upload='false'>{way}</osm>")
+    table, _ = read_graph(upstream(tmp_path / "map.pbf"), tmp_path / "ours.osm", edits_count=1)
+    assert 900 in table["way_id"].to_pylist()
+
+
 def test_a_save_is_recognised_however_it_is_stored(tmp_path, depot):
     base, packed = upstream(tmp_path / "map.pbf", "w10 v2 dD"), tmp_path / "DEPOT.OSM.GZ"
     packed.write_bytes(gzip.compress(DEPOT.replace("'", '"').encode("utf-16")))
