@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+import pyarrow as pa
 from fastapi import APIRouter, Request, Response
 
 from central_server.central import Central
@@ -10,6 +11,8 @@ from central_server.routes.whole import whole_graph
 from graphium.accounts import Role
 from graphium.layers.to_json import orphan_list
 from graphium.model import Name
+from graphium.store.folders import scratch
+from graphium.store.mapped import open_mapped, write_mapped
 from graphium.web.access import guarded
 from graphium.web.exports import export, long_read
 from graphium.web.reads import VERSION
@@ -18,6 +21,12 @@ from graphium.web.reads import VERSION
 def orphan_routes(central: Central) -> APIRouter:
     router = guarded(Role.READER, "Layers")
     one_at_a_time = asyncio.Lock()  # placing takes memory for whole layers
+
+    def on_disk(orphans: pa.Table) -> pa.Table:
+        """Return them sorted and mapped from a file, so that slow readers hold no memory."""
+        with scratch(central.workshop.root) as folder:
+            write_mapped(orphans.sort_by("segment_id"), folder / "orphans.arrow")
+            return open_mapped(folder / "orphans.arrow")
 
     @router.get("/orphans" + VERSION)
     async def count_orphans(graph: str, version: str, response: Response) -> dict[str, int]:
@@ -34,7 +43,7 @@ def orphan_routes(central: Central) -> APIRouter:
         found = await whole_graph(central, graph)
         async with one_at_a_time:
             placements = await central.layers.placements(found, found.resolve(version), layer)
-            orphans = await long_read(lambda: placements.pop(layer).orphans.sort_by("segment_id"))
+            orphans = await long_read(lambda: on_disk(placements.pop(layer).orphans))
         origins = (await central.graphs.get(graph)).origins
         names = {number: origin.version for number, origin in origins.items()}
         headers = found.version(graph, version).headers

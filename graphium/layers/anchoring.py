@@ -25,7 +25,7 @@ def anchored(draft: pa.Table, graph: pa.Table, version: str, number: int, writte
             f"version {version} lacks {len(unknown):,} of the segments ({named}): "
             "name the version that these ids come from"
         )
-    lons, lats = _middles(ids, graph)
+    lons, lats = middle_points(ids, graph)
     records = with_columns(
         draft, LOGGED, origin=number, written=written, lon=lons[of_row], lat=lats[of_row]
     )
@@ -45,7 +45,7 @@ def anchored(draft: pa.Table, graph: pa.Table, version: str, number: int, writte
     return with_new_ids(records)
 
 
-def _middles(ids: Ints, graph: pa.Table) -> np.ndarray:
+def middle_points(ids: Ints, graph: pa.Table) -> np.ndarray:
     """Return the longitudes and the latitudes of these segments' middle points."""
     points = np.empty((2, len(ids)), np.int32)
     for start in range(0, len(ids), _ROWS_AT_A_TIME):

@@ -32,7 +32,7 @@ _REMARK = _any_word(
     "notes? comments? remarks? description reason created updated modified reported published "
     "written"
 )
-_NO_TIME = _any_word("name ref id node code url version travel")
+_NO_TIME = _any_word("name ref id node way segment osm code url version travel")
 _TIME_NAME = _any_word(
     r"(start|end|begin|from|to)?(date|time|day)s? datetime timestamp valid(ity|from|to|until)? "
     r"since until till expir\w+ begins? starts ends period duration schedule when hours? "
@@ -41,6 +41,7 @@ _TIME_NAME = _any_word(
 _BOUND_NAME = _any_word("from to start end stop finish von bis ab")
 _TIME = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d{4}|\d\d)\b|\d\d?:\d\d\b)"
+    r"|(1[4-9]\d{8}000|20[1-4]\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?)(\.0)?$"
     r"|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d\d?,? )?\d{4}\b",
     re.IGNORECASE,
 )

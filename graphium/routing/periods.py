@@ -15,9 +15,10 @@ import pyarrow.json
 
 from graphium.formats.texts import concatenated, to_bytes
 from graphium.graph.arrays import Floats, Ints, Mask
-from graphium.graph.batches import array, rows_with
+from graphium.graph.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layer_values import SPEEDS
+from graphium.layers.anchoring import middle_points
 from graphium.layers.periods import NAMES_AN_EDGE, period_of
 from graphium.times import zone_at
 
@@ -81,12 +82,8 @@ def numbers_in(records: pa.Table, *names: str) -> Floats:
 
 
 def zones_of_segments(graph: pa.Table, ids: Ints) -> Iterator[tzinfo]:
-    """Yield the time zone at each segment's first point."""
-    _, lines = rows_with(graph.select(["id", "lons", "lats"]), ids)
-    lons, lats = (
-        np.asarray(pc.list_element(lines[name], 0)) / UNITS_PER_DEGREE for name in ("lons", "lats")
-    )
-    return map(zone_at, lons, lats)
+    """Yield the time zone of each segment, at the point where a write looks it up."""
+    return map(zone_at, *middle_points(ids, graph) / UNITS_PER_DEGREE)
 
 
 def zone_of_segment(graph: pa.Table, segment_id: int) -> tzinfo:

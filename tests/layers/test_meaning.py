@@ -15,9 +15,12 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.from_tables import draft_of_file
+from graphium.routing.periods import zone_of_segment
 from graphium.time_spellings import TimeUnit
+from graphium.times import local_text
 
 VIENNA, ATLANTA = 1, 2
+BORDER_ROAD = [-7.16, -6.97, -6.96], [38.88] * 3  # from Portugal into Spain
 ROADS = pa.table(
     {
         "id": [VIENNA, ATLANTA],
@@ -94,6 +97,8 @@ def test_a_short_name_with_another_meaning_is_refused(write):
         ("closures", {"from": "2020-01-01", "to": "2020-02-01"}, "time"),
         ("closures", {"start_date": 43831}, "time"),
         ("closures", {"bis": 20200101}, "time"),
+        ("closures", {"hasta": 20200101}, "time"),
+        ("closures", {"reopens": 1577836800000}, "time"),
         ("closures", {"jusqu'au": "1 Feb 2020"}, "time"),
         ("closures", {"validTo": "2020-01-01", "daily": "18:00-20:00"}, "time"),
         ("closures", {"Fahrtrichtung": "Nord"}, "direction"),
@@ -130,6 +135,15 @@ def test_a_time_without_an_offset_is_local_at_the_road(write, layer, own):
         | {"validFrom": instant(f"2027-07-01T08:30{a}"), "validTo": instant(f"2028-01-01T00{b}")}
         for a, b in [("+02", "+01"), ("-04", "-05")]
     ] + [own | {"validFrom": instant("2027-07-01T08:30Z")}]
+
+
+def test_a_road_across_a_border_has_one_zone_for_writing_and_reading():
+    lons, lats = [[int(each * UNITS_PER_DEGREE) for each in line] for line in BORDER_ROAD]
+    roads = pa.table({"id": [1], "lons": [lons], "lats": [lats]})
+    draft = draft_of_records([Record.model_validate({"id": 1, "until": "1.1.27 8:00"})], "closures")
+    end = json.loads(anchored(draft, roads, "v1", 1, 0)["data"][0].as_py())["validTo"]
+    assert end == instant("2027-01-01T08:00+01:00")
+    assert local_text(end, zone_of_segment(roads, 1)) == "2027-01-01 08:00:00"
 
 
 @pytest.mark.parametrize("number", [1798736400000, 1798736400, 1798736400.0, 202612311800])
