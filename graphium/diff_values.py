@@ -48,3 +48,5 @@ class RemapReport(Model):
     """In the output, where a row is repeated for each new segment that it lies on."""
     output: str
     orphans: str
+    encoding: str | None = None
+    """That of a CSV, unless it is Unicode."""

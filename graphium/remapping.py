@@ -124,6 +124,7 @@ def remap(
         rows_written=len(places),
         output=str(output),
         orphans=str(orphans),
+        encoding=file.encoding,
     )
 
 

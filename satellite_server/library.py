@@ -36,6 +36,8 @@ class _Held(Version):
     copy: Path
     verified: Stamp | None
     ledger: Path | None
+    is_live: bool
+    """Whether the satellite follows its layers."""
 
 
 class SatelliteLibrary:
@@ -136,11 +138,11 @@ class SatelliteLibrary:
 
     def _open_ledger(self, version: _Held) -> Ledger:
         name = version.metadata.version
-        if version.ledger is None:
+        if version.ledger is None and not version.is_live:
             raise Conflict(
                 f"this satellite does not keep the layers of version {name}: ask the central"
             )
-        if ledger := self.ledgers.get(version.ledger):
+        if version.ledger and (ledger := self.ledgers.get(version.ledger)):
             return ledger
         raise Unavailable(f"the satellite does not hold the layers of version {name} intact yet")
 
@@ -156,13 +158,15 @@ class SatelliteLibrary:
                 state = State.ACTIVATING
             elif state is not State.ACTIVE and digest not in entry.verified:
                 state = State.PUBLISH
+            has_ledger = ledger_name(release) in entry.ledgers
+            # The current version lacks one only while the graph's first write is on its way.
+            is_current = plan is not None and name == plan.current
             versions[name] = _Held(
                 metadata=release.metadata.but(graph_name=graph, state=state),
                 manifest=release.manifest,
-                has_layers=bool(entry.ledgers),
-                ledger=ledgers / ledger_name(release)
-                if ledger_name(release) in entry.ledgers
-                else None,
+                has_layers=has_ledger if is_current else bool(entry.ledgers),
+                ledger=ledgers / ledger_name(release) if has_ledger else None,
+                is_live=plan is not None and name in plan.live,
                 copy=copy_path(self._settings.data, entry, digest),
                 verified=entry.verified.get(digest),
             )

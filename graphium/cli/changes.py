@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from graphium.cli.options import Json
-from graphium.cli.output import out, print_json, progress_bar, say, table
+from graphium.cli.options import Encoding, Json
+from graphium.cli.output import out, print_json, progress_bar, say, table, tell_encoding
 from graphium.cli.sources import source_files, stored_version
 from graphium.client import Client
 from graphium.diff_values import DiffSummary
@@ -69,6 +69,7 @@ def remap(
     id_column: Annotated[
         str | None, Option(metavar="NAME", help="By default segment_id, segment or id.")
     ] = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Rewrite your own table to the segment ids of another version, and list the orphans."""
@@ -76,10 +77,11 @@ def remap(
 
     with progress_bar() as progress, source_files([old, new], progress) as (before, after):
         report = remapping.remap(
-            before, after, data, output, orphans, id_column=id_column, progress=progress
+            before, after, data, output, orphans, id_column=id_column, encoding=encoding, progress=progress
         )
     if json:
         return print_json(report)
+    tell_encoding(data, report.encoding)
     say(
         f"Of {report.rows:,} rows, {report.carried:,} were carried, "
         f"{report.partly_carried:,} in part and {report.orphaned:,} not at all."

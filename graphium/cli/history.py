@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from graphium.cli.history_display import Lines, show_road
+from graphium.cli.options import Encoding
 from graphium.cli.output import err, plain, progress_bar
 from graphium.client import Client
 from graphium.errors import InvalidInput
@@ -71,9 +72,7 @@ def history(
         TimeUnit | None,
         Option(case_sensitive=False, help="What the events' times are, if they are bare numbers."),
     ] = None,
-    encoding: Annotated[
-        str | None, Option(metavar="NAME", help="That of CSV files, such as windows-1250.")
-    ] = None,
+    encoding: Encoding = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each answer.")] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf.")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from graphium.cli.options import Graph, Json
+from graphium.cli.options import Encoding, Graph, Json
 from graphium.cli.output import out, print_json, progress_bar, say, table
 from graphium.client import Client
 from graphium.layer_values import CLOSURES, SPEEDS, WriteMode
@@ -42,7 +42,7 @@ def load(
         TimeUnit | None,
         Option(help="What bare numbers in validFrom and validTo are, if that is unclear."),
     ] = None,
-    encoding: Annotated[str | None, Option(help="A CSV's encoding, such as cp1250.")] = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Write a file's rows to a layer. They follow the roads into every other version."""

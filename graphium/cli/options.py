@@ -14,6 +14,9 @@ Group = Annotated[str | None, Option(metavar="NAME", help="Only this group.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 KeepSource = Annotated[bool, Option("--keep-source", help="Attach the inputs to the version.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="A CSV's encoding, such as windows-1250.")
+]
 
 AREA_HELP = "A .poly or GeoJSON file, or a box as WEST,SOUTH,EAST,NORTH."
 Bounds = Annotated[

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from pathlib import Path
 
 from pydantic_core import to_json
 from rich import progress as bars
@@ -15,6 +15,7 @@ from rich.text import Text
 
 from graphium.errors import GraphiumError
 from graphium.progress import Progress
+from graphium.times import to_datetime
 
 _WIDTH_IN_A_PIPE = 1000
 
@@ -79,10 +80,15 @@ def many(count: int, noun: str) -> str:
 
 
 def when(milliseconds: int | None) -> str:
-    """Return a time in the local zone."""
+    """Return a time in the local zone, with the offset, so that an option reads it back alike."""
     if milliseconds is None:
         return ""
-    return datetime.fromtimestamp(milliseconds / 1000).strftime("%Y-%m-%d %H:%M:%S")
+    return to_datetime(milliseconds).astimezone().isoformat(" ", "seconds")
+
+
+def tell_encoding(file: Path, encoding: str | None) -> None:
+    if encoding:
+        say(f"{file.name} was read as {encoding} (see --encoding).")
 
 
 @contextmanager

@@ -40,14 +40,18 @@ class Reads(Calls):
         *,
         ids: Iterable[int] | None = None,
         bbox: tuple[float, float, float, float] | None = None,
+        layers: bool = True,
     ) -> list[dict[str, Any]]:
-        """Return all segments, those with some ids, or those in (west, south, east, north)."""
+        """Return all segments, those with some ids, or those in (west, south, east, north).
+
+        With `layers` they have their records as `xInfo`.
+        """
         lists = {"ids": ids, "bbox": bbox}
         query = {
             key: ",".join(map(str, value)) for key, value in lists.items() if value is not None
         }
         document = self._http.get(
-            dict[str, Any], path("segments/" + VERSION, graph, version), **query
+            dict[str, Any], path("segments/" + VERSION, graph, version), layers=layers, **query
         )
         return list(document.get(document["graphVersionMetadata"]["type"], []))
 

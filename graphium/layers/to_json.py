@@ -91,7 +91,7 @@ def with_xinfo(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator[pa
 
 def _info(row: Members) -> Members:
     tow = row["direction_tow"] if row["to_id"] is None else None
-    place = _shares(row) if tow is None else {"directionTow": tow} | _shares(row)
+    place = shares(row) if tow is None else {"directionTow": tow} | shares(row)
     return _with_fields(place, row, (*STRETCH, OWN_FIELDS))
 
 
@@ -101,10 +101,10 @@ def _record(row: Members) -> Members:
         place["directionTow"] = row["direction_tow"]
     if row["to_id"] is not None:
         place |= {"toSegmentId": row["to_id"], "toTow": row["to_tow"]}
-    return _with_fields(place | _shares(row), row, RESERVED)
+    return _with_fields(place | shares(row), row, RESERVED)
 
 
-def _shares(row: Members) -> Members:
+def shares(row: Members) -> Members:
     is_whole = (row["start"], row["end"]) == (0, 1)
     return {} if is_whole else {"startShare": row["start"], "endShare": row["end"]}
 

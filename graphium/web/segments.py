@@ -4,7 +4,6 @@ import math
 import re
 import zlib
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import chain, pairwise, starmap
 from typing import Any
@@ -148,11 +147,13 @@ def _with_records(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator
 
 
 async def _layers_for(library: Library, request: Request, version: Version) -> Ledger | None:
-    if _truth(request, "layers", True):
-        with suppress(Conflict):  # a satellite keeps no layers for its older versions
-            ledger = await library.ledger(version)
-            return ledger if ledger.names else None
-    return None
+    if not _truth(request, "layers", True):
+        return None
+    try:
+        ledger = await library.ledger(version)
+    except Conflict as error:  # a satellite keeps no layers for its older versions
+        raise Conflict(f"{error}, or add layers=false to get the segments alone") from None
+    return ledger if ledger.names else None
 
 
 def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -204,6 +204,29 @@ def test_xinfo_routes_segments_and_views(central, satellite, client, graph):
     assert satellite.http.get(routes["connections"] + "/default").json() == documents["connections"]
 
 
+def test_a_satellite_refuses_segments_whose_records_it_lacks(satellite, client, graph, files):
+    closed = OLD.segment("CF")["id"]
+    client.write_layer(graph, "closures", [{"segmentId": closed}])
+    eventually(lambda: "xInfo" in satellite.client.segments(graph, ids=[closed])[0])
+    client.import_version(files["new"], graph, "newer")
+    for version in "new", "newer":
+        client.activate(graph, version, force=True)
+
+    eventually(lambda: satellite.read(graph, "old", ids=closed).status_code == 409)
+    with pytest.raises(errors.Conflict, match="ask the central, or add layers=false"):
+        satellite.client.segments(graph, "old")
+    (bare,) = satellite.client.segments(graph, "old", ids=[closed], layers=False)
+    assert client.segments(graph, "old", ids=[closed]) == [bare | {"xInfo": {"closures": [{}]}}]
+
+
+def test_blocked_roads_are_posted_back_as_the_same_closures(central, client, graph):
+    closures = [on(OLD, "CD", startShare=0.25, endShare=0.5, validTo=4102444800000, reason="fair")]
+    client.write_layer(graph, "closures", closures)
+    route = f"blockedroads/graphs/{graph}"
+    assert central.http.post(route, json=central.http.get(route).json()).text == "1"
+    assert records(central, graph, "closures") == closures
+
+
 def test_a_busy_feed_loses_no_write_while_the_log_is_summarised(central, satellite, client, graph):
     roads = ["ABC", "CD", "CF", "DG"]
 

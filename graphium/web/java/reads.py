@@ -11,6 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from graphium.accounts import Role
 from graphium.formats.json_extras import embedded_xinfo, leading_to
+from graphium.formats.spellings import OWN_FIELDS
 from graphium.graph.arrays import Ints
 from graphium.graph.batches import array
 from graphium.layer_values import CLOSURES
@@ -126,8 +127,9 @@ def _blocked_roads(records: pa.Table, graph: pa.Table) -> Iterator[dict[str, Any
     for row, zone in zip(records.to_pylist(), zones, strict=True):
         fields = orjson.loads(row["data"])
         period = {
-            name: local_text(fields[name], zone)
+            name: local_text(fields.pop(name), zone)
             for name in ("validFrom", "validTo")
             if name in fields
         }
-        yield {"id": row["segment_id"], "linkDirectionForward": row["direction_tow"]} | period
+        road = {"id": row["segment_id"], "linkDirectionForward": row["direction_tow"]}
+        yield road | to_json.shares(row) | period | ({OWN_FIELDS: fields} if fields else {})
