@@ -20,6 +20,7 @@ from graphium.formats.json_reader import NOT_GEOJSON, read_json, read_zip
 from graphium.formats.json_writer import write_json, write_zip
 from graphium.graph.area import Area
 from graphium.graph.report import Tally
+from graphium.graph.schema import SCHEMA
 from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
 from graphium.model import check_name
@@ -28,7 +29,7 @@ from graphium.progress import Progress, silent
 from graphium.rdf import is_rdf
 from graphium.rdf.writer import write_ntriples
 from graphium.times import parse_time
-from graphium.versions import ImportReport
+from graphium.versions import Finding, ImportReport
 
 Writer = Callable[[GraphStream, Path], None]
 
@@ -58,7 +59,7 @@ def convert(
 ) -> ImportReport:
     """Make one graph of the inputs and write it. `output` is replaced whole or not at all."""
     output = Path(output)
-    _writer(output)
+    keeps_columns = _writer(output) is write_geoparquet
     if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
         raise InvalidInput(f"{output.name} is also an input: choose another name for the output")
     names = {"graph_name": graph_name, "version": version}
@@ -77,7 +78,11 @@ def convert(
         progress=progress,
     ) as graph:
         write_graph(GraphStream(graph.metadata.but(**names), tally.watch(graph.batches)), output)
-    return tally.report(graph.findings)
+    findings = list(graph.findings)
+    if not keeps_columns and (lost := [name for name in tally.columns if name not in SCHEMA.names]):
+        reason = "further column left out, since only Parquet can hold it"
+        findings.append(Finding(reason=reason, count=len(lost), examples=lost))
+    return tally.report(findings)
 
 
 def read(

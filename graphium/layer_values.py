@@ -52,6 +52,8 @@ class Written(Model):
     added: int
     erased: int | None = None
     """How many earlier records were erased in whole or in part, where that was counted."""
+    encoding: str | None = None
+    """That of a CSV, unless it is Unicode."""
 
 
 class LayerSummary(Model):

@@ -1,9 +1,11 @@
 import random
+import time
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from graphium.cli.output import when
 from graphium.errors import InvalidInput
 from graphium.time_spellings import TimeUnit, notation_of
 from graphium.times import LATEST, iso_time, local_text, parse_time, time_text, zone_at
@@ -129,3 +131,13 @@ def test_a_place_has_a_zone_which_is_looked_up_only_if_needed():
     assert read("2027-07-01 08:30", lambda: zone_at(16.37, 48.21)) == "2027-07-01T06:30:00Z"
     assert read("2027-07-01 08:30", zone_at(-30, 30)) == "2027-07-01T10:30:00Z"
     assert read("2027-07-01 08:30Z", lambda: 1 / 0) == "2027-07-01T08:30:00Z"
+
+
+def test_a_printed_time_is_read_back_as_the_same_instant():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "EST5")
+        time.tzset()
+        printed = when(1_798_738_200_000)
+    time.tzset()
+    assert printed == "2026-12-31 12:30:00-05:00"
+    assert parse_time(printed) == 1_798_738_200_000

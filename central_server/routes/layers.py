@@ -19,6 +19,7 @@ from graphium.accounts import Role
 from graphium.errors import InvalidInput
 from graphium.layer_values import WriteMode, Written
 from graphium.layers.from_json import Record, draft_of_records
+from graphium.layers.from_tables import encoding_of
 from graphium.model import Name
 from graphium.time_spellings import TimeUnit
 from graphium.web.access import Caller, guarded
@@ -116,7 +117,8 @@ async def put_upload(
             if large := await asyncio.to_thread(parsing.is_large, path):
                 await turn.enter_async_context(central.layers.lock("large file"))
             drafts = await parsing.parse(read, limits, path, large)
-        return await write(central, to, account, mode, drafts)
+        written = await write(central, to, account, mode, drafts)
+    return [each.but(encoding=encoding_of(drafts[each.layer])) for each in written]
 
 
 def _validated(records: list[Any]) -> Iterator[Record]:

@@ -77,11 +77,18 @@ def remap(
 
     with progress_bar() as progress, source_files([old, new], progress) as (before, after):
         report = remapping.remap(
-            before, after, data, output, orphans, id_column=id_column, encoding=encoding, progress=progress
+            before,
+            after,
+            data,
+            output,
+            orphans,
+            id_column=id_column,
+            encoding=encoding,
+            progress=progress,
         )
     if json:
         return print_json(report)
-    tell_encoding(data, report.encoding)
+    tell_encoding(report.encoding)
     say(
         f"Of {report.rows:,} rows, {report.carried:,} were carried, "
         f"{report.partly_carried:,} in part and {report.orphaned:,} not at all."

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from graphium.cli.options import Encoding, Graph, Json
-from graphium.cli.output import out, print_json, progress_bar, say, table
+from graphium.cli.output import out, print_json, progress_bar, say, table, tell_encoding
 from graphium.client import Client
 from graphium.layer_values import CLOSURES, SPEEDS, WriteMode
 from graphium.time_spellings import TimeUnit
@@ -59,6 +59,7 @@ def load(
         )
     if json:
         return print_json(written)
+    tell_encoding(written.encoding)
     erased = f" and erased {written.erased:,}" if written.erased else ""
     return say(f"Added {written.added:,} records to {layer}{erased}, on {graph}@{written.version}.")
 

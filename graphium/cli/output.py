@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from pydantic_core import to_json
 from rich import progress as bars
@@ -86,9 +85,9 @@ def when(milliseconds: int | None) -> str:
     return to_datetime(milliseconds).astimezone().isoformat(" ", "seconds")
 
 
-def tell_encoding(file: Path, encoding: str | None) -> None:
+def tell_encoding(encoding: str | None) -> None:
     if encoding:
-        say(f"{file.name} was read as {encoding} (see --encoding).")
+        say(f"The file was read as {encoding} (see --encoding).")
 
 
 @contextmanager

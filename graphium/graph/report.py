@@ -21,6 +21,7 @@ class Tally:
         self._segments: Counter[str] = Counter()
         self._centimetres: Counter[str] = Counter()
         self._connections = 0
+        self.columns: list[str] = []
         self._extremes: dict[str, list[int]] = {"lons": [], "lats": []}
 
     def watch(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -30,6 +31,7 @@ class Tally:
             yield batch
 
     def _add(self, batch: pa.RecordBatch) -> None:
+        self.columns = batch.column_names
         classes = batch.column("street_type").fill_null(NO_STREET_TYPE).dictionary_encode()
         names, numbers = classes.dictionary.to_pylist(), classes.indices.to_numpy()
         counts = np.bincount(numbers)

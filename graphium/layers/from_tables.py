@@ -45,6 +45,7 @@ from graphium.time_spellings import TimeUnit
 
 Check = Callable[[str, object], None]
 
+_ENCODING = b"encoding"
 _ROWS_AT_A_TIME = 8192
 _NAME_BYTES_AT_A_TIME = 2**24
 
@@ -72,7 +73,12 @@ def draft_of_file(
         data=_data(file, names, layer, erasing, limits),
     )
     check_places(draft, partial(where, table))
-    return draft
+    return draft.replace_schema_metadata({_ENCODING: file.encoding or ""})
+
+
+def encoding_of(draft: pa.Table) -> str | None:
+    """Return the encoding in which a draft's file was read, unless that is Unicode."""
+    return (draft.schema.metadata or {}).get(_ENCODING, b"").decode() or None
 
 
 def _places(

@@ -47,6 +47,9 @@ def test_metadata_and_unknown_columns_survive(tmp_path):
     with conversion.open_graph([tmp_path / "graph.parquet"]) as graph:
         assert graph.metadata == stream.metadata
         assert pa.Table.from_batches(graph.batches).equals(table)
+    for name, lost in ("copy.parquet", []), ("copy.json", [["counts"]]):
+        report = conversion.convert([tmp_path / "graph.parquet"], tmp_path / name)
+        assert [finding.examples for finding in report.findings] == lost
 
 
 @pytest.mark.parametrize("encoding", [None, "DELTA_LENGTH_BYTE_ARRAY"])

@@ -128,6 +128,13 @@ def test_exported_closures_have_times_that_a_spreadsheet_keeps(central, client, 
     assert client.records(graph, "closures") == [closure]
 
 
+def test_a_guessed_encoding_is_told(central, client, graph, tmp_path):
+    path = tmp_path / "towns.csv"
+    path.write_text(f"id;name\n{OLD.segment('CD')['id']};Łódź\n", "cp1250")
+    assert "read as windows-1250" in central.cli("layer", "load", graph, "towns", path).stdout
+    assert client.records(graph, "towns") == [on(OLD, "CD", name="Łódź")]
+
+
 def test_records_outlive_the_version_that_they_were_written_against(central, client, graph, files):
     client.write_layer(graph, "sensors", [on(NEW, "EB", name="first")], "new")
     client.import_version(files["old"], graph, "new", overwrite=True)

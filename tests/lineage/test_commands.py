@@ -138,7 +138,7 @@ def test_the_commands(tmp_path):
 
     polish = tmp_path / "polish.csv"
     polish.write_text(f"id;town\n{IDS['KL']};Łódź\n", "cp1250")
-    assert "polish.csv was read as windows-1250" in run("remap", polish)
+    assert "was read as windows-1250" in run("remap", polish)
     assert json.loads(run("remap", polish, "--encoding", "cp1251", "--json"))["encoding"] == (
         "windows-1251"
     )
