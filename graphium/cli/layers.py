@@ -1,5 +1,6 @@
 """Commands for users' records on a graph."""
 
+from datetime import UTC
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -142,17 +143,18 @@ def delete(graph: Graph, layer: Layer) -> None:
     say(f"Deleted layer {layer}.")
 
 
-def _is_time(value: object) -> bool:
-    return type(value) is int and EARLIEST <= value <= LATEST
+def _with_iso_times(layer: str, record: dict[str, Any]) -> dict[str, Any]:
+    """Nobody can read milliseconds, and a spreadsheet rounds them."""
+    from graphium.layers.periods import PERIOD, period_of
+
+    counts = {name: record[name] for name in PERIOD if type(record.get(name)) is int}
+    edges = zip(PERIOD, period_of(counts, layer, UTC), strict=True)
+    return record | {name: time_text(int(at)) for name, at in edges if EARLIEST <= at <= LATEST}
 
 
 def _present(layer: str, rows: list[dict[str, Any]], output: Path | None, kind: str) -> None:
-    if layer in (CLOSURES, SPEEDS):  # nobody can read milliseconds, and a spreadsheet rounds them
-        period = ("validFrom", "validTo")
-        rows = [
-            row | {end: time_text(row[end]) for end in period if _is_time(row.get(end))}
-            for row in rows
-        ]
+    if layer in (CLOSURES, SPEEDS):
+        rows = [_with_iso_times(layer, row) for row in rows]
     if output:
         from graphium.layers.to_tables import write_records
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
 import orjson
@@ -15,12 +15,12 @@ from graphium.layers.ledger import Ledger
 
 Members = dict[str, Any]
 
-_ROWS_AT_A_TIME = 4096
+_BYTES_AT_A_TIME = 128 << 10
 
 
-def record_list(rows: pa.Table) -> Iterator[bytes]:
+def record_list(blocks: Iterable[pa.Table]) -> Iterator[bytes]:
     """Yield a list of records in the form that a write takes."""
-    return _array(map(_record, _each(rows)))
+    return _array(map(_record, _each(blocks)))
 
 
 def orphan_list(rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
@@ -33,11 +33,13 @@ def orphan_list(rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
             "lat": row["lat"] / UNITS_PER_DEGREE,
             "record": _record(row),
         }
-        for row in _each(rows)
+        for row in _each([rows])
     )
 
 
-def xinfo_document(layer: str, rows: pa.Table, embedded: Iterable[Members]) -> Iterator[bytes]:
+def xinfo_document(
+    layer: str, blocks: Iterable[pa.Table], embedded: Iterable[Members]
+) -> Iterator[bytes]:
     """Yield the document of the xinfo routes: some segments, in order of id, and these rows."""
 
     def id_of(item: Members) -> int:
@@ -47,7 +49,7 @@ def xinfo_document(layer: str, rows: pa.Table, embedded: Iterable[Members]) -> I
         start = {"id": id, "connection": []} if "segment_id" in items[0] else items.pop(0)
         return add_xinfo(start, ((layer, row) for row in items), new_turns=True)
 
-    merged = heapq.merge(embedded, _each(rows), key=id_of)
+    merged = heapq.merge(embedded, _each(blocks), key=id_of)
     segments = (segment(id, list(items)) for id, items in groupby(merged, id_of))
     yield b'{"basesegment":'
     yield from _array(segments)
@@ -79,7 +81,7 @@ def with_xinfo(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator[pa
         ids = ids_of(batch)
         found: dict[int, list[tuple[str, Members]]] = {}
         for layer in ledger.names:
-            for row in _each(ledger.rows(layer, ids)):
+            for row in _each([ledger.rows(layer, ids)]):
                 found.setdefault(row["segment_id"], []).append((layer, row))
         extras = batch["extra"].to_pylist()
         for position, id in enumerate(ids.tolist()):
@@ -118,14 +120,18 @@ def _with_fields(place: Members, row: Members, reserved: tuple[str, ...]) -> Mem
     return members | {OWN_FIELDS: displaced} if displaced else members
 
 
-def _each(rows: pa.Table) -> Iterator[Members]:
-    for batch in rows.to_batches(_ROWS_AT_A_TIME):
-        yield from batch.to_pylist()
+def _each(blocks: Iterable[pa.Table]) -> Iterator[Members]:
+    for rows in filter(len, blocks):
+        for batch in rows.to_batches(_BYTES_AT_A_TIME * len(rows) // rows.nbytes + 1):
+            yield from batch.to_pylist()
 
 
 def _array(items: Iterable[Members]) -> Iterator[bytes]:
-    remaining, opening = iter(items), b"["
-    while some := list(islice(remaining, _ROWS_AT_A_TIME)):
-        yield opening + orjson.dumps(some)[1:-1]
-        opening = b","
-    yield b"]" if opening == b"," else b"[]"
+    chunk, separator = bytearray(b"["), b""
+    for item in items:
+        chunk += separator + orjson.dumps(item)
+        separator = b","
+        if len(chunk) >= _BYTES_AT_A_TIME:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk + b"]")

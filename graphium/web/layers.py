@@ -42,7 +42,7 @@ def layer_routes(library: Library) -> APIRouter:
         """A layer's records as they lie on a version, in the form that a write takes."""
         found, ledger = await with_ledger(library, graph, version)
         await _require_records(found, ledger, layer)
-        return await export(request, to_json.record_list(ledger.rows(layer)), found.headers)
+        return await export(request, to_json.record_list(blocks_of(ledger, layer)), found.headers)
 
     @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
     async def get_osrm_speeds(graph: str, version: str, layer: Name, request: Request) -> Response:

@@ -3,7 +3,9 @@
 import csv
 import json
 import re
+from functools import partial
 from io import BytesIO
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ import pytest
 from hypothesis import example, given, seed, settings
 from hypothesis import strategies as st
 
+from graphium.cli.layers import _present
 from graphium.formats.spellings import SPELLINGS
 from graphium.layers.from_json import Record, draft_of_records, drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
@@ -46,7 +49,7 @@ def placed(records):
 
 
 def listed(records):
-    return json.loads(b"".join(record_list(placed(records))))
+    return json.loads(b"".join(record_list([placed(records)])))
 
 
 def loaded(draft):
@@ -84,8 +87,22 @@ def test_an_export_loads_as_the_same_records(tmp_path_factory, suffix, records):
 @given(st.lists(st.tuples(stretches, fields), min_size=1, max_size=4))
 def test_an_xinfo_document_loads_as_the_same_records(records):
     records.sort(key=lambda record: record[0][0])
-    document = b"".join(xinfo_document("tolls", placed(records), ()))
+    document = b"".join(xinfo_document("tolls", [placed(records)], ()))
     assert alike(loaded(drafts_of_xinfo(BytesIO(document), False, ())["tolls"])) == alike(records)
+
+
+@pytest.mark.parametrize("write", [record_list, partial(xinfo_document, "tolls", embedded=())])
+def test_a_list_of_large_records_is_made_a_little_at_a_time(write):
+    blocks = (placed([((id, *WHOLE[1:]), {"note": "a" * 50_000})]) for id in range(100))
+    chunks = list(islice(write(blocks), 3))
+    assert max(map(len, chunks)) < 200_000
+    assert len(list(blocks)) > 80
+
+
+def test_a_stored_speed_is_exported_with_the_time_that_routing_reads(tmp_path):
+    rows = [{"segmentId": 7, "speed": 5, "validTo": end} for end in (1798736400, 1798736400000)]
+    _present("speeds", rows, tmp_path / "out.csv", "records")
+    assert (tmp_path / "out.csv").read_text().count("2026-12-31T17:00:00Z") == 2
 
 
 def test_fields_have_their_own_columns_and_text_stays_text_in_a_spreadsheet(tmp_path):

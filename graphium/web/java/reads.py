@@ -17,7 +17,6 @@ from graphium.graph.batches import array
 from graphium.layer_values import CLOSURES
 from graphium.layers import to_json
 from graphium.layers.ledger import Ledger
-from graphium.layers.records import PLACED
 from graphium.model import Name
 from graphium.routing.periods import zones_of_segments
 from graphium.store.unpacked import Unpacked
@@ -86,8 +85,7 @@ def java_read_routes(library: Library) -> APIRouter:
         embedded = await imported_xinfo(library, found, owner, type)
         if embedded is None and not await short_read(lambda: any(_owned(ledger, type, owner))):
             return Response(headers=found.headers)
-        rows = pa.concat_tables([PLACED.empty_table(), *_owned(ledger, type, owner)])
-        chunks = to_json.xinfo_document(type, rows, embedded or ())
+        chunks = to_json.xinfo_document(type, _owned(ledger, type, owner), embedded or ())
         return await export(request, chunks, found.headers)
 
     @router.get(BLOCKED_ROADS)
