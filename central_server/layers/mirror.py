@@ -9,7 +9,7 @@ from central_server.layers import log
 from central_server.snapshot import log_head
 from graphium.graph.batches import array
 from graphium.layers.ledger import EMPTY, Change, Ledger
-from graphium.layers.records import LOGGED, live
+from graphium.layers.records import LOGGED, live, taken
 from graphium.store.catalog import Catalog
 from graphium.store.files import Files
 from graphium.store.folders import locked
@@ -49,4 +49,4 @@ def _last_of_each(entries: list[pa.Table]) -> pa.Table:
     if (ids[1:] > ids[:-1]).all():  # as one write leaves them
         return rows
     _, from_end = np.unique(ids[::-1], return_index=True)
-    return rows.take(len(rows) - 1 - from_end)
+    return taken([rows], len(rows) - 1 - from_end)

@@ -1,17 +1,20 @@
 """Reading an uploaded file of records. A large one is read in a process of its own."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
-from graphium.apart import apart_if
+from graphium.apart import apart
 from graphium.layers.from_json import drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
 from graphium.layers.placing import has_segments
-from graphium.progress import Progress
+from graphium.layers.records import release_memory
+from graphium.progress import Progress, silent
+from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
 from graphium.time_spellings import TimeUnit
 
@@ -28,7 +31,21 @@ def is_large(path: Path) -> bool:
 
 
 async def parse(read: Reader, limits: LayerLimits, path: Path, large: bool) -> Drafts:
-    return await apart_if(large, partial(read, limits, path), path.parent)
+    if not large:
+        return await asyncio.to_thread(read, limits, path, silent)
+    pa.default_memory_pool().release_unused()
+    files = await apart(partial(_saved, read, limits, path), path.parent)
+    return {layer: await asyncio.to_thread(open_mapped, file) for layer, file in files.items()}
+
+
+def _saved(read: Reader, limits: LayerLimits, path: Path, progress: Progress) -> dict[str, Path]:
+    """Hand drafts over as files. On the way through a pipe they would be copied four times."""
+    files = {}
+    for number, (layer, draft) in enumerate(read(limits, path, progress).items()):
+        files[layer] = path.with_name(f".draft-{number}")
+        release_memory(len(draft))
+        write_mapped(draft, files[layer])
+    return files
 
 
 def table(

@@ -25,6 +25,10 @@ from graphium.graph.arrays import Ints, Mask
 
 ID_COLUMNS = ("segment_id", "segment", "id")
 
+_OTHER_FORMATS = {
+    rb"\x1f\x8b": "it is packed with gzip: unpack it first",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "it is JSON: save its records as CSV or Parquet",
+}
 _SPREADSHEET_DIGITS = 15
 _ROUNDED = (
     "which a spreadsheet has rounded: go back to the original ids, and import that column as text"
@@ -71,10 +75,13 @@ def read_file(
     try:
         with path.open("rb") as opened:
             file = opened if opened.seekable() else io.BytesIO(opened.read())
-            if file.read(4) == b"PAR1":
+            if (start := file.read(64)).startswith(b"PAR1"):
                 stored = _read_parquet(path, check_size)
                 table = _named(stored).replace_schema_metadata()
                 return UserFile(table, stored, None, stored.column_names)
+            for pattern, reason in _OTHER_FORMATS.items():
+                if re.match(pattern, start):
+                    raise InvalidInput(reason)
             file.seek(0)
             sheet = read_sheet(file, keys, encoding, as_written)
             values, cells = gathered(sheet, check_size)

@@ -17,7 +17,7 @@ from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.ledger import Ledger
 from graphium.layers.periods import ALWAYS, Period, during, period_of
 from graphium.layers.placing import Placer
-from graphium.layers.records import LOGGED, removals, with_columns, with_new_ids
+from graphium.layers.records import LOGGED, only, removals, with_columns, with_new_ids
 from graphium.times import zone_at
 
 Row = dict[str, Any]
@@ -31,13 +31,17 @@ def overlapping(placed: Ledger, records: Ledger, layer: str, places: pa.Table) -
     """Return the logged records that have a piece at any of the places."""
     if layer not in placed.names or layer not in records.names:
         return LOGGED.empty_table()
-    nearby = placed.rows(layer, np.unique(array(places, "segment_id")))
-    logged = records.rows(layer, np.unique(array(nearby, "id")))
-    nearby = nearby.filter(pc.is_in(nearby["id"], logged["id"]))
-    points = logged.select(["lon", "lat"]).take(pc.index_in(nearby["id"], logged["id"]))
-    pieces = with_columns(nearby, LOGGED, lon=points["lon"], lat=points["lat"])
-    _, is_hit = subtract(pieces, places, layer)
-    return logged.filter(is_among(array(logged, "id"), np.sort(array(nearby, "id")[is_hit])))
+    ids, hit = array(places, "segment_id"), [np.empty(0, np.int64)]
+    for nearby in placed.blocks_with(layer, np.unique(ids)):
+        first, last = array(nearby, "segment_id")[[0, -1]]
+        logged = records.rows(layer, np.unique(array(nearby, "id")))
+        nearby = nearby.filter(pc.is_in(nearby["id"], logged["id"]))
+        points = logged.select(["lon", "lat"]).take(pc.index_in(nearby["id"], logged["id"]))
+        pieces = with_columns(nearby, LOGGED, lon=points["lon"], lat=points["lat"])
+        _, is_hit = subtract(pieces, only(places, (first <= ids) & (ids <= last)), layer)
+        hit.append(array(nearby, "id")[is_hit])
+    found = records.blocks_with(layer, np.unique(np.concatenate(hit)))
+    return pa.concat_tables([LOGGED.empty_table(), *found])
 
 
 def erasure(hit: pa.Table, placer: Placer, layer: str, places: pa.Table) -> pa.Table:
@@ -58,20 +62,21 @@ def subtract(pieces: pa.Table, places: pa.Table, layer: str) -> tuple[pa.Table, 
     is_stretch = np.asarray(pieces["to_id"].is_null())
     is_gone = is_stretch.copy()
     is_apart = np.ones(len(pieces), bool)
+    place_ids = array(places, "segment_id")
+    is_whole = (
+        (array(places, "start") == 0)
+        & (array(places, "end") == 1)
+        & np.asarray(places["to_id"].is_null())
+        & ~(_may_have_period(places) & (layer in ROUTING_FIELDS))
+    )
     for direction in (True, False):  # whole segments, the usual case, need no loop
-        along = places.filter(_runs(places, direction))
-        whole = along.filter(
-            (array(along, "start") == 0)
-            & (array(along, "end") == 1)
-            & np.asarray(along["to_id"].is_null())
-            & ~(_may_have_period(along) & (layer in ROUTING_FIELDS))
-        )
-        is_gone &= ~_runs(pieces, direction) | is_among(ids, np.sort(array(whole, "segment_id")))
-        is_apart &= ~_runs(pieces, direction) | ~is_among(ids, np.sort(array(along, "segment_id")))
+        along, across = _runs(places, direction), ~_runs(pieces, direction)
+        is_gone &= across | is_among(ids, np.sort(place_ids[along & is_whole]))
+        is_apart &= across | ~is_among(ids, np.sort(place_ids[along]))
 
     doubtful = np.flatnonzero(~is_gone & ~is_apart)
     is_hit, left = is_gone, [pieces.filter(is_apart)]
-    near = places.filter(is_among(array(places, "segment_id"), np.sort(ids[doubtful])))
+    near = only(places, is_among(place_ids, np.sort(ids[doubtful])))
     near = near.drop_columns("id").sort_by("segment_id").combine_chunks()
     for start in range(0, len(doubtful), _ROWS_AT_A_TIME):
         rows = doubtful[start : start + _ROWS_AT_A_TIME]

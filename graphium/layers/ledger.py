@@ -24,7 +24,7 @@ from graphium.graph.arrays import Ints, Mask, is_among
 from graphium.graph.batches import rows_with
 from graphium.layer_values import LogHead
 from graphium.layers.limits import Size
-from graphium.layers.records import live, taken
+from graphium.layers.records import live, only, release_memory, taken
 from graphium.model import Model
 from graphium.store.folders import Stamp, stamp
 from graphium.store.mapped import open_mapped, write_mapped
@@ -132,6 +132,12 @@ class Ledger:
             if len(block := _merged(tables, removals=False)):
                 yield block.drop_columns(_SEQ)
 
+    def blocks_with(self, layer: str, keys: Ints) -> Iterator[pa.Table]:
+        """Yield a layer's rows with some rising, distinct keys. The rows of a key stay together."""
+        cuts = np.flatnonzero(np.diff(self.sizes(keys).cumsum() // _BLOCK_BYTES)) + 1
+        blocks = (self.rows(layer, each) for each in np.split(keys, cuts) if layer in self.names)
+        return filter(len, blocks)
+
     def size(self, layers: Iterable[str]) -> Size:
         return Size.of(block for layer in layers for block in self.blocks(layer, _BLOCK_BYTES))
 
@@ -164,7 +170,7 @@ class Ledger:
         if after is None or after < stack.since:
             return Change(self.rows(layer), whole=True)
         newer = [self._runs[file].table for file, seq in stack.runs if seq > after]
-        tables = [table.filter(table[_SEQ].to_numpy() > after) for table in newer]
+        tables = [only(table, table[_SEQ].to_numpy() > after) for table in newer]
         return Change(_merged(tables or [self._stack(layer)[0].table[:0]]).drop_columns(_SEQ))
 
     def mark(self, layer: str) -> Mark | None:
@@ -202,6 +208,7 @@ class Ledger:
         if not len(change.rows):
             return stack if stack.runs else None
         tables = [change.rows.append_column(_SEQ, [np.full(len(change.rows), seq)])]
+        release_memory(len(change.rows))
         runs, since = list(stack.runs), stack.since
         while runs and len(self._runs[runs[-1][0]].table) <= _GROWTH * sum(map(len, tables)):
             tables.insert(0, self._runs[runs.pop()[0]].table)

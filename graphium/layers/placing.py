@@ -19,6 +19,7 @@ from graphium.layers.records import (
     blocks_of,
     live,
     only,
+    release_memory,
     removals,
     taken,
     with_columns,
@@ -89,17 +90,22 @@ def placed_change(
 
     `view` is the graph itself or a subset of it, and `before` holds its rows so far.
     """
+    release_memory(len(change.rows))
     pieces = _within(placer.place(change.rows).pieces, view)
-    added = live(pieces)
-    rows = with_columns(added, PLACED, node_id=_turn_nodes(added, view))
+    touched = np.unique(array(pieces, "segment_id"))
+    pieces = live(pieces)
+    rows = with_columns(pieces, PLACED, node_id=_turn_nodes(pieces, view))
     if not change.whole:
-        touched = np.unique(array(pieces, "segment_id"))
-        earlier = before.rows(layer, touched) if layer in before.names else PLACED.empty_table()
-        kept = earlier.filter(~is_among(array(earlier, "id"), array(change.rows, "id")))
-        rows = pa.concat_tables([kept, rows])
+        rows = pa.concat_tables([*_kept(before, layer, touched, array(change.rows, "id")), rows])
         emptied = pa.table({"segment_id": np.setdiff1d(touched, array(rows, "segment_id"))})
         rows = pa.concat_tables([rows, removals(with_columns(emptied, PLACED))])
     return Change(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.whole)
+
+
+def _kept(before: Ledger, layer: str, segments: Ints, changed: Ints) -> Iterator[pa.Table]:
+    """Yield the rows on some segments, but for those of changed records."""
+    for block in before.blocks_with(layer, segments):
+        yield block.filter(~is_among(array(block, "id"), changed))
 
 
 def has_segments(graph: pa.Table, ids: Ints) -> Mask:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from graphium.errors import InvalidInput
 from graphium.graph.arrays import Ints, Mask
 
-_BLOCK_ROWS = 2**16
+_BLOCK_ROWS, _MANY_ROWS = 2**16, 2**18
 
 _PLACE = [
     ("direction_tow", pa.bool_()),  # null: both
@@ -111,7 +111,17 @@ def only(rows: pa.Table, chosen: Mask) -> pa.Table:
 def taken(tables: list[pa.Table], rows: Ints) -> pa.Table:
     """Take rows of tables that are laid end to end. Only one column at a time is copied twice."""
     whole = pa.concat_tables(tables)
-    return pa.table([column.take(rows) for column in whole.columns], schema=whole.schema)
+    columns = []
+    for column in whole.columns:
+        release_memory(len(whole))
+        columns.append(column.take(rows))
+    return pa.table(columns, schema=whole.schema)
+
+
+def release_memory(rows: int) -> None:
+    """Arrow keeps the memory that it has freed, which counts in work on many rows."""
+    if rows > _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
 
 
 def blocks_of(rows: pa.Table, size: int = _BLOCK_ROWS) -> Iterator[pa.Table]:
@@ -120,6 +130,7 @@ def blocks_of(rows: pa.Table, size: int = _BLOCK_ROWS) -> Iterator[pa.Table]:
 
 
 def to_bytes(table: pa.Table) -> bytes:
+    release_memory(len(table))
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:

@@ -1,5 +1,6 @@
 """The limits on a write and on a graph's layers, on a central that allows ten records."""
 
+import gzip
 import io
 import json
 
@@ -10,6 +11,7 @@ import pytest
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.formats import json_blocks
+from graphium.formats.tables import read_file
 from graphium.layers.from_json import drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
@@ -94,3 +96,17 @@ def test_an_xinfo_document_is_read_in_blocks_and_no_further_than_its_limit(monke
     for damaged in (text[:-1], text[:-30], text + b"]", b"{}"):
         with pytest.raises(InvalidInput):
             drafts_of_xinfo(io.BytesIO(damaged), False, ())
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (gzip.compress(b"segment_id\n1\n", mtime=0), "packed with gzip"),
+        (b'[\n  {"segmentId": 1}\n]', "it is JSON"),
+        (b'{"type": "FeatureCollection", "features": []}', "it is JSON"),
+    ],
+)
+def test_a_file_in_another_format_is_refused_by_its_first_bytes(tmp_path, content, reason):
+    (path := tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(InvalidInput, match=reason):
+        read_file(path)

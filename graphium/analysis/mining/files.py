@@ -18,6 +18,8 @@ from graphium.formats import texts
 from graphium.paths import require_readable
 
 _HEADER = re.compile(r"\s*#\s*([0-9]{1,18})\s+([0-9]{1,18})\s*")
+_CSV_ROW = re.compile(r'("?[-+]?[0-9]+"? *[,;] *)+("?[-+]?[0-9]+"?)?')
+_CSV_HEADER = re.compile(r'(?i)"?(source|src|from)\w*"?[,;\s]+"?(target|dst|to)\w*"?([,;\s].*)?')
 _NOT_A_NUMBER = re.compile(r"(?<!\S)(?![-+]?[0-9]{1,18}(?!\S))\S+")
 
 
@@ -82,10 +84,14 @@ def _lines(path: Path) -> _Lines:
                 lines.header = int(header[1]), int(header[2])
             if not (text := line.partition("#")[0].strip()):
                 continue
+            if not lines.vertices and _CSV_HEADER.fullmatch(text):
+                continue
+            if _CSV_ROW.fullmatch(text):
+                text = re.sub('[,;"]', " ", text)
             if bad := _NOT_A_NUMBER.search(text):
                 raise InvalidInput(
                     f"line {number} has {bad[0][:30]!r}, where only whole numbers of up to 18 "
-                    "digits belong, in UTF-8 and with spaces between"
+                    "digits belong, in UTF-8 and with spaces or commas between"
                 )
             vertex, *others = map(int, text.split())
             if not others:

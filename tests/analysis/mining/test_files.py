@@ -71,6 +71,7 @@ def test_parallel_edges_keep_their_number_and_labels(write):
     [
         ("", {}, "no vertices"),
         ("0 1\n1 x", {}, "line 2 has 'x'"),
+        ("0 1 1,5", {}, "line 1 has '1,5'"),
         ("0 1 1.5", {}, "line 1 has '1.5'"),
         ("0 1 " + "9" * 19, {}, "line 1 has '9+', where"),
         ("0 1\n\n1", {}, "line 3 lacks the label of vertex 1"),
@@ -90,6 +91,14 @@ def test_parallel_edges_keep_their_number_and_labels(write):
 def test_a_bad_graph_is_refused(write, text, options, message):
     with pytest.raises(InvalidInput, match=f"some.graph.*{message}"):
         mining.read(write(text), **options)
+
+
+@pytest.mark.parametrize(
+    "text", ["5,7\n7, 9", 'Source;Target\r\n"5";"7"\r\n7;9;', "from\tto\n5\t7\n7\t9"]
+)
+def test_an_edge_list_may_be_a_csv(write, text):
+    graph = mining.read(write(text))
+    assert graph.ids[graph.ends].tolist() == [[5, 7], [7, 9]]
 
 
 def test_the_report_and_the_embeddings(write, tmp_path):
