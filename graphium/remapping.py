@@ -25,6 +25,7 @@ from graphium.progress import Progress, silent
 
 REASON = "orphan_reason"
 _DECIMALS = 7
+_ROWS_AT_A_TIME = 2**17
 
 
 @dataclass(frozen=True)
@@ -154,19 +155,21 @@ def _carried(records: _Records, links: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Return the new places, whose `direction_tow` is false if flipped, and the lost stretches."""
     along = np.ones(len(records.ids), bool)
     asked = {"segment_id": records.ids, "start": records.start, "end": records.end}
-    carried = carry(pa.table(asked | {"direction_tow": along}), links)
-    places, lost = carried.places, carried.lost
+    whole, placed, unplaced = pa.table(asked | {"direction_tow": along}), [], []
+    for start in range(0, len(whole) or 1, _ROWS_AT_A_TIME):
+        carried = carry(whole.slice(start, _ROWS_AT_A_TIME), links)
+        placed.append(_numbered_from(start, carried.places))
+        unplaced.append(_numbered_from(start, carried.lost))
+    places, lost = pa.concat_tables(placed), pa.concat_tables(unplaced)
 
     rows = array(lost, "row")
-    reasons = np.select(
-        [
-            ~is_among(records.ids[rows], array(links, "old_id")),
-            is_among(rows, array(places, "row")),
-        ],
-        ["not in the old version", "this part is gone"],
-        "gone",
-    )
-    lost = lost.append_column("reason", pa.array(reasons.tolist(), TEXT))
+    reasons = {
+        "not in the old version": ~is_among(records.ids[rows], array(links, "old_id")),
+        "this part is gone": is_among(rows, array(places, "row")),
+        "gone": np.ones(len(rows), bool),
+    }
+    first = np.argmax(list(reasons.values()), axis=0)
+    lost = lost.append_column("reason", pa.array(list(reasons), TEXT).take(first))
     lone = [records.file.table[name] for name, twin in records.sided.items() if twin is None]
     if lone:
         is_set = np.any([np.asarray(column.is_valid()) for column in lone], axis=0)
@@ -179,6 +182,11 @@ def _carried(records: _Records, links: pa.Table) -> tuple[pa.Table, pa.Table]:
         )
         lost = pa.concat_tables([lost, whole]).sort_by("row")
     return places, lost
+
+
+def _numbered_from(start: int, stretches: pa.Table) -> pa.Table:
+    at = stretches.column_names.index("row")
+    return stretches.set_column(at, "row", pa.array(array(stretches, "row") + start))
 
 
 def _moved_rows(records: _Records, places: pa.Table) -> pa.Table:
@@ -217,8 +225,9 @@ def _rows_at(records: _Records, stretches: pa.Table) -> pa.Table:
     for name, shares, before in ((first, start, records.start), (last, end, records.end)):
         values = pa.array(shares)
         if file.style:
-            texts = pc.replace_substring(pa.array(shares.round(_DECIMALS)).cast(TEXT), ".", mark)
-            values = pa.array(map(file.style.quoted, texts.to_pylist()), TEXT)
+            coded = pa.array(shares.round(_DECIMALS)).dictionary_encode()
+            texts = pc.replace_substring(coded.dictionary.cast(TEXT), ".", mark)
+            values = pa.array(map(file.style.quoted, texts.to_pylist()), TEXT).take(coded.indices)
         result = _with_column(file, result, name, values, shares != before[rows])
     return result
 
