@@ -57,6 +57,15 @@ def test_start_and_end_move_along(tmp_path):
     assert output == "segmentId,startShare,endShare\n{FE},0.7,0.9\n"  # as a layer is exported
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [("dir", "tow", "bkw"), ("linkDirectionForward", "1", "0"), ("side", "forward", "backward")],
+)
+def test_a_direction_turns_round_under_any_name(tmp_path, name, before, after):
+    _, output, _ = remapped(tmp_path, f"id,{name}\n{{EF}},{before}\n")
+    assert output == f"id,{name}\n{{FE}},{after}\n"
+
+
 def test_columns_for_each_direction_change_places(tmp_path):
     _, output, _ = remapped(tmp_path, "id,speed_tow,speed_bkw\n{EF},30,50\n")
     assert output == "id,speed_tow,speed_bkw\n{FE},50,30\n"
