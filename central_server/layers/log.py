@@ -168,7 +168,9 @@ def rows_of(stored: Row, files: Files) -> pa.Table:
 
 
 def _token_at(connection: sa.Connection, graph: str, seq: int) -> str | None:
-    return connection.scalar(sa.select(log.c.token).where(log.c.graph == graph, log.c.seq == seq))
+    query = sa.select(log.c.token).where(log.c.graph == graph, log.c.seq == seq)
+    token: str | None = connection.scalar(query)
+    return token
 
 
 def _of(graph: str, layer: str) -> sa.ColumnElement[bool]:

@@ -126,7 +126,8 @@ def _batches(graph: Unpacked, positions: Ints | None) -> Iterator[pa.RecordBatch
     """Return the segments for a chunk at a time. Until then, a position takes only one bit."""
     rows = CHUNK_BYTES // _SEGMENT_BYTES
     if positions is None:
-        return iter(graph.table.to_batches(rows))
+        whole: list[pa.RecordBatch] = graph.table.to_batches(rows)
+        return iter(whole)
     chosen = np.zeros(len(graph.table), bool)
     chosen[positions] = True
     bits, firsts = np.packbits(chosen), [*positions[::rows].tolist(), len(chosen)]
