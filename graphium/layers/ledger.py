@@ -263,10 +263,10 @@ def _merged(tables: list[pa.Table], removals: bool = True) -> pa.Table:
     """Merge runs, given from the oldest, with one copy of the rows that count."""
     if len(tables) == 1:
         return tables[0] if removals else live(tables[0])
-    keys = np.concatenate([_keys(table) for table in tables])
     counts = np.concatenate([_counting(tables, at, removals) for at in range(len(tables))])
-    rows = np.flatnonzero(counts)
-    return taken(tables, rows[np.argsort(keys[rows], kind="stable")])
+    order = np.argsort(np.concatenate([_keys(table) for table in tables])[counts], kind="stable")
+    order = np.flatnonzero(counts)[order]
+    return taken(tables, order)
 
 
 def _counting(tables: list[pa.Table], at: int, removals: bool) -> Mask:

@@ -111,10 +111,10 @@ def only(rows: pa.Table, chosen: Mask) -> pa.Table:
 def taken(tables: list[pa.Table], rows: Ints) -> pa.Table:
     """Take rows of tables that are laid end to end. Only one column at a time is copied twice."""
     whole = pa.concat_tables(tables)
-    columns = []
-    for column in whole.columns:
+    columns = {}
+    for name in sorted(whole.column_names, key=lambda name: name != "data"):  # the largest first
         release_memory(len(whole))
-        columns.append(column.take(rows))
+        columns[name] = whole[name].take(rows)
     return pa.table(columns, schema=whole.schema)
 
 
