@@ -272,7 +272,7 @@ def _merged(tables: list[pa.Table], removals: bool = True) -> pa.Table:
 def _counting(tables: list[pa.Table], at: int, removals: bool) -> Mask:
     """Tell which rows of one run have keys that no newer run has."""
     keys = _keys(tables[at])
-    counts = np.asarray(tables[at]["data"].is_valid(), bool) | removals
+    counts: Mask = np.asarray(tables[at]["data"].is_valid(), bool) | removals
     for newer in tables[at + 1 :]:
         counts &= ~is_among(keys, _keys(newer))
     return counts
