@@ -103,7 +103,7 @@ class Gate:
                 f"version {version} fails its checks{against}:\n"
                 + "".join(f"  {failure}\n" for failure in failures)
                 + f"For details run: graphium check {change.graph.name} {version}\n"
-                "If the change is meant, go on with --force (force=true)"
+                "If the change is meant, publish or activate it with --force (force=true)"
             )
         save_admitted(change, basis, self._found)
 

@@ -54,6 +54,8 @@ class Written(Model):
     """How many earlier records were erased in whole or in part, where that was counted."""
     encoding: str | None = None
     """That of a CSV, unless it is Unicode."""
+    waits_for_repair: bool | None = None
+    """True on a diverged graph, whose members get no writes."""
 
 
 class LayerSummary(Model):

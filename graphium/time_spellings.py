@@ -126,6 +126,11 @@ def _unit(kinds: Counter[str], examples: dict[str, str], relative: bool) -> Time
         ):
             return TimeUnit.MILLISECONDS
     shown = [text[:30] for text in examples.values()]
+    if all(re.fullmatch(_SPREADSHEET_DAY, text) for text in shown):
+        raise InvalidInput(
+            f"the time {shown[0]} could be a spreadsheet's count of days: format it as a date "
+            "there. If it is milliseconds or seconds, add ms or s, or give --time-unit"
+        )
     if kinds.total() == 1:
         raise InvalidInput(
             f"the time {shown[0]} could be milliseconds, seconds or a date: write it like "

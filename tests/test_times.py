@@ -62,7 +62,7 @@ def test_spellings_of_one_time(value):
         ("30.02.2026", "day"),
         ("31.12.2026 25:00", "no day has"),
         ("31.12.2026 18:00 PM", "AM or PM"),
-        ("46387", "could be"),
+        ("46387", "could be a spreadsheet"),
         ("45306.3541666667", "spreadsheet"),
         ("31122026", "could be"),
         ("2026123118", "could be"),

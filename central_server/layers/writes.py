@@ -15,10 +15,11 @@ from central_server.layers import log
 from central_server.layers.log import Entry, Kind
 from central_server.snapshot import Graph
 from central_server.workshop import Work
-from graphium.errors import Conflict, NotFound
+from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.layer_values import Origin, WriteMode, Written
 from graphium.layers.anchoring import anchored
 from graphium.layers.erasing import erasure, overlapping
+from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.limits import Size
 from graphium.layers.records import LOGGED, removals
 
@@ -57,6 +58,8 @@ async def write(
 ) -> list[Written]:
     """Write drafts to their layers, all or none."""
     graph, version = target.graph, target.version
+    for layer in drafts:
+        await _check_name(central, graph, layer)
     table = (await central.cache.segments(graph.part(graph.name, version))).unpacked.table
     async with AsyncExitStack() as turns:
         for layer in sorted(drafts):
@@ -88,7 +91,8 @@ async def write(
             reads_first = mode in (WriteMode.UPDATE, WriteMode.ERASE)
             entries = [each.entry for each in made]
             if await commit(central, graph, account, entries, record, reads_first, room):
-                return [each.written for each in made]
+                waits = graph.fleet.diverged or None
+                return [each.written.but(waits_for_repair=waits) for each in made]
 
 
 async def delete_layer(
@@ -162,6 +166,14 @@ async def commit(
             return True
 
         return (await central.graphs.change(graph.name, account, append))[0]
+
+
+async def _check_name(central: Central, graph: Graph, layer: str) -> None:
+    """Refuse a new layer such as `Closures`, which would close nothing."""
+    meant = layer.lower()
+    is_misspelled = meant in ROUTING_FIELDS and meant != layer
+    if is_misspelled and layer not in (await central.layers.records(graph)).names:
+        raise InvalidInput(f"routing would not read a layer named {layer}: call it {meant}")
 
 
 async def _room(central: Central, graph: Graph, added: Size, replaced: Iterable[str]) -> int | None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from graphium.cli.options import Encoding, Graph, Json
-from graphium.cli.output import out, print_json, progress_bar, say, table, tell_encoding
+from graphium.cli.output import many, out, print_json, progress_bar, say, table, tell_encoding
 from graphium.client import Client
 from graphium.layer_values import CLOSURES, SPEEDS, WriteMode
 from graphium.time_spellings import TimeUnit
@@ -62,7 +62,10 @@ def load(
         return print_json(written)
     tell_encoding(written.encoding)
     erased = f" and erased {written.erased:,}" if written.erased else ""
-    return say(f"Added {written.added:,} records to {layer}{erased}, on {graph}@{written.version}.")
+    say(f"Added {many(written.added, 'record')} to {layer}{erased}, on {graph}@{written.version}.")
+    if written.waits_for_repair:
+        say(f"No satellite gets this until the graph is repaired. See: graphium status {graph}")
+    return None
 
 
 @commands.command("list")

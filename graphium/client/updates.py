@@ -167,7 +167,7 @@ class Updates(Versions, Rollouts, Administration):
         )
         if activate and version.version != current:
             if entry := self._intervention(version):
-                return done.but(held_back=f"{entry.account} has decided otherwise ({entry.action})")
+                return done.but(held_back=f"{entry.account} has since {_what_was_done(entry)}")
             self.activate(graph, version.version, group, watch=watch)
             return done.but(published=unpublished, activated=True)
         if unpublished:
@@ -200,6 +200,13 @@ class Updates(Versions, Rollouts, Administration):
                     return
                 yield entry
             before = entries[-1].id
+
+
+def _what_was_done(entry: AuditEntry) -> str:
+    if entry.action == "cancel":
+        return "cancelled an activation"
+    verb = "rolled back to" if entry.action == "commit rollback" else "activated"
+    return f"{verb} {entry.version}"
 
 
 def _updates(history: UpdateHistory) -> list[Metadata]:

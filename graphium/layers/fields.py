@@ -53,6 +53,14 @@ _DIRECTION = re.compile(
     "|".join([*map("|".join, DIRECTION_WORDS), "(north|south|east|west|in|out)bound"]),
     re.IGNORECASE,
 )
+_OTHER_UNIT = re.compile(r"mph|mi/h|m/s|miles per hour|knots?", re.IGNORECASE)
+_MODE_NAME = _any_word(r"modes? vehicles? applies only fahrzeug\w* verkehrsmittel")
+_MODE = re.compile(
+    r"(?<![a-z])(car|truck|hgv|bus|buse|bike|bicycle|pedestrian|foot|lkw|pkw)s?(?![a-z])",
+    re.IGNORECASE,
+)
+_IN_FORCE_NAME = re.compile(r"(is_)?(closed|blocked|active|enabled|gesperrt|aktiv)")
+_NO = re.compile(r"false|no|n|0(\.0)?|falsch|nein", re.IGNORECASE)
 _twin = lru_cache(maxsize=1024)(other_side)
 _plain = lru_cache(maxsize=1024)(plain_name)
 
@@ -75,6 +83,25 @@ def check_speed(speed: object) -> None:
     if isinstance(speed, bool) or not isinstance(speed, int | float) or not 0 <= speed <= FASTEST:
         found = "is missing" if speed is None else f"is {str(speed)[:30]!r}"
         raise InvalidInput(f"speed {found}, but must be a number of km/h from 0 to {FASTEST}")
+
+
+def check_holds_as_meant(name: str, value: object) -> None:
+    """Refuse an own field that gives a new closure or speed a unit, a mode, or no force."""
+    words, text = _plain(name), str(value)[:100].strip()
+    if _REMARK.search(words):
+        return
+    if _OTHER_UNIT.fullmatch(text):
+        cause = "a speed is in km/h: convert it"
+    elif _MODE_NAME.search(words) and _MODE.search(text):
+        cause = "routing cannot keep a record to one mode: leave the record out"
+    elif _IN_FORCE_NAME.fullmatch(words) and _NO.fullmatch(text):
+        cause = "routing obeys every record: leave it out"
+    else:
+        return
+    raise InvalidInput(
+        f"{name[:60]} is {text[:40]!r}, but {cause}, or call the field note_{words[:60]} to keep "
+        "it as a remark"
+    )
 
 
 def check_unread(name: str, value: object, states_direction: bool) -> None:

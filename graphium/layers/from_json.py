@@ -24,6 +24,7 @@ from graphium.layers.fields import (
     LARGEST_RECORD,
     ROUTING_FIELDS,
     TOO_LARGE,
+    check_holds_as_meant,
     check_speed,
     check_unread,
     to_json,
@@ -203,6 +204,8 @@ def _row(
     try:
         for name, value in fields.items() if wanted else ():
             check_unread(name, value, stretch.states_direction)
+            if not erasing:
+                check_holds_as_meant(name, value)
         if "speed" in wanted and not erasing:
             check_speed(read.get("speed"))
             fields = {"speed": read["speed"]} | fields

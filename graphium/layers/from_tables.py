@@ -34,6 +34,7 @@ from graphium.layers.fields import (
     LARGEST_RECORD,
     ROUTING_FIELDS,
     TOO_LARGE,
+    check_holds_as_meant,
     check_speed,
     check_unread,
     to_json,
@@ -136,6 +137,8 @@ def _data(
             check_speed(value)
         elif is_routed:
             check_unread(name, value, states_direction)
+            if not erasing:
+                check_holds_as_meant(name, value)
 
     columns = _own_columns(file, names)
     if "speed" in ROUTING_FIELDS.get(layer, ()) and not erasing:

@@ -117,9 +117,25 @@ def test_a_time_or_direction_that_routing_would_not_read_is_refused(
         write(layer, own, erasing=erasing)
 
 
+@pytest.mark.parametrize(
+    ("layer", "own", "cause"),
+    [
+        ("speeds", {"speed": 30, "unit": "MPH"}, "in km/h"),
+        ("closures", {"Vehicle type": "trucks"}, "one mode"),
+        ("closures", {"closed": "no"}, "every record"),
+        ("speeds", {"speed": 30, "isActive": False}, "every record"),
+    ],
+)
+def test_a_record_that_would_hold_otherwise_than_it_says_is_refused(write, layer, own, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        write(layer, own)
+    assert write(layer, own, erasing=True) == [(None, 0, 1, {})]
+
+
 def test_remarks_and_other_layers_are_free(write):
     remarks = {"from": "Ring", "note_date": "2020-01-01", "createdAt": "2020-01-01", "lanes": 2}
     remarks |= {"travel_time": 40, "from_node_id": 20200101, "note_direction": "north"}
+    remarks |= {"unit": "km/h", "mode": "all", "active": True, "note_vehicle": "truck"}
     assert write("closures", remarks) == [(None, 0, 1, remarks)]
     own = {"validTo": "soon", "hour": 7}
     assert write("tolls", own) == [(None, 0, 1, own)]

@@ -66,7 +66,7 @@ def actions(central, graph):
     return [entry.action for entry in central.client.audit(graph)]
 
 
-def test_lost_records_are_served_shown_and_recovered(servers):
+def test_lost_records_are_served_shown_and_recovered(servers, tmp_path):
     (central, satellite), graph = servers, "recovered"
     assert records(satellite, graph, "closures") == unordered([KEPT, LOST])
     fleet = central.client.fleet(graph)
@@ -75,6 +75,9 @@ def test_lost_records_are_served_shown_and_recovered(servers):
     assert "--drop-lost-records" in central.cli("status", graph).stdout
     assert actions(central, graph).count("diverge") == 1
     assert "Graph recovered has diverged" in central.log.read_text()
+    (file := tmp_path / "lifted.csv").write_text(f"id\n{LIFTED['segmentId']}\n")
+    load = "layer", "load", graph, "tolls", file, "--mode", "erase"
+    assert "until the graph is repaired" in central.cli(*load).stdout
 
     central.client.activate(graph, "old")
 
@@ -86,6 +89,7 @@ def test_lost_records_are_served_shown_and_recovered(servers):
     assert {layer: records(central, graph, layer) for layer in expected} == expected
     eventually(lambda: {layer: records(satellite, graph, layer) for layer in expected} == expected)
     assert "recover records" in actions(central, graph)
+    assert not central.client.write_layer(graph, "tolls", [KEPT]).waits_for_repair
     assert not central.client.fleet(graph).diverged
 
 

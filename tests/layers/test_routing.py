@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import orjson
 import pytest
 
+from graphium.errors import InvalidInput
 from graphium.layer_values import LogHead
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
@@ -174,7 +175,7 @@ def test_random_speeds_in_random_periods_while_they_are_written(roads):
             assert route.duration == pytest.approx(seconds, abs=1)
 
 
-def test_blocked_roads_on_a_satellite(site, graph, tmp_path):
+def test_blocked_roads_and_speeds_on_a_satellite(site, graph, tmp_path):
     central = site.central()
     central.client.import_version(TOWN.write(tmp_path / "town.osm"), graph, "v1")
     central.client.activate(graph, "v1")
@@ -209,3 +210,13 @@ def test_blocked_roads_on_a_satellite(site, graph, tmp_path):
     eventually(lambda: steps() == DIRECT)
     assert central.http.delete(blocked, auth=editor).text == "true"
     eventually(lambda: satellite.http.get(blocked).json() == {"segments": []})
+
+    slow = [on("BC", speed=1, since="1.7.2099", until="1.7.2099")]
+    with pytest.raises(InvalidInput, match="call it speeds"):
+        central.client.write_layer(graph, "Speeds", slow)
+    central.client.write_layer(graph, "speeds", slow)
+    eventually(lambda: steps(criteria="current_duration", time="2099-07-01") == AROUND)
+    options = *coords.split(";"), "--speeds", "--time", "1.7.2099 8:00", "--json"
+    found = orjson.loads(satellite.cli("route", f"{graph}@current", *options).stdout)
+    assert round(found["length"] / STEP) == AROUND
+    assert "need GRAPH@VERSION" in satellite.cli("route", tmp_path / "town.osm", *options).stderr

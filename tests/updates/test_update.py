@@ -102,7 +102,7 @@ def test_a_bad_or_withdrawn_version_stays_out(servers, client, mirror, graph):
     mirror.offer("town.osm.pbf", street("May"), "05-01")
     assert client.update(graph, activate=True).activated
     client.rollback(graph)
-    assert "commit rollback" in client.update(graph, activate=True).held_back
+    assert "has since rolled back to" in client.update(graph, activate=True).held_back
     assert served(servers, graph) == ["March"] * 3
     assert len(client.versions(graph)) == 3
 
