@@ -116,7 +116,7 @@ def test_a_long_ways_piece_gives_way_to_the_owner_of_its_id(convert, tmp_path):
     [
         (["-n", "../g"], 2, "not a valid name"),
         (["-v", ""], 2, "not a valid name"),
-        (["-vf", "31.12.2026"], 2, "no time like"),
+        (["-vf", "01/02/2027"], 2, "the day or the month"),
         (["-vf", "2026-01-02 00:00", "-vt", "2026-01-01 00:00"], 2, "must be later"),
         (["-T", "some"], 2, "invalid choice"),
         (["-u", "localhost/api"], 2, "starts with http"),
