@@ -4,9 +4,10 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
+
+import pyarrow
 
 from tests.needs import ROOT
 
@@ -31,7 +32,7 @@ def install_wheel(folder):
     install = ["install", "--no-deps", "--no-index", *folder.glob("*.whl")]
     subprocess.run([*pip, "--python", home / "bin" / "python", *install], check=True)
     (packages,) = home.glob("lib/*/site-packages")
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "libraries.pth").write_text(str(Path(pyarrow.__file__).parents[1]))
     return home / "bin"
 
 

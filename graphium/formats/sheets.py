@@ -101,6 +101,8 @@ def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
     ranks = {bare_name(key): rank for rank, key in enumerate(reversed(keys), 1)}
     best, found = (0, 0), None
     for number, line in islice(enumerate(lines), bool(declared), _LINES_ABOVE_HEADER):
+        if keys and best[0] == len(keys) and re.match(r'[-\s"]*\d', line):
+            break  # the rows have begun, and their text may hold a key too
         for separator in declared[1] if declared else _SEPARATORS:
             cells = [cell for cell in line.split(separator, MAX_COLUMNS) if cell.strip(' "\r\n')]
             rank = max((ranks.get(bare_name(cell), 0) for cell in cells), default=0)

@@ -18,7 +18,7 @@ ROLES = ["reader", "subscriber", "editor", "operator"]
 RULES = [
     (r"GET /(health|ready)$", "anyone"),
     (r"\w+ /(accounts|backup|restore)", "admin"),
-    (r"GET /(audit|graphs/{graph}/source)", "operator"),
+    (r"GET /(audit|graphs/{graph}/(source|updates))", "operator"),
     (r"(PUT|POST) /graphs/{graph}/members/", "subscriber"),
     (r"GET /graphs/{graph}/(preview|files|deltas|layer-updates)", "subscriber"),
     (r"GET |POST /(graphql|query)/", "reader"),

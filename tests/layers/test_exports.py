@@ -68,6 +68,7 @@ def alike(records):
 @settings(max_examples=80, deadline=None)
 @given(st.lists(st.tuples(stretches | turns, fields), max_size=4))
 @example([(WHOLE, {"phone": "+356 21", "ref": "12.10", "start": "Valletta", "end": 0.5})])
+@example([(WHOLE, {"note": "a,segment_id,b,c,d,e,f,g,h,i,j,k,l"})])
 def test_an_export_loads_as_the_same_records(tmp_path_factory, suffix, records):
     path = tmp_path_factory.getbasetemp() / f"export{suffix}"
     if suffix == ".json":

@@ -73,12 +73,12 @@ def test_a_lost_copy_of_rdf_is_made_again(central, films):
 
 def test_no_read_fails_on_rdf(central, satellite, films):
     names = {"graph": "films", "version": "v1", "old": "v1", "new": "v2", "layer": "speeds"}
-    query = {"coords": "1,1;2,2", "ids": "1"}
     for server in (central, satellite):
         refused = set()
         for path, methods in server.http.get("openapi.json").json()["paths"].items():
             if "get" in methods and "{graph}" in path and "events" not in path:
                 url = re.sub(r"{(\w+)}", lambda name: names.get(name[1], "1"), path[1:])
+                query = {"coords": "1,1;2,2"} if path.startswith("/routing") else {"ids": "1"}
                 reply = server.http.get(url, params=query)
                 assert reply.status_code < 500, (url, reply.text)
                 if reply.status_code == 409 and "holds RDF" in reply.text:
