@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measures import at_most
-from tests.chaos.fleet import running_fleet
-from tests.chaos.ledger import Ledger
-from tests.chaos.run import Record, Run
+from tests.system.chaos.fleet import running_fleet
+from tests.system.chaos.journal import Ledger
+from tests.system.chaos.run import Record, Run
 
 
 def main(activations: int, seed: int, folder: Path) -> bool:

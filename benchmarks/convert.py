@@ -22,7 +22,7 @@ import pyarrow.parquet as pq
 from benchmarks.measures import at_most
 from graphium.osm import read_osm
 from graphium.store.parts import write_part
-from tests.needs import DATA
+from tests.support.needs import DATA
 
 WORLD = DATA / "osm" / "world-mix.osm.pbf"
 ROUNDS = 5

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measures import at_most
 from graphium.conversion import open_graph
+from graphium.models.versions import Part
 from graphium.store.delta import apply_delta, write_delta
 from graphium.store.parts import write_part
 from graphium.store.unpacked import copy_writer
-from graphium.versions import Part
-from tests.needs import DATA
+from tests.support.needs import DATA
 
 MONTHS = 12
 

@@ -13,8 +13,8 @@ from benchmarks.measures import at_most
 from benchmarks.rig import temporary_site
 from benchmarks.switch import private_bytes, sampling
 from graphium import read
-from tests.needs import DATA
-from tests.servers import Server, eventually, stalled_reader
+from tests.support.needs import DATA
+from tests.support.servers import Server, eventually, stalled_reader
 
 MALTA = DATA / "osm" / "extracts" / "malta-2016-11-09.osm.pbf"
 GRAPH, READERS, STALLED = "malta", 12, 50

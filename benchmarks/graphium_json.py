@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from benchmarks.measures import verdict
 from graphium import conversion
-from graphium.formats.json_rows import Rows
-from graphium.formats.json_writer import document
+from graphium.formats.graphium_json.row_writer import Rows
+from graphium.formats.graphium_json.writer import document
 from graphium.graph.schema import BATCH_ROWS
-from graphium.versions import Metadata
-from tests.needs import DATA
+from graphium.models.versions import Metadata
+from tests.support.needs import DATA
 
 EXTRACT = DATA / "osm" / "extracts" / "malta-2016-11-09.osm.pbf"
 ROUNDS = 7

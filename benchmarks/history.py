@@ -17,7 +17,7 @@ from raphtory.algorithms import weakly_connected_components
 
 from benchmarks.measures import at_least
 from graphium.analysis.history import analyse, read, time_range
-from tests.needs import DATA
+from tests.support.needs import DATA
 
 FOLDER = DATA / "analysis/temporal"
 COPIES = 16

@@ -24,7 +24,7 @@ from benchmarks.rig import (
     segment_ids,
     temporary_site,
 )
-from tests.servers import ADMIN, ROOTS, Server
+from tests.support.servers import ADMIN, ROOTS, Server
 
 SATELLITES, ACTIVATIONS, PAUSE = 5, 30, 0.005
 LONGEST_WAIT_MS = 150

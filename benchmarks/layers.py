@@ -23,7 +23,7 @@ from benchmarks.rig import GRAPH, temporary_site
 from benchmarks.switch import sampling
 from graphium.errors import NotFound, TooLarge, Unavailable
 from graphium.layers.limits import DEFAULT
-from tests.servers import Server, eventually
+from tests.support.servers import Server, eventually
 
 MOST_MIB = 2048
 ORDINARY_ROWS = 1_500_000

@@ -20,7 +20,7 @@ from benchmarks.measures import at_most
 from benchmarks.rig import GRAPH, authorization, cpu_seconds, temporary_site
 from graphium.conversion import write_graph
 from graphium.errors import RolloutFailed
-from graphium.fleet.holding import vote
+from graphium.fleet.member_state import vote
 from graphium.fleet.messages import (
     LONGEST_WAIT,
     Answer,
@@ -31,9 +31,9 @@ from graphium.fleet.messages import (
     Report,
     Standing,
 )
-from graphium.model import Model
-from tests.random_graphs import random_graph, stream_of
-from tests.servers import ROOTS, SUBSCRIBER, Server, eventually
+from graphium.models.base import Model
+from tests.support.random_graphs import random_graph, stream_of
+from tests.support.servers import ROOTS, SUBSCRIBER, Server, eventually
 
 SIZES, ACTIVATIONS = (125, 250, 500), 5
 LONGEST_CHECK = 1.0

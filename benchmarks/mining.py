@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.measures import at_least
 from graphium.analysis import mining
-from tests.needs import real_data
+from tests.support.needs import real_data
 
 
 @numba.njit

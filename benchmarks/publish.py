@@ -16,7 +16,7 @@ from typing import NamedTuple
 from benchmarks.convert import CONVERT, WORLD, cost
 from benchmarks.measures import at_most
 from benchmarks.rig import GRAPH, central_with_two_versions, cpu_seconds, temporary_site
-from tests.servers import Server, Site
+from tests.support.servers import Server, Site
 
 ROUNDS = 3
 MOST_TIMES_CONVERTING = 0.5

@@ -24,8 +24,8 @@ from benchmarks.rig import authorization, temporary_site
 from graphium.analysis.query.dialect import ask
 from graphium.analysis.query.postings import Postings
 from graphium.rdf.loading import load
-from tests.needs import DATA
-from tests.servers import ADMIN, Server
+from tests.support.needs import DATA
+from tests.support.servers import ADMIN, Server
 
 FILMS = DATA / "analysis/rdf/films30k.rdf.gz"
 LOADS, ROUNDS, ACTORS = 3, 9, 1500

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks.convert import WORLD
 from benchmarks.measures import at_least
 from benchmarks.rig import GRAPH, authorization, cpu_seconds, segment_ids, temporary_site
-from tests.servers import ADMIN, ROOTS, Server
+from tests.support.servers import ADMIN, ROOTS, Server
 
 ROUNDS, SECONDS, CONNECTIONS, IDS = 7, 2, 32, 10_000
 LEAST_TIMES_EMPTY_ROUTE = 0.55

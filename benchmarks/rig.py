@@ -11,7 +11,7 @@ import psutil
 import pyarrow.parquet as pq
 
 from benchmarks.convert import WORLD
-from tests.servers import Server, Site
+from tests.support.servers import Server, Site
 
 GRAPH = "world"
 ONE_IN = 200

@@ -18,8 +18,8 @@ from benchmarks.route_engines import Osrm, Trip, Valhalla
 from graphium.osm import read_osm
 from graphium.routing.request import Criterion
 from graphium.routing.router import Router
-from tests.needs import DATA
-from tests.random_graphs import random_graph
+from tests.support.needs import DATA
+from tests.support.random_graphs import random_graph
 
 EXTRACTS = {
     "Andorra": "andorra-2021-10-28.osm.pbf",

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.measures import at_most
 from benchmarks.rig import GRAPH, central_with_two_versions, segment_ids, temporary_site
-from tests.servers import Server, eventually
+from tests.support.servers import Server, eventually
 
 SWITCHES, IDS = 7, 2000
 MOST_GROWTH_PERCENT = 10

@@ -4,9 +4,9 @@ from functools import partial
 
 from central_server.app import ROOT, central_app
 from central_server.settings import CentralSettings
+from graphium.server.settings import reveal
 from graphium.store.files import open_files
 from graphium.web.serve import exit_on_error, prepare, serve
-from graphium.web.settings import reveal
 
 
 def main() -> None:

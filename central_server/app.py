@@ -4,13 +4,13 @@ from fastapi import FastAPI
 
 from central_server.central import Central
 from central_server.console.pages import console_pages
-from central_server.layers.upkeep import Upkeep
+from central_server.layers.compaction import Upkeep
 from central_server.metrics import figures
 from central_server.routes.attachments import attachment_download_routes, attachment_routes
 from central_server.routes.backups import backup_routes
-from central_server.routes.changes import change_routes
 from central_server.routes.checks import check_setting_routes, verdict_routes
 from central_server.routes.console import console_routes
+from central_server.routes.diffs import change_routes
 from central_server.routes.fleet import fleet_routes
 from central_server.routes.history import history_routes
 from central_server.routes.imports import import_routes

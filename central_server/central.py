@@ -6,28 +6,28 @@ from pathlib import Path
 import pyarrow as pa
 import sqlalchemy as sa
 
-from central_server import jobs
-from central_server.cache import Cache
-from central_server.comparisons import Comparisons
-from central_server.graphs import Graphs
-from central_server.layers.derived import Layers
-from central_server.lineages import Lineages
-from central_server.members import expire_leases
+from central_server.catalog import jobs
+from central_server.catalog.graphs import Graphs
+from central_server.derived.cache import Cache
+from central_server.derived.comparisons import Comparisons
+from central_server.derived.layers import Layers
+from central_server.derived.lineages import Lineages
+from central_server.fleet.members import expire_leases
+from central_server.fleet.syncs import Syncs
+from central_server.jobs.runner import Workshop
 from central_server.settings import CentralSettings
-from central_server.syncs import Syncs
-from central_server.workshop import Workshop
+from graphium.catalog import tables
+from graphium.catalog.database import Catalog
 from graphium.errors import Unavailable
 from graphium.events import Offer, Offers
-from graphium.layers.ledger import Ledger
-from graphium.records import Job, ServerStatus
-from graphium.store import tables
-from graphium.store.catalog import Catalog
+from graphium.layers.lsm import Ledger
+from graphium.models.api import Job, ServerStatus
+from graphium.models.versions import Metadata
+from graphium.server.settings import reveal
+from graphium.server.versions import Segments, Version
+from graphium.server.worker import Life
 from graphium.store.files import open_files
 from graphium.store.folders import sweep
-from graphium.versions import Metadata
-from graphium.web.library import Segments, Version
-from graphium.web.life import Life
-from graphium.web.settings import reveal
 
 _READY_SECONDS = 3
 

@@ -10,14 +10,14 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.utils import floatToGoString
 
-from central_server import jobs, tallies
+from central_server.catalog import counters, jobs
+from central_server.catalog.snapshot import Graph, load_members
 from central_server.central import Central
-from central_server.snapshot import Graph, load_members
 from graphium.fleet.messages import Phase
 from graphium.fleet.state import Kind
 from graphium.fleet.status import FleetStatus, GroupStatus, MemberStatus, describe
-from graphium.records import Job, JobState
-from graphium.versions import State
+from graphium.models.api import Job, JobState
+from graphium.models.versions import State
 
 _GRAPHS_JOBS = (jobs.IMPORT, jobs.ATTACH, jobs.VIEW, jobs.LAYER, *Kind)
 _SERVERS_JOBS = (jobs.IMPORT, jobs.BACKUP, jobs.RESTORE)
@@ -44,7 +44,7 @@ async def figures(central: Central) -> list[Metric]:
     def read(graphs: list[Graph]) -> list[Metric]:
         with central.catalog.read() as connection:
             members = {graph.name: load_members(connection, graph.name) for graph in graphs}
-            totals, running = tallies.read(connection), jobs.running(connection)
+            totals, running = counters.read(connection), jobs.running(connection)
         now = time.time()
         fleets = [describe(g.name, g.fleet, g.retained, members[g.name], now) for g in graphs]
         return [
@@ -93,19 +93,19 @@ def _jobs(
         "graphium_jobs", "The jobs that have ended.", labels=["graph", "kind", "result"]
     )
     busy = Gauge("graphium_jobs_running", "The jobs that are running.", labels=["graph", "kind"])
-    counts = Counter((j.graph if j.graph in graphs else tallies.NO_GRAPH, j.kind) for j in running)
-    for graph in [tallies.NO_GRAPH, *graphs]:
+    counts = Counter((j.graph if j.graph in graphs else counters.NO_GRAPH, j.kind) for j in running)
+    for graph in [counters.NO_GRAPH, *graphs]:
         for kind in _GRAPHS_JOBS if graph else _SERVERS_JOBS:
             busy.add_metric([graph, kind], counts[graph, kind])
             for result in (JobState.DONE, JobState.FAILED):
-                ended.add_metric([graph, kind, result], totals[graph, tallies.ended(kind, result)])
+                ended.add_metric([graph, kind, result], totals[graph, counters.ended(kind, result)])
     return [ended, busy]
 
 
 def _histories(graphs: list[str], totals: Mapping[tuple[str, str], float]) -> Iterator[Metric]:
     for name, meaning, tally in (
-        ("events", "The events ingested to answer questions on history.", tallies.HISTORY_EVENTS),
-        ("views", "The views of history that were analysed.", tallies.HISTORY_VIEWS),
+        ("events", "The events ingested to answer questions on history.", counters.HISTORY_EVENTS),
+        ("views", "The views of history that were analysed.", counters.HISTORY_VIEWS),
     ):
         counter = CounterMetricFamily(f"graphium_history_{name}", meaning, labels=["graph"])
         for graph in graphs:
@@ -121,8 +121,8 @@ def _holds(graphs: list[str], totals: Mapping[tuple[str, str], float]) -> Metric
     )
     for graph in graphs:
         buckets = [
-            (floatToGoString(limit), totals[graph, tallies.holds_within(limit)])  # type: ignore[no-untyped-call]
-            for limit in tallies.HOLD_BUCKETS
+            (floatToGoString(limit), totals[graph, counters.holds_within(limit)])  # type: ignore[no-untyped-call]
+            for limit in counters.HOLD_BUCKETS
         ]
-        holds.add_metric([graph], buckets, totals[graph, tallies.HOLD_SECONDS])
+        holds.add_metric([graph], buckets, totals[graph, counters.HOLD_SECONDS])
     return holds

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, ByteSize, Field, SecretStr
 from central_server.console.base_map import check_template
 from graphium.fleet.state import Timing
 from graphium.layers.limits import MAX_RECORDS, LayerLimits
-from graphium.model import Name
-from graphium.web.settings import ServerSettings
+from graphium.models.base import Name
+from graphium.server.settings import ServerSettings
 
 _DEFAULT = Timing()
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from graphium.client import Client
     from graphium.comparison import diff, lineage
     from graphium.conversion import convert, read
-    from graphium.graph.area import parse_area
+    from graphium.graph.geometry.area import parse_area
     from graphium.remapping import remap
 
 __all__ = [

@@ -7,8 +7,8 @@ import pyarrow as pa
 from graphium.conversion import read
 from graphium.graph.diff import Diff, compare
 from graphium.graph.lineage import trace
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 Source: TypeAlias = pa.Table | Location
 

@@ -11,25 +11,25 @@ from tempfile import gettempdir
 import pyarrow as pa
 
 from graphium import osm
-from graphium.durable import replacing
 from graphium.errors import GraphiumError, InvalidInput
-from graphium.formats.features import write_geojson, write_geopackage
-from graphium.formats.geoparquet_reader import read_geoparquet
-from graphium.formats.geoparquet_writer import write_geoparquet
-from graphium.formats.json_reader import NOT_GEOJSON, read_json, read_zip
-from graphium.formats.json_writer import write_json, write_zip
-from graphium.graph.area import Area
+from graphium.formats.geo.geoparquet_reader import read_geoparquet
+from graphium.formats.geo.geoparquet_writer import write_geoparquet
+from graphium.formats.geo.gis import write_geojson, write_geopackage
+from graphium.formats.graphium_json.reader import NOT_GEOJSON, read_json, read_zip
+from graphium.formats.graphium_json.writer import write_json, write_zip
+from graphium.graph.geometry.area import Area
 from graphium.graph.report import Tally
 from graphium.graph.schema import SCHEMA
 from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
-from graphium.model import check_name
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.models.base import check_name
+from graphium.models.versions import Finding, ImportReport
 from graphium.rdf import is_rdf
 from graphium.rdf.writer import write_ntriples
-from graphium.times import parse_time
-from graphium.versions import Finding, ImportReport
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
+from graphium.util.times import parse_time
 
 Writer = Callable[[GraphStream, Path], None]
 

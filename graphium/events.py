@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from graphium.model import Model
-from graphium.versions import State
+from graphium.models.base import Model
+from graphium.models.versions import State
 
 KEEP_ALIVE_SECONDS = 10
 

@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.comparison import Source, as_table, lineage
-from graphium.diff_values import RemapReport
-from graphium.durable import replacing
 from graphium.errors import InvalidInput
-from graphium.formats import cells, spellings, tables
-from graphium.formats.spellings import DIRECTION_WORDS, STRETCH, spelled
-from graphium.formats.tables import UserFile, find_column
-from graphium.formats.texts import TEXT
-from graphium.graph.arrays import Floats, Ints, Mask, is_among
-from graphium.graph.batches import array
+from graphium.formats.user_tables import aliases, cells, files
+from graphium.formats.user_tables.aliases import DIRECTION_WORDS, STRETCH, spelled
+from graphium.formats.user_tables.files import UserFile, find_column
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, is_among
+from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.strings import TEXT
 from graphium.graph.lineage import carry
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.models.diff import RemapReport
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 REASON = "orphan_reason"
 _DECIMALS = 7
@@ -47,21 +47,21 @@ class _Records:
         names = spelled(tuple(table.column_names), (*STRETCH, "toSegmentId"))
         if turns := names.get("toSegmentId"):
             raise InvalidInput(f"its column {turns} makes it a table of turns: load it as a layer")
-        id_column = tables.need_column(table, *keys)
-        ids = tables.segment_ids(table, id_column, lambda ids: is_among(ids, known))
+        id_column = files.need_column(table, *keys)
+        ids = files.segment_ids(table, id_column, lambda ids: is_among(ids, known))
         if direction := names.get("directionTow"):
-            spellings.directions(table, direction)
+            aliases.directions(table, direction)
         worded = (name for name in table.column_names if _holds_directions(table[name]))
         directions = [direction] if direction else list(worded)
         first, last = names.get("startShare", "start"), names.get("endShare", "end")
         start, end = (
-            np.asarray(spellings.shares(table, name, empty))
+            np.asarray(aliases.shares(table, name, empty))
             if name in table.column_names
             else np.full(len(ids), empty)
             for name, empty in ((first, 0.0), (last, 1.0))
         )
         for row in np.flatnonzero(start > end)[:1]:
-            tables.refuse(table, first, row, "which lies after its end")
+            files.refuse(table, first, row, "which lies after its end")
         return cls(file, id_column, directions, (first, last), ids, start, end)
 
     @property
@@ -91,8 +91,8 @@ def remap(
     For `speeds.csv` these are by default `speeds.remapped.csv` and `speeds.orphans.csv`.
     """
     data = Path(data)
-    keys = [id_column] if id_column else tables.ID_COLUMNS
-    file = tables.read_file(data, keys, encoding=encoding)
+    keys = [id_column] if id_column else files.ID_COLUMNS
+    file = files.read_file(data, keys, encoding=encoding)
     output = Path(output or data.with_stem(f"{data.stem}.remapped"))
     orphans = Path(orphans or output.with_stem(f"{output.stem.removesuffix('.remapped')}.orphans"))
     check_targets(
@@ -195,7 +195,7 @@ def _moved_rows(records: _Records, places: pa.Table) -> pa.Table:
     moved = _rows_at(records, places)
     moved = _with_column(file, moved, records.id_column, pa.array(ids), ids != records.ids[rows])
     for name in records.direction_columns:
-        opposite = spellings.opposite_directions(file.table, name).take(rows)
+        opposite = aliases.opposite_directions(file.table, name).take(rows)
         turned = flipped & np.asarray(opposite.is_valid())
         kind = moved[number(name)].type
         moved = (

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from graphium.errors import Conflict
-from graphium.fleet.holding import Start
-from graphium.model import check_name
+from graphium.fleet.member_state import Start
+from graphium.models.base import check_name
+from graphium.net.http import api_root
+from graphium.server.settings import reveal
 from graphium.store.folders import locked
 from graphium.web.serve import exit_on_error, prepare, serve
-from graphium.web.settings import reveal
-from graphium.wire import api_root
 from satellite_server.app import ROOT, satellite_app
 from satellite_server.clock import now
 from satellite_server.settings import SatelliteSettings

@@ -2,16 +2,16 @@
 
 from fastapi import FastAPI
 
-from graphium.fleet.holding import Start
-from graphium.records import ServerStatus
-from graphium.store.catalog import Catalog
+from graphium.catalog.database import Catalog
+from graphium.fleet.member_state import Start
+from graphium.models.api import ServerStatus
+from graphium.server.worker import Life
 from graphium.web.app import Server, create_app
-from graphium.web.life import Life
-from satellite_server.library import SatelliteLibrary
 from satellite_server.routes import listing_routes, subscription_routes
+from satellite_server.serving import SatelliteLibrary
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import Subscriptions
-from satellite_server.syncer import Syncer
+from satellite_server.sync.syncer import Syncer
 
 ROOT = "/graphium-satellite-server/api"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pyarrow as pa
 from cachetools import LRUCache
 
-from graphium.apart import apart_if
+from graphium.server.worker import Life
 from graphium.store import steps
 from graphium.store.folders import scratch
 from graphium.store.mapped import open_mapped
-from graphium.web.life import Life
+from graphium.util.processes import apart_if
 
 _KEPT = 4
 

@@ -9,20 +9,20 @@ from fastapi import APIRouter, Body, Query
 from fastapi.responses import PlainTextResponse
 from pydantic import SecretStr
 
-from graphium.accounts import Role
+from graphium.catalog import audit
+from graphium.catalog.database import Catalog
 from graphium.errors import Conflict, GraphiumError, NotFound, Unreachable
-from graphium.model import Name
-from graphium.records import SubscriptionStatus
-from graphium.store import audit
-from graphium.store.catalog import Catalog
-from graphium.web.access import Caller, guarded
-from graphium.web.java.spellings import FormRoute
-from graphium.web.settings import reveal
-from graphium.wire import api_root
-from satellite_server.library import SatelliteLibrary
+from graphium.models.accounts import Role
+from graphium.models.api import SubscriptionStatus
+from graphium.models.base import Name
+from graphium.net.http import api_root
+from graphium.server.settings import reveal
+from graphium.web.authorization import Caller, guarded
+from graphium.web.java.aliases import FormRoute
+from satellite_server.central_client import Uplink
+from satellite_server.serving import SatelliteLibrary
 from satellite_server.subscriptions import Entry, Subscription, Subscriptions, taken
-from satellite_server.syncer import leave
-from satellite_server.uplink import Uplink
+from satellite_server.sync.syncer import leave
 
 _WAIT_FOR_JOIN = 5
 _PATH = "/graphs/{graph}/subscriptions"

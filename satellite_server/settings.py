@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from graphium.model import Name
-from graphium.web.settings import ServerSettings
+from graphium.models.base import Name
+from graphium.server.settings import ServerSettings
 
 
 def _runnable(command: str) -> str:
@@ -58,7 +58,7 @@ class SatelliteSettings(ServerSettings):
         if bool(self.subscribe) != bool(self.central_url):
             raise ValueError("--subscribe and --central-url go together")
         if self.postgis_url:  # a malformed URL or a missing extra shows at the start
-            from satellite_server.postgis.database import Database
+            from satellite_server.consumers.postgis.database import Database
 
             Database(self.postgis_url.get_secret_value())
         return self

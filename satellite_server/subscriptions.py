@@ -11,11 +11,11 @@ from typing import Any
 
 from pydantic import Field
 
+from graphium.catalog.database import connect_sqlite
 from graphium.errors import Conflict, NotFound, Unavailable
-from graphium.fleet.holding import Holding
+from graphium.fleet.member_state import Holding
 from graphium.fleet.messages import Release
-from graphium.model import Model
-from graphium.store.catalog import connect_sqlite
+from graphium.models.base import Model
 from graphium.store.folders import Stamp
 
 _FORMAT = 1

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import settings
 
-from tests.backends import BACKENDS, options_for
-from tests.servers import ADMIN, SUBSCRIBER, Site
+from tests.support.backends import BACKENDS, options_for
+from tests.support.servers import ADMIN, SUBSCRIBER, Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -80,7 +80,7 @@ def towns(tmp_path_factory):
     Each passes the checks before publishing against every other.
     """
     from graphium.conversion import write_graph
-    from tests.random_graphs import edited, random_graph, stream_of
+    from tests.support.random_graphs import edited, random_graph, stream_of
 
     folder, table, files = tmp_path_factory.mktemp("towns"), random_graph(2000), {}
     for number in range(1, 5):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.needs import ROOT
+from tests.support.needs import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("tutorial/**/*.md")])
 

@@ -8,10 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from graphium import durable, errors
-from graphium.apart import apart
-from graphium.store.catalog import connect_sqlite
-from satellite_server import commands
+from graphium import errors
+from graphium.catalog.database import connect_sqlite
+from graphium.util import atomic
+from graphium.util.processes import apart
+from satellite_server.consumers import commands
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_a_file_and_its_folder_get_a_full_sync(monkeypatch, tmp_path):
     synced = []
     monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
     monkeypatch.setattr(fcntl, "fcntl", lambda file, call: synced.append((os.fstat(file), call)))
-    durable.write_private(tmp_path / "file", "text")
+    atomic.write_private(tmp_path / "file", "text")
     expected = [((tmp_path / "file").stat().st_ino, 51), (tmp_path.stat().st_ino, 51)]
     assert [(status.st_ino, call) for status, call in synced] == expected
 

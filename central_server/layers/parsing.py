@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from graphium.apart import apart
 from graphium.layers.from_json import drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
 from graphium.layers.placing import has_segments
 from graphium.layers.records import release_memory
-from graphium.progress import Progress, silent
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
-from graphium.time_spellings import TimeUnit
+from graphium.util.processes import apart
+from graphium.util.progress import Progress, silent
+from graphium.util.time_parsing import TimeUnit
 
 Drafts = dict[str, pa.Table]
 Reader = Callable[[LayerLimits, Path, Progress], Drafts]

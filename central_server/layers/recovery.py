@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from central_server.catalog import layer_log
+from central_server.catalog.layer_log import Entry, Kind
+from central_server.catalog.snapshot import Graph, load_members
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
-from central_server.layers import log
-from central_server.layers.log import Entry, Kind
 from central_server.layers.writes import Target, commit
-from central_server.snapshot import Graph, load_members
 from graphium.errors import Conflict, GraphiumError
 from graphium.fleet import recovery
 from graphium.fleet.state import Member
 from graphium.fleet.status import is_silent
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array
 from graphium.layers.anchoring import anchored
 from graphium.layers.compatibility import readable
 from graphium.layers.copies import Copy
@@ -102,13 +102,13 @@ async def _merge(central: Central, member: Member, copies: list[Copy], layer: st
     """
     while True:
         graph = await central.graphs.get(member.view)
-        later = await central.catalog.ask(log.changes_after, graph.name, layer, member.log)
+        later = await central.catalog.ask(layer_log.changes_after, graph.name, layer, member.log)
         if later is None:
             return set()
         ledger = await central.layers.records(graph)
         records = ledger.rows(layer) if layer in ledger.names else LOGGED.empty_table()
         touched = _ids(
-            [await asyncio.to_thread(log.rows_of, each, central.files) for each in later]
+            [await asyncio.to_thread(layer_log.rows_of, each, central.files) for each in later]
         )
         known, added, erased = np.union1d(_ids([records]), touched), [], []
         unerased = np.union1d(_ids([_rows(copy, layer) for copy in copies]), touched)

@@ -8,20 +8,19 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from central_server import jobs
+from central_server.catalog import jobs, layer_log
+from central_server.catalog.layer_log import Entry, Kind
+from central_server.catalog.snapshot import Graph
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
-from central_server.layers import log
-from central_server.layers.log import Entry, Kind
-from central_server.snapshot import Graph
-from central_server.workshop import Work
+from central_server.jobs.runner import Work
 from graphium.errors import Conflict, InvalidInput, NotFound
-from graphium.layer_values import Origin, WriteMode, Written
 from graphium.layers.anchoring import anchored
 from graphium.layers.erasing import erasure, overlapping
 from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.limits import Size
 from graphium.layers.records import LOGGED, removals
+from graphium.models.layers import Origin, WriteMode, Written
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Target:
         now = change.graph
         if self.version not in now.retained or now.versions[self.version].id != self.number:
             raise Conflict(f"version {self.version} was deleted or replaced during the write")
-        log.set_origin(
+        layer_log.set_origin(
             change, self.number, Origin(version=self.version, part=now.part(now.name, self.version))
         )
 
@@ -151,18 +150,19 @@ async def commit(
 
         def append(change: Change) -> bool:
             writes = (
-                log.last_write(change.connection, graph.name, entry.layer) for entry in entries
+                layer_log.last_write(change.connection, graph.name, entry.layer)
+                for entry in entries
             )
             if unless_overtaken and any(seq > graph.log.seq for seq in writes):
                 return False
-            added = log.rows_after(change.connection, graph.name, graph.log.seq)
+            added = layer_log.rows_after(change.connection, graph.name, graph.log.seq)
             if room is not None and added > room:
                 return False
             if work:
                 jobs.succeed(change.connection, work.job.id)
             also(change)
             for entry in entries:
-                log.append(change, entry)
+                layer_log.append(change, entry)
             return True
 
         return (await central.graphs.change(graph.name, account, append))[0]

@@ -4,16 +4,18 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from central_server import attachments, jobs, uploads
+from central_server.catalog import jobs
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
+from central_server.jobs import uploads
 from central_server.routes.protocol import Download
-from graphium.accounts import Role
+from central_server.versions import attachments
 from graphium.errors import Conflict, InvalidInput, NotFound
-from graphium.model import Name
-from graphium.versions import Attachment, Part, Sha256
-from graphium.web.access import Caller, guarded
-from graphium.web.reads import VERSION
+from graphium.models.accounts import Role
+from graphium.models.base import Name
+from graphium.models.versions import Attachment, Part, Sha256
+from graphium.web.authorization import Caller, guarded
+from graphium.web.routes.metadata import VERSION
 
 _PATH = "/attachments" + VERSION + "/{name}"
 _BYTES = Download.media_type

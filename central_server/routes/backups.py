@@ -7,12 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import StreamingResponse
 
-from central_server import jobs, uploads
+from central_server.catalog import jobs
 from central_server.central import Central
-from central_server.workshop import Work
-from graphium.accounts import Role
-from graphium.store import audit, backup
-from graphium.web.access import Caller, guarded
+from central_server.jobs import uploads
+from central_server.jobs.runner import Work
+from graphium.catalog import audit, backup
+from graphium.models.accounts import Role
+from graphium.web.authorization import Caller, guarded
 
 _LARGEST_BACKUP = 1 << 40
 

@@ -4,25 +4,25 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Request, Response
 
-from central_server.assessments import (
+from central_server.catalog.graph_settings import write_setting
+from central_server.catalog.snapshot import Graph
+from central_server.catalog.transaction import Change
+from central_server.central import Central
+from central_server.checks.assessments import (
     TOPIC,
     assess_now,
     last_assessments,
     settings_of,
     yardstick_of,
 )
-from central_server.central import Central
-from central_server.change import Change
-from central_server.routes.whole import change_whole, whole_graph
-from central_server.settings_store import write_setting
-from central_server.snapshot import Graph
-from graphium.accounts import Account, Role
+from central_server.routes.common import change_whole, whole_graph
 from graphium.checks.settings import MOST_ROUTES, CheckSettings, ReferenceRoute, Thresholds
 from graphium.checks.verdicts import Assessment, Outcome
 from graphium.errors import InvalidInput, NotFound, TooLarge
-from graphium.model import Name
-from graphium.web.access import Caller, guarded
-from graphium.web.reads import VERSION
+from graphium.models.accounts import Account, Role
+from graphium.models.base import Name
+from graphium.web.authorization import Caller, guarded
+from graphium.web.routes.metadata import VERSION
 
 
 def verdict_routes(central: Central) -> APIRouter:

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from central_server.central import Central
-from graphium.accounts import Account, Role
 from graphium.errors import Unauthorized
-from graphium.model import Model
-from graphium.web.access import Caller, guarded
+from graphium.models.accounts import Account, Role
+from graphium.models.base import Model
+from graphium.web.authorization import Caller, guarded
 
 
 class Session(Model):

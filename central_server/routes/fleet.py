@@ -6,19 +6,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from central_server import members
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
+from central_server.fleet import members
+from central_server.routes.common import change_whole
 from central_server.routes.jobs import ACCEPTED, Wait, follow
-from central_server.routes.whole import change_whole
-from graphium.accounts import Role
 from graphium.errors import Conflict, NotFound
 from graphium.fleet import membership, requests
 from graphium.fleet.messages import Token
 from graphium.fleet.state import CENTRAL, Activation
-from graphium.model import Name
-from graphium.records import GroupSettings
-from graphium.web.access import Caller, guarded
+from graphium.models.accounts import Role
+from graphium.models.api import GroupSettings
+from graphium.models.base import Name
+from graphium.web.authorization import Caller, guarded
 
 
 def fleet_routes(central: Central) -> APIRouter:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from central_server.central import Central
-from graphium.accounts import Role
-from graphium.web.access import guarded
+from graphium.models.accounts import Role
+from graphium.web.authorization import guarded
 
 if TYPE_CHECKING:
-    from central_server.histories import Histories, Span
+    from central_server.versions.histories import Histories, Span
 
 _HISTORY = "/history/graphs/{graph}"
 _PARQUET = "application/vnd.apache.parquet"
@@ -25,7 +25,7 @@ def history_routes(central: Central) -> APIRouter:
 
     @cache
     def histories() -> "Histories":
-        from central_server.histories import Histories
+        from central_server.versions.histories import Histories
 
         return Histories(central)
 

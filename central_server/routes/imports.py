@@ -7,17 +7,18 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
-from central_server import jobs, uploads
+from central_server.catalog import jobs
 from central_server.central import Central
-from central_server.imports import Import, ImportOptions, import_version, require_free
+from central_server.jobs import uploads
 from central_server.routes.java import with_json_suffix
 from central_server.routes.jobs import ACCEPTED, Wait, follow
-from graphium.accounts import Role
+from central_server.versions.imports import Import, ImportOptions, import_version, require_free
 from graphium.errors import InvalidInput
-from graphium.model import Name, explain
-from graphium.versions import Metadata
-from graphium.web.access import guarded
-from graphium.web.reads import VERSION
+from graphium.models.accounts import Role
+from graphium.models.base import Name, explain
+from graphium.models.versions import Metadata
+from graphium.web.authorization import guarded
+from graphium.web.routes.metadata import VERSION
 
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _FORM = {

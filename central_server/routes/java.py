@@ -11,22 +11,23 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import ConfigDict, ValidationError
 
-from central_server import members, uploads
+from central_server.catalog.snapshot import load_members
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
+from central_server.fleet import members
+from central_server.jobs import uploads
 from central_server.layers import parsing
 from central_server.layers.writes import delete_layer
+from central_server.routes.common import whole_graph
 from central_server.routes.layers import put_records, put_upload, target
-from central_server.routes.whole import whole_graph
-from central_server.snapshot import load_members
-from graphium.accounts import Role
 from graphium.conversion import check_readable
 from graphium.errors import Conflict, InvalidInput, NotFound
-from graphium.layer_values import CLOSURES, WriteMode
 from graphium.layers.from_json import Id, Record
-from graphium.model import Model, Name, explain
-from graphium.versions import CURRENT
-from graphium.web.access import Caller, guarded
+from graphium.models.accounts import Role
+from graphium.models.base import Model, Name, explain
+from graphium.models.layers import CLOSURES, WriteMode
+from graphium.models.versions import CURRENT
+from graphium.web.authorization import Caller, guarded
 from graphium.web.java.reads import BLOCKED_ROADS, TAG, XINFOS, Owner, imported_xinfo
 
 _SUBSCRIPTIONS = "/graphs/{graph}/subscriptions"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from central_server.central import Central
-from graphium.records import Job
+from graphium.models.api import Job
 
 Wait = Annotated[bool, Query(description="With false, answer 202 with the job at once")]
 ACCEPTED: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "The job runs"}}

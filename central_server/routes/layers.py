@@ -10,20 +10,21 @@ from fastapi import APIRouter, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import SkipValidation, ValidationError
 
-from central_server import jobs, uploads
+from central_server.catalog import jobs
 from central_server.central import Central
+from central_server.jobs import uploads
 from central_server.layers import parsing
 from central_server.layers.writes import Target, delete_layer, write
-from central_server.routes.whole import whole_graph
-from graphium.accounts import Role
+from central_server.routes.common import whole_graph
 from graphium.errors import InvalidInput
-from graphium.layer_values import WriteMode, Written
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.from_tables import encoding_of
-from graphium.model import Name
-from graphium.time_spellings import TimeUnit
-from graphium.web.access import Caller, guarded
-from graphium.web.reads import VERSION
+from graphium.models.accounts import Role
+from graphium.models.base import Name
+from graphium.models.layers import WriteMode, Written
+from graphium.util.time_parsing import TimeUnit
+from graphium.web.authorization import Caller, guarded
+from graphium.web.routes.metadata import VERSION
 
 _LAYER = "/layers" + VERSION + "/{layer}"
 

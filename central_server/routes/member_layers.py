@@ -5,23 +5,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from central_server import jobs, members, uploads
+from central_server.catalog import jobs, layer_log
+from central_server.catalog.snapshot import Graph, load_members
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
-from central_server.layers import log
+from central_server.fleet import members
+from central_server.jobs import uploads
 from central_server.layers.recovery import take_back
 from central_server.routes.protocol import Download
-from central_server.snapshot import Graph, load_members
-from graphium.accounts import Role
+from graphium.catalog import audit
 from graphium.errors import Conflict, NotFound, Unavailable
 from graphium.fleet import recovery
 from graphium.fleet.messages import LayerRequest, Token
 from graphium.fleet.requests import DIVERGED
-from graphium.layer_values import LogHead
 from graphium.layers.copies import copies_from_bytes
-from graphium.model import Name
-from graphium.store import audit
-from graphium.web.access import Caller, guarded
+from graphium.models.accounts import Role
+from graphium.models.base import Name
+from graphium.models.layers import LogHead
+from graphium.web.authorization import Caller, guarded
 
 _LONGEST_WAIT_FOR_LAYERS = 1
 
@@ -76,6 +77,6 @@ async def _require_nothing_lost(central: Central, graph: Graph, view: str, held:
 
     if held == graph.log or recovery.is_settled(graph.fleet, view, held):
         return
-    if await central.catalog.ask(log.has_lost, graph.name, held):
+    if await central.catalog.ask(layer_log.has_lost, graph.name, held):
         await central.graphs.change(view, audit.SERVER, diverge)
         raise Conflict(DIVERGED)

@@ -7,15 +7,15 @@ import pyarrow as pa
 from fastapi import APIRouter, Request, Response
 
 from central_server.central import Central
-from central_server.routes.whole import whole_graph
-from graphium.accounts import Role
+from central_server.routes.common import whole_graph
 from graphium.layers.to_json import orphan_list
-from graphium.model import Name
+from graphium.models.accounts import Role
+from graphium.models.base import Name
+from graphium.server.exports import export, long_read
 from graphium.store.folders import scratch
 from graphium.store.mapped import open_mapped, write_mapped
-from graphium.web.access import guarded
-from graphium.web.exports import export, long_read
-from graphium.web.reads import VERSION
+from graphium.web.authorization import guarded
+from graphium.web.routes.metadata import VERSION
 
 
 def orphan_routes(central: Central) -> APIRouter:

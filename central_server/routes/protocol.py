@@ -7,16 +7,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from central_server import members
 from central_server.central import Central
-from graphium.accounts import Role
+from central_server.fleet import members
 from graphium.errors import NotFound, Unavailable
 from graphium.fleet import membership
 from graphium.fleet.messages import Answer, Joining, Plan, Report, Token
 from graphium.fleet.state import Member
-from graphium.model import Model, Name
-from graphium.versions import Digest, Manifest, Sha256
-from graphium.web.access import Caller, guarded
+from graphium.models.accounts import Role
+from graphium.models.base import Model, Name
+from graphium.models.versions import Digest, Manifest, Sha256
+from graphium.web.authorization import Caller, guarded
 
 _LONGEST_WAIT_FOR_DELTA = 10
 _MEMBER = "/graphs/{graph}/members/{member}"

@@ -6,18 +6,18 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request, Response
 
+from central_server.catalog.snapshot import load, load_members
 from central_server.central import Central
-from central_server.routes.whole import whole_graph
-from central_server.snapshot import load, load_members
-from graphium.accounts import Role
+from central_server.routes.common import whole_graph
+from graphium.catalog.tables import contents
 from graphium.errors import NotFound
 from graphium.fleet.messages import Token
 from graphium.fleet.status import FleetStatus, describe
-from graphium.records import Job, Retention, View
-from graphium.store.tables import contents
-from graphium.versions import ImportReport
-from graphium.web.access import guarded
-from graphium.web.reads import VERSION
+from graphium.models.accounts import Role
+from graphium.models.api import Job, Retention, View
+from graphium.models.versions import ImportReport
+from graphium.web.authorization import guarded
+from graphium.web.routes.metadata import VERSION
 
 
 def report_routes(central: Central) -> APIRouter:

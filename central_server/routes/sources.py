@@ -3,17 +3,17 @@
 import sqlalchemy as sa
 from fastapi import APIRouter
 
+from central_server.catalog.graph_settings import read_setting, write_setting
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
-from central_server.routes.whole import change_whole, whole_graph
-from central_server.settings_store import read_setting, write_setting
-from graphium.accounts import Role
+from central_server.routes.common import change_whole, whole_graph
+from graphium.catalog import audit
 from graphium.errors import NotFound
-from graphium.model import Name
-from graphium.paths import server_of
-from graphium.store import audit
+from graphium.models.accounts import Role
+from graphium.models.base import Name
 from graphium.upstream.source import Source, UpdateHistory
-from graphium.web.access import Caller, guarded
+from graphium.util.paths import server_of
+from graphium.web.authorization import Caller, guarded
 
 _TOPIC = "source"
 

@@ -9,21 +9,21 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_snake
 
+from central_server.catalog.transaction import Change
 from central_server.central import Central
-from central_server.change import Change
-from central_server.gate import Gate
+from central_server.checks.admission import Gate
 from central_server.layers.recovery import recover
+from central_server.routes.common import change_whole, whole_graph
 from central_server.routes.jobs import ACCEPTED, Wait, follow
-from central_server.routes.whole import change_whole, whole_graph
-from graphium.accounts import Role
 from graphium.errors import Conflict, Forbidden, InvalidInput, Unprocessable
 from graphium.fleet import recovery, requests
-from graphium.formats.json_members import SEGMENT_TYPES
-from graphium.model import Name
-from graphium.records import Retention
-from graphium.versions import Metadata, State, Time
-from graphium.web.access import Caller, guarded
-from graphium.web.reads import VERSION
+from graphium.formats.field_names import SEGMENT_TYPES
+from graphium.models.accounts import Role
+from graphium.models.api import Retention
+from graphium.models.base import Name
+from graphium.models.versions import Metadata, State, Time
+from graphium.web.authorization import Caller, guarded
+from graphium.web.routes.metadata import VERSION
 
 _EDITABLE = ("description", "type", "validFrom", "validTo")
 _TIME: TypeAdapter[int] = TypeAdapter(Time)

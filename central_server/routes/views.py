@@ -5,15 +5,16 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from central_server import jobs, views
+from central_server.catalog import jobs
 from central_server.central import Central
+from central_server.routes.common import change_whole
 from central_server.routes.jobs import ACCEPTED, Wait, follow
-from central_server.routes.whole import change_whole
-from graphium.accounts import Role
+from central_server.versions import views
 from graphium.errors import Forbidden
-from graphium.model import Name
-from graphium.records import View, ViewDefinition
-from graphium.web.access import Caller, guarded
+from graphium.models.accounts import Role
+from graphium.models.api import View, ViewDefinition
+from graphium.models.base import Name
+from graphium.web.authorization import Caller, guarded
 
 _VIEW = "/graphs/{graph}/views/{view}"
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from graphium.errors import InvalidInput, Unreachable
-from graphium.extras import needing
+from graphium.util.extras import needing
 
 
 @contextmanager

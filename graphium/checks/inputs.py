@@ -1,7 +1,7 @@
 """The check of what a version was made from, which needs no version to compare with."""
 
 from graphium.checks.verdicts import Check, Verdict
-from graphium.versions import ImportReport
+from graphium.models.versions import ImportReport
 
 
 def input_cut(report: ImportReport, threshold: float | None) -> Verdict:

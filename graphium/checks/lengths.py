@@ -4,8 +4,8 @@ import numpy as np
 
 from graphium.checks.pair import Pair, kilometres, longest_ways, metres_of
 from graphium.checks.verdicts import Check, Verdict
-from graphium.graph.arrays import Floats
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Floats
+from graphium.graph.columnar.batches import array
 
 _NO_ROADS = "the current version has no roads"
 

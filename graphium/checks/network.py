@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from graphium.checks.pair import Pair, greatest, kilometres, longest_ways, metres_of, place
 from graphium.checks.verdicts import MOST_PLACES, Check, Place, Verdict
-from graphium.graph.arrays import Floats
+from graphium.graph.columnar.arrays import Floats
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.request import Mode
 from graphium.routing.turns import build_turns

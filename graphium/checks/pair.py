@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.checks.verdicts import MOST_PLACES, Place
-from graphium.graph.arrays import Floats, Ints
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 

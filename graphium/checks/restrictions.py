@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from graphium.checks.pair import Pair, greatest, place
 from graphium.checks.verdicts import Check, Verdict
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array, numbered_batches
-from graphium.graph.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array, numbered_batches
+from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
 from graphium.graph.schema import Access
 
 FEW = 5

@@ -9,7 +9,7 @@ from graphium.checks.pair import kilometres, place
 from graphium.checks.settings import ReferenceRoute
 from graphium.checks.verdicts import MOST_PLACES, Check, Outcome, Place, Verdict
 from graphium.errors import InvalidInput
-from graphium.graph.batches import array
+from graphium.graph.columnar.batches import array
 from graphium.graph.diff import Diff
 from graphium.routing.route import Route
 from graphium.routing.router import Router

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from graphium.model import Model, Name
+from graphium.models.base import Model, Name
 from graphium.routing.request import MAX_POINTS, Mode
 
 MOST_ROUTES = 200

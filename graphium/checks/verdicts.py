@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field
 
-from graphium.diff_values import DiffSummary
-from graphium.model import Model
+from graphium.models.base import Model
+from graphium.models.diff import DiffSummary
 
 MOST_PLACES = 10
 

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from graphium.cli.options import Json
 from graphium.cli.output import out, print_json, progress_bar, say, table, when
 from graphium.client import Client
-from graphium.paths import require_readable
+from graphium.util.paths import require_readable
 
 commands = Typer()
 _PANEL = "Administration"
@@ -60,8 +60,8 @@ def audit(
 
 
 def _restore_offline(file: Path, data: Path) -> None:
-    from graphium.store import audit, backup
-    from graphium.store.catalog import Catalog
+    from graphium.catalog import audit, backup
+    from graphium.catalog.database import Catalog
     from graphium.store.files import open_files
     from graphium.store.folders import scratch
 

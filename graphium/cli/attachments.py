@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from graphium.cli.options import Graph, Json, Version
 from graphium.cli.output import out, print_json, progress_bar, say, table
 from graphium.client import Client
-from graphium.versions import CURRENT, Attachment
+from graphium.models.versions import CURRENT, Attachment
 
 commands = Typer(help="Send files along with a version, for other engines.", no_args_is_help=True)
 

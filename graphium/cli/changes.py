@@ -12,8 +12,8 @@ from graphium.cli.options import Encoding, Json
 from graphium.cli.output import out, print_json, progress_bar, say, table, tell_encoding
 from graphium.cli.sources import source_files, stored_version
 from graphium.client import Client
-from graphium.diff_values import DiffSummary
-from graphium.durable import replacing
+from graphium.models.diff import DiffSummary
+from graphium.util.atomic import replacing
 
 commands = Typer()
 _PANEL = "Versions"

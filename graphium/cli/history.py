@@ -16,10 +16,10 @@ from graphium.cli.options import Encoding
 from graphium.cli.output import err, plain, progress_bar
 from graphium.client import Client
 from graphium.errors import InvalidInput
-from graphium.inputs import shown
-from graphium.progress import Progress, silent
-from graphium.time_spellings import NUMBER, TimeUnit
-from graphium.times import parse_duration
+from graphium.net.downloads import shown
+from graphium.util.progress import Progress, silent
+from graphium.util.time_parsing import NUMBER, TimeUnit
+from graphium.util.times import parse_duration
 
 if TYPE_CHECKING:
     from graphium.analysis.history.ingestion import Ingestion
@@ -200,7 +200,7 @@ def _road_history(sources: list[str], road: str) -> list[dict[str, Any]]:
     from graphium.analysis.history.one_road import Road, road_history
     from graphium.analysis.history.roads import osm_spells
     from graphium.conversion import is_osm
-    from graphium.inputs import local_files
+    from graphium.net.downloads import local_files
 
     wanted = Road.parse(road)
     with progress_bar() as progress, local_files(sources, progress) as files:

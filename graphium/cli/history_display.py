@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from graphium.cli.output import out, plain, table
-from graphium.times import duration_text, time_text
+from graphium.util.times import duration_text, time_text
 
 _NOT_SHOWN = ("time", "windowsize", "viewTime", "concatTime")
 _ITEMS_SHOWN = 3

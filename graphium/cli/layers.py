@@ -9,10 +9,10 @@ from typer import Argument, Option, Typer
 from graphium.cli.options import Encoding, Graph, Json
 from graphium.cli.output import many, out, print_json, progress_bar, say, table, tell_encoding
 from graphium.client import Client
-from graphium.layer_values import CLOSURES, SPEEDS, WriteMode
-from graphium.time_spellings import TimeUnit
-from graphium.times import EARLIEST, LATEST, time_text
-from graphium.versions import CURRENT
+from graphium.models.layers import CLOSURES, SPEEDS, WriteMode
+from graphium.models.versions import CURRENT
+from graphium.util.time_parsing import TimeUnit
+from graphium.util.times import EARLIEST, LATEST, time_text
 
 commands = Typer(help="Load, export and delete your own records on a graph.", no_args_is_help=True)
 

@@ -11,8 +11,8 @@ from typer import Argument, Option, Typer
 from graphium.cli.options import Json, Scheduler, Source
 from graphium.cli.output import err, out, plain, progress_bar, say, table
 from graphium.cli.sources import source_files
-from graphium.durable import replacing
 from graphium.errors import InvalidInput
+from graphium.util.atomic import replacing
 
 if TYPE_CHECKING:
     from graphium.analysis.mining.report import Found, Mined

@@ -15,20 +15,20 @@ from graphium.cli.output import err, exit_on_errors, progress_bar, say
 from graphium.cli.versions import show_report
 from graphium.client import account
 from graphium.conversion import is_osm
-from graphium.durable import move, replacing
 from graphium.errors import InvalidInput
-from graphium.formats.json_writer import document
-from graphium.graph.area import parse_area
+from graphium.formats.graphium_json.writer import document
+from graphium.graph.geometry.area import parse_area
 from graphium.graph.report import Tally
-from graphium.inputs import download, shown
-from graphium.model import check_name
-from graphium.osm.highways import NOT_ROADS
+from graphium.models.base import check_name
+from graphium.models.versions import Metadata
+from graphium.net.downloads import download, shown
+from graphium.net.http import reaching, require_success, uses_environment
 from graphium.osm.java import read_as_java
-from graphium.paths import is_url, require_readable
-from graphium.progress import Progress
-from graphium.times import parse_time
-from graphium.versions import Metadata
-from graphium.wire import reaching, require_success, uses_environment
+from graphium.osm.rules.highways import NOT_ROADS
+from graphium.util.atomic import move, replacing
+from graphium.util.paths import is_url, require_readable
+from graphium.util.progress import Progress
+from graphium.util.times import parse_time
 
 
 def main(arguments: list[str] | None = None) -> None:

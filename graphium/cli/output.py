@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from graphium.errors import GraphiumError
-from graphium.progress import Progress
-from graphium.times import to_datetime
+from graphium.util.progress import Progress
+from graphium.util.times import to_datetime
 
 _WIDTH_IN_A_PIPE = 1000
 

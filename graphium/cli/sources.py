@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphium.client import Client
-from graphium.inputs import local_files
-from graphium.progress import Progress
+from graphium.net.downloads import local_files
+from graphium.util.progress import Progress
 
 _STORED = re.compile(r"([\w.-]+)@([\w.-]+)")
 

@@ -12,8 +12,8 @@ from graphium.client import Client
 from graphium.errors import Conflict
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus, MemberStatus
-from graphium.records import ServerStatus
-from graphium.versions import Metadata, State
+from graphium.models.api import ServerStatus
+from graphium.models.versions import Metadata, State
 
 commands = Typer()
 

@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from graphium.accounts import Account, Role, StoredAccount, new_password
+from graphium.catalog.accounts_file import read_accounts, write_accounts
 from graphium.cli.options import Json, words
 from graphium.cli.output import err, out, print_json, say, table
 from graphium.client import Client
 from graphium.errors import Conflict, InvalidInput, NotFound
-from graphium.model import check_name
-from graphium.store.accounts_file import read_accounts, write_accounts
+from graphium.models.accounts import Account, Role, StoredAccount, new_password
+from graphium.models.base import check_name
 
 commands = Typer(help="Add, list and remove accounts.", no_args_is_help=True)
 

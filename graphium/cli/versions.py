@@ -22,7 +22,7 @@ from graphium.cli.output import err, out, plain, print_json, progress_bar, say, 
 from graphium.cli.sources import source_files
 from graphium.client import Client
 from graphium.errors import GraphiumError, InvalidInput
-from graphium.versions import CURRENT, ImportReport
+from graphium.models.versions import CURRENT, ImportReport
 
 commands = Typer()
 _PANEL = "Versions"
@@ -48,7 +48,7 @@ def convert(
 ) -> None:
     """Make a road graph from OSM files, or change a graph's format. No server is needed."""
     from graphium import conversion
-    from graphium.graph.area import parse_area
+    from graphium.graph.geometry.area import parse_area
 
     area = parse_area(text) if (text := area_text(bounds)) is not None else None
     edits = edits or []

@@ -3,7 +3,6 @@
 import os
 from typing import Self
 
-from graphium.accounts import ADMIN
 from graphium.client.attachments import Attachments
 from graphium.client.checks import Checks
 from graphium.client.connection import Connection
@@ -16,8 +15,9 @@ from graphium.client.rollouts import Watch
 from graphium.client.subscriptions import Subscriptions
 from graphium.client.updates import Updates
 from graphium.client.views import Views
-from graphium.secret_files import secret_from_file
-from graphium.wire import api_root
+from graphium.models.accounts import ADMIN
+from graphium.net.http import api_root
+from graphium.util.secret_files import secret_from_file
 
 __all__ = ["Client", "Watch"]
 

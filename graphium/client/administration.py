@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphium.accounts import Account, Role, new_password
 from graphium.client.connection import Calls, path
-from graphium.durable import replacing
-from graphium.inputs import local_files
-from graphium.model import check_name
-from graphium.paths import Location
-from graphium.progress import Progress, silent
-from graphium.records import AuditEntry
+from graphium.models.accounts import Account, Role, new_password
+from graphium.models.api import AuditEntry
+from graphium.models.base import check_name
+from graphium.net.downloads import local_files
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 
 class Administration(Calls):
@@ -43,7 +43,7 @@ class Administration(Calls):
 
     def backup(self, target: Location, progress: Progress = silent) -> None:
         """Save all that a central holds in one file, which is verified before it takes its name."""
-        from graphium.store.backup import verify
+        from graphium.catalog.backup import verify
 
         with replacing(Path(target)) as draft:
             draft.touch(mode=0o600)  # it holds the hashes of passwords

@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from graphium.client.connection import VERSION, Calls, path
-from graphium.durable import replacing, sha256_of
 from graphium.errors import Corrupt, InvalidInput, NotFound, TooLarge
-from graphium.model import check_name
-from graphium.paths import Location, require_readable
-from graphium.progress import Progress, silent
-from graphium.versions import CURRENT, MOST_ATTACHMENTS, Attachment
+from graphium.models.base import check_name
+from graphium.models.versions import CURRENT, MOST_ATTACHMENTS, Attachment
+from graphium.util.atomic import replacing, sha256_of
+from graphium.util.paths import Location, require_readable
+from graphium.util.progress import Progress, silent
 
 _LIST = "attachments/" + VERSION
 _FILE = _LIST + "/{}"

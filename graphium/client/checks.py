@@ -9,11 +9,11 @@ import httpx
 from graphium.checks.settings import CheckSettings, ReferenceRoute, Thresholds
 from graphium.checks.verdicts import Assessment
 from graphium.client.connection import VERSION, Calls, body_of, path
-from graphium.diff_values import DiffSummary
-from graphium.durable import replacing
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.models.diff import DiffSummary
 from graphium.routing.request import Mode, check_points
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 if TYPE_CHECKING:
     import pyarrow as pa

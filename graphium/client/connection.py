@@ -12,10 +12,10 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from graphium.errors import InvalidInput, Unauthorized, Unavailable, Unreachable
-from graphium.model import Model, check_name, explain
-from graphium.progress import Progress
-from graphium.records import Job, JobState
-from graphium.wire import reaching, require_success, uses_environment
+from graphium.models.api import Job, JobState
+from graphium.models.base import Model, check_name, explain
+from graphium.net.http import reaching, require_success, uses_environment
+from graphium.util.progress import Progress
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
+from graphium.models.versions import CURRENT
 from graphium.routing.request import Mode
-from graphium.times import for_query
-from graphium.versions import CURRENT
+from graphium.util.times import for_query
 
 
 class Connectivity(Calls):

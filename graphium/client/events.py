@@ -18,9 +18,9 @@ from graphium.events import (
     applied,
     changes,
 )
-from graphium.model import check_name
-from graphium.records import Problem
-from graphium.wire import reaching
+from graphium.models.api import Problem
+from graphium.models.base import check_name
+from graphium.net.http import reaching
 
 _KINDS: dict[str, type[Event]] = {"version": VersionEvent, "current": CurrentEvent}
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0

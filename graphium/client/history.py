@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphium.client.connection import Calls, path
-from graphium.times import for_query
+from graphium.util.times import for_query
 
 _HISTORY = "history/graphs/{}"
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
-from graphium.durable import replacing
-from graphium.inputs import local_files
-from graphium.layer_values import LayerSummary, WriteMode, Written
-from graphium.paths import Location
-from graphium.progress import Progress, silent
-from graphium.time_spellings import TimeUnit
-from graphium.versions import CURRENT
+from graphium.models.layers import LayerSummary, WriteMode, Written
+from graphium.models.versions import CURRENT
+from graphium.net.downloads import local_files
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
+from graphium.util.time_parsing import TimeUnit
 
 _LAYER = "layers/" + VERSION + "/{}"
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
-from graphium.versions import CURRENT
+from graphium.models.versions import CURRENT
 
 
 class Queries(Calls):

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
-from graphium.durable import replacing
 from graphium.errors import NotFound
-from graphium.paths import Location
-from graphium.progress import Progress, silent
-from graphium.records import ServerStatus
+from graphium.models.api import ServerStatus
+from graphium.models.versions import CURRENT, Metadata
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.route import Route, RouteReply
-from graphium.times import for_query
-from graphium.versions import CURRENT, Metadata
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
+from graphium.util.times import for_query
 
 
 class Reads(Calls):

@@ -9,7 +9,7 @@ from graphium.client.reads import Reads
 from graphium.errors import Conflict, NotFound, RolloutFailed
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus, MemberStatus
-from graphium.records import Job
+from graphium.models.api import Job
 
 Watch = Callable[[FleetStatus], None]
 """Is shown the fleet several times a second during a rollout."""

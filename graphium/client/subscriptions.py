@@ -2,7 +2,7 @@
 
 from graphium.client.connection import Calls, path
 from graphium.errors import NotFound
-from graphium.records import SubscriptionStatus
+from graphium.models.api import SubscriptionStatus
 
 
 class Subscriptions(Calls):

@@ -17,13 +17,13 @@ from graphium.client.versions import Versions
 from graphium.errors import Conflict
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus
-from graphium.inputs import shown
-from graphium.model import Model
-from graphium.paths import Location, is_url, require_readable, server_of
-from graphium.progress import Progress, silent
-from graphium.records import AuditEntry
+from graphium.models.api import AuditEntry
+from graphium.models.base import Model
+from graphium.models.versions import SOURCE_FINGERPRINT_TAG, SOURCE_TAG, Metadata, State
+from graphium.net.downloads import shown
 from graphium.upstream.source import Source, UpdateHistory
-from graphium.versions import SOURCE_FINGERPRINT_TAG, SOURCE_TAG, Metadata, State
+from graphium.util.paths import Location, is_url, require_readable, server_of
+from graphium.util.progress import Progress, silent
 
 if TYPE_CHECKING:
     from graphium.upstream.fetching import Fetched
@@ -62,7 +62,7 @@ class Updates(Versions, Rollouts, Administration):
         keep_source: bool = False,
     ) -> None:
         """Say what `update` makes a graph from. The graph is created if it is new."""
-        from graphium.graph.area import parse_area
+        from graphium.graph.geometry.area import parse_area
         from graphium.osm.reader import known_types
 
         known_types(highway_types)  # a mistake must show now, and not in the night

@@ -7,12 +7,12 @@ from functools import partial
 
 from graphium.client.connection import VERSION, path, show_step
 from graphium.client.reads import Reads
-from graphium.inputs import local_files
-from graphium.paths import Location
-from graphium.progress import Progress, silent
-from graphium.records import Retention
-from graphium.times import parse_time
-from graphium.versions import CURRENT, ImportReport, Metadata
+from graphium.models.api import Retention
+from graphium.models.versions import CURRENT, ImportReport, Metadata
+from graphium.net.downloads import local_files
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
+from graphium.util.times import parse_time
 
 
 class Versions(Reads):

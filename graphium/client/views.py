@@ -6,8 +6,8 @@ from functools import partial
 from graphium.client.connection import path, show_step
 from graphium.client.reads import Reads
 from graphium.errors import Conflict, NotFound
-from graphium.progress import Progress, silent
-from graphium.records import View
+from graphium.models.api import View
+from graphium.util.progress import Progress, silent
 
 
 class Views(Reads):

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
-from graphium.layer_values import LogHead
-from graphium.model import Model, Name
-from graphium.versions import Manifest, Metadata
+from graphium.models.base import Model, Name
+from graphium.models.layers import LogHead
+from graphium.models.versions import Manifest, Metadata
 
 PROTOCOL = 2
 """What this release speaks. A message without a protocol version has version 1."""

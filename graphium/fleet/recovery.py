@@ -10,7 +10,7 @@ from graphium.errors import Conflict, RecordsWanted
 from graphium.fleet.membership import diverged
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.state import Fleet, Member, Recovery
-from graphium.layer_values import LogHead
+from graphium.models.layers import LogHead
 
 LOST_RECORDS = "it holds layer records that the central has lost"
 FIRST_PROTOCOL_WITH_RECOVERY = 2

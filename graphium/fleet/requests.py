@@ -6,7 +6,7 @@ from graphium.errors import Conflict, NotFound
 from graphium.fleet.messages import Phase
 from graphium.fleet.review import abort
 from graphium.fleet.state import CENTRAL, Activation, Fleet, Group, Kind
-from graphium.versions import State
+from graphium.models.versions import State
 
 DIVERGED = (
     "the central has lost history that its members know of, as after a restore: "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from graphium.fleet.messages import Phase
 from graphium.fleet.state import CENTRAL, Activation, Fleet, Group, Kind, Member, Outcome, Timing
-from graphium.versions import State
+from graphium.models.versions import State
 
 LONGEST_HISTORY = 100
 MOST_CULPRITS_NAMED = 10

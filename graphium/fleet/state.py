@@ -5,9 +5,9 @@ from enum import StrEnum
 from pydantic import Field
 
 from graphium.fleet.messages import Phase, Standing
-from graphium.layer_values import LogHead
-from graphium.model import Model
-from graphium.versions import State
+from graphium.models.base import Model
+from graphium.models.layers import LogHead
+from graphium.models.versions import State
 
 CENTRAL = ""
 """The central counts as a group without members, under a name that no other can have."""

@@ -6,8 +6,8 @@ from graphium.fleet.messages import LONGEST_WAIT, PROTOCOL, Activity, ConsumerSt
 from graphium.fleet.recovery import LOST_RECORDS, holds_lost_records
 from graphium.fleet.review import CLONED, failure
 from graphium.fleet.state import Activation, Fleet, Member, Outcome
-from graphium.model import Model
-from graphium.versions import State
+from graphium.models.base import Model
+from graphium.models.versions import State
 
 
 class MemberStatus(Model):

@@ -11,12 +11,12 @@ import orjson
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
-from graphium.formats.json_members import Members
-from graphium.graph.arrays import Ints, Mask, is_among
-from graphium.graph.batches import replaced
-from graphium.graph.lists import any_in_lists, end_nodes, grouped, rows_of, unnest
+from graphium.formats.field_names import Members
+from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.batches import replaced
+from graphium.graph.columnar.lists import any_in_lists, end_nodes, grouped, rows_of, unnest
 from graphium.graph.schema import CONNECTION, access_names
-from graphium.versions import Finding
+from graphium.models.versions import Finding
 
 # A connection as a file lists it. Its ways are the directions that it may mean.
 LISTED = pa.struct(

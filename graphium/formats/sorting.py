@@ -8,8 +8,8 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import ids_of, joined
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import ids_of, joined
 from graphium.graph.schema import BATCH_ROWS
 
 _RUN_BYTES = 32 * 2**20

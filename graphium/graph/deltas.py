@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from graphium.graph.arrays import Mask, is_among
-from graphium.graph.batches import abreast, ids_of, joined, replaced
-from graphium.graph.columns import differ
+from graphium.graph.columnar.arrays import Mask, is_among
+from graphium.graph.columnar.batches import abreast, ids_of, joined, replaced
+from graphium.graph.columnar.columns import differ
 from graphium.graph.schema import SCHEMA
 
 Batches = Iterable[pa.RecordBatch]

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.graph.arrays import Mask
+from graphium.graph.columnar.arrays import Mask
+from graphium.graph.columnar.lists import end_nodes, tag_values
 from graphium.graph.cql import Node, name_of, number_of, parse_cql, text_of
-from graphium.graph.lists import end_nodes, tag_values
 from graphium.graph.schema import Access, FormOfWay
 
 MAX_PATTERN_CHARACTERS = 256

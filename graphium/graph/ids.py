@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
 
 SLOT_BITS = 20
 SLOTS = 1 << SLOT_BITS

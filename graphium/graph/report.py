@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.lists import unnest
+from graphium.graph.columnar.lists import unnest
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.versions import ClassTotal, Finding, ImportReport
+from graphium.models.versions import ClassTotal, Finding, ImportReport
 
 NO_STREET_TYPE = "unknown"
 _CM_PER_KM = 100_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from graphium.versions import Finding, Metadata
+from graphium.models.versions import Finding, Metadata
 
 
 @dataclass(frozen=True)

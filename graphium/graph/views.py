@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.graph.area import Area, area_of_polygons, parse_area
-from graphium.graph.arrays import Ints, Mask, is_among
-from graphium.graph.batches import evened, ids_of, replaced
-from graphium.graph.lists import any_in_lists, offsets_of, unnest
-from graphium.model import Model
+from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.batches import evened, ids_of, replaced
+from graphium.graph.columnar.lists import any_in_lists, offsets_of, unnest
+from graphium.graph.geometry.area import Area, area_of_polygons, parse_area
+from graphium.models.base import Model
 
 Read = Callable[[], Iterable[pa.RecordBatch]]
 """Returns the batches of a graph, from the first, each time that it is called."""

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import Unprocessable
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array, rows_with
-from graphium.graph.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
 from graphium.layers.periods import with_periods
 from graphium.layers.placing import has_segments
 from graphium.layers.records import LOGGED, blocks_of, only, with_columns, with_new_ids

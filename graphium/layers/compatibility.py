@@ -7,11 +7,11 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.batches import array
-from graphium.layer_values import SPEEDS
-from graphium.layers.ledger import Change
+from graphium.graph.columnar.batches import array
+from graphium.layers.lsm import Change
 from graphium.layers.periods import ALWAYS, NAMES_AN_EDGE, period_of
 from graphium.layers.records import PLACED, removals, with_columns
+from graphium.models.layers import SPEEDS
 
 _FIRST_PROTOCOL_WITH_TIMED_SPEEDS = 2
 

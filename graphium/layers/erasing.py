@@ -10,15 +10,15 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Mask, is_among
-from graphium.graph.batches import array, rows_with
+from graphium.graph.columnar.arrays import Mask, is_among
+from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.fields import ROUTING_FIELDS
-from graphium.layers.ledger import Ledger
+from graphium.layers.lsm import Ledger
 from graphium.layers.periods import ALWAYS, Period, during, period_of
 from graphium.layers.placing import Placer
 from graphium.layers.records import LOGGED, only, removals, with_columns, with_new_ids
-from graphium.times import zone_at
+from graphium.util.times import zone_at
 
 Row = dict[str, Any]
 

@@ -8,11 +8,11 @@ from typing import Any
 import orjson
 
 from graphium.errors import InvalidInput
-from graphium.formats.cells import other_side
-from graphium.formats.sheets import bare_name, plain_name
-from graphium.formats.spellings import DIRECTION_WORDS
-from graphium.layer_values import CLOSURES, SPEEDS
+from graphium.formats.user_tables.aliases import DIRECTION_WORDS
+from graphium.formats.user_tables.cells import other_side
+from graphium.formats.user_tables.csv import bare_name, plain_name
 from graphium.layers.periods import PERIOD
+from graphium.models.layers import CLOSURES, SPEEDS
 
 Fields = dict[str, Any]
 

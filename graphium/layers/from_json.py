@@ -16,10 +16,15 @@ from pydantic import (
 )
 
 from graphium.errors import InvalidInput
-from graphium.formats import spellings
-from graphium.formats.json_blocks import Blocks
-from graphium.formats.spellings import OWN_FIELDS, RESERVED, STRETCH, is_long_direction, spelled
-from graphium.layer_values import CLOSURES
+from graphium.formats.graphium_json.blocks import Blocks
+from graphium.formats.user_tables import aliases
+from graphium.formats.user_tables.aliases import (
+    OWN_FIELDS,
+    RESERVED,
+    STRETCH,
+    is_long_direction,
+    spelled,
+)
 from graphium.layers.fields import (
     LARGEST_RECORD,
     ROUTING_FIELDS,
@@ -32,8 +37,9 @@ from graphium.layers.fields import (
 from graphium.layers.limits import DEFAULT, LayerLimits, Size
 from graphium.layers.periods import PERIOD, iso_columns
 from graphium.layers.records import DRAFT, check_places, with_columns
-from graphium.model import Model, Name, explain
-from graphium.time_spellings import TimeUnit
+from graphium.models.base import Model, Name, explain
+from graphium.models.layers import CLOSURES
+from graphium.util.time_parsing import TimeUnit
 
 Id = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -183,10 +189,10 @@ def _value(ours: str, theirs: str, value: Any) -> Any:
         return value
     try:
         if is_direction:
-            return spellings.direction(str(value), theirs)
-        return spellings.share(str(value))
+            return aliases.direction(str(value), theirs)
+        return aliases.share(str(value))
     except ValueError:
-        meaning = spellings.A_DIRECTION if is_direction else spellings.A_SHARE
+        meaning = aliases.A_DIRECTION if is_direction else aliases.A_SHARE
         raise ValueError(f"{theirs} is {str(value)[:40]!r}, but must be {meaning}") from None
 
 

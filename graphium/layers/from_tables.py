@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.formats import cells
-from graphium.formats.spellings import (
+from graphium.formats.user_tables import cells
+from graphium.formats.user_tables.aliases import (
     OWN_FIELDS,
     RESERVED,
     directions,
@@ -18,7 +18,7 @@ from graphium.formats.spellings import (
     shares,
     spelled,
 )
-from graphium.formats.tables import (
+from graphium.formats.user_tables.files import (
     ID_COLUMNS,
     UserFile,
     need_column,
@@ -28,8 +28,8 @@ from graphium.formats.tables import (
     texts_of,
     where,
 )
-from graphium.formats.texts import TEXT
-from graphium.graph.arrays import Ints, Mask
+from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.graph.columnar.strings import TEXT
 from graphium.layers.fields import (
     LARGEST_RECORD,
     ROUTING_FIELDS,
@@ -42,7 +42,7 @@ from graphium.layers.fields import (
 from graphium.layers.limits import DEFAULT, LayerLimits, Size
 from graphium.layers.periods import PERIOD, iso_columns, joined
 from graphium.layers.records import DRAFT, check_places, with_columns
-from graphium.time_spellings import TimeUnit
+from graphium.util.time_parsing import TimeUnit
 
 Check = Callable[[str, object], None]
 

@@ -16,14 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.formats.sheets import bare_name
-from graphium.formats.texts import TEXT
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array
+from graphium.formats.user_tables.csv import bare_name
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.strings import TEXT
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layer_values import CLOSURES
-from graphium.time_spellings import SIZES, TimeUnit, notation_of
-from graphium.times import Zone, iso_time, parse_time, zone_at
+from graphium.models.layers import CLOSURES
+from graphium.util.time_parsing import SIZES, TimeUnit, notation_of
+from graphium.util.times import Zone, iso_time, parse_time, zone_at
 
 PERIOD = ("validFrom", "validTo")
 ALWAYS = (-math.inf, math.inf)

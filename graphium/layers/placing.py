@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Ints, Mask, is_among
-from graphium.graph.batches import array, rows_with
+from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.lists import end_nodes
 from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
-from graphium.graph.lists import end_nodes
 from graphium.layers.fields import turned_round
-from graphium.layers.ledger import Change, Ledger
+from graphium.layers.lsm import Change, Ledger
 from graphium.layers.records import (
     LOGGED,
     PLACED,

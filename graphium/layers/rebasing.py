@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array
 from graphium.layers.placing import Placer
 from graphium.layers.records import LOGGED, with_columns
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Ints, Mask
+from graphium.graph.columnar.arrays import Ints, Mask
 
 _BLOCK_ROWS, _MANY_ROWS = 2**16, 2**18
 

@@ -8,10 +8,10 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from graphium.formats.spellings import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
-from graphium.graph.batches import ids_of, replaced
+from graphium.formats.user_tables.aliases import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
+from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layers.ledger import Ledger
+from graphium.layers.lsm import Ledger
 
 Members = dict[str, Any]
 

@@ -15,12 +15,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from graphium.durable import replacing
 from graphium.errors import InvalidInput
-from graphium.formats.cells import with_text_marks
-from graphium.formats.sheets import MAX_COLUMNS, bare_name
-from graphium.formats.spellings import OWN_FIELDS, RESERVED, spelled
-from graphium.formats.texts import TEXT
+from graphium.formats.user_tables.aliases import OWN_FIELDS, RESERVED, spelled
+from graphium.formats.user_tables.cells import with_text_marks
+from graphium.formats.user_tables.csv import MAX_COLUMNS, bare_name
+from graphium.graph.columnar.strings import TEXT
+from graphium.util.atomic import replacing
 
 Columns = dict[str, list[Any]]
 Kind = Callable[[Any], bool]

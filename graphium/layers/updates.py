@@ -7,10 +7,10 @@ import pyarrow as pa
 import xxhash
 
 from graphium.errors import Corrupt
-from graphium.layer_values import LogHead
-from graphium.layers.ledger import Change, Ledger
+from graphium.layers.lsm import Change, Ledger
 from graphium.layers.records import PLACED, from_bytes, to_bytes
-from graphium.model import Model
+from graphium.models.base import Model
+from graphium.models.layers import LogHead
 
 _CHECKSUM_BYTES = 16
 

@@ -6,7 +6,7 @@ file may replace, `snapshot` merges them, `roads` applies the tag rules, `segmen
 `history` reads files with their timestamps, and `spells` cuts their ways through time.
 """
 
-from graphium.osm.files import SUFFIXES
+from graphium.osm.input.files import SUFFIXES
 from graphium.osm.reader import read_osm
 
 __all__ = ["SUFFIXES", "read_osm"]

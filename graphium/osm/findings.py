@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from graphium.graph.arrays import Ints
-from graphium.versions import Finding
+from graphium.graph.columnar.arrays import Ints
+from graphium.models.versions import Finding
 
 EXAMPLES = 20
 _EXAMPLE_LENGTH = 120

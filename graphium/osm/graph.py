@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.arrays import Ints, Mask
-from graphium.graph.geometry import lengths_cm
+from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.graph.geometry.distance import lengths_cm
 from graphium.graph.schema import BATCH_ROWS, CLOSED, SCHEMA
 from graphium.osm.network import Network
 from graphium.osm.restrictions import Restrictions
-from graphium.osm.roads import Roads
 from graphium.osm.segments import Segments
 from graphium.osm.turns import connections
+from graphium.osm.way_attributes import Roads
 
 _FASTEST_FERRY = 100
 

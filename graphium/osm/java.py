@@ -8,21 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.area import Area
-from graphium.graph.arrays import Ints, Mask, run_starts
-from graphium.graph.batches import ids_of, replaced
-from graphium.graph.lists import offsets_of, unnest
+from graphium.graph.columnar.arrays import Ints, Mask, run_starts
+from graphium.graph.columnar.batches import ids_of, replaced
+from graphium.graph.columnar.lists import offsets_of, unnest
+from graphium.graph.columnar.sorting import find
+from graphium.graph.geometry.area import Area
 from graphium.graph.schema import CONNECTION, FORBIDDEN_PATH, TAG
-from graphium.osm import barriers, highways
-from graphium.osm.arrays import find
+from graphium.models.versions import Finding
 from graphium.osm.findings import Findings
 from graphium.osm.graph import Graph
-from graphium.osm.modes import EVERYONE
+from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.reader import build, known_types, select
+from graphium.osm.rules import barriers, highways
+from graphium.osm.rules.modes import EVERYONE
 from graphium.osm.segments import at_junctions
-from graphium.osm.snapshot import Snapshot
-from graphium.progress import Progress
-from graphium.versions import Finding
+from graphium.util.progress import Progress
 
 
 def read_as_java(

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.errors import TooLarge
-from graphium.graph.arrays import Ints
-from graphium.graph.lists import offsets_of
-from graphium.osm import barriers
-from graphium.osm.access import is_unknown
-from graphium.osm.arrays import find
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.lists import offsets_of
+from graphium.graph.columnar.sorting import find
 from graphium.osm.findings import Findings
-from graphium.osm.modes import EVERYONE, MODES_OF_KEY
-from graphium.osm.roads import Roads
+from graphium.osm.input.tags import Tagged
+from graphium.osm.rules import barriers
+from graphium.osm.rules.access import is_unknown
+from graphium.osm.rules.modes import EVERYONE, MODES_OF_KEY
 from graphium.osm.segments import Segments
-from graphium.osm.tags import Tagged
+from graphium.osm.way_attributes import Roads
 
 MAX_SEGMENTS_AT_NODE = 128
 """The turns at a node grow with the square of this. Real junctions stay under 30."""

@@ -10,20 +10,20 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
-from graphium.graph.area import Area
+from graphium.graph.geometry.area import Area
 from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
+from graphium.models.versions import Metadata
 from graphium.osm.findings import Findings
 from graphium.osm.graph import Graph, time_ferries
-from graphium.osm.highways import CLASSES
+from graphium.osm.input.snapshot import read_snapshot
 from graphium.osm.network import connect
 from graphium.osm.restrictions import resolve
-from graphium.osm.roads import interpret
+from graphium.osm.rules.highways import CLASSES
 from graphium.osm.segments import Cuts, at_junctions, cut
-from graphium.osm.snapshot import read_snapshot
-from graphium.paths import Location
-from graphium.progress import Progress, silent
-from graphium.versions import Metadata
+from graphium.osm.way_attributes import interpret
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 
 @contextmanager

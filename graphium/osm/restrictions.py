@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import TooLarge
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.sorting import find
 from graphium.graph.schema import FORBIDDEN_PATH
-from graphium.osm import turn_signs
-from graphium.osm.arrays import find
 from graphium.osm.findings import Findings
-from graphium.osm.manoeuvres import Finder, Manoeuvre, Unusable
+from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.network import Network
-from graphium.osm.snapshot import Snapshot
+from graphium.osm.restriction_paths import Finder, Manoeuvre, Unusable
+from graphium.osm.rules import restriction_tags
 
 MAX_LEGS_PER_RELATION = 100
 """How many legs the bans of a file may name, on average. Real files stay under 5."""
@@ -61,7 +61,7 @@ def resolve(snapshot: Snapshot, network: Network, findings: Findings) -> Restric
     banned: dict[Manoeuvre, int] = defaultdict(int)
     commanded: dict[Manoeuvre, int] = defaultdict(int)
 
-    readings, cases = relations.apply(turn_signs.signs, turn_signs.KEYS)
+    readings, cases = relations.apply(restriction_tags.signs, restriction_tags.KEYS)
     for id, members, case in zip(relations.ids, snapshot.members, cases.tolist(), strict=True):
         signs = readings[case]
         try:

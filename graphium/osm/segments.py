@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.errors import TooLarge
-from graphium.graph.arrays import Ints, Mask, run_starts
+from graphium.graph.columnar.arrays import Ints, Mask, run_starts
+from graphium.graph.columnar.sorting import find, ranges
 from graphium.graph.ids import MAX_WAY_ID, segment_ids
-from graphium.osm.arrays import find, ranges
 from graphium.osm.findings import Findings
-from graphium.osm.snapshot import Nodes, Snapshot
-from graphium.osm.tags import Tagged
+from graphium.osm.input.snapshot import Nodes, Snapshot
+from graphium.osm.input.tags import Tagged
 
 MAX_WAY_NODES = 100_000
 """OSM itself allows 2,000."""

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.lists import offsets_of
+from graphium.graph.columnar.lists import offsets_of
+from graphium.graph.columnar.sorting import ranges
 from graphium.graph.schema import CONNECTION
-from graphium.osm.arrays import ranges
 from graphium.osm.network import Network
 from graphium.osm.restrictions import Restrictions
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.formats.texts import TEXT, Texts
-from graphium.graph.arrays import Ints
-from graphium.progress import Progress, silent
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.strings import TEXT, Texts
+from graphium.models.versions import RdfTotals
 from graphium.rdf import schema
 from graphium.rdf.reader import Statements, parse, read_blocks
 from graphium.rdf.schema import NO_UID, TRIPLES, XID
-from graphium.versions import RdfTotals
+from graphium.util.progress import Progress, silent
 
 Moved = dict[bytes, int]
 """The entities whose fingerprint was taken, with the uids that they got instead."""

@@ -18,12 +18,12 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.formats.limits import most_unpacked
-from graphium.formats.texts import TEXT, Texts, concatenated
-from graphium.graph.arrays import Ints
-from graphium.paths import require_readable
-from graphium.progress import Progress
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.strings import TEXT, Texts, concatenated
 from graphium.rdf import BASE
 from graphium.rdf.schema import XID
+from graphium.util.paths import require_readable
+from graphium.util.progress import Progress
 
 BLOCK_BYTES = 8 << 20
 """Also the length that a line may have."""

@@ -9,11 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic.alias_generators import to_camel
 
-from graphium.formats.json_members import ROAD_COLUMNS
-from graphium.formats.texts import TEXT, Texts, concatenated, escaped, numbers, points, to_bytes
-from graphium.graph.arrays import Ints, spread
-from graphium.graph.batches import evened, ids_of
-from graphium.graph.lists import end_nodes, unnest
+from graphium.formats.field_names import ROAD_COLUMNS
+from graphium.graph.columnar.arrays import Ints, spread
+from graphium.graph.columnar.batches import evened, ids_of
+from graphium.graph.columnar.lists import end_nodes, unnest
+from graphium.graph.columnar.strings import (
+    TEXT,
+    Texts,
+    concatenated,
+    escaped,
+    numbers,
+    points,
+    to_bytes,
+)
 from graphium.graph.schema import UNITS_PER_DEGREE, Access, FormOfWay, access_names
 from graphium.graph.stream import GraphStream
 from graphium.rdf import BASE

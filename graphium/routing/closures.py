@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.arrays import Floats, Ints, Mask, distinct, is_among
-from graphium.graph.batches import array
-from graphium.layer_values import CLOSURES
-from graphium.layers.ledger import Ledger
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
+from graphium.graph.columnar.batches import array
+from graphium.layers.lsm import Ledger
+from graphium.models.layers import CLOSURES
 from graphium.routing.periods import BLOCK_BYTES, Periods, zones_of_segments
 from graphium.store.unpacked import Unpacked
-from graphium.times import parse_time
+from graphium.util.times import parse_time
 
 _NONE = np.empty(0, np.int64)
 

@@ -2,14 +2,14 @@
 
 import threading
 
-from graphium.layer_values import CLOSURES
-from graphium.layers.ledger import Ledger, Mark
+from graphium.layers.lsm import Ledger, Mark
+from graphium.models.layers import CLOSURES
 from graphium.routing.closures import Closures
 from graphium.routing.network import Costs, Network
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.speeds import CurrentSeconds
-from graphium.routing.tariffs import Tariff
+from graphium.routing.weights import Tariff
 from graphium.store.unpacked import Unpacked
 
 

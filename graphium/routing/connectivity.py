@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from graphium.graph.arrays import Floats, Ints, Mask, distinct
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct
 from graphium.routing.profiles import PROFILES, Profile
 from graphium.routing.request import Mode
 from graphium.routing.turns import Turns

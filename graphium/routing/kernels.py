@@ -8,9 +8,9 @@ notices a change only in the file of the function that was called.
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.compiling import compiled
-from graphium.graph.arrays import Floats
+from graphium.graph.columnar.arrays import Floats
 from graphium.routing.turns import States
+from graphium.util.jit import compiled
 
 
 @compiled

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import numbered_batches
-from graphium.graph.lists import unnest
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import numbered_batches
+from graphium.graph.columnar.lists import unnest
 from graphium.graph.schema import BATCH_ROWS, UNITS_PER_DEGREE
 from graphium.routing.profiles import Profile
 from graphium.routing.turns import Turns, build_turns

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import Unprocessable
-from graphium.formats.texts import concatenated, numbers, to_bytes
-from graphium.graph.arrays import Floats
-from graphium.graph.batches import array, rows_with
-from graphium.graph.geometry import step_lengths
-from graphium.graph.lists import rows_of, unnest
+from graphium.graph.columnar.arrays import Floats
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.columnar.strings import concatenated, numbers, to_bytes
+from graphium.graph.geometry.distance import step_lengths
 from graphium.graph.schema import BATCH_ROWS
 from graphium.layers.fields import FASTEST
 from graphium.routing.periods import Periods, numbers_in

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from graphium.formats.texts import concatenated, to_bytes
-from graphium.graph.arrays import Floats, Ints, Mask
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.strings import concatenated, to_bytes
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layer_values import SPEEDS
 from graphium.layers.anchoring import middle_points
 from graphium.layers.periods import NAMES_AN_EDGE, period_of
-from graphium.times import zone_at
+from graphium.models.layers import SPEEDS
+from graphium.util.times import zone_at
 
 BLOCK_BYTES = 4 << 20
 """How much of a layer is read at once."""

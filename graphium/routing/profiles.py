@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphium.graph.arrays import Floats, Ints
-from graphium.graph.lists import any_in_lists, unnest
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.lists import any_in_lists, unnest
 from graphium.graph.schema import Access
 from graphium.routing.request import Mode
 

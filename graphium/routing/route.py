@@ -1,6 +1,6 @@
 """A route, in the shape of the HTTP reply."""
 
-from graphium.model import Model
+from graphium.models.base import Model
 
 
 class RouteSegment(Model):

@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
+from graphium.graph.geometry.polylines import Position, Shapes, to_wkt
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layers.ledger import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, Ledger
 from graphium.routing.conditions import Conditions
-from graphium.routing.journey import Stretch, cheapest_journey
-from graphium.routing.lines import Position, Shapes, to_wkt
+from graphium.routing.legs import Stretch, cheapest_journey
 from graphium.routing.network import Costs, Network, build_network
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode, check_points

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.graph.arrays import Floats
+from graphium.graph.columnar.arrays import Floats
 from graphium.routing.kernels import a_star, flood, trace
 from graphium.routing.network import Network
-from graphium.routing.tariffs import Tariff
 from graphium.routing.turns import Links, States
+from graphium.routing.weights import Tariff
 
 POCKET_STATES = 1000
 """A part of the network is a pocket if it has fewer states than this and no way in, or out."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphium.graph.geometry import metres_per_unit
+from graphium.graph.geometry.distance import metres_per_unit
+from graphium.graph.geometry.polylines import Lines, Position, Shapes
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.routing.lines import Lines, Position, Shapes
 from graphium.routing.turns import Turns
 from graphium.store.unpacked import Unpacked
 

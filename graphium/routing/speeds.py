@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.arrays import Floats, Ints, distinct, is_among
-from graphium.graph.batches import array
-from graphium.layer_values import SPEEDS
-from graphium.layers.ledger import Ledger, Mark
+from graphium.graph.columnar.arrays import Floats, Ints, distinct, is_among
+from graphium.graph.columnar.batches import array
+from graphium.layers.lsm import Ledger, Mark
+from graphium.models.layers import SPEEDS
 from graphium.routing.network import Costs, Network
 from graphium.routing.periods import BLOCK_BYTES, Periods, numbers_in
 from graphium.routing.profiles import Profile

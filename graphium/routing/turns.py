@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import numbered_batches
-from graphium.graph.lists import offsets_of, rows_of, unnest
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import numbered_batches
+from graphium.graph.columnar.lists import offsets_of, rows_of, unnest
 from graphium.routing.profiles import Profile
 
 States = NDArray[np.int32]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from graphium.durable import replacing
 from graphium.errors import Corrupt, InvalidInput
-from graphium.graph.batches import evened, no_rows
+from graphium.graph.columnar.batches import evened, no_rows
 from graphium.graph.deltas import changes_between, with_changes
+from graphium.models.versions import Part
+from graphium.store.checksum import PARQUET, check_seal, seal, take_footer
 from graphium.store.parts import (
     batches_in,
     parquet_reader,
@@ -17,9 +18,8 @@ from graphium.store.parts import (
     reading,
     write_part,
 )
-from graphium.store.seal import PARQUET, check_seal, seal, take_footer
 from graphium.store.unpacked import Unpacked, copy_writer
-from graphium.versions import Part
+from graphium.util.atomic import replacing
 
 
 def write_delta(old_copy: Path, new_copy: Path, target: Path) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 
-from graphium.durable import replacing, sha256_of
 from graphium.errors import Corrupt, InvalidInput, Unavailable, Unreachable
-from graphium.extras import needing
-from graphium.secret_files import secret_from_file
 from graphium.store.folders import Stamp, stamp
+from graphium.util.atomic import replacing, sha256_of
+from graphium.util.extras import needing
+from graphium.util.secret_files import secret_from_file
 
 MAX_SILENCE_SECONDS = 60
 """How long a request to S3 may go without an answer, or a download without more data."""

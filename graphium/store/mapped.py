@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from graphium.durable import replacing
+from graphium.store.checksum import ARROW, check_seal, seal, take_footer
 from graphium.store.parts import reading
-from graphium.store.seal import ARROW, check_seal, seal, take_footer
+from graphium.util.atomic import replacing
 
 
 def write_mapped(table: pa.Table, path: Path) -> None:

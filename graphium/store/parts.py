@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from graphium.durable import replacing, sha256_of
 from graphium.errors import Corrupt, InvalidInput
-from graphium.graph.batches import evened, ids_of, no_rows
-from graphium.graph.columns import as_plain, plain_schema
+from graphium.graph.columnar.batches import evened, ids_of, no_rows
+from graphium.graph.columnar.columns import as_plain, plain_schema
 from graphium.graph.digest import SCHEME, Digester
 from graphium.graph.schema import BATCH_ROWS, NULLABLE, SCHEMA
+from graphium.models.versions import Part
 from graphium.rdf.schema import holds_triples
-from graphium.versions import Part
+from graphium.util.atomic import replacing, sha256_of
 
 _DIGEST_KEY = b"graphium.digest"
 

@@ -1,13 +1,13 @@
-"""The store's slow steps, in the form that `graphium.apart` runs.
+"""The store's slow steps, in the form that `graphium.util.processes` runs.
 
 They are here so that the process which runs one imports no more than the store.
 """
 
 from pathlib import Path
 
-from graphium.progress import Progress
 from graphium.store import delta, unpacked
 from graphium.store.mapped import write_mapped
+from graphium.util.progress import Progress
 
 LARGE_PART = 1 << 20
 """The bytes from which a part's steps are worth a process."""

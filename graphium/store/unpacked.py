@@ -20,16 +20,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.durable import replacing
 from graphium.errors import Conflict, Corrupt
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import ids_of, joined, no_rows
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import ids_of, joined, no_rows
+from graphium.graph.geometry.rtree import Box, Boxes, Lines, Tree, boxes_of, level_sizes
 from graphium.graph.schema import BATCH_ROWS
-from graphium.graph.spatial import Box, Boxes, Lines, Tree, boxes_of, level_sizes
 from graphium.rdf import NOT_ROADS
 from graphium.rdf.schema import holds_triples
+from graphium.store.checksum import ARROW, SEAL_BYTES, check_seal, footer_start, seal, take_footer
 from graphium.store.parts import read_part, reading
-from graphium.store.seal import ARROW, SEAL_BYTES, check_seal, footer_start, seal, take_footer
+from graphium.util.atomic import replacing
 
 _FORMAT = b"GRAPHIX1"
 _TRAILER = struct.Struct(f"<8sq{SEAL_BYTES}s")  # format, where the indexes start, checksum

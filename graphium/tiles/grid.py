@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Floats, Ints
-from graphium.graph.geometry import HALF_TURN
-from graphium.graph.spatial import Box, boxes_of
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.geometry.distance import HALF_TURN
+from graphium.graph.geometry.rtree import Box, boxes_of
 
 EXTENT = 4096
 """The units along a tile's side."""

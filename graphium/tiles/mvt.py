@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
 from graphium.tiles.grid import EXTENT
 from graphium.tiles.shapes import Shapes
 

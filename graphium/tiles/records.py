@@ -7,10 +7,10 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from graphium.graph.arrays import is_among
-from graphium.graph.batches import array
-from graphium.graph.spatial import Lines
-from graphium.layers.ledger import Ledger
+from graphium.graph.columnar.arrays import is_among
+from graphium.graph.columnar.batches import array
+from graphium.graph.geometry.rtree import Lines
+from graphium.layers.lsm import Ledger
 from graphium.store.unpacked import Unpacked
 from graphium.tiles.grid import Tile
 from graphium.tiles.mvt import encode

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.batches import array
+from graphium.graph.columnar.batches import array
+from graphium.graph.geometry.rtree import Lines
 from graphium.graph.schema import Access
-from graphium.graph.spatial import Lines
 from graphium.store.unpacked import Unpacked
 from graphium.tiles.grid import Tile
 from graphium.tiles.mvt import encode

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from graphium.graph.arrays import Floats, Ints
-from graphium.graph.geometry import HALF_TURN, eastward, step_lengths
-from graphium.graph.lists import rows_of
-from graphium.graph.spatial import Lines
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.lists import rows_of
+from graphium.graph.geometry.distance import HALF_TURN, eastward, step_lengths
+from graphium.graph.geometry.rtree import Lines
 from graphium.tiles.grid import EXTENT, FINEST_ZOOM, MARGIN, Tile
 
 _TOLERANCE = 2  # a quarter of a pixel

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from graphium.graph.arrays import Floats, Ints
-from graphium.graph.spatial import Boxes
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.geometry.rtree import Boxes
 from graphium.tiles.grid import EXTENT, MARGIN, WHOLE_ZOOM, Tile
 
 MOST_SEGMENTS = 12_000

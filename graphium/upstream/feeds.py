@@ -9,16 +9,16 @@ from pathlib import Path
 import osmium
 from osmium.replication import ReplicationServer, get_replication_header, newest_change_from_file
 
-from graphium.durable import move, write_private
 from graphium.errors import InvalidInput, Unreachable
-from graphium.inputs import local_files, redacted, shown, with_secret
-from graphium.model import Model
-from graphium.osm.coverage import Coverage
-from graphium.osm.files import unreadable
-from graphium.progress import Progress, silent
+from graphium.models.base import Model
+from graphium.net.downloads import local_files, redacted, shown, with_secret
+from graphium.osm.input.coverage import Coverage
+from graphium.osm.input.files import unreadable
 from graphium.upstream.files import Copy
 from graphium.upstream.replication import replication_server
 from graphium.upstream.trimming import coverage_of, trim
+from graphium.util.atomic import move, write_private
+from graphium.util.progress import Progress, silent
 
 _CHANGES_IN_MEMORY_KB = 500_000
 

@@ -13,11 +13,11 @@ from pathlib import Path
 import osmium
 
 from graphium.errors import Conflict
-from graphium.osm.files import unreadable
-from graphium.progress import Progress
+from graphium.osm.input.files import unreadable
 from graphium.upstream.feeds import follow_feed
 from graphium.upstream.files import fetch_file, folder_name
 from graphium.upstream.source import Source
+from graphium.util.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphium.durable import flush, sha256_of, write_private
-from graphium.inputs import download_if_changed
-from graphium.model import Model
-from graphium.paths import is_url, require_readable
-from graphium.progress import Progress
+from graphium.models.base import Model
+from graphium.net.downloads import download_if_changed
+from graphium.util.atomic import flush, sha256_of, write_private
+from graphium.util.paths import is_url, require_readable
+from graphium.util.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from osmium.replication import ReplicationServer
 
-from graphium.inputs import GZIP_MAGIC, account_apart, urls_unlogged, with_secret
-from graphium.wire import uses_environment
+from graphium.net.downloads import GZIP_MAGIC, account_apart, urls_unlogged, with_secret
+from graphium.net.http import uses_environment
 
 
 class _Server(ReplicationServer):

@@ -6,10 +6,10 @@ from urllib.parse import unquote
 import httpx
 from pydantic import AfterValidator, ConfigDict, Field
 
-from graphium.inputs import SECRET, SECRET_VARIABLE
-from graphium.model import Model
-from graphium.paths import is_url
-from graphium.versions import Metadata
+from graphium.models.base import Model
+from graphium.models.versions import Metadata
+from graphium.net.downloads import SECRET, SECRET_VARIABLE
+from graphium.util.paths import is_url
 
 
 def _check_location(location: str) -> str:

@@ -9,14 +9,14 @@ import osmium
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Ints
-from graphium.graph.lists import any_in_lists, unnest
-from graphium.osm import opl
-from graphium.osm.arrays import find
-from graphium.osm.coverage import Coverage
-from graphium.osm.extract import read_lines, read_points
-from graphium.osm.files import OsmFile
-from graphium.progress import silent
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.lists import any_in_lists, unnest
+from graphium.graph.columnar.sorting import find
+from graphium.osm.input import opl
+from graphium.osm.input.coverage import Coverage
+from graphium.osm.input.extract import read_lines, read_points
+from graphium.osm.input.files import OsmFile
+from graphium.util.progress import silent
 
 _HIGHEST_VERSION = 2**31 - 1
 _DELETIONS_PER_BLOCK = 1 << 16

@@ -10,30 +10,30 @@ from fastapi import APIRouter, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from graphium.records import ServerStatus
-from graphium.routing.routers import Routers
-from graphium.store.accounts import Accounts
-from graphium.store.catalog import Catalog
-from graphium.web.administration import account_routes, audit_routes
-from graphium.web.connectivity import connectivity_routes
-from graphium.web.door import Door
+from graphium.catalog.accounts import Accounts
+from graphium.catalog.database import Catalog
+from graphium.models.api import ServerStatus
+from graphium.server.routers import Routers
+from graphium.server.settings import ServerSettings
+from graphium.server.versions import Library
+from graphium.server.worker import Life
+from graphium.web.authentication import Logins
 from graphium.web.errors import answer_errors
-from graphium.web.events import Feed, event_routes
+from graphium.web.java.aliases import Spellings
 from graphium.web.java.reads import java_read_routes
-from graphium.web.java.spellings import Spellings
-from graphium.web.layers import layer_routes
-from graphium.web.library import Library
-from graphium.web.life import Life
-from graphium.web.logins import Logins
-from graphium.web.metrics import Figures, metrics_routes
-from graphium.web.query import query_routes
-from graphium.web.reads import metadata_routes
-from graphium.web.routing import routing_routes
-from graphium.web.segments import segment_routes
-from graphium.web.settings import ServerSettings
-from graphium.web.status import probe_routes, status_routes
-from graphium.web.tiles import tile_routes
-from graphium.web.traffic import Traffic
+from graphium.web.middleware import Door
+from graphium.web.request_metrics import Traffic
+from graphium.web.routes.administration import account_routes, audit_routes
+from graphium.web.routes.connectivity import connectivity_routes
+from graphium.web.routes.events import Feed, event_routes
+from graphium.web.routes.layers import layer_routes
+from graphium.web.routes.metadata import metadata_routes
+from graphium.web.routes.metrics import Figures, metrics_routes
+from graphium.web.routes.query import query_routes
+from graphium.web.routes.routing import routing_routes
+from graphium.web.routes.segments import segment_routes
+from graphium.web.routes.status import probe_routes, status_routes
+from graphium.web.routes.tiles import tile_routes
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from graphium import errors
-from graphium.model import explain
-from graphium.records import Problem
+from graphium.models.api import Problem
+from graphium.models.base import explain
 
 log = logging.getLogger(__name__)
 

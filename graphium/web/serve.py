@@ -18,14 +18,14 @@ from pydantic_settings import SettingsError
 from pythonjsonlogger.core import RESERVED_ATTRS
 from uvicorn.supervisors import Multiprocess
 
+from graphium.catalog.accounts import Accounts
+from graphium.catalog.database import Catalog
 from graphium.errors import GraphiumError, Unavailable
-from graphium.model import explain
-from graphium.store.accounts import Accounts
-from graphium.store.catalog import Catalog
-from graphium.web.exports import SEND_BYTES
+from graphium.models.base import explain
+from graphium.server.exports import SEND_BYTES
+from graphium.server.settings import ServerSettings, reveal
+from graphium.web.request_metrics import shared_counts
 from graphium.web.send_timeout import SendTimeoutProtocol
-from graphium.web.settings import ServerSettings, reveal
-from graphium.web.traffic import shared_counts
 
 log = logging.getLogger(__name__)
 

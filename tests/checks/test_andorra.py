@@ -9,7 +9,7 @@ import pytest
 from graphium import read
 from graphium.errors import InvalidInput
 from tests.checks.judged import failed, verdicts, ways
-from tests.needs import real_data
+from tests.support.needs import real_data
 
 MONTHS = [f"2016-{month:02}" for month in range(2, 13)] + ["2017-01", "2017-02"]
 ACROSS = {"name": "to-soldeu", "points": [(1.5218, 42.5075), (1.6677, 42.5769)]}

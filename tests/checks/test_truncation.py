@@ -3,10 +3,10 @@
 import pytest
 
 from graphium.checks.settings import Thresholds
-from graphium.osm import pbf
-from graphium.osm.truncation import unused_node_percent
-from tests.maps import save_opl
-from tests.needs import real_data
+from graphium.osm.input import pbf
+from graphium.osm.input.truncation import unused_node_percent
+from tests.support.maps import save_opl
+from tests.support.needs import real_data
 
 
 def long_street(path, ways=12_000):

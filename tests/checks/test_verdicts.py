@@ -10,8 +10,8 @@ import pytest
 from graphium.checks.restrictions import banned_turns
 from graphium.graph.schema import Access
 from tests.checks.judged import failed, verdicts, ways
-from tests.maps import Map
-from tests.random_graphs import random_graph
+from tests.support.maps import Map
+from tests.support.random_graphs import random_graph
 
 TOWN = Map(
     """

@@ -10,8 +10,8 @@ import threading
 import pytest
 
 import graphium as package
-from tests.maps import Map
-from tests.servers import SUBSCRIBER, Server, graphium, reserve_port
+from tests.support.maps import Map
+from tests.support.servers import SUBSCRIBER, Server, graphium, reserve_port
 
 TOWN = Map(
     """

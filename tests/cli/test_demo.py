@@ -5,8 +5,8 @@ import subprocess
 import httpx
 import pytest
 
-from tests.needs import program
-from tests.servers import clean_environment, graphium
+from tests.support.needs import program
+from tests.support.servers import clean_environment, graphium
 
 
 def test_the_demo_leaves_a_working_fleet_until_it_is_stopped(tmp_path):

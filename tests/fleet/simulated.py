@@ -4,11 +4,11 @@ import itertools
 from dataclasses import dataclass, field, replace
 
 from graphium.errors import Gone, NotFound, Unavailable
-from graphium.fleet import holding, membership, review
-from graphium.fleet.holding import Holding, Start
+from graphium.fleet import member_state, membership, review
+from graphium.fleet.member_state import Holding, Start
 from graphium.fleet.messages import Answer, Identity, Phase, Release, Report, Standing
 from graphium.fleet.state import Fleet, Timing
-from graphium.versions import Manifest, Metadata
+from graphium.models.versions import Manifest, Metadata
 
 TIMING = Timing(check=20, hold=5, lease_margin=1)
 START_TIMEOUT = 10
@@ -131,7 +131,7 @@ class Satellite:
         standing = Standing(
             epoch=plan.epoch,
             tag=plan.tag,
-            vote=holding.vote(plan, self.ready, self.failed, self.checked),
+            vote=member_state.vote(plan, self.ready, self.failed, self.checked),
             ready=sorted(self.ready),
             errors=dict.fromkeys(sorted(self.failed), "the disk is full"),
         )
@@ -144,13 +144,13 @@ class Satellite:
         before = self.holding.plan
         if member == self.id:
             self.heard = max(self.heard, answer.serial)
-        self.holding = holding.accept(self.holding, member, answer.plan, self.start, sent)
+        self.holding = member_state.accept(self.holding, member, answer.plan, self.start, sent)
         if self.holding.plan is not before:
             self.failed = frozenset()
 
     def gate(self, now):
         """Return the version that a read of `current` may get."""
         try:
-            return holding.current_version(self.holding, self.start, now)
+            return member_state.current_version(self.holding, self.start, now)
         except (Unavailable, NotFound):
             return None

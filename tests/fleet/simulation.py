@@ -9,7 +9,7 @@ from graphium.errors import Conflict, Gone, NotFound
 from graphium.fleet import membership, requests
 from graphium.fleet.messages import Answer, Joining
 from graphium.fleet.state import CENTRAL
-from graphium.versions import State
+from graphium.models.versions import State
 from tests.fleet.simulated import Central, Satellite, token
 
 GROUPS = ["east", "west", "late"]

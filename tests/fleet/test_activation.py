@@ -5,7 +5,7 @@ import pytest
 from graphium.errors import Conflict, NotFound
 from graphium.fleet import requests
 from graphium.fleet.messages import Activity, Phase
-from graphium.versions import State
+from graphium.models.versions import State
 from tests.fleet.rollouts import currents, fleet_with, member, reporting, reviewed, started
 
 NORTH, SOUTH = member("north", "east"), member("south", "west")

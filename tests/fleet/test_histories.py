@@ -5,7 +5,7 @@ import pytest
 from graphium.errors import Conflict
 from graphium.fleet import membership, requests
 from graphium.fleet.requests import needed, withdraw
-from graphium.versions import State
+from graphium.models.versions import State
 from tests.fleet.rollouts import activated, currents, fleet_with, reviewed, rolled_back, started
 
 

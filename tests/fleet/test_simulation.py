@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from graphium.fleet import holding, membership, requests, review
+from graphium.fleet import member_state, membership, requests, review
 from graphium.fleet.messages import Phase
 from tests.fleet.simulation import DISASTERS, EVERYDAY, Simulation
 
@@ -103,11 +103,11 @@ def repair_one_group(rule):
 
 STALE, STUCK = "served", "no convergence"
 BROKEN_RULES = [
-    (holding, "current_version", serve_during_hold, STALE),
-    (holding, "accept", accept_older_plans, STALE),
-    (holding, "accept", accept_plans_of_a_former_id, STALE),
-    (holding, "trusted_plan", outlive_the_lease, STALE),
-    (holding, "trusted_plan", trust_the_disk_at_once, STALE),
+    (member_state, "current_version", serve_during_hold, STALE),
+    (member_state, "accept", accept_older_plans, STALE),
+    (member_state, "accept", accept_plans_of_a_former_id, STALE),
+    (member_state, "trusted_plan", outlive_the_lease, STALE),
+    (member_state, "trusted_plan", trust_the_disk_at_once, STALE),
     (review, "_step", count_votes_of_earlier_epochs, STALE),
     (review, "_step", count_votes_of_clones, "clone's vote"),
     (membership, "expiry", end_leases_early, STALE),

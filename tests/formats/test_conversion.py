@@ -4,12 +4,12 @@ import pytest
 
 from graphium import conversion
 from graphium.errors import InvalidInput
-from graphium.graph.area import parse_area
+from graphium.graph.geometry.area import parse_area
 from graphium.graph.stream import GraphStream
-from graphium.versions import Metadata
-from tests.formats.documents import saved, segment, text_of, turns
-from tests.needs import real_data
-from tests.random_graphs import random_graph, stream_of
+from graphium.models.versions import Metadata
+from tests.support.documents import saved, segment, text_of, turns
+from tests.support.needs import real_data
+from tests.support.random_graphs import random_graph, stream_of
 
 LOSSLESS = [".json", ".ZIP", ".Parquet"]
 ALL = [*LOSSLESS, ".gpkg", ".GeoJSON"]

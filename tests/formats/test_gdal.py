@@ -9,8 +9,8 @@ import pytest
 import shapely
 
 from graphium import conversion
-from tests.needs import lacking, program
-from tests.random_graphs import random_graph, stream_of
+from tests.support.needs import lacking, program
+from tests.support.random_graphs import random_graph, stream_of
 
 BIG_ID = 9223210650993768785
 

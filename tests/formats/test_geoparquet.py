@@ -7,7 +7,7 @@ import shapely
 
 from graphium import conversion
 from graphium.errors import InvalidInput, TooLarge
-from tests.random_graphs import random_graph, stream_of
+from tests.support.random_graphs import random_graph, stream_of
 
 GRAPH = random_graph(200)
 

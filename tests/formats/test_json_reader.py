@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from graphium import conversion
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats import json_blocks, sorting
-from tests.formats.documents import CAR, as_java_sees, exported, saved, segment, text_of, turns
-from tests.needs import real_data
-from tests.random_graphs import random_graph, stream_of
+from graphium.formats import sorting
+from graphium.formats.graphium_json import blocks as json_blocks
+from tests.support.documents import CAR, as_java_sees, exported, saved, segment, text_of, turns
+from tests.support.needs import real_data
+from tests.support.random_graphs import random_graph, stream_of
 
 PAIR = segment(1, 1, 2, [(2, 2)], name="Straße"), segment(2, 2, 3, [(2, 1)])
 

@@ -6,11 +6,11 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphium.formats.json_rows import Rows
-from graphium.formats.json_writer import document
+from graphium.formats.graphium_json.row_writer import Rows
+from graphium.formats.graphium_json.writer import document
 from graphium.graph.schema import SCHEMA, Access
-from graphium.versions import Metadata
-from tests.random_graphs import random_graph
+from graphium.models.versions import Metadata
+from tests.support.random_graphs import random_graph
 
 METADATA = Metadata(graph_name="town", version="1")
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput
 from graphium.graph.schema import SCHEMA
-from tests.random_graphs import random_graph
-from tests.tables import UNKNOWN_COLUMNS, digest_of, with_column, with_unknown_columns
+from tests.support.random_graphs import random_graph
+from tests.support.tables import UNKNOWN_COLUMNS, digest_of, with_column, with_unknown_columns
 
 GRAPH = with_unknown_columns(random_graph(120))
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.filters import compile_filter
 from graphium.graph.schema import Access
-from tests.random_graphs import random_graph
-from tests.tables import with_column
+from tests.support.random_graphs import random_graph
+from tests.support.tables import with_column
 
 BIG = 9223210650993768785
 CAR, BIKE = Access.PRIVATE_CAR, Access.BIKE

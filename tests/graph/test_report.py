@@ -1,9 +1,9 @@
 import pytest
 
 from graphium.graph.report import Tally
-from graphium.versions import Finding
-from tests.random_graphs import random_graph
-from tests.tables import graph_of_lines, table_of, with_column
+from graphium.models.versions import Finding
+from tests.support.random_graphs import random_graph
+from tests.support.tables import graph_of_lines, table_of, with_column
 
 
 def tally_of(table, batch_rows=None):

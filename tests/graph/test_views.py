@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput
 from graphium.graph.views import Selection, subset
-from tests.random_graphs import random_graph
-from tests.tables import graph_of_lines, table_of, with_column
+from tests.support.random_graphs import random_graph
+from tests.support.tables import graph_of_lines, table_of, with_column
 
 GRAPH = random_graph(400).append_column("unknown", [np.arange(400)])
 

@@ -14,7 +14,7 @@ from hypothesis import example, given, seed, settings
 from hypothesis import strategies as st
 
 from graphium.cli.layers import _present
-from graphium.formats.spellings import SPELLINGS
+from graphium.formats.user_tables.aliases import SPELLINGS
 from graphium.layers.from_json import Record, draft_of_records, drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
 from graphium.layers.records import PLACED

@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from central_server.layers.upkeep import MAX_DELETED_ORIGINS
+from central_server.layers.compaction import MAX_DELETED_ORIGINS
 from graphium import errors
-from graphium.store import tables
-from graphium.store.catalog import Catalog
-from tests.maps import Map
-from tests.servers import eventually
+from graphium.catalog import tables
+from graphium.catalog.database import Catalog
+from tests.support.maps import Map
+from tests.support.servers import eventually
 
 OLD = Map(
     """

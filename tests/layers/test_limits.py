@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats import json_blocks
-from graphium.formats.tables import read_file
+from graphium.formats.graphium_json import blocks
+from graphium.formats.user_tables.files import read_file
 from graphium.layers.from_json import drafts_of_xinfo
 from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
-from tests.maps import Map
+from tests.support.maps import Map
 
 TOWN = Map("A---B---C", ways={"AB": "", "BC": ""})
 AB, BC = (TOWN.segment(road)["id"] for road in ("AB", "BC"))
@@ -83,7 +83,7 @@ def test_a_file_is_measured_by_what_it_becomes(tmp_path, text, reason):
 
 
 def test_an_xinfo_document_is_read_in_blocks_and_no_further_than_its_limit(monkeypatch):
-    monkeypatch.setattr(json_blocks, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
     segments = [{"id": n, "xInfo": {"ab"[n % 2]: [{"n": n}]}} for n in range(40)]
     text = json.dumps({"graphVersionMetadata": {"tags": []}, "basesegment": segments}).encode()
     drafts = drafts_of_xinfo(io.BytesIO(text), False, ())

@@ -16,8 +16,8 @@ from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.from_tables import draft_of_file
 from graphium.routing.periods import zone_of_segment
-from graphium.time_spellings import TimeUnit
-from graphium.times import local_text
+from graphium.util.time_parsing import TimeUnit
+from graphium.util.times import local_text
 
 VIENNA, ATLANTA = 1, 2
 BORDER_ROAD = [-7.16, -6.97, -6.96], [38.88] * 3  # from Portugal into Spain

@@ -11,12 +11,12 @@ import pyarrow as pa
 import pytest
 
 from graphium.errors import NotFound, Unprocessable
-from graphium.graph.geometry import step_lengths
+from graphium.graph.geometry.distance import step_lengths
 from graphium.layers.records import PLACED
 from graphium.routing.osrm import speed_file
-from tests.maps import Map
-from tests.needs import lacking
-from tests.random_graphs import random_graph
+from tests.support.maps import Map
+from tests.support.needs import lacking
+from tests.support.random_graphs import random_graph
 
 TOWN = Map("A-b-c---D---E", ways={"AbcD": "maxspeed=50", "DE": "oneway=yes"})
 NOW = 1_800_000_000_000

@@ -11,7 +11,7 @@ from graphium.layers.anchoring import anchored
 from graphium.layers.placing import Placer
 from graphium.layers.rebasing import rebased
 from graphium.layers.records import DRAFT
-from tests.maps import Map
+from tests.support.maps import Map
 
 DRAWING = """
     A---B---C---D---E

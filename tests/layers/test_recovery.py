@@ -8,11 +8,11 @@ import pytest
 
 from graphium import errors
 from graphium.layers.compatibility import readable
-from graphium.layers.ledger import Change
+from graphium.layers.lsm import Change
 from graphium.layers.records import PLACED
 from graphium.layers.updates import Update
 from tests.layers.test_fleet import NEW, OLD, on, records, unordered
-from tests.servers import SUBSCRIBER, eventually, graphium
+from tests.support.servers import SUBSCRIBER, eventually, graphium
 
 KEPT, LIFTED, LOST, LATER = (on(OLD, road) for road in ("ABC", "CD", "CF", "DG"))
 GRAPHS = ["recovered", "dropped", "unplaced"]

@@ -7,16 +7,16 @@ import orjson
 import pytest
 
 from graphium.errors import InvalidInput
-from graphium.layer_values import LogHead
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
-from graphium.layers.ledger import EMPTY, Change
+from graphium.layers.lsm import EMPTY, Change
 from graphium.layers.placing import Placer, placed_change
 from graphium.layers.records import removals, with_columns
+from graphium.models.layers import LogHead
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
-from tests.maps import Map
-from tests.servers import eventually
+from tests.support.maps import Map
+from tests.support.servers import eventually
 
 # x and y are places on BC. The way round by D and E is four steps longer.
 TOWN = Map(

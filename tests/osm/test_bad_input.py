@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.osm import pbf, read_osm
-from tests.maps import Map, read_graph, save_opl
-from tests.needs import real_data
+from graphium.osm import read_osm
+from graphium.osm.input import pbf
+from tests.support.maps import Map, read_graph, save_opl
+from tests.support.needs import real_data
 
 TOWN = Map("A-B-C", {"AB": "name=Mill Lane", "BC": ""}, nodes={"B": "barrier=gate"})
 PATH = "n1 v1 x9 y0\nn2 v1 x9.001 y0\nw1 v1 Thighway=path Nn1,n2"

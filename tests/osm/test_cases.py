@@ -7,7 +7,7 @@ import pytest
 from pydantic.alias_generators import to_snake
 
 from graphium.graph.schema import Access
-from tests.maps import may_travel, read_graph
+from tests.support.maps import may_travel, read_graph
 
 CASES = sorted(path.parent for path in Path(__file__).parent.glob("cases/*/input.osm"))
 

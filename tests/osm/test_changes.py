@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from graphium.osm.coverage import MARGIN
-from tests.maps import read_graph, save_opl
-from tests.needs import real_data
+from graphium.osm.input.coverage import MARGIN
+from tests.support.maps import read_graph, save_opl
+from tests.support.needs import real_data
 
 NODES = "".join(f"n{n} v3 x9.00{n} y47\n" for n in range(1, 6))
 STREET = NODES + "w1 v3 Thighway=path Nn1,n2\nw2 v3 Twaterway=ditch Nn2,n3\n"

@@ -5,9 +5,9 @@ import gzip
 import pytest
 
 from graphium.errors import InvalidInput
-from graphium.versions import EDIT_CONFLICT
-from tests.maps import read_graph, save_opl
-from tests.needs import real_data
+from graphium.models.versions import EDIT_CONFLICT
+from tests.support.maps import read_graph, save_opl
+from tests.support.needs import real_data
 
 LAST_YEAR = """
     n1 v1 x9.001 y47

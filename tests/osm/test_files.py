@@ -11,8 +11,8 @@ import pytest
 from graphium.errors import InvalidInput
 from graphium.graph.schema import Access
 from graphium.osm import read_osm
-from tests.maps import Map, read_graph, save_opl
-from tests.needs import program, real_data
+from tests.support.maps import Map, read_graph, save_opl
+from tests.support.needs import program, real_data
 
 TOWN = Map(
     """

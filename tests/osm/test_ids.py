@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.graph.ids import SLOTS, segment_ids
-from tests.maps import Map
+from tests.support.maps import Map
 
 
 def ids_of(segments):

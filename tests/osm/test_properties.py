@@ -9,11 +9,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from graphium.graph.columnar.sorting import number_values
 from graphium.graph.schema import Access
-from graphium.osm import graph, opl, pbf
-from graphium.osm.arrays import number_values
-from tests.maps import Map, may_travel, read_graph
-from tests.needs import real_data
+from graphium.osm import graph
+from graphium.osm.input import opl, pbf
+from tests.support.maps import Map, may_travel, read_graph
+from tests.support.needs import real_data
 
 GRID = "ABCD\nEFGH\nIJKL"
 ways = st.dictionaries(

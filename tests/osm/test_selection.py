@@ -1,9 +1,9 @@
 import pytest
 
 from graphium.errors import InvalidInput
-from graphium.graph.area import parse_area
+from graphium.graph.geometry.area import parse_area
 from graphium.graph.schema import Access
-from tests.maps import Map
+from tests.support.maps import Map
 
 # The box holds the left side. The way leaves it at B and comes back at G.
 HAIRPIN = Map(

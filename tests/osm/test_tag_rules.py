@@ -3,7 +3,7 @@
 import pytest
 
 from graphium.graph.schema import CLOSED, Access, FormOfWay
-from tests.maps import Map
+from tests.support.maps import Map
 
 LETTERS = {
     "c": Access.PRIVATE_CAR,

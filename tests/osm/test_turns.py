@@ -1,7 +1,7 @@
 import pytest
 
 from graphium.graph.schema import Access
-from tests.maps import Map
+from tests.support.maps import Map
 
 CAR, BUS, TRUCK = Access.PRIVATE_CAR, Access.PUBLIC_BUS, Access.TRUCK
 BIKE, FOOT = Access.BIKE, Access.PEDESTRIAN

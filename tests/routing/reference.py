@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from graphium.graph.geometry import step_lengths
+from graphium.graph.geometry.distance import step_lengths
 
 
 class Reference:

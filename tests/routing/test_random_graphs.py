@@ -8,14 +8,14 @@ import pyarrow as pa
 import pytest
 import shapely
 
-from graphium.graph.geometry import step_lengths
+from graphium.graph.geometry.distance import step_lengths
 from graphium.graph.schema import BATCH_ROWS, Access
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
 from graphium.routing.turns import build_turns
-from tests.random_graphs import MOTOR, SOUTH, WEST, random_graph
 from tests.routing.reference import Reference
+from tests.support.random_graphs import MOTOR, SOUTH, WEST, random_graph
 
 MODES = [
     (Mode.CAR, Access.PRIVATE_CAR, 999),

@@ -9,10 +9,10 @@ import numpy as np
 from graphium.routing import router
 from graphium.routing.kernels import a_star
 from graphium.routing.request import Criterion, Mode
-from graphium.routing.routers import VERSIONS_KEPT, Routers
+from graphium.server.routers import VERSIONS_KEPT, Routers
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
-from tests.random_graphs import random_graph
+from tests.support.random_graphs import random_graph
 
 TRIP = [(13.0, 47.8), (13.003, 47.803)]
 

@@ -7,8 +7,8 @@ import shapely
 from graphium.errors import InvalidInput, TooLarge
 from graphium.routing.request import MAX_POINTS, Criterion, Mode
 from graphium.routing.router import Router
-from tests.maps import Map
-from tests.random_graphs import random_graph
+from tests.support.maps import Map
+from tests.support.random_graphs import random_graph
 
 ACROSS, DOWN = 111.319, 110.574
 FASTEST = Criterion.MIN_DURATION

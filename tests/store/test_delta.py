@@ -10,8 +10,8 @@ from graphium.graph.schema import BATCH_ROWS
 from graphium.store.delta import apply_delta, write_delta
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
-from tests.random_graphs import edited, random_graph
-from tests.tables import digest_of, table_of, with_column, with_unknown_columns
+from tests.support.random_graphs import edited, random_graph
+from tests.support.tables import digest_of, table_of, with_column, with_unknown_columns
 
 OLD = random_graph(200)
 NEW = edited(OLD)

@@ -7,8 +7,8 @@ import pytest
 from graphium.errors import Corrupt, InvalidInput
 from graphium.graph.schema import BATCH_ROWS, SCHEMA
 from graphium.store.parts import read_part, write_part
-from tests.random_graphs import random_graph
-from tests.tables import digest_of, table_of, with_column, with_unknown_columns
+from tests.support.random_graphs import random_graph
+from tests.support.tables import digest_of, table_of, with_column, with_unknown_columns
 
 
 @pytest.fixture

@@ -11,12 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.errors import Corrupt, InvalidInput
+from graphium.graph.geometry.rtree import Lines
 from graphium.graph.schema import BATCH_ROWS
-from graphium.graph.spatial import Lines
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
-from tests.random_graphs import SOUTH, WEST, random_graph
-from tests.tables import digest_of, graph_of_lines, table_of, with_column, with_unknown_columns
+from tests.support.random_graphs import SOUTH, WEST, random_graph
+from tests.support.tables import (
+    digest_of,
+    graph_of_lines,
+    table_of,
+    with_column,
+    with_unknown_columns,
+)
 
 GRAPH = random_graph(2 * BATCH_ROWS + 100)
 

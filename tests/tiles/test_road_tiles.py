@@ -13,9 +13,9 @@ from graphium.store.unpacked import Unpacked, unpack
 from graphium.tiles import thinning
 from graphium.tiles.grid import MARGIN, Tile
 from graphium.tiles.roads import FIELDS, road_tile
-from graphium.web.tiles import TileCache
-from tests.random_graphs import random_graph
-from tests.tables import graph_of_lines, with_column
+from graphium.web.routes.tiles import TileCache
+from tests.support.random_graphs import random_graph
+from tests.support.tables import graph_of_lines, with_column
 from tests.tiles.decoding import features, tile_at, units
 
 FRAME = shapely.box(-MARGIN, -MARGIN, 4096 + MARGIN, 4096 + MARGIN)

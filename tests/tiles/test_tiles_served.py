@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.maps import Map
-from tests.needs import program
-from tests.servers import ADMIN, eventually
+from tests.support.maps import Map
+from tests.support.needs import program
+from tests.support.servers import ADMIN, eventually
 from tests.tiles.decoding import features, tile_at, units
 
 TOWN = Map(

@@ -15,15 +15,15 @@ import pyarrow as pa
 from graphium.analysis.components.labels import apart, joined
 from graphium.analysis.components.report import CutOffSummary, Fate
 from graphium.errors import InvalidInput
-from graphium.formats import texts
-from graphium.graph.arrays import Floats, Ints, Mask, is_among
-from graphium.graph.batches import array
+from graphium.graph.columnar import strings
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, is_among
+from graphium.graph.columnar.batches import array
 from graphium.routing.closures import Closures
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.network import Costs
 from graphium.routing.request import Mode
-from graphium.routing.tariffs import Tariff
 from graphium.routing.turns import build_turns
+from graphium.routing.weights import Tariff
 
 _PROPERTIES = ["id", "way_id", "name", "street_type", "length_cm"]
 _FEATURES_AT_ONCE = 2048
@@ -129,7 +129,7 @@ def closing(graph: pa.Table, ids: Iterable[int], closures: Closures | None = Non
 
 
 def _features(batch: pa.RecordBatch, fate: Fate) -> Iterator[bytes]:
-    lines = texts.points(batch, ",", "],[", "]").to_pylist()
+    lines = strings.points(batch, ",", "],[", "]").to_pylist()
     for row, line in zip(batch.select(_PROPERTIES).to_pylist(), lines, strict=True):
         properties = {
             "status": fate,

@@ -13,7 +13,7 @@ import numpy as np
 from graphium.analysis.components.kernels import group
 from graphium.analysis.components.streams import Pairs
 from graphium.analysis.components.summary import Words, zeros
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
 
 _RANGE_BITS = 5
 

@@ -9,8 +9,8 @@ from numba.extending import register_jitable
 
 from graphium.analysis.components.streams import Pairs
 from graphium.analysis.components.summary import Words
-from graphium.compiling import compiled
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
+from graphium.util.jit import compiled
 
 HALF, LOW = np.uint64(32), np.uint64(2**32 - 1)
 _ONE, _TOP_BIT = np.uint64(1), np.uint64(2**63)

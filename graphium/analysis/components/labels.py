@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from graphium.graph.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats, Ints
 
 Labels = NDArray[np.int32]
 

@@ -16,8 +16,8 @@ from graphium.analysis.components.spread import Spread
 from graphium.analysis.components.streams import Pairs, Stream, open_stream
 from graphium.analysis.components.summary import Summary
 from graphium.errors import InvalidInput
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 Feed = Callable[[Iterable[Pairs]], Summary]
 """Takes more updates, and returns the summary of all so far."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from graphium.model import Model
+from graphium.models.base import Model
 
 
 class Method(StrEnum):

@@ -7,8 +7,8 @@ from graphium.analysis.components.labels import Labels, largest
 from graphium.analysis.components.replay import cheapest, feeding, method_of
 from graphium.analysis.components.report import Component, Method, RoadComponents, SketchOptions
 from graphium.analysis.components.streams import BLOCK_UPDATES, Pairs
-from graphium.graph.arrays import Floats, Ints, distinct
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Floats, Ints, distinct
+from graphium.graph.columnar.batches import array
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.request import Mode
 from graphium.routing.turns import build_turns

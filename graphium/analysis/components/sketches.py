@@ -21,7 +21,7 @@ from graphium.analysis.components.report import SketchOptions
 from graphium.analysis.components.streams import Pairs
 from graphium.analysis.components.summary import Summary, Words, zeros
 from graphium.errors import GraphiumError, InvalidInput
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
 
 
 class OutOfSamples(GraphiumError):

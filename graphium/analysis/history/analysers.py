@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphium.analysis.history.graph import View
 from graphium.errors import InvalidInput
-from graphium.formats.texts import TEXT
+from graphium.graph.columnar.strings import TEXT
 
 Answer = dict[str, Any]
 Analyser = Callable[[View], Mapping[str, Any]]

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.formats.texts import TEXT
-from graphium.graph.arrays import Ints, distinct
-from graphium.time_spellings import NUMBER, SIZES, Notation, TimeUnit, notation_of
-from graphium.times import EARLIEST, LATEST, parse_time, time_text
+from graphium.graph.columnar.arrays import Ints, distinct
+from graphium.graph.columnar.strings import TEXT
+from graphium.util.time_parsing import NUMBER, SIZES, Notation, TimeUnit, notation_of
+from graphium.util.times import EARLIEST, LATEST, parse_time, time_text
 
 _SAMPLE = 1000
 _YEAR = 365 * 86_400_000

@@ -18,10 +18,10 @@ import pyarrow.compute as pc
 
 from graphium.analysis.history.event_times import EventTimes
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats.sheets import bare_name
-from graphium.formats.texts import TEXT
-from graphium.time_spellings import TimeUnit
-from graphium.times import parse_time
+from graphium.formats.user_tables.csv import bare_name
+from graphium.graph.columnar.strings import TEXT
+from graphium.util.time_parsing import TimeUnit
+from graphium.util.times import parse_time
 
 Name = int | str
 

@@ -11,8 +11,8 @@ from graphium.analysis.history.records import Parser, document, events_of, lines
 from graphium.analysis.history.sheets import HEADER_KEYS, csv_events
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput
-from graphium.formats.encodings import unless_unicode
-from graphium.formats.sheets import read_sheet
+from graphium.formats.user_tables.csv import read_sheet
+from graphium.formats.user_tables.encodings import unless_unicode
 from graphium.store.folders import Stamp, stamp
 
 TABLES, LINES = (".csv", ".tsv"), (".jsonl", ".ndjson")

@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.analysis.history.events import Event, Op, property_of, table_of, together
-from graphium.graph.arrays import Ints, Mask, run_starts
+from graphium.graph.columnar.arrays import Ints, Mask, run_starts
 
 Window = int | None
 

@@ -16,7 +16,7 @@ from graphium.analysis.history.events import Op
 from graphium.analysis.history.graph import TemporalGraph
 from graphium.analysis.history.source import Source
 from graphium.errors import Unavailable, Unreachable
-from graphium.times import EARLIEST, time_text
+from graphium.util.times import EARLIEST, time_text
 
 
 class Ingestion:

@@ -8,7 +8,7 @@ from time import monotonic
 from graphium.analysis.history.records import Parser, Placed, events_of
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput, NotFound, Unreachable
-from graphium.extras import needing
+from graphium.util.extras import needing
 
 with needing("analysis", "Reading from Kafka"):
     from confluent_kafka import (

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from graphium.compiling import compiled
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
+from graphium.util.jit import compiled
 
 
 @compiled

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from graphium.analysis.history.analysers import Answer
-from graphium.durable import replacing
 from graphium.errors import InvalidInput
-from graphium.extras import needing
-from graphium.times import duration_text, to_datetime
+from graphium.util.atomic import replacing
+from graphium.util.extras import needing
+from graphium.util.times import duration_text, to_datetime
 
 with needing("analysis", "A plot"):
     from matplotlib import dates, rc_context

@@ -10,7 +10,7 @@ from graphium.analysis.history.analysers import ANALYSERS, Analyser, Answer, bui
 from graphium.analysis.history.graph import TemporalGraph, View, Window
 from graphium.analysis.tasks import sharing
 from graphium.errors import InvalidInput, TooLarge
-from graphium.times import parse_duration, time_text
+from graphium.util.times import parse_duration, time_text
 
 MOST_TIMES = 1_000_000
 MOST_WINDOWS = 20

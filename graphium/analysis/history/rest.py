@@ -8,8 +8,8 @@ from xxhash import xxh3_128_intdigest
 from graphium.analysis.history.records import Parser, document, events_of
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput, TooLarge, Unreachable
-from graphium.inputs import account_apart, shown
-from graphium.wire import reaching, uses_environment
+from graphium.net.downloads import account_apart, shown
+from graphium.net.http import reaching, uses_environment
 
 LARGEST_REPLY = 256 << 20
 

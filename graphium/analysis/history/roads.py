@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from graphium.analysis.history.events import Op, event_table, together
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Ints, Mask
-from graphium.graph.batches import array
+from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.graph.columnar.batches import array
 from graphium.graph.schema import SCHEMA
-from graphium.osm.history import OPEN_END, read_history
-from graphium.osm.spells import segment_spells
-from graphium.progress import Progress
+from graphium.osm.input.history import OPEN_END, read_history
+from graphium.osm.intervals import segment_spells
+from graphium.util.progress import Progress
 
 FOREVER = np.iinfo(np.int64).max
 

@@ -14,7 +14,7 @@ from graphium.analysis.history.one_road import Road, road_history
 from graphium.analysis.history.queries import analyse
 from graphium.analysis.history.roads import road_events
 from graphium.analysis.history.stored import Stored, stored_spells, ways_of
-from graphium.progress import Progress
+from graphium.util.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from graphium.analysis.history.events import (
 )
 from graphium.analysis.history.records import Parser, events_of
 from graphium.errors import InvalidInput
-from graphium.formats import cells
-from graphium.formats.sheets import Sheet, bare_name
-from graphium.formats.tables import gathered, where
-from graphium.formats.texts import TEXT
+from graphium.formats.user_tables import cells
+from graphium.formats.user_tables.csv import Sheet, bare_name
+from graphium.formats.user_tables.files import gathered, where
+from graphium.graph.columnar.strings import TEXT
 
 HEADER_KEYS = (*SPELLINGS["time"], *SPELLINGS["src"])
 

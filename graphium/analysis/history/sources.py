@@ -14,12 +14,12 @@ from graphium.analysis.history.records import Parser
 from graphium.analysis.history.rest import RestFeed
 from graphium.analysis.history.roads import SPELLS, osm_spells, road_events
 from graphium.analysis.history.source import Source
-from graphium.inputs import local_files
+from graphium.net.downloads import local_files
 from graphium.osm import SUFFIXES
-from graphium.paths import Location, is_url
-from graphium.progress import Progress, silent
 from graphium.store.folders import stamp
-from graphium.time_spellings import TimeUnit
+from graphium.util.paths import Location, is_url
+from graphium.util.progress import Progress, silent
+from graphium.util.time_parsing import TimeUnit
 
 Fetch = Callable[[object], tuple[object, pa.Table] | None]
 """Given the tag of the spells that are known, returns newer ones with theirs, if there are any."""

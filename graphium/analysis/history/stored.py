@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.analysis.history.roads import FOREVER, PROPERTIES, SPELLS, merged, spells_of
-from graphium.graph.batches import array
-from graphium.graph.lists import unnest
+from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.lists import unnest
 from graphium.store.unpacked import Unpacked
-from graphium.times import LATEST
+from graphium.util.times import LATEST
 
 _Changes = dict[int, list[int]]
 """By time, how many closures begin there less those that end: along a segment, and against it."""

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from graphium.errors import InvalidInput
-from graphium.extras import needing
-from graphium.model import explain
+from graphium.models.base import explain
+from graphium.util.extras import needing
 
 _ALGORITHMS = {
     "MotifComputation": "motifs",

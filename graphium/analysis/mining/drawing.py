@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from graphium.analysis.mining.report import Found
-from graphium.durable import replacing
 from graphium.errors import InvalidInput
-from graphium.extras import needing
-from graphium.graph.arrays import Floats
+from graphium.graph.columnar.arrays import Floats
+from graphium.util.atomic import replacing
+from graphium.util.extras import needing
 
 with needing("analysis", "Drawing"):
     from matplotlib import color_sequences

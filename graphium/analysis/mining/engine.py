@@ -16,7 +16,7 @@ from graphium.analysis.mining.report import Found, Mined
 from graphium.analysis.mining.walk import Function, Job, unpacked, walk
 from graphium.analysis.tasks import sharing
 from graphium.errors import InvalidInput, TooLarge
-from graphium.progress import Progress, silent
+from graphium.util.progress import Progress, silent
 
 EMBEDDINGS_PER_TASK = 500_000
 _MOST_TASKS = 1024

@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from graphium.analysis.mining.engine import Sink
 from graphium.analysis.mining.graph import Graph, Numbers
-from graphium.durable import replacing
 from graphium.errors import InvalidInput
-from graphium.formats import texts
-from graphium.paths import require_readable
+from graphium.graph.columnar import strings
+from graphium.util.atomic import replacing
+from graphium.util.paths import require_readable
 
 _HEADER = re.compile(r"\s*#\s*([0-9]{1,18})\s+([0-9]{1,18})\s*")
 _CSV_ROW = re.compile(r'("?[-+]?[0-9]+"? *[,;] *)+("?[-+]?[0-9]+"?)?')
@@ -56,21 +56,21 @@ def writing_embeddings(path: Path, graph: Graph, by_edge: bool = False) -> Itera
     """Write lines of `a b c`, or of `a-b b-c`, where a labelled edge is `a-b:label`."""
     has_labels = graph.has_edge_labels()
 
-    def words(items: Numbers) -> texts.Texts:
+    def words(items: Numbers) -> strings.Texts:
         if not by_edge:
-            return texts.numbers(graph.ids[items])
+            return strings.numbers(graph.ids[items])
         one, other = graph.ids[graph.ends[items]].T
-        parts = [texts.numbers(one), texts.numbers(other, "-")]
+        parts = [strings.numbers(one), strings.numbers(other, "-")]
         if has_labels:
             labels, places = np.unique(graph.edge_labels[items], return_inverse=True)
             names = [f":{graph.edge_label_name(label)}" for label in labels.tolist()]
-            parts.append(pa.array(names, texts.TEXT).take(places))
-        return texts.concatenated(*parts)
+            parts.append(pa.array(names, strings.TEXT).take(places))
+        return strings.concatenated(*parts)
 
     def write(block: Numbers) -> None:
         offsets = np.arange(len(block) + 1) * block.shape[1]
-        lines = texts.concatenated(texts.joined(offsets, words(block.ravel()), " "), "\n")
-        file.write(texts.to_bytes(lines)[1])
+        lines = strings.concatenated(strings.joined(offsets, words(block.ravel()), " "), "\n")
+        file.write(strings.to_bytes(lines)[1])
 
     with replacing(path) as draft, draft.open("wb") as file:
         yield write

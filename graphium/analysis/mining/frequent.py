@@ -9,7 +9,7 @@ from graphium.analysis.mining.patterns import Pattern
 from graphium.analysis.mining.support import support
 from graphium.analysis.tasks import sharing
 from graphium.errors import TooLarge
-from graphium.progress import Progress, silent
+from graphium.util.progress import Progress, silent
 
 MOST_CANDIDATES = 50_000
 _TASKS_PER_SIZE = 64

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from graphium.errors import InvalidInput
-from graphium.graph.lists import offsets_of
+from graphium.graph.columnar.lists import offsets_of
 
 Numbers = NDArray[np.int64]
 

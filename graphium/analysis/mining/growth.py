@@ -14,7 +14,7 @@ import numpy as np
 
 from graphium.analysis.mining.graph import Graph, Numbers
 from graphium.analysis.mining.patterns import Pattern
-from graphium.graph.lists import offsets_of, rows_of
+from graphium.graph.columnar.lists import offsets_of, rows_of
 
 _STEP_BITS = 63
 

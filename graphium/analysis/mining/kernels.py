@@ -7,7 +7,7 @@ import numpy as np
 
 from graphium.analysis.mining.graph import Graph, Numbers
 from graphium.analysis.mining.growth import Lists
-from graphium.compiling import compiled
+from graphium.util.jit import compiled
 
 BUCKETS = 1 << 16
 _SCATTER = 0x2545_F491_4F6C_DD1D

@@ -18,9 +18,9 @@ from graphium.analysis.mining.growth import by_vertex
 from graphium.analysis.mining.report import Comparison, Counts
 from graphium.analysis.mining.roads import from_roads
 from graphium.analysis.mining.walk import Job
-from graphium.graph.batches import array
-from graphium.graph.geometry import eastward, metres_per_unit
-from graphium.graph.lists import rows_of
+from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.lists import rows_of
+from graphium.graph.geometry.distance import eastward, metres_per_unit
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 PERIMETER = 10.0

@@ -1,6 +1,6 @@
 """What mining answers."""
 
-from graphium.model import Model
+from graphium.models.base import Model
 
 
 class Found(Model):

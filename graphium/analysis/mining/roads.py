@@ -8,11 +8,11 @@ import pyarrow as pa
 from graphium import conversion
 from graphium.analysis.mining.files import read_arabesque
 from graphium.analysis.mining.graph import Graph, Numbers, Road
-from graphium.graph.batches import array
-from graphium.graph.lists import end_nodes
+from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.lists import end_nodes
 from graphium.graph.schema import FormOfWay
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 _FRCS = {
     Road.MOTORWAY: (0,),

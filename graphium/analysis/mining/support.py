@@ -12,8 +12,8 @@ from graphium.analysis.mining.graph import Numbers
 from graphium.analysis.mining.growth import Growth, Lists
 from graphium.analysis.mining.kernels import first_slot
 from graphium.analysis.mining.patterns import Pattern
-from graphium.compiling import compiled
-from graphium.graph.arrays import Mask
+from graphium.graph.columnar.arrays import Mask
+from graphium.util.jit import compiled
 
 _OPEN, _WITNESSED, _RULED_OUT = range(3)
 

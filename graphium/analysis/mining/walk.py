@@ -17,7 +17,7 @@ from graphium.analysis.mining.growth import Growth, Shape
 from graphium.analysis.mining.kernels import LABEL, PARENT, STEP
 from graphium.analysis.mining.patterns import Pattern
 from graphium.errors import TooLarge
-from graphium.graph.arrays import Floats
+from graphium.graph.columnar.arrays import Floats
 
 BATCH = 1 << 13
 

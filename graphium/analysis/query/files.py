@@ -11,12 +11,12 @@ from graphium.analysis.query.postings import Postings
 from graphium.analysis.query.roads import Roads
 from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
-from graphium.graph.batches import evened
-from graphium.paths import Location
-from graphium.progress import Progress, silent
+from graphium.graph.columnar.batches import evened
 from graphium.rdf import is_rdf
 from graphium.rdf.loading import load
 from graphium.store.unpacked import Unpacked, copy_writer
+from graphium.util.paths import Location
+from graphium.util.progress import Progress, silent
 
 
 @contextmanager

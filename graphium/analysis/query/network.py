@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from graphium.analysis.query.limits import Budget
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Ints, equal_pairs
-from graphium.graph.lists import end_nodes
-from graphium.layers.ledger import EMPTY, Ledger
+from graphium.graph.columnar.arrays import Ints, equal_pairs
+from graphium.graph.columnar.lists import end_nodes
+from graphium.layers.lsm import EMPTY, Ledger
 from graphium.store.unpacked import Unpacked
 
 Row = dict[str, Any]

@@ -13,7 +13,7 @@ import pyarrow as pa
 from graphium.analysis.query.engine import Lists, Object, Wanted
 from graphium.analysis.query.limits import Budget
 from graphium.errors import InvalidInput
-from graphium.formats.texts import to_bytes
+from graphium.graph.columnar.strings import to_bytes
 from graphium.rdf import schema
 from graphium.rdf.schema import NO_UID, XID
 

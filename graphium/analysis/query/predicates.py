@@ -14,8 +14,8 @@ from pydantic.alias_generators import to_camel
 
 from graphium.analysis.query.limits import Budget
 from graphium.analysis.query.network import Entity, Network, Row
-from graphium.formats.json_members import ROAD_COLUMNS
-from graphium.graph.batches import rows_with
+from graphium.formats.field_names import ROAD_COLUMNS
+from graphium.graph.columnar.batches import rows_with
 from graphium.graph.schema import UNITS_PER_DEGREE, FormOfWay, access_names
 
 Entities = Collection[Entity]

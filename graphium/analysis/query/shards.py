@@ -20,10 +20,10 @@ from graphium.analysis.query.engine import Lists, Wanted
 from graphium.analysis.query.limits import Budget
 from graphium.analysis.query.postings import Postings, Triples
 from graphium.errors import Unavailable
-from graphium.progress import Progress, silent
 from graphium.rdf.loading import Moved, assign_uids, posting_lists, with_uids
 from graphium.rdf.reader import Statements, parse, read_blocks
 from graphium.rdf.schema import XID
+from graphium.util.progress import Progress, silent
 
 
 def shard_of(predicate: str, shards: int) -> int:

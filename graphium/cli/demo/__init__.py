@@ -8,16 +8,16 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from graphium.accounts import ADMIN, Role, new_password
 from graphium.cli.checks import show_verdicts
 from graphium.cli.demo import servers
 from graphium.cli.demo.town import write_town
 from graphium.cli.fleet_display import watching
 from graphium.cli.output import out, progress_bar, say, table
 from graphium.client import Client
-from graphium.durable import write_private
 from graphium.errors import InvalidInput, NotFound
-from graphium.paths import Location, is_url, require_readable
+from graphium.models.accounts import ADMIN, Role, new_password
+from graphium.util.atomic import write_private
+from graphium.util.paths import Location, is_url, require_readable
 
 commands = Typer()
 

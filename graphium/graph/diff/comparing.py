@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Ints, distinct, is_among
-from graphium.graph.batches import array, namesakes
-from graphium.graph.columns import differ
+from graphium.graph.columnar.arrays import Ints, distinct, is_among
+from graphium.graph.columnar.batches import array, namesakes
+from graphium.graph.columnar.columns import differ
+from graphium.graph.columnar.lists import any_in_lists, unnest
 from graphium.graph.diff import segments, writing
 from graphium.graph.diff.differences import Differences
 from graphium.graph.diff.segments import with_several, without
 from graphium.graph.diff.turns import changed_paths, changed_turns
-from graphium.graph.lists import any_in_lists, unnest
 
 
 class Diff(Differences):

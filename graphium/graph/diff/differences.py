@@ -6,10 +6,10 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from graphium.diff_values import ClassChange, DiffSummary
-from graphium.graph.arrays import Ints
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.diff.turns import ForbiddenPath, TurnChanges
 from graphium.graph.report import NO_STREET_TYPE, in_kilometres
+from graphium.models.diff import ClassChange, DiffSummary
 
 KINDS = ("added", "removed", "reshaped", "retagged", "split", "merged")
 

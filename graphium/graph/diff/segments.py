@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Ints, Mask, distinct, is_among
-from graphium.graph.batches import array, rows_with
-from graphium.graph.columns import differ
-from graphium.graph.lineage.roads import Roads
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.columns import differ
+from graphium.graph.lineage.axis import Roads
 from graphium.graph.lineage.stretches import Stretches, deviation
 from graphium.graph.schema import BATCH_ROWS, SCHEMA
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array, rows_with
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.lists import unnest
 from graphium.graph.lineage import TURNS, carry_turns
-from graphium.graph.lists import unnest
 
 
 @dataclass(frozen=True)

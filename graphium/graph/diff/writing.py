@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic.alias_generators import to_camel
 
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import rows_with
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import rows_with
 from graphium.graph.diff.differences import KINDS, Differences
 from graphium.graph.diff.segments import FIELDS, opposite
 from graphium.graph.diff.turns import ForbiddenPath

@@ -17,11 +17,11 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from graphium.graph.arrays import Floats, Ints, Mask, least, runs, spread
-from graphium.graph.geometry import metres_per_unit
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs, spread
+from graphium.graph.geometry.distance import metres_per_unit
+from graphium.graph.lineage.axis import METRE, apart
 from graphium.graph.lineage.by_nodes import GEOMETRY, Side
 from graphium.graph.lineage.likeness import FURTHEST, reach
-from graphium.graph.lineage.roads import METRE, apart
 from graphium.graph.lineage.stretches import JUNCTION_SHIFT, Stretches
 
 _CELL = 5 * METRE

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphium.graph.arrays import Floats, Ints, Mask, equal_pairs, is_among, least, runs
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, equal_pairs, is_among, least, runs
+from graphium.graph.lineage.axis import METRE, NO_NODE, Roads, apart
 from graphium.graph.lineage.likeness import Traits, reach
-from graphium.graph.lineage.roads import METRE, NO_NODE, Roads, apart
 from graphium.graph.lineage.stretches import Stretches, deviation
 
 UNCHANGED, NODES, POINTS, ENDS, GEOMETRY = range(5)

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
-from graphium.graph.arrays import Floats, Ints, Mask, runs
-from graphium.graph.batches import array, rows_with
-from graphium.graph.lists import rows_of, unnest
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, runs
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.lists import rows_of, unnest
 
 PLACES = pa.schema(
     [

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from graphium.graph.arrays import Floats, Ints, Mask, least, runs, spread
-from graphium.graph.lineage.roads import METRE, Roads, apart
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs, spread
+from graphium.graph.lineage.axis import METRE, Roads, apart
 
 JUNCTION_SHIFT = 12 * METRE
 """How far a junction may move along a road and still be taken for the same."""

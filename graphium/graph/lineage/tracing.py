@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.arrays import Ints, is_among
-from graphium.graph.batches import array, namesakes
-from graphium.graph.columns import differ
+from graphium.graph.columnar.arrays import Ints, is_among
+from graphium.graph.columnar.batches import array, namesakes
+from graphium.graph.columnar.columns import differ
 from graphium.graph.lineage import likeness
+from graphium.graph.lineage.axis import Roads
 from graphium.graph.lineage.by_nodes import UNCHANGED, Side, former_spots, same_ends, same_steps
-from graphium.graph.lineage.roads import Roads
 from graphium.graph.lineage.stretches import Stretches, simplified, within_segments
 
 LINEAGE = pa.schema(

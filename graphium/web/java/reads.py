@@ -9,25 +9,25 @@ import orjson
 import pyarrow as pa
 from fastapi import APIRouter, Query, Request, Response
 
-from graphium.accounts import Role
-from graphium.formats.json_extras import embedded_xinfo, leading_to
-from graphium.formats.spellings import OWN_FIELDS
-from graphium.graph.arrays import Ints
-from graphium.graph.batches import array
-from graphium.layer_values import CLOSURES
+from graphium.formats.graphium_json.xinfo import embedded_xinfo, leading_to
+from graphium.formats.user_tables.aliases import OWN_FIELDS
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import array
 from graphium.layers import to_json
-from graphium.layers.ledger import Ledger
-from graphium.model import Name
+from graphium.layers.lsm import Ledger
+from graphium.models.accounts import Role
+from graphium.models.base import Name
+from graphium.models.layers import CLOSURES
+from graphium.models.versions import CURRENT, State
 from graphium.routing.periods import zones_of_segments
+from graphium.server.exports import export, short_read
+from graphium.server.versions import Library, Version
 from graphium.store.unpacked import Unpacked
-from graphium.times import local_text
-from graphium.versions import CURRENT, State
-from graphium.web.access import guarded
-from graphium.web.exports import export, short_read
-from graphium.web.layers import blocks_of, with_ledger
-from graphium.web.library import Library, Version
-from graphium.web.reads import VERSION, versions_if_any
-from graphium.web.segments import document_reply, parse_ids
+from graphium.util.times import local_text
+from graphium.web.authorization import guarded
+from graphium.web.routes.layers import blocks_of, with_ledger
+from graphium.web.routes.metadata import VERSION, versions_if_any
+from graphium.web.routes.segments import document_reply, parse_ids
 
 CAPABILITIES = ["core", "hd", "routing"]
 TAG = "For clients of the Java Graphium"

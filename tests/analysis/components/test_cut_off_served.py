@@ -6,7 +6,7 @@ import pytest
 
 from graphium.errors import InvalidInput
 from tests.analysis.components.test_roads import TOWN
-from tests.servers import graphium
+from tests.support.servers import graphium
 
 ROUTE = "connectivity/graphs/town/versions/current/cutoff"
 

@@ -14,7 +14,7 @@ from graphium.analysis.components.roads import road_components
 from graphium.analysis.components.spread import Spread
 from graphium.errors import InvalidInput, Unreachable
 from tests.analysis.components.streams import binary, random_updates, typed
-from tests.random_graphs import random_graph
+from tests.support.random_graphs import random_graph
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from graphium.analysis.components.report import Method
 from graphium.analysis.components.roads import road_components
 from graphium.graph.schema import Access
 from graphium.routing.request import Mode
-from tests.maps import Map
 from tests.routing.reference import Reference
 from tests.routing.test_random_graphs import tangled_graph
+from tests.support.maps import Map
 
 # A ring with three dead ends, a one-way loop through G and H, and an island.
 DRAWING = """

@@ -15,8 +15,8 @@ from graphium.analysis.history import Event, analyse, read
 from graphium.analysis.history.ingestion import Ingestion
 from graphium.analysis.history.sources import opened
 from graphium.errors import InvalidInput, Unreachable
-from graphium.progress import silent
-from tests.servers import clean_environment, eventually
+from graphium.util.progress import silent
+from tests.support.servers import clean_environment, eventually
 
 
 def edge(src, dst, time):

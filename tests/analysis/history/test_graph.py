@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from graphium.analysis.history import Event, Op, TemporalGraph, analyse, read, time_range
 from graphium.errors import InvalidInput, TooLarge
-from graphium.times import duration_text, parse_duration, parse_time
+from graphium.util.times import duration_text, parse_duration, parse_time
 from tests.analysis.history.answers import contents, untimed
-from tests.needs import real_data
+from tests.support.needs import real_data
 
 WINDOWS = [None, 0, 2, 5]
 VERTICES = st.integers(0, 3)

@@ -10,7 +10,7 @@ from graphium.analysis.history import Event, TemporalGraph, analyse, time_range
 from graphium.analysis.history.own_code import own_function
 from graphium.errors import InvalidInput
 from tests.analysis.history.answers import printed, untimed
-from tests.servers import graphium
+from tests.support.servers import graphium
 
 
 @pytest.fixture(scope="module")

@@ -9,13 +9,13 @@ from graphium.analysis.history import TemporalGraph, read
 from graphium.analysis.history.one_road import Road, road_history
 from graphium.analysis.history.roads import osm_spells, road_events
 from graphium.errors import InvalidInput, NotFound
-from graphium.osm import spells as cutting
-from graphium.progress import silent
-from graphium.times import parse_time
+from graphium.osm import intervals as cutting
+from graphium.util.progress import silent
+from graphium.util.times import parse_time
 from tests.analysis.history.answers import rows_of, segments
-from tests.maps import save_opl
-from tests.needs import real_data
-from tests.servers import graphium as command
+from tests.support.maps import save_opl
+from tests.support.needs import real_data
+from tests.support.servers import graphium as command
 
 
 def day(number):

@@ -9,7 +9,7 @@ from graphium.analysis.history.ingestion import Ingestion
 from graphium.analysis.history.roads import SPELLS, road_events
 from graphium.cli.history import _stored_roads
 from tests.analysis.history.answers import printed, untimed
-from tests.maps import Map
+from tests.support.maps import Map
 
 DRAWING = """
     A---B---C---D

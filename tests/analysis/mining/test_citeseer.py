@@ -7,7 +7,7 @@ import pytest
 from graphium.analysis import mining
 from tests.analysis.mining.commands import mine
 from tests.analysis.mining.oracles import by_name
-from tests.needs import real_data
+from tests.support.needs import real_data
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import graphium
 from graphium.analysis import mining
 from graphium.analysis.mining import Road, quality
 from tests.analysis.mining.commands import mine
-from tests.maps import Map
-from tests.needs import real_data
+from tests.support.maps import Map
+from tests.support.needs import real_data
 
 METRE = 0.000009
 DRAWING = """

@@ -2,8 +2,8 @@
 
 import json
 
-from tests.maps import Map
-from tests.needs import real_data
+from tests.support.maps import Map
+from tests.support.needs import real_data
 
 FILMS = r"""
 <steven> <name> "Steven"@en .

@@ -18,7 +18,7 @@ from graphium.conversion import write_graph
 from graphium.errors import InvalidInput, TooLarge
 from graphium.rdf.loading import load, totals
 from tests.analysis.query.answers import TOWN, bare
-from tests.random_graphs import random_graph, stream_of
+from tests.support.random_graphs import random_graph, stream_of
 
 EVERYWHERE = "box(west: -180, south: -90, east: 180, north: 90"
 

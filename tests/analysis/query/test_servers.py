@@ -9,7 +9,7 @@ import pytest
 
 from graphium import Client, errors
 from tests.analysis.query.answers import DIRECTOR, FILMS, TOWN, bare, saved
-from tests.servers import eventually, graphium
+from tests.support.servers import eventually, graphium
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ from graphium.analysis.query.shards import Sharded
 from graphium.rdf import reader
 from graphium.rdf.loading import load
 from tests.analysis.query.answers import DIRECTOR, FILMS, expected, saved
-from tests.needs import real_data
-from tests.servers import eventually, graphium
+from tests.support.needs import real_data
+from tests.support.servers import eventually, graphium
 
 
 @pytest.fixture

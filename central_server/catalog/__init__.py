@@ -1,0 +1,1 @@
+"""The central's rows: snapshots of a graph, transactions, jobs, counters and the layers' log."""

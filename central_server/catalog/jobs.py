@@ -1,0 +1,125 @@
+"""The catalog's rows for jobs, and for the files that jobs may leave behind."""
+
+import time
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from central_server.catalog import counters
+from graphium.catalog import deletions
+from graphium.catalog.backup import named_files
+from graphium.catalog.database import Catalog
+from graphium.catalog.tables import jobs, loose_files
+from graphium.errors import Unavailable
+from graphium.fleet.state import Kind
+from graphium.models.api import Job, JobState
+from graphium.models.versions import Manifest
+from graphium.store.files import Files
+from graphium.web.errors import problem
+
+IMPORT, VIEW, LAYER, BACKUP, RESTORE = "import", "view", "layer", "backup", "restore"
+ATTACH = "attach"
+STOPPED = "the central stopped before the job was done"
+
+SILENCE_SECONDS = 60
+"""A job whose heartbeat is older than this has lost its replica."""
+REMEMBERED_SECONDS = 7 * 86_400
+
+_RUNNING = jobs.c.state == JobState.RUNNING
+
+
+def insert(connection: sa.Connection, job: Job) -> None:
+    connection.execute(jobs.insert().values(id=job.id, kind=job.kind, **_columns(job)))
+
+
+def find(connection: sa.Connection, id: str) -> Job | None:
+    text = connection.scalar(sa.select(jobs.c.job).where(jobs.c.id == id))
+    return Job.model_validate_json(text) if text else None
+
+
+def running(connection: sa.Connection) -> list[Job]:
+    texts = connection.scalars(sa.select(jobs.c.job).where(_RUNNING))
+    return [Job.model_validate_json(text) for text in texts]
+
+
+def update(connection: sa.Connection, job: Job) -> bool:
+    """Store a job, unless it has ended. Tell whether it was stored."""
+    row = jobs.update().where(jobs.c.id == job.id, _RUNNING)
+    return connection.execute(row.values(_columns(job))).rowcount == 1
+
+
+def finish(connection: sa.Connection, id: str, error: BaseException | None = None) -> Job | None:
+    """End a running job and return it, or None if it had already ended."""
+    if job := find(connection, id):
+        state = JobState.FAILED if error else JobState.DONE
+        job = job.but(state=state, step=None, share=None, problem=problem(error) if error else None)
+        if update(connection, job):
+            counters.count_job(connection, job)
+            return job
+    return None
+
+
+def succeed(connection: sa.Connection, id: str) -> None:
+    """End a job in the transaction that stores its result. A job taken for dead stores nothing."""
+    if finish(connection, id) is None:
+        raise Unavailable("the job stalled for so long that it was given up")
+
+
+def give_up(catalog: Catalog, abandoned: list[str]) -> None:
+    """Fail the jobs of dead processes. Activations have deadlines instead."""
+    silent = jobs.c.kind.not_in(list(Kind)) & (jobs.c.heartbeat < time.time() - SILENCE_SECONDS)
+    with catalog.read() as connection:
+        query = sa.select(jobs.c.id).where(_RUNNING, silent | jobs.c.id.in_(abandoned))
+        dead = connection.scalars(query).all()
+    if dead:
+        with catalog.write() as connection:
+            for id in dead:
+                finish(connection, id, Unavailable(STOPPED))
+
+
+def forget_old(catalog: Catalog) -> None:
+    with catalog.write() as connection:
+        old = jobs.c.heartbeat < time.time() - REMEMBERED_SECONDS
+        connection.execute(jobs.delete().where(~_RUNNING, old))
+
+
+def loosen(connection: sa.Connection, manifests: Iterable[Manifest]) -> None:
+    loosen_files(connection, [part.sha256 for each in manifests for part in each.parts.values()])
+
+
+def loosen_files(connection: sa.Connection, hashes: Iterable[str], job: str | None = None) -> None:
+    """Offer files for clean-up: at once, or when a job that is about to store them has ended."""
+    for sha256 in hashes:
+        connection.execute(loose_files.insert().values(sha256=sha256, job=job))
+
+
+def clean_up(catalog: Catalog, files: Files) -> None:
+    """Delete the loose files that no manifest and no running job names."""
+    with catalog.read() as connection:
+        if not connection.scalar(sa.select(loose_files.c.id).limit(1)):
+            return
+    while True:
+        with catalog.exclusive() as connection:
+            if not (sha256 := _next_unneeded(connection)):
+                return
+            end = deletions.claim(connection, sha256)
+        deletions.delete(catalog, files, sha256, end)
+
+
+def _next_unneeded(connection: sa.Connection) -> str | None:
+    """Return the oldest loose file that may be deleted, and forget those that are in use."""
+    # Jobs are read before manifests: one that ends in between has stored its manifest.
+    live = {job.id: job.kind for job in running(connection)}
+    if any(kind in (BACKUP, RESTORE, *Kind) for kind in live.values()):
+        return None
+    loose = connection.execute(sa.select(loose_files).order_by(loose_files.c.id)).all()
+    pinned = {row.sha256 for row in loose if row.job in live} | deletions.claimed(connection).keys()
+    settled = [row for row in loose if row.sha256 not in pinned]
+    named = named_files(connection) if settled else set()
+    in_use = [row.id for row in settled if row.sha256 in named]
+    connection.execute(loose_files.delete().where(loose_files.c.id.in_(in_use)))
+    return next((row.sha256 for row in settled if row.sha256 not in named), None)
+
+
+def _columns(job: Job) -> dict[str, object]:
+    return {"state": job.state, "heartbeat": time.time(), "job": job.to_json()}

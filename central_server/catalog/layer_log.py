@@ -1,0 +1,185 @@
+"""A graph's log of writes to its layers, in the catalog.
+
+A layer is its last base and the changes after that. What lies before the base that came before the
+last is forgotten, which keeps the log in proportion to the layers. An entry that a member may hold
+keeps its token, by which a forgotten write is told from a lost one.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from central_server.catalog import jobs
+from central_server.catalog.snapshot import log_head
+from central_server.catalog.transaction import Change
+from graphium.catalog.tables import layer_log as log
+from graphium.catalog.tables import origins
+from graphium.errors import Corrupt, TooLarge
+from graphium.layers import records
+from graphium.models.layers import LogHead, Origin
+from graphium.store.files import Files
+
+Row = sa.Row[*tuple[Any, ...]]
+
+LARGEST_IN_CATALOG = 1 << 20
+MOST_LAYERS = 100
+
+_HAS_ROWS = log.c.content.is_not(None) | log.c.sha256.is_not(None)
+
+
+class Kind(StrEnum):
+    CHANGE = "change"
+    """Adds and removes records."""
+    RESET = "reset"
+    """A base: the layer has these records and no others."""
+    SUMMARY = "summary"
+    """A base that only repeats what the layer has, so those who are up to date can skip it."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    layer: str
+    kind: Kind
+    count: int
+    content: bytes
+    sha256: str
+
+    @classmethod
+    def of(cls, layer: str, kind: Kind, rows: pa.Table) -> "Entry":
+        content = records.to_bytes(rows)
+        return cls(layer, kind, len(rows), content, hashlib.sha256(content).hexdigest())
+
+    @property
+    def is_file(self) -> bool:
+        return len(self.content) > LARGEST_IN_CATALOG
+
+
+def append(change: Change, entry: Entry) -> None:
+    """Add an entry. If it is a file, that must be in the store."""
+    connection, graph = change.connection, change.graph
+    own = _of(graph.name, entry.layer)
+    base = connection.scalar(
+        sa.select(sa.func.max(log.c.seq)).where(own, log.c.kind != Kind.CHANGE)
+    )
+    if base is None:
+        _require_room(connection, graph.name)
+        entry = replace(entry, kind=Kind.RESET)
+    elif entry.kind is not Kind.CHANGE:
+        superseded = own if entry.kind is Kind.RESET else own & (log.c.seq < base)
+        files = sa.select(log.c.sha256).where(superseded, log.c.sha256.is_not(None))
+        jobs.loosen_files(connection, connection.scalars(files).all())
+        held = min((member.log.seq for member in change.members()), default=base)
+        connection.execute(log.delete().where(own, log.c.seq < min(base, held)))
+        connection.execute(
+            log.update().where(superseded, _HAS_ROWS).values(content=None, sha256=None)
+        )
+    head = graph.log.following(change.now)
+    stored = {"sha256": entry.sha256} if entry.is_file else {"content": entry.content}
+    row = {"graph": graph.name, "layer": entry.layer, "kind": entry.kind, "count": entry.count}
+    connection.execute(log.insert().values(row | stored | head.model_dump()))
+    change.graph = replace(graph, log=head)
+
+
+def set_origin(change: Change, number: int, origin: Origin) -> None:
+    graph = change.graph
+    if graph.origins.get(number) != origin:
+        this = (origins.c.graph == graph.name) & (origins.c.number == number)
+        change.connection.execute(origins.delete().where(this))
+        row = {"graph": graph.name, "number": number, "origin": origin.to_json()}
+        change.connection.execute(origins.insert().values(row))
+        change.graph = replace(graph, origins=graph.origins | {number: origin})
+
+
+def last_write(connection: sa.Connection, graph: str, layer: str) -> int:
+    return connection.scalar(sa.select(sa.func.max(log.c.seq)).where(_of(graph, layer))) or 0
+
+
+def rows_after(connection: sa.Connection, graph: str, seq: int) -> int:
+    """Return no less than the number of records that were added after a place."""
+    later = (log.c.graph == graph) & (log.c.seq > seq) & (log.c.kind != Kind.SUMMARY)
+    return int(connection.scalar(sa.select(sa.func.sum(log.c["count"])).where(later)) or 0)
+
+
+def has(connection: sa.Connection, graph: str, head: LogHead) -> bool:
+    """Tell whether a place is in this log, and not in a forgotten or a lost part."""
+    return _token_at(connection, graph, head.seq) == head.token
+
+
+def has_lost(
+    connection: sa.Connection, graph: str, head: LogHead, of_stranger: bool = False
+) -> bool:
+    """Tell whether a satellite's place is that of a write which this log has never had.
+
+    Tokens are kept for the sake of known members only, so a stranger's may be one that is missing.
+    """
+    if token := _token_at(connection, graph, head.seq):
+        return token != head.token
+    return head.seq > (0 if of_stranger else log_head(connection, graph).seq)
+
+
+def changes_after(
+    connection: sa.Connection, graph: str, layer: str, write: LogHead
+) -> list[Row] | None:
+    """Return a layer's changes since a lost write, or None if it was replaced since then."""
+    query = sa.select(log.c.seq, log.c.token, log.c.kind, log.c.content, log.c.sha256)
+    changes = []
+    for at, entry in enumerate(
+        connection.execute(query.where(_of(graph, layer)).order_by(log.c.seq))
+    ):
+        if LogHead(token=entry.token).time > write.time:
+            if entry.kind == Kind.RESET and at:  # the first entry only begins the layer
+                return None
+            if entry.kind != Kind.SUMMARY and (entry.content or entry.sha256):
+                changes.append(entry)
+    return changes
+
+
+def outline(connection: sa.Connection, graph: str, after: int) -> dict[str, list[Row]]:
+    """Return the entries after a place by layer, without their rows."""
+    query = sa.select(log.c.layer, log.c.seq, log.c.kind, log.c["count"].label("size"))
+    layers: dict[str, list[Row]] = {}
+    for entry in connection.execute(
+        query.where(log.c.graph == graph, log.c.seq > after).order_by(log.c.seq)
+    ):
+        layers.setdefault(entry.layer, []).append(entry)
+    return layers
+
+
+def stored_entries(
+    connection: sa.Connection, graph: str, layer: str, start: int, bases: bool
+) -> Sequence[Row]:
+    query = sa.select(log.c.content, log.c.sha256).where(_of(graph, layer), log.c.seq >= start)
+    query = query if bases else query.where(log.c.kind == Kind.CHANGE)
+    return connection.execute(query.order_by(log.c.seq)).all()
+
+
+def rows_of(stored: Row, files: Files) -> pa.Table:
+    if stored.sha256 is None:
+        return records.from_bytes(stored.content)
+    content = files.fetch(stored.sha256).read_bytes()
+    if hashlib.sha256(content).hexdigest() != stored.sha256:
+        raise Corrupt(f"the stored file {stored.sha256} is damaged: restore it from a backup")
+    return records.from_bytes(content)
+
+
+def _token_at(connection: sa.Connection, graph: str, seq: int) -> str | None:
+    query = sa.select(log.c.token).where(log.c.graph == graph, log.c.seq == seq)
+    token: str | None = connection.scalar(query)
+    return token
+
+
+def _of(graph: str, layer: str) -> sa.ColumnElement[bool]:
+    return (log.c.graph == graph) & (log.c.layer == layer)
+
+
+def _require_room(connection: sa.Connection, graph: str) -> None:
+    """A deleted layer has no entry with rows, so it does not count."""
+    filled = (log.c["count"] > 0) & _HAS_ROWS
+    layers = sa.select(sa.func.count(log.c.layer.distinct())).where(log.c.graph == graph, filled)
+    if (connection.scalar(layers) or 0) >= MOST_LAYERS:
+        raise TooLarge(f"a graph can have at most {MOST_LAYERS} layers")

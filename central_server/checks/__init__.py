@@ -1,0 +1,1 @@
+"""Assessing a version, and admitting it to its first publication."""

@@ -1,0 +1,1 @@
+"""What a replica can make again from stored files: one module for each kind."""

@@ -1,0 +1,219 @@
+"""The layers of any version, which a replica derives from the log when they are asked for."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version as release
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from cachetools import LRUCache
+
+from central_server.catalog import layer_log
+from central_server.catalog.graphs import Graphs
+from central_server.catalog.snapshot import Graph
+from central_server.derived import live_records
+from central_server.derived.cache import Cache
+from central_server.derived.lineages import Lineages
+from graphium.errors import NotFound
+from graphium.graph.columnar.batches import array
+from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.layers.compatibility import readable
+from graphium.layers.lsm import EMPTY, Ledger, Ledgers
+from graphium.layers.placing import Placement, Placer, placed_change
+from graphium.layers.updates import Update
+from graphium.models.layers import LogHead
+from graphium.store.files import Files
+from graphium.store.folders import locked
+
+_EXAMPLES = 10
+_UPDATE_BYTES_KEPT = 256 << 20
+_SPARE_SECONDS = 86_400
+
+
+@dataclass(frozen=True)
+class Orphaned:
+    """What a move from one version to another would do to a layer."""
+
+    records: int
+    lost: int
+    examples: list[tuple[int, float, float]]
+    """The segment id, longitude and latitude of some that are lost."""
+
+
+class Layers:
+    def __init__(self, data: Path, graphs: Graphs, files: Files, cache: Cache, lineages: Lineages):
+        self.ledgers = Ledgers()
+        self._root = data / "layers"
+        self._graphs = graphs
+        self._files = files
+        self._cache = cache
+        self._lineages = lineages
+        self._release = release("graphium-server")
+        self._locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
+        self._updates: LRUCache[object, bytes] = LRUCache(_UPDATE_BYTES_KEPT, len)
+
+    def lock(self, *key: object) -> asyncio.Lock:
+        return self._locks.setdefault(key, asyncio.Lock())
+
+    async def records(self, graph: Graph) -> Ledger:
+        """Return all live records by id, with at least the writes that `graph` knows of."""
+        if not graph.log.seq:
+            return EMPTY
+        folder = self._folder(graph.name)
+        async with self.lock(folder):
+            ledger = self.ledgers.get(folder)
+            if ledger and ledger.head == graph.log:
+                return ledger
+            catalog = self._graphs.catalog
+            return await asyncio.to_thread(
+                live_records.catch_up, catalog, self._files, graph.name, folder, ledger
+            )
+
+    async def placed(self, graph: Graph, view: str, version: str) -> Ledger:
+        """Return a view's records on a version, by segment."""
+        if not graph.log.seq:
+            return EMPTY
+        folder = self._placed_folder(graph, view, version)
+        if (ledger := self.ledgers.get(folder)) and ledger.head == graph.log:
+            return ledger
+        async with self.lock(folder):
+            while not (ledger := await self._advance(graph, view, version, folder)):
+                pass  # another worker was faster, but perhaps with fewer writes
+            return ledger
+
+    async def update(
+        self, graph: Graph, view: str, version: str, after: LogHead, protocol: int
+    ) -> bytes:
+        """Return the message for a satellite. A fleet asks for the same one many times."""
+        key = self._placed_folder(graph, view, version), graph.log, after, protocol
+        async with self.lock(key):
+            if key in self._updates:
+                return self._updates[key]
+            ledger = await self.placed(graph, view, version)
+            follows = after.seq <= ledger.head.seq and await self._is_logged(graph, after)
+            message = await asyncio.to_thread(
+                _message, ledger, after.seq if follows else None, protocol
+            )
+            if len(message) < _UPDATE_BYTES_KEPT:
+                self._updates[key] = message
+            return message
+
+    async def placer(
+        self, graph: Graph, version: str, records: Iterable[pa.Table], also_from: Iterable[str] = ()
+    ) -> Placer:
+        """Return what can place some records on a version, and any from some stored versions."""
+        part = graph.part(graph.name, version)
+        origins = (await self._graphs.get(graph.name)).origins  # the records may be the newer
+        numbers = {number for rows in records for number in rows["origin"].unique().to_pylist()}
+        sources = {number: origins[number].part for number in numbers & origins.keys()}
+        sources |= {graph.versions[name].id: graph.part(graph.name, name) for name in also_from}
+        lineages: dict[int, pa.Table | None] = {}
+        for number, source in sources.items():
+            if source:
+                same = source.digest == part.digest
+                lineages[number] = None if same else await self._lineages.between(source, part)
+        table = (await self._cache.segments(part)).unpacked.table
+        return Placer(graph.versions[version].id, table, lineages)
+
+    async def placements(
+        self, graph: Graph, version: str, layer: str | None = None
+    ) -> dict[str, Placement]:
+        """Place whole layers afresh, which also finds their orphans."""
+        ledger = await self.records(graph)
+        names = [name for name in ledger.names if layer in (None, name)]
+        if layer and not names:
+            raise NotFound(f"graph {graph.name} has no layer {layer}")
+        layers = await asyncio.to_thread(lambda: {name: ledger.rows(name) for name in names})
+        placer = await self.placer(graph, version, layers.values()) if layers else None
+        return {
+            name: await asyncio.to_thread(placer.place, rows)
+            for name, rows in layers.items()
+            if placer
+        }
+
+    async def orphaned(self, graph: Graph, old: str, new: str) -> dict[str, Orphaned]:
+        before, after = await self.placements(graph, old), await self.placements(graph, new)
+        return {
+            layer: await asyncio.to_thread(
+                _orphaned, placement.pieces, after[layer].orphans, after[layer].pieces
+            )
+            for layer, placement in before.items()
+            if layer in after
+        }
+
+    def tidy(self, graphs: list[Graph]) -> None:
+        """Remove what was derived for deleted versions, and what has lain behind for a day."""
+        mirrors = {self._folder(graph.name) for graph in graphs}
+        heads = {
+            self._placed_folder(g, *key): g.log for g in graphs if g.log.seq for key in g.contents
+        }
+        for folder in set(self._root.glob("*")) - mirrors:
+            idle = time.time() - folder.stat().st_mtime
+            if idle > (_SPARE_SECONDS if folder in heads else 60):
+                with locked(folder):
+                    shutil.rmtree(folder)
+
+    async def _advance(self, graph: Graph, view: str, version: str, folder: Path) -> Ledger | None:
+        records, before = await self.records(graph), self.ledgers.get(folder) or EMPTY
+        follows = await self._is_logged(graph, before.head)
+        if follows and before.head.seq >= records.head.seq:
+            return before
+        after = before.head.seq if follows else None
+        changes = await asyncio.to_thread(
+            lambda: {n: records.change(n, after) for n in records.names}
+        )
+        placer = await self.placer(graph, version, (change.rows for change in changes.values()))
+        if after is not None and not all(placer.knows(change.rows) for change in changes.values()):
+            # Where a removed record lay cannot be told once its origin's file is gone.
+            changes = await asyncio.to_thread(
+                lambda: {n: records.change(n, None) for n in records.names}
+            )
+            placer = await self.placer(graph, version, (change.rows for change in changes.values()))
+        subset = (await self._cache.segments(graph.part(view, version))).unpacked.table
+
+        def write() -> Ledger | None:
+            folder.mkdir(parents=True, exist_ok=True)
+            with locked(folder):
+                if (Ledger.open(folder, before) or EMPTY).head != before.head:
+                    return None
+                placed = {
+                    layer: placed_change(change, placer, subset, before, layer)
+                    for layer, change in changes.items()
+                }
+                return before.advanced(folder, records.head, placed)
+
+        return await asyncio.to_thread(write)
+
+    async def _is_logged(self, graph: Graph, head: LogHead) -> bool:
+        return head == graph.log or await self._graphs.catalog.ask(layer_log.has, graph.name, head)
+
+    def _placed_folder(self, graph: Graph, view: str, version: str) -> Path:
+        digests = graph.part(graph.name, version).digest, graph.part(view, version).digest
+        return self._folder(graph.name, *digests)
+
+    def _folder(self, *key: str) -> Path:
+        """Another release may match roads differently, so it starts afresh."""
+        return self._root / xxhash.xxh3_128_hexdigest(" ".join([self._release, *key]).encode())
+
+
+def _message(ledger: Ledger, after: int | None, protocol: int) -> bytes:
+    changes = Update.of(ledger, after).changes
+    sent = {layer: readable(layer, change, protocol) for layer, change in changes.items()}
+    return Update(ledger.head, sent).to_bytes()
+
+
+def _orphaned(before: pa.Table, orphans: pa.Table, after: pa.Table) -> Orphaned:
+    ids, firsts = np.unique(array(before, "id"), return_index=True)
+    gone = np.setdiff1d(array(orphans, "id"), array(after, "id"))
+    lost = firsts[np.isin(ids, gone)]
+    examples = [
+        (row["segment_id"], row["lon"] / UNITS_PER_DEGREE, row["lat"] / UNITS_PER_DEGREE)
+        for row in before.take(lost[:_EXAMPLES]).to_pylist()
+    ]
+    return Orphaned(len(ids), len(lost), examples)

@@ -1,0 +1,55 @@
+"""Following the log into a ledger of all live records by id, on this replica's disk."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from central_server.catalog import layer_log
+from central_server.catalog.snapshot import log_head
+from graphium.catalog.database import Catalog
+from graphium.graph.columnar.batches import array
+from graphium.layers.lsm import EMPTY, Change, Ledger
+from graphium.layers.records import LOGGED, live, taken
+from graphium.store.files import Files
+from graphium.store.folders import locked
+
+
+def catch_up(
+    catalog: Catalog, files: Files, graph: str, folder: Path, known: Ledger | None
+) -> Ledger:
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        ledger = Ledger.open(folder, known) or EMPTY
+        with catalog.read() as connection:
+            head = log_head(connection, graph)
+            if head == ledger.head:
+                return ledger
+            if not layer_log.has(connection, graph, ledger.head):
+                ledger = EMPTY
+            stored = {}
+            for layer, entries in layer_log.outline(connection, graph, ledger.head.seq).items():
+                bases = [entry for entry in entries if entry.kind != layer_log.Kind.CHANGE]
+                # After one summary nothing is missing. After two, changes may be forgotten.
+                whole = bool(bases) and (
+                    ledger is EMPTY or [b.kind for b in bases] != [layer_log.Kind.SUMMARY]
+                )
+                start = (bases[-1] if whole else entries[0]).seq
+                stored[layer] = (
+                    whole,
+                    layer_log.stored_entries(connection, graph, layer, start, whole),
+                )
+        changes = dict.fromkeys(ledger.names, Change(LOGGED.empty_table()))
+        for layer, (whole, contents) in stored.items():
+            rows = _last_of_each([layer_log.rows_of(content, files) for content in contents])
+            changes[layer] = Change(live(rows) if whole else rows, whole)
+        return ledger.advanced(folder, head, changes)
+
+
+def _last_of_each(entries: list[pa.Table]) -> pa.Table:
+    rows = pa.concat_tables([LOGGED.empty_table(), *entries])
+    ids = array(rows, "id")
+    if (ids[1:] > ids[:-1]).all():  # as one write leaves them
+        return rows
+    _, from_end = np.unique(ids[::-1], return_index=True)
+    return taken([rows], len(rows) - 1 - from_end)

@@ -1,0 +1,1 @@
+"""The members of a graph's groups, and their syncs."""

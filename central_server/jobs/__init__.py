@@ -1,0 +1,1 @@
+"""Running long work that a request has started, and receiving its upload."""

@@ -1,0 +1,152 @@
+"""Running jobs on this replica: each has a row with a heartbeat, and a folder."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from central_server.catalog import jobs
+from central_server.catalog.graphs import Graphs
+from graphium import errors
+from graphium.catalog import deletions
+from graphium.models.api import Job, JobState
+from graphium.models.versions import Manifest
+from graphium.server.worker import Life, repeat
+from graphium.store.files import Files
+from graphium.store.folders import scratch
+from graphium.util.processes import apart
+from graphium.util.progress import Progress
+from graphium.web.errors import known
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_PROGRESS_SECONDS, _HEARTBEAT_SECONDS = 0.25, 5
+
+
+@dataclass
+class Work:
+    job: Job
+    folder: Path
+
+    def progress(self, step: str, share: float | None) -> None:
+        self.job = self.job.but(step=step, share=share)
+
+
+class Workshop:
+    def __init__(self, graphs: Graphs, files: Files, root: Path, life: Life) -> None:
+        self.root = root
+        self._graphs = graphs
+        self._catalog = graphs.catalog
+        self._files = files
+        self._life = life
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def working(
+        self, kind: str, graph: str, version: str | None, account: str
+    ) -> AsyncIterator[Work]:
+        """Be a job for the length of the block. Its folder is gone before it shows as failed."""
+        async with AsyncExitStack() as stack:
+            folder = stack.enter_context(scratch(self.root))
+            started = int(time.time() * 1000)
+            job = Job(
+                id=folder.name,
+                kind=kind,
+                graph=graph,
+                version=version,
+                account=account,
+                started=started,
+            )
+            await self._write(lambda connection: jobs.insert(connection, job))
+            work, failure, stopping = Work(job, folder), None, False
+            stack.callback(self._life.spawn(self._beat(work)).cancel)
+            try:
+                yield work
+            except BaseException as error:
+                failure = (
+                    error if isinstance(error, Exception) else errors.Unavailable(jobs.STOPPED)
+                )
+                stopping = failure is not error
+                raise
+            finally:
+                await stack.aclose()
+                with suppress(errors.Unavailable):  # then its silence will end it
+                    finish = partial(jobs.finish, id=job.id, error=failure)
+                    if stopping:  # the process may end before a thread has had its turn
+                        self._write_now(finish)
+                    else:
+                        await self._write(finish)
+
+    def detach(self, working: AsyncExitStack, rest: Coroutine[Any, Any, None]) -> None:
+        """Let a job go on without its request."""
+
+        async def run() -> None:
+            try:
+                async with working:
+                    await rest
+            except Exception as error:
+                log.warning("A job failed: %r", str(known(error)), exc_info=errors.is_bug(error))
+
+        self._life.spawn(run())
+
+    async def build(self, work: Work, task: Callable[[Progress], T]) -> T:
+        """Do the heavy part of a job in another process. One runs at a time, to bound memory."""
+        work.progress("waiting for another job", None)
+        async with self._turn:
+            work.progress("starting", None)
+            return await apart(task, work.folder, work.progress)
+
+    async def store(self, work: Work, manifest: Manifest, path: Path) -> None:
+        await self.store_file(work, manifest.graph_part.sha256, path)
+
+    async def store_file(self, work: Work, sha256: str, path: Path) -> None:
+        """Put a file into the store. Clean-up takes it unless the job goes on to commit it."""
+
+        def put() -> None:
+            with self._catalog.exclusive() as connection:
+                jobs.loosen_files(connection, [sha256], work.job.id)
+            deletions.wait_for(self._catalog, [sha256])
+            self._files.put(path, sha256)
+
+        work.progress("storing", None)
+        await asyncio.to_thread(put)
+
+    async def job(self, graph: str, id: str, wait: float | None) -> Job:
+        """Return a job once it has ended, on whichever replica, or after `wait` seconds."""
+        end = None if wait is None else time.monotonic() + wait
+        while True:
+            change = asyncio.create_task(self._graphs.pause(graph, _PROGRESS_SECONDS))
+            job = await self._catalog.ask(jobs.find, id)
+            if job is None or job.graph != graph:
+                raise errors.NotFound(f"graph {graph} has no job {id}")
+            if job.state != JobState.RUNNING or (end is not None and time.monotonic() >= end):
+                return job
+            await change
+
+    async def _beat(self, work: Work) -> None:
+        stored, stored_at = work.job, time.monotonic()
+
+        async def beat() -> float:
+            nonlocal stored, stored_at
+            if work.job != stored or time.monotonic() > stored_at + _HEARTBEAT_SECONDS:
+                stored, stored_at = work.job, time.monotonic()
+                await self._write(lambda connection: jobs.update(connection, stored))
+            return _PROGRESS_SECONDS
+
+        await repeat("A job's heartbeat", beat)
+
+    async def _write(self, work: Callable[[sa.Connection], object]) -> None:
+        await asyncio.to_thread(self._write_now, work)
+
+    def _write_now(self, work: Callable[[sa.Connection], object]) -> None:
+        with self._catalog.write() as connection:
+            work(connection)

@@ -1,0 +1,1 @@
+"""Making and keeping versions: imports, views, attachments and histories."""

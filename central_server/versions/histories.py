@@ -1,0 +1,142 @@
+"""A stored graph through time: gathering its versions, and bounding the work on them.
+
+The routes import this when they are first asked, since it brings the analysis with it.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+from xxhash import xxh3_128_hexdigest
+
+from central_server.catalog import counters
+from central_server.catalog.snapshot import Graph
+from central_server.central import Central
+from graphium.analysis.history import served
+from graphium.analysis.history.analysers import built_in
+from graphium.analysis.history.one_road import Road
+from graphium.analysis.history.queries import parse_windows, time_range
+from graphium.analysis.history.stored import Stored, change_times
+from graphium.errors import InvalidInput, NotFound, TooLarge
+from graphium.layers.records import PLACED
+from graphium.models.layers import CLOSURES
+from graphium.store.folders import scratch
+from graphium.util.processes import apart_if
+from graphium.util.progress import Progress
+from graphium.util.times import parse_duration, parse_time
+
+T = TypeVar("T")
+
+MOST_ANSWERS = 5_000
+MOST_WORK = 500_000_000
+"""Answers times segments."""
+MOST_CHANGES_VIEWED = 200
+
+_WORK_IN_A_THREAD = 1_000_000
+_BYTES_KEPT = 32 << 20
+
+
+@dataclass(frozen=True)
+class Span:
+    """The versions that make up a history, in the order in which they hold."""
+
+    graph: Graph
+    view: str
+    versions: list[str]
+    tag: str
+    """Changes whenever the history may have."""
+
+    @property
+    def segments(self) -> int:
+        return max(self.graph.contents[self.view, name].segments_count for name in self.versions)
+
+
+class Histories:
+    def __init__(self, central: Central) -> None:
+        self._central = central
+        self._turn = asyncio.Lock()
+        self._answers: LRUCache[object, bytes] = LRUCache(_BYTES_KEPT, len)
+
+    async def span(self, view: str, last: str | None) -> Span:
+        graph = await self._central.graphs.get(view)
+        names = sorted(graph.retained, key=lambda name: graph.versions[name].valid_from)
+        if last is not None:
+            graph.part(view, last := graph.resolve(last))
+            names = names[: names.index(last) + 1]
+        if not names:
+            raise NotFound(f"graph {view} has no versions")
+        ledger = await self._central.layers.records(graph)
+        parts = [(graph.versions[name].valid_from, graph.part(view, name).digest) for name in names]
+        return Span(
+            graph, view, names, xxh3_128_hexdigest(repr([parts, ledger.mark(CLOSURES)]).encode())
+        )
+
+    async def answers(self, span: Span, asked: dict[str, str | None]) -> bytes:
+        versions = await self._stored(span)
+        question = await asyncio.to_thread(_question, versions, span.segments, **asked)
+        key = span.tag, question
+        if (body := self._answers.get(key)) is None:
+            views = len(question.times) * len(question.windows)
+            body, events = await self._run(span, views, partial(served.answers, versions, question))
+            await asyncio.to_thread(self._count, span.graph.name, events, views)
+            self._answers[key] = body
+        return body
+
+    async def spells(self, span: Span) -> bytes:
+        return await self._run(span, 0, partial(served.spells_file, await self._stored(span)))
+
+    async def road(self, span: Span, text: str) -> list[dict[str, Any]]:
+        road = Road.parse(text)
+        return await asyncio.to_thread(served.changes_of, await self._stored(span), road)
+
+    async def _stored(self, span: Span) -> list[Stored]:
+        central, graph, found = self._central, span.graph, []
+        has_closures = CLOSURES in (await central.layers.records(graph)).names
+        for name in span.versions:
+            closures = PLACED.empty_table()
+            if has_closures:
+                ledger = await central.layers.placed(graph, span.view, name)
+                if CLOSURES in ledger.names:
+                    closures = await asyncio.to_thread(ledger.rows, CLOSURES)
+            copy = (await central.cache.segments(graph.part(span.view, name))).unpacked.path
+            found.append(Stored(graph.versions[name].valid_from, copy, closures))
+        return found
+
+    async def _run(self, span: Span, views: int, work: Callable[[Progress], T]) -> T:
+        is_large = span.segments * (views + len(span.versions)) > _WORK_IN_A_THREAD
+        async with self._turn:
+            with scratch(self._central.settings.data / "work") as folder:
+                return await apart_if(is_large, work, folder)
+
+    def _count(self, graph: str, events: int, views: int) -> None:
+        with self._central.catalog.write() as connection:
+            counters.count_history(connection, graph, events, views)
+
+
+def _question(versions: list[Stored], segments: int, **asked: str | None) -> served.Question:
+    windows, analyser = parse_windows(asked["windows"]), built_in(asked["analyser"] or "components")
+    at, start, end = (parse_time(asked[n]) if asked[n] else None for n in ("at", "start", "end"))
+    most = max(1, min(MOST_ANSWERS, MOST_WORK // max(segments, 1)) // len(windows))
+    if at is not None:
+        if asked["start"] or asked["end"] or asked["step"]:
+            raise InvalidInput("give either at, or start, end and step")
+        return served.Question((at,), tuple(windows), analyser.__name__)
+
+    changes = change_times(versions)
+    start = min(changes[0], changes[0] if end is None else end) if start is None else start
+    end = max(changes[-1], start) if end is None else end
+    if asked["step"]:
+        times = time_range(start, end, parse_duration(asked["step"]))
+    else:
+        ends = time_range(start, end, max(1, end - start))
+        times = sorted({*ends, *(time for time in changes if start < time < end)})
+        times = served.thinned(times, min(most, MOST_CHANGES_VIEWED))
+    if len(times) > most:
+        raise TooLarge(
+            f"this server views this graph at {most:,} times at most, with these windows: "
+            "choose a longer step, or use `graphium history`"
+        )
+    return served.Question(tuple(times), tuple(windows), analyser.__name__)

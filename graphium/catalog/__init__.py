@@ -1,0 +1,1 @@
+"""The database that says what exists: its tables, accounts, audit trail and backups."""

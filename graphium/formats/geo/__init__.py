@@ -1,0 +1,1 @@
+"""Graphs as GeoParquet, GeoJSON and GeoPackage."""

@@ -1,0 +1,161 @@
+"""Turning the records of Graphium JSON into a batch."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec.structs import astuple
+
+from graphium.formats.field_names import Members
+from graphium.formats.graphium_json.records import Connection, Segment
+from graphium.formats.graphium_json.wkt import from_wkt
+from graphium.formats.linking import BKW, EITHER, LISTED, NEITHER, TOW
+from graphium.formats.validation import line_columns, refuse
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.lists import grouped, offsets_of, rows_of
+from graphium.graph.schema import FORBIDDEN_PATH, SCHEMA, TAG, FormOfWay, access_of
+
+Column = Sequence[Any]
+
+_AS_THEY_ARE = ["id", "name", "street_type"]
+_ZERO_IF_ABSENT = [
+    *("way_id", "frc", "tunnel", "bridge", "urban", "lanes_tow", "lanes_bkw"),
+    *("max_speed_tow", "max_speed_bkw", "calc_speed_tow", "calc_speed_bkw"),
+]
+_WAYS = {None: EITHER, False: BKW, True: TOW}
+_FORMS = {None: FormOfWay.NOT_APPLICABLE.value} | {form.name: form.value for form in FormOfWay}
+
+
+def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBatch:
+    """Return the segments with `LISTED` connections. `extras` gains what columns cannot hold."""
+    fields = _fields(Segment, segments)
+    columns = {name: pa.array(fields[name], SCHEMA.field(name).type) for name in _AS_THEY_ARE}
+    columns |= {name: _or_zero(fields[name], SCHEMA.field(name).type) for name in _ZERO_IF_ABSENT}
+    ids = columns["id"]
+    lines = from_wkt(ids, pa.array(fields["geometry"], pa.large_string()))
+    columns |= line_columns(ids, lines.offsets, lines.degrees)
+    columns |= {
+        "form_of_way": _mapped(_FORMS.__getitem__, fields["form_of_way"], np.int8),
+        "access_tow": _access(fields["access_tow"]),
+        "access_bkw": _access(fields["access_bkw"]),
+        "node_ids": _node_ids(ids, fields),
+        "tags": _tags(fields["tags"]),
+        "connections": _connections(fields["connection"], extras),
+        "forbidden_paths": _forbidden_paths(fields["forbidden_paths"]),
+    }
+
+    for row in np.flatnonzero(lines.says_more).tolist():
+        extras.setdefault(row, {})["geometry"] = fields["geometry"][row]
+    for name, member, usual in (
+        ("start_node_index", "startNodeIndex", 0),
+        ("end_node_index", "endNodeIndex", np.diff(lines.offsets) - 1),
+    ):
+        differs = pc.not_equal(pa.array(fields[name], pa.int64()), usual)
+        for row in pc.indices_nonzero(differs).to_pylist():
+            extras.setdefault(row, {})[member] = fields[name][row]
+    texts: list[bytes | None] = [None] * len(segments)
+    for row, extra in extras.items():
+        texts[row] = orjson.dumps(extra)
+    columns["extra"] = pa.array(texts, pa.large_string())
+    return pa.record_batch({name: columns[name] for name in SCHEMA.names})
+
+
+def _fields(kind: type[Segment | Connection], records: Column) -> dict[str, Column]:
+    names = kind.__struct_fields__
+    values = list(chain.from_iterable(map(astuple, records)))
+    return {name: values[number :: len(names)] for number, name in enumerate(names)}
+
+
+def _or_zero(values: Column, kind: pa.DataType) -> pa.Array:
+    array = pa.array(values, kind)
+    return array.fill_null(pa.scalar(0).cast(kind)) if array.null_count else array
+
+
+def _mapped(function: Callable[[Any], int], values: Sequence[Hashable], dtype: type) -> Ints:
+    return np.fromiter(map(function, values), dtype, len(values))
+
+
+def _access(lists: Column) -> Ints:
+    return _mapped(cache(lambda names: access_of(names or ())), lists, np.int32)
+
+
+def _flattened(lists: Iterable[Any]) -> tuple[Ints, list[Any]]:
+    """Return offsets and items. A None counts as an empty list."""
+    lists = [items or () for items in lists]
+    return offsets_of(_mapped(len, lists, np.int64)), list(chain.from_iterable(lists))
+
+
+def _node_ids(ids: pa.Array, fields: dict[str, Column]) -> pa.LargeListArray:
+    starts, ends = (_or_zero(fields[name], pa.int64()) for name in ("start_node_id", "end_node_id"))
+    pairs = np.column_stack([starts, ends])
+    if not any(fields["node_ids"]):
+        return pa.LargeListArray.from_arrays(np.arange(len(ids) + 1) * 2, pairs.ravel())
+    given = zip(fields["node_ids"], pairs.tolist(), strict=True)
+    offsets, items = _flattened(nodes or pair for nodes, pair in given)
+    nodes = pa.array(items, pa.int64())
+    outermost = nodes.to_numpy()[np.column_stack([offsets[:-1], offsets[1:] - 1])]
+    fault = "has nodeIds that do not run from its startNodeId to its endNodeId"
+    refuse(ids, (outermost != pairs).any(axis=1), fault)
+    return pa.LargeListArray.from_arrays(offsets, nodes)
+
+
+def _tags(objects: Column) -> pa.LargeListArray:
+    offsets, keys = _flattened(objects)
+    values = list(chain.from_iterable(map(dict.values, filter(None, objects))))
+    parts = [pa.array(strings, pa.large_string()) for strings in (keys, values)]
+    tags = pa.StructArray.from_arrays(parts, fields=list(TAG))
+    if not parts[1].null_count:
+        return pa.LargeListArray.from_arrays(offsets, tags)
+    is_set = parts[1].is_valid().to_numpy(zero_copy_only=False)
+    return grouped(rows_of(offsets)[is_set], tags.filter(is_set), len(objects))
+
+
+def _connections(lists: Column, extras: dict[int, Members]) -> pa.LargeListArray:
+    offsets, connections = _flattened(lists)
+    fields = _fields(Connection, connections)
+    rows = rows_of(offsets)
+    to_ids, nodes = (_or_zero(fields[name], pa.int64()) for name in ("to_segment_id", "node_id"))
+    from_ways = _mapped(_WAYS.__getitem__, fields["from_tow"], np.int8)
+    to_ways = _mapped(_WAYS.__getitem__, fields["to_tow"], np.int8)
+    if barred := _barred(extras):
+        keys = zip(rows.tolist(), nodes.to_pylist(), to_ids.to_pylist(), strict=True)
+        from_ways[[key in barred for key in keys]] = NEITHER
+    parts = [to_ids, nodes, from_ways, to_ways, _access(fields["access"])]
+    listed = pa.StructArray.from_arrays(parts, fields=list(LISTED))
+    if not any(fields["directions"]):
+        return pa.LargeListArray.from_arrays(offsets, listed)
+
+    sources, turns = [], []
+    for at in np.flatnonzero(_mapped(bool, fields["directions"], np.bool_)).tolist():
+        shared = to_ids[at].as_py(), nodes[at].as_py()
+        for each in fields["directions"][at]:
+            ways = _WAYS[each.from_tow] & int(from_ways[at]), _WAYS[each.to_tow]
+            turns.append((*shared, *ways, access_of(each.access or ())))
+            sources.append(at)
+    places = np.concatenate([np.arange(len(listed)), sources])
+    kept = np.delete(np.arange(len(places)), sources)
+    order = kept[np.argsort(places[kept], kind="stable")]
+    listed = pa.concat_arrays([listed, pa.array(turns, LISTED)]).take(order)
+    return grouped(rows[places[order]], listed, len(lists))
+
+
+def _barred(extras: dict[int, Members]) -> set[tuple[int, int, int]]:
+    """Return the connections by which an HD graph says that a lane change is forbidden."""
+    return {
+        (row, addition["nodeId"], addition["toSegmentId"])
+        for row, extra in extras.items()
+        for addition in extra.get("connection", ())
+        if isinstance(tags := addition.get("tags"), dict)
+        and tags.get("connectionType") == "connects_forbidden"
+    }
+
+
+def _forbidden_paths(lists: Column) -> pa.LargeListArray:
+    offsets, paths = _flattened(lists)
+    items = [(path.to_segment_ids, access_of(path.access or ())) for path in paths]
+    return pa.LargeListArray.from_arrays(offsets, pa.array(items, FORBIDDEN_PATH))

@@ -1,0 +1,137 @@
+"""Writing Graphium JSON in bulk. `json_rows` gives the same bytes for a few segments."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphium.formats.field_names import ROAD_COLUMNS, complete, opening, road_members
+from graphium.graph.columnar import strings
+from graphium.graph.columnar.arrays import Mask
+from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.strings import Texts, concatenated, escaped, joined, numbers, spelled
+from graphium.graph.schema import access_names
+from graphium.graph.stream import GraphStream
+from graphium.models.versions import Metadata
+
+_PIECE_ROWS = 8192
+
+
+def document(metadata: Metadata, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
+    """Yield a graph document in pieces of up to some ten megabytes."""
+    metadata_json = metadata.to_json().encode()
+    started = False
+    for batch in batches:
+        for start in range(0, len(batch), _PIECE_ROWS):
+            piece = _piece(batch.slice(start, _PIECE_ROWS))
+            yield piece if started else opening(metadata_json, metadata.type) + b"[" + piece[1:]
+            started = True
+    yield b"]}" if started else opening(metadata_json, None) + b"}"
+
+
+def write_json(stream: GraphStream, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(document(stream.metadata, stream.batches))
+
+
+def write_zip(stream: GraphStream, path: Path, entry_name: str) -> None:
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
+        archive.open(entry_name, "w", force_zip64=True) as entry,
+    ):
+        entry.writelines(document(stream.metadata, stream.batches))
+
+
+def tags(batch: pa.RecordBatch) -> Texts:
+    """Return the members of each segment's "tags", or null where it has none."""
+    offsets, items = unnest(batch["tags"])
+    keys, values = map(escaped, items.flatten())
+    return joined(offsets, concatenated('"', keys, '":"', values, '"'), fewest=1)
+
+
+def connections(batch: pa.RecordBatch) -> Texts:
+    """Return the items of each segment's "connection", one for each turn."""
+    offsets, turns = unnest(batch["connections"])
+    to_ids, from_tow, to_tow, access = turns.flatten()
+    rows, (starts, ends) = rows_of(offsets), end_nodes(batch)
+    nodes = np.where(from_tow.to_numpy(zero_copy_only=False), ends[rows], starts[rows])
+    items = concatenated(
+        numbers(nodes, '{"nodeId":'),
+        numbers(to_ids, ',"toSegmentId":'),
+        spelled(_end_of_turn, access, from_tow, to_tow),
+    )
+    return joined(offsets, items)
+
+
+def forbidden_paths(batch: pa.RecordBatch) -> Texts:
+    """Return the items of each segment's "forbiddenPaths", or null where it has none."""
+    offsets, paths = unnest(batch["forbidden_paths"])
+    to_ids, access = paths.flatten()
+    id_offsets, ids = unnest(to_ids)
+    items = concatenated(
+        *('{"toSegmentIds":[', joined(id_offsets, numbers(ids))),
+        *('],"access":', spelled(lambda modes: orjson.dumps(access_names(modes)), access), "}"),
+    )
+    return joined(offsets, items, fewest=1)
+
+
+def _piece(batch: pa.RecordBatch) -> bytes:
+    """Return the segments, each after a comma, passing the few that need it through `complete`."""
+    offsets, drafts = strings.to_bytes(_drafts(batch))
+    rows = np.flatnonzero(_incomplete(batch))
+    starts, ends = (offsets[rows] + 1).tolist(), offsets[rows + 1].tolist()
+    parts: list[bytes | memoryview] = []
+    done = 0
+    for start, end, extra in zip(starts, ends, batch["extra"].take(rows).to_pylist(), strict=True):
+        parts += drafts[done:start], orjson.dumps(complete(orjson.loads(drafts[start:end]), extra))
+        done = end
+    return b"".join([*parts, drafts[done:]])
+
+
+def _drafts(batch: pa.RecordBatch) -> Texts:
+    node_offsets, nodes = unnest(batch["node_ids"])
+    node_lists = strings.number_lists(node_offsets, nodes.to_numpy())
+    starts, ends = end_nodes(batch)
+    return strings.concatenated_where_set(
+        numbers(batch["id"], ',{"id":'),
+        *(',"connection":[', connections(batch)),
+        *('],"geometry":"LINESTRING (', strings.points(batch, " ", ", ", ")")),
+        concatenated('","name":"', escaped(batch["name"])),
+        concatenated('","streetType":"', escaped(batch["street_type"])),
+        numbers(batch["way_id"], '","wayId":'),
+        numbers(starts, ',"startNodeIndex":0,"startNodeId":'),
+        numbers(np.diff(batch["lons"].offsets) - 1, ',"endNodeIndex":'),
+        numbers(ends, ',"endNodeId":'),
+        concatenated(',"tags":{', tags(batch), "}"),
+        spelled(_road, *(batch[name] for name in ROAD_COLUMNS)),
+        numbers(batch["length_cm"].to_numpy() / 100, ',"length":'),
+        concatenated(',"nodeIds":[', pc.if_else(np.diff(node_offsets) > 2, node_lists, None)),
+        concatenated(',"forbiddenPaths":[', forbidden_paths(batch), "]"),
+        "}",
+    )
+
+
+def _incomplete(batch: pa.RecordBatch) -> Mask:
+    """Mark the loops, the segments with two turns onto one, and those with an `extra`."""
+    marked: Mask = np.equal(*end_nodes(batch)) | np.asarray(batch["extra"].is_valid())
+    offsets, turns = unnest(batch["connections"])
+    rows = rows_of(offsets)
+    keys = rows, *(np.asarray(turns.field(name)) for name in ("to_id", "from_tow"))
+    marked[rows[1:][np.all([key[1:] == key[:-1] for key in keys], axis=0)]] = True
+    return marked
+
+
+@lru_cache(maxsize=4096)
+def _end_of_turn(access: int, from_tow: int, to_tow: int) -> bytes:
+    members = {"access": access_names(access), "fromTow": bool(from_tow), "toTow": bool(to_tow)}
+    return b"," + orjson.dumps(members)[1:]
+
+
+@lru_cache(maxsize=4096)
+def _road(*values: int) -> bytes:
+    return b"," + orjson.dumps(road_members(*values))[1:-1]

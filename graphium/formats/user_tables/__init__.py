@@ -1,0 +1,1 @@
+"""Users' own tables in CSV and Parquet."""

@@ -1,0 +1,1 @@
+"""Operations on Arrow and NumPy columns that know nothing of roads."""

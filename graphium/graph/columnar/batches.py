@@ -1,0 +1,108 @@
+"""Cutting, joining and picking from the batches of a graph."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from graphium.graph.columnar.arrays import Ints, equal_pairs, is_among
+from graphium.graph.schema import BATCH_ROWS
+
+
+def array(rows: pa.Table | pa.RecordBatch, name: str) -> np.ndarray:
+    return np.asarray(rows[name].to_numpy(zero_copy_only=False))
+
+
+def ids_of(batch: pa.RecordBatch) -> NDArray[np.int64]:
+    return np.asarray(batch.column("id").to_numpy())
+
+
+def no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_pylist([], schema)
+
+
+def replaced(batch: pa.RecordBatch, name: str, column: pa.Array) -> pa.RecordBatch:
+    number = batch.schema.get_field_index(name)
+    return batch.set_column(number, batch.schema.field(number).with_type(column.type), column)
+
+
+def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+
+
+def evened(batches: Iterable[pa.RecordBatch], rows: int = BATCH_ROWS) -> Iterator[pa.RecordBatch]:
+    """Yield the same rows in batches of exactly `rows`, and a shorter last one.
+
+    If there are batches but no rows, yield one empty batch, so that the columns are not lost.
+    """
+    waiting: list[pa.RecordBatch] = []
+    room, is_first = rows, True
+    for batch in batches:
+        while len(batch) >= room:
+            yield joined([*waiting, batch.slice(0, room)])
+            batch, waiting, room, is_first = batch.slice(room), [], rows, False
+        if len(batch) or (is_first and not waiting):
+            waiting.append(batch)
+            room -= len(batch)
+    if waiting:
+        yield joined(waiting)
+
+
+def numbered_batches(table: pa.Table) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Yield a table in small batches, each with the number of its first row."""
+    row = 0
+    for batch in table.to_batches(BATCH_ROWS):
+        yield row, batch
+        row += len(batch)
+
+
+def rows_with(table: pa.Table, ids: Ints) -> tuple[Ints, pa.RecordBatch]:
+    """Return the rows that have these ids, in the order asked, and who asked for each.
+
+    The ids are in the table's first column, by which it is sorted.
+    """
+    order = np.argsort(ids, kind="stable")
+    wanted = ids[order]
+    askers, found = [order[:0]], [no_rows(table.schema)]
+    for batch in filter(len, table.to_batches()):
+        known = batch.column(0).to_numpy()
+        first, stop = np.searchsorted(wanted, known[0]), np.searchsorted(wanted, known[-1], "right")
+        if first < stop:
+            asking, positions = equal_pairs(wanted[first:stop], known)
+            askers.append(order[first + asking])
+            found.append(batch.take(positions))
+    asked, rows = np.concatenate(askers), joined(found)
+    if (np.diff(asked) >= 0).all():
+        return asked, rows
+    order = np.argsort(asked, kind="stable")
+    return asked[order], rows.take(order)
+
+
+def abreast(
+    left: Iterable[pa.RecordBatch], right: Iterable[pa.RecordBatch]
+) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    """Yield one pair of batches or more, the two of a pair covering the same range of ids."""
+    sources = [iter(left), iter(right)]
+    heads = [next(source) for source in sources]
+    yield no_rows(heads[0].schema), no_rows(heads[1].schema)
+    while True:
+        heads = [
+            next((batch for batch in chain([head], source) if len(batch)), head)
+            for head, source in zip(heads, sources, strict=True)
+        ]
+        lasts = [ids_of(head)[-1] for head in heads if len(head)]
+        if not lasts:
+            return
+        cuts = [np.searchsorted(ids_of(head), min(lasts), "right") for head in heads]
+        yield heads[0].slice(0, cuts[0]), heads[1].slice(0, cuts[1])
+        heads = [head.slice(cut) for head, cut in zip(heads, cuts, strict=True)]
+
+
+def namesakes(old: pa.Table, new: pa.Table) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    """Yield, row beside row, the segments whose id is in both versions."""
+    sides = ([no_rows(table.schema), *table.to_batches(BATCH_ROWS)] for table in (old, new))
+    for before, after in abreast(*sides):
+        old_ids, new_ids = array(before, "id"), array(after, "id")
+        yield before.filter(is_among(old_ids, new_ids)), after.filter(is_among(new_ids, old_ids))

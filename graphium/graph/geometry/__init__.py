@@ -1,0 +1,1 @@
+"""Distances, polylines, areas and the spatial index."""

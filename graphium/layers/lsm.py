@@ -1,0 +1,278 @@
+"""Layers' rows on disk, where a change costs about as much as its own size.
+
+A ledger is a folder. Each layer in it is a stack of runs: mapped tables that are sorted by their
+first column, the key. For each key, the newest run that has it counts. A new run is merged with
+those below it for as long as they are not much larger, so a stack stays low.
+"""
+
+import secrets
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from cachetools import LRUCache
+from pydantic import Field, ValidationError
+
+from graphium.errors import Corrupt
+from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.batches import rows_with
+from graphium.layers.limits import Size
+from graphium.layers.records import live, only, release_memory, taken
+from graphium.models.base import Model
+from graphium.models.layers import LogHead
+from graphium.store.folders import Stamp, stamp
+from graphium.store.mapped import open_mapped, write_mapped
+from graphium.util.atomic import replacing
+
+_STATE, _SEQ = "state.json", "seq"
+_GROWTH = 2
+_BLOCK_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class Change:
+    """For each key among `rows`, all its rows now. A row whose `data` is null stands for none."""
+
+    rows: pa.Table
+    whole: bool = False
+    """The layer has nothing else."""
+
+
+class Mark(Model):
+    """How far a reader has followed one layer of one ledger."""
+
+    stack: str
+    seq: int
+
+
+class _Stack(Model):
+    id: str
+    """Drawn anew when the layer is set as a whole."""
+    since: int
+    """Changes after this place in the log can be told. Earlier removals are forgotten."""
+    runs: list[tuple[str, int]]
+    """From the oldest: its file, and the last place in the log that it reflects."""
+
+
+class _State(Model):
+    head: LogHead
+    layers: dict[str, _Stack] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Run:
+    path: Path
+    stamp: Stamp | None
+    table: pa.Table
+    """With `seq` as a last column: where in the log this ledger learned each row."""
+
+    @cached_property
+    def keys(self) -> Sequence[int]:
+        keys: Sequence[int] = _keys(self.table).data
+        return keys
+
+    @cached_property
+    def data_bytes(self) -> int:
+        return int(self.table["data"].nbytes)
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return int(self.table.nbytes) // len(self.table)
+
+
+class Ledger:
+    """One state of a ledger. It stays readable whatever happens to the folder."""
+
+    def __init__(self, state: _State, runs: dict[str, _Run], stamps: dict[Path, Stamp | None]):
+        self.head = state.head
+        self.names = sorted(state.layers)
+        self._state = state
+        self._runs = runs
+        self._stamps = stamps
+
+    @classmethod
+    def open(cls, folder: Path, earlier: "Ledger | None" = None) -> "Ledger | None":
+        """Return None if there is no ledger or it is damaged. Runs of `earlier` are reused."""
+        while found := stamp(folder / _STATE):
+            try:
+                state = _State.model_validate_json((folder / _STATE).read_bytes())
+                files = [file for stack in state.layers.values() for file, _ in stack.runs]
+                runs = {file: _open_run(folder / file, earlier) for file in files}
+            except (Corrupt, ValidationError, FileNotFoundError):
+                if stamp(folder / _STATE) == found:
+                    return None
+                continue  # a writer has merged the runs away
+            stamps = {run.path: run.stamp for run in runs.values()}
+            return cls(state, runs, {folder / _STATE: found} | stamps)
+        return None
+
+    def is_fresh(self) -> bool:
+        """Tell whether the folder still holds this state, untouched."""
+        return all(stamp(path) == seen for path, seen in self._stamps.items())
+
+    def rows(self, layer: str, keys: Ints | None = None) -> pa.Table:
+        """Return a layer's rows: all, or those with some rising, distinct keys."""
+        tables = [run.table for run in self._stack(layer)]
+        if keys is not None:
+            tables = [pa.table(rows_with(table, keys)[1]) for table in tables]
+        return _merged(tables, removals=False).drop_columns(_SEQ)
+
+    def blocks(self, layer: str, size: int) -> Iterator[pa.Table]:
+        """Yield a layer's rows, about `size` bytes at a time. The rows of a key stay together."""
+        runs = self._stack(layer) if layer in self.names else []
+        starts = sorted({key for run in runs for key in run.keys[:: size // run.row_bytes + 1]})
+        cuts = [[*(bisect_left(run.keys, key) for key in starts), len(run.keys)] for run in runs]
+        for at in range(len(starts)):
+            tables = [run.table[cut[at] : cut[at + 1]] for run, cut in zip(runs, cuts, strict=True)]
+            if len(block := _merged(tables, removals=False)):
+                yield block.drop_columns(_SEQ)
+
+    def blocks_with(self, layer: str, keys: Ints) -> Iterator[pa.Table]:
+        """Yield a layer's rows with some rising, distinct keys. The rows of a key stay together."""
+        cuts = np.flatnonzero(np.diff(self.sizes(keys).cumsum() // _BLOCK_BYTES)) + 1
+        blocks = (self.rows(layer, each) for each in np.split(keys, cuts) if layer in self.names)
+        return filter(len, blocks)
+
+    def size(self, layers: Iterable[str]) -> Size:
+        return Size.of(block for layer in layers for block in self.blocks(layer, _BLOCK_BYTES))
+
+    @property
+    def most_size(self) -> Size:
+        """No less than the size of all layers, and known without a look at their rows."""
+        return sum((Size(len(run.table), run.data_bytes) for run in self._runs.values()), Size())
+
+    def sizes(self, keys: Ints) -> Ints:
+        """Estimate the bytes that each key's rows have in all layers."""
+        sizes = np.zeros(len(keys), np.int64)
+        for run in self._runs.values():
+            known = np.asarray(run.keys)
+            sizes += (known.searchsorted(keys, "right") - known.searchsorted(keys)) * run.row_bytes
+        return sizes
+
+    def rows_of(self, key: int) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yield the rows of one key with their layers, faster than `rows` would."""
+        for layer in self.names:
+            for run in reversed(self._stack(layer)):
+                start, stop = bisect_left(run.keys, key), bisect_right(run.keys, key)
+                if start < stop:
+                    rows = run.table.slice(start, stop - start).to_pylist()
+                    yield from ((layer, row) for row in rows if row["data"] is not None)
+                    break
+
+    def change(self, layer: str, after: int | None) -> Change:
+        """Return what has happened to a layer since a place in the log, or else all of it."""
+        stack = self._state.layers[layer]
+        if after is None or after < stack.since:
+            return Change(self.rows(layer), whole=True)
+        newer = [self._runs[file].table for file, seq in stack.runs if seq > after]
+        tables = [only(table, table[_SEQ].to_numpy() > after) for table in newer]
+        return Change(_merged(tables or [self._stack(layer)[0].table[:0]]).drop_columns(_SEQ))
+
+    def mark(self, layer: str) -> Mark | None:
+        """Return what changes whenever the layer does, or None if there is no such layer."""
+        stack = self._state.layers.get(layer)
+        return Mark(stack=stack.id, seq=stack.runs[-1][1]) if stack else None
+
+    def change_since(self, layer: str, mark: Mark | None) -> Change:
+        """Like `change`, for a reader that keeps something of its own up to date."""
+        now = self.mark(layer)
+        follows = mark and now and mark.stack == now.stack and mark.seq <= now.seq
+        return self.change(layer, mark.seq if mark and follows else None)
+
+    def advanced(self, folder: Path, head: LogHead, changes: Mapping[str, Change]) -> "Ledger":
+        """Write the next state. Layers without a change are dropped. One writer may run at once."""
+        folder.mkdir(parents=True, exist_ok=True)
+        stacks = {
+            name: self._pushed(folder, name, change, head.seq) for name, change in changes.items()
+        }
+        state = _State(head=head, layers={name: stack for name, stack in stacks.items() if stack})
+        with replacing(folder / _STATE) as draft:
+            draft.write_text(state.to_json())
+        used = {_STATE} | {file for stack in state.layers.values() for file, _ in stack.runs}
+        for path in folder.iterdir():
+            if path.name not in used:
+                path.unlink()
+        if not (ledger := Ledger.open(folder, self)):
+            raise Corrupt("the layers' files were damaged while they were written")
+        return ledger
+
+    def _pushed(self, folder: Path, layer: str, change: Change, seq: int) -> _Stack | None:
+        stack = self._state.layers.get(layer)
+        if stack is None or change.whole:
+            stack = _Stack(id=secrets.token_hex(8), since=seq, runs=[])
+        if not len(change.rows):
+            return stack if stack.runs else None
+        tables = [change.rows.append_column(_SEQ, [np.full(len(change.rows), seq)])]
+        release_memory(len(change.rows))
+        runs, since = list(stack.runs), stack.since
+        while runs and len(self._runs[runs[-1][0]].table) <= _GROWTH * sum(map(len, tables)):
+            tables.insert(0, self._runs[runs.pop()[0]].table)
+        if not runs and any(table["data"].null_count for table in tables):
+            since = seq
+        rows = _merged(tables, removals=bool(runs))
+        if not len(rows):
+            return None
+        file = f"{secrets.token_hex(8)}.arrow"
+        write_mapped(rows, folder / file)
+        return stack.but(runs=[*runs, (file, seq)], since=since)
+
+    def _stack(self, layer: str) -> list[_Run]:
+        return [self._runs[file] for file, _ in self._state.layers[layer].runs]
+
+
+EMPTY = Ledger(_State(head=LogHead()), {}, {})
+
+
+class Ledgers:
+    """The ledgers that this process has open."""
+
+    def __init__(self) -> None:
+        self._open: LRUCache[Path, Ledger] = LRUCache(64)
+
+    def get(self, folder: Path) -> Ledger | None:
+        """Return the newest state in a folder, if there is an intact one."""
+        ledger = self._open.pop(folder, None)
+        if ledger is None or not ledger.is_fresh():
+            ledger = Ledger.open(folder, ledger)
+        if ledger:
+            self._open[folder] = ledger
+        return ledger
+
+    async def tidy(self) -> float:
+        """Let go of deleted files, whose space the system frees only then."""
+        for folder in list(self._open):
+            self.get(folder)
+        return 5
+
+
+def _open_run(path: Path, earlier: Ledger | None) -> _Run:
+    found, known = stamp(path), earlier._runs.get(path.name) if earlier else None
+    return known if known and known.stamp == found else _Run(path, found, open_mapped(path))
+
+
+def _keys(table: pa.Table) -> Ints:
+    return np.asarray(table.column(0).to_numpy())
+
+
+def _merged(tables: list[pa.Table], removals: bool = True) -> pa.Table:
+    """Merge runs, given from the oldest, with one copy of the rows that count."""
+    if len(tables) == 1:
+        return tables[0] if removals else live(tables[0])
+    counts = np.concatenate([_counting(tables, at, removals) for at in range(len(tables))])
+    order = np.argsort(np.concatenate([_keys(table) for table in tables])[counts], kind="stable")
+    order = np.flatnonzero(counts)[order]
+    return taken(tables, order)
+
+
+def _counting(tables: list[pa.Table], at: int, removals: bool) -> Mask:
+    """Tell which rows of one run have keys that no newer run has."""
+    keys = _keys(tables[at])
+    counts: Mask = np.asarray(tables[at]["data"].is_valid(), bool) | removals
+    for newer in tables[at + 1 :]:
+        counts &= ~is_among(keys, _keys(newer))
+    return counts

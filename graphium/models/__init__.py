@@ -1,0 +1,1 @@
+"""Values that are stored or sent as JSON."""

@@ -1,0 +1,72 @@
+"""What servers and clients say about layers. The records themselves are in `graphium.layers`."""
+
+import secrets
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
+
+from graphium.models.base import Model
+from graphium.models.versions import Part
+
+CLOSURES, SPEEDS = "closures", "speeds"
+"""The two layers that routing reads."""
+
+
+class LogHead(Model):
+    """A place in a graph's log of writes. The random token tells a restored log from a lost one."""
+
+    seq: Annotated[int, Field(ge=0, le=2**53)] = 0
+    token: Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")] = ""
+    """16 random digits, and then the time of the write if that is known."""
+
+    @property
+    def time(self) -> int:
+        """In microseconds since 1970, or 0."""
+        return int(self.token[16:] or "0", 16)
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts writes, even those of a lost log among those of a restored one."""
+        return self.time, self.seq
+
+    def following(self, now: float) -> "LogHead":
+        time = max(int(now * 1e6), self.time)
+        return LogHead(seq=self.seq + 1, token=f"{secrets.token_hex(8)}{time:x}")
+
+
+class WriteMode(StrEnum):
+    ADD = "add"
+    UPDATE = "update"
+    """Erase what the layer has at the new records' places, then add them."""
+    REPLACE = "replace"
+    """Erase the whole layer, orphans included, then add."""
+    ERASE = "erase"
+    """Only erase what the layer has at the given places."""
+
+
+class Written(Model):
+    layer: str
+    version: str
+    """The version that the write's segment ids were taken to mean."""
+    added: int
+    erased: int | None = None
+    """How many earlier records were erased in whole or in part, where that was counted."""
+    encoding: str | None = None
+    """That of a CSV, unless it is Unicode."""
+    waits_for_repair: bool | None = None
+    """True on a diverged graph, whose members get no writes."""
+
+
+class LayerSummary(Model):
+    name: str
+    records: int
+    """On this version, where a record that was split counts once for each piece."""
+
+
+class Origin(Model):
+    """A version that records were written against."""
+
+    version: str
+    part: Part | None = None
+    """Its graph, until no record has to be carried from there."""

@@ -1,0 +1,179 @@
+"""What is known about a version: its metadata, its files and the report of its import."""
+
+from enum import StrEnum
+from typing import Annotated, Self
+
+from pydantic import Field, field_serializer, model_validator
+
+from graphium.models.base import Model, check_name
+from graphium.util.paths import server_of
+
+CURRENT = "current"
+"""Stands, in any letter case, for the version that was activated last."""
+
+SEGMENTS = "segments"
+"""The part of a manifest that holds the road graph."""
+
+TRIPLES = "triples"
+"""The part that takes its place in a version of RDF."""
+
+ROADS, RDF = "roads", "rdf"
+"""The kinds of manifest. All versions of a graph are of one kind."""
+
+ATTACHMENTS = "attachments/"
+"""Before a file's name, makes the name of its part."""
+
+MOST_ATTACHMENTS = 200
+"""Of one version. Every plan lists those of all kept versions."""
+
+SOURCE_TAG, SOURCE_FINGERPRINT_TAG = "source", "sourceFingerprint"
+"""The tags by which a version that `update` has made remembers its source."""
+
+Time = Annotated[int, Field(ge=0, lt=253_402_300_800_000)]
+"""Milliseconds since 1970, up to the end of the year 9999."""
+
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Digest = Annotated[str, Field(pattern=r"^[0-9]{1,3}-[0-9a-f]{64}$")]
+"""The number of a digest scheme, a hyphen, and the SHA-256 of content under that scheme."""
+
+
+class State(StrEnum):
+    INITIAL = "INITIAL"
+    PUBLISH = "PUBLISH"
+    PUBLISH_FAILED = "PUBLISH_FAILED"
+    SYNCHRONIZED = "SYNCHRONIZED"
+    ACTIVATING = "ACTIVATING"
+    ACTIVE = "ACTIVE"
+    DELETED = "DELETED"
+
+
+class Metadata(Model):
+    """A version as Graphium JSON describes it, in its order. Times are epoch milliseconds."""
+
+    id: int = 0
+    graph_name: str = ""
+    version: str = ""
+    origin_graph_name: str | None = None
+    origin_version: str | None = None
+    state: State = State.INITIAL
+    valid_from: int = 0
+    valid_to: int | None = None
+    covered_area: str | None = None
+    segments_count: int = -1
+    connections_count: int = -1
+    access_types: list[str] = Field(default_factory=list)
+    tags: dict[str, str] = Field(default_factory=dict)
+    source: str = "OSM"
+    type: str = "waysegment"
+    description: str | None = None
+    creation_timestamp: int = 0
+    storage_timestamp: int = 0
+    creator: str | None = None
+    origin_url: str | None = None
+
+    @field_serializer("tags")
+    def _hide_source_path(self, tags: dict[str, str]) -> dict[str, str]:
+        """Stored versions may have the whole URL of their source, and a token in its path."""
+        if SOURCE_TAG in tags and SOURCE_FINGERPRINT_TAG in tags:
+            return tags | {SOURCE_TAG: server_of(tags[SOURCE_TAG])}
+        return tags
+
+
+class Part(Model):
+    """One immutable file. `sha256` identifies its bytes and `digest` what they mean."""
+
+    size: int
+    sha256: Sha256
+    digest: Digest
+
+
+class Attachment(Model):
+    """A file that travels with a version."""
+
+    name: str
+    size: int
+    sha256: Sha256
+
+    @classmethod
+    def of(cls, name: str, part: Part) -> Self:
+        return cls(name=name, size=part.size, sha256=part.sha256)
+
+
+class Manifest(Model):
+    """The files that make up a version, or one view of it."""
+
+    format: int = 1
+    kind: str = ROADS
+    parts: dict[str, Part]
+
+    @property
+    def graph_part(self) -> Part:
+        """The part that holds the graph: its segments, or its triples."""
+        return self.parts[TRIPLES if self.kind == RDF else SEGMENTS]
+
+    @property
+    def attachments(self) -> dict[str, Part]:
+        """By their file names, none of which can lead out of a folder."""
+        return {
+            name.removeprefix(ATTACHMENTS): part
+            for name, part in self.parts.items()
+            if name.startswith(ATTACHMENTS)
+        }
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        for name in self.attachments:
+            check_name(name)
+        return self
+
+
+class Content(Model):
+    """What a version holds, as a whole or in one view."""
+
+    manifest: Manifest
+    segments_count: int
+    connections_count: int
+    covered_area: str | None = None
+
+
+class ClassTotal(Model):
+    """How much of a graph has one street type."""
+
+    street_type: str
+    segments: int
+    kilometres: float
+
+
+class Finding(Model):
+    """One reason why objects of the input were skipped or not understood."""
+
+    reason: str
+    count: int
+    examples: list[str]
+    """The first of them, such as "way/123" or "way/123 maxspeed=fast"."""
+
+
+EDIT_CONFLICT = "private edit in conflict with upstream"
+"""The reason of the one finding whose examples are complete, since a check goes by them."""
+
+
+class RdfTotals(Model):
+    triples: int
+    """Without repeats."""
+    entities: int
+    predicates: int
+    """Each language of one counts."""
+
+
+class ImportReport(Model):
+    """What an import made of its input."""
+
+    segments: int
+    connections: int
+    kilometres: float
+    classes: list[ClassTotal]
+    findings: list[Finding]
+    rdf: RdfTotals | None = Field(None, exclude_if=lambda totals: totals is None)
+    """Only for RDF, which has no segments."""
+    unused_node_percent: float | None = Field(None, exclude_if=lambda percent: percent is None)
+    """Only for PBF files: a sign that one was cut short, which the check `input-cut` judges."""

@@ -1,0 +1,1 @@
+"""HTTP errors and downloads, for every caller."""

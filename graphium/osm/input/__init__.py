@@ -1,0 +1,1 @@
+"""Reading OSM files into one snapshot of the map."""

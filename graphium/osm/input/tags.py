@@ -1,0 +1,144 @@
+"""The tags of many objects, held so that a rule runs once for each distinct case."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphium.graph.columnar.arrays import Ints, Mask, run_starts
+from graphium.graph.columnar.lists import offsets_of, unnest
+from graphium.graph.columnar.sorting import pick_lists, ranges
+from graphium.graph.schema import TAG
+from graphium.osm.findings import Findings
+from graphium.osm.input import opl
+
+Tags = Mapping[str, str]
+"""What a rule sees of an object: the keys that it asked for, with trimmed lower-case values."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """Objects of one type with their tags. Each distinct tag is stored once, and has a code."""
+
+    kind: str
+    ids: Ints
+    offsets: Ints
+    codes: Ints
+    """The tags of all objects, each object's in the order of their keys."""
+    rows: Ints
+    """The object that each of `codes` belongs to."""
+    tags: pa.StructArray
+    """The key and value of each code, by key."""
+    sizes: Ints
+    """About how many bytes each object's tags take."""
+
+    @classmethod
+    def parse(cls, kind: str, table: pa.Table, picked: Ints) -> Self:
+        """Read `id` and `tags` of some rows. Of a key given twice, the first value counts."""
+        chunks, counts = [], []
+        for texts in table["tags"].chunks or [pa.array([], pa.large_string())]:
+            offsets, flat = unnest(opl.split(texts, ","))
+            chunks.append(flat.dictionary_encode())
+            counts.append(np.diff(offsets))
+        encoded = pa.chunked_array(chunks).combine_chunks()
+        offsets, unordered = pick_lists(np.concatenate(counts), encoded.indices.to_numpy(), picked)
+
+        halves = opl.split(encoded.dictionary, "=")
+        keys, values = (opl.unescape(pc.list_element(halves, half)) for half in (0, 1))
+        key_ranks = _ranks(keys)
+        by_key = np.argsort(key_ranks, kind="stable")
+        tags = pa.StructArray.from_arrays([keys, values], fields=list(TAG)).take(by_key)
+
+        rows = np.repeat(np.arange(len(picked), dtype=np.int32), np.diff(offsets))
+        code_of = np.argsort(by_key, kind="stable")
+        pairs = code_of.take(unordered)
+        pairs |= rows.astype(np.int64) << 32
+        pairs.sort(kind="stable")
+        codes = pairs.astype(np.int32)
+        distinct = run_starts(rows) | run_starts(key_ranks[by_key].take(codes))
+        if not distinct.all():
+            as_given = np.lexsort([key_ranks.take(unordered), rows])
+            codes = code_of.take(unordered[as_given[distinct]]).astype(np.int32)
+            rows = rows[distinct]
+            offsets = offsets_of(np.bincount(rows, minlength=len(picked)))
+
+        sizes = pc.binary_length(table["tags"]).take(picked).to_numpy()
+        return cls(kind, table["id"].to_numpy()[picked], offsets, codes, rows, tags, sizes)
+
+    def lists(self, rows: Ints) -> pa.LargeListArray:
+        """Return all tags of some objects."""
+        starts = self.offsets[rows]
+        offsets, positions = ranges(starts, self.offsets[rows + 1] - starts)
+        return pa.LargeListArray.from_arrays(offsets, self.tags.take(self.codes[positions]))
+
+    def values(self, key: str) -> pa.DictionaryArray:
+        """Return each object's value for a key, or null if it has none or an empty one."""
+        codes = self._codes_of([key])
+        is_given = pc.not_equal(self.tags.field("value").take(codes), "")
+        positions = self._positions(codes.filter(is_given).to_numpy())
+        own = np.full(len(self.ids), -1, np.int32)
+        own[self.rows[positions]] = self.codes[positions]
+        indices = pa.array(own, mask=own < 0)
+        return pa.DictionaryArray.from_arrays(indices, self.tags.field("value"), safe=False)
+
+    def apply(self, rule: Callable[[Tags], T], keys: Collection[str]) -> tuple[list[T], Ints]:
+        """Return the rule's result for each combination of these keys, and each object's."""
+        relevant = self._readable(keys)
+        positions = self._positions(list(relevant))
+        codes = self.codes[positions]
+        offsets = offsets_of(np.bincount(self.rows[positions], minlength=len(self.ids)))
+        buffers = [None, pa.py_buffer(offsets * codes.itemsize), pa.py_buffer(codes)]
+        cases = pa.Array.from_buffers(pa.large_binary(), len(self.ids), buffers).dictionary_encode()
+        results = [
+            rule(dict(map(relevant.__getitem__, memoryview(case).cast("i"))))
+            for case in cases.dictionary.to_pylist()
+        ]
+        return results, cases.indices.to_numpy()
+
+    def report(
+        self,
+        findings: Findings,
+        reason: str,
+        keys: Collection[str],
+        fits: Callable[[str], object],
+        among: Mask,
+    ) -> None:
+        """Count each use of these keys with a value that fits, among the marked objects."""
+        codes = [code for code, (_, value) in self._readable(keys).items() if fits(value)]
+        positions = self._positions(codes)
+        positions = positions[among[self.rows[positions]]]
+        findings.add(reason, len(positions), map(self._describe, positions))
+
+    def _describe(self, position: int) -> str:
+        tag = self.tags[self.codes[position]]
+        return f"{self.kind}/{self.ids[self.rows[position]]} {tag['key']}={tag['value']}"
+
+    def _codes_of(self, keys: Collection[str]) -> pa.Array:
+        has_key = pc.is_in(self.tags.field("key"), pa.array(list(keys), pa.large_string()))
+        return pc.indices_nonzero(has_key)
+
+    def _readable(self, keys: Collection[str]) -> dict[int, tuple[str, str]]:
+        codes = self._codes_of(keys)
+        tags = self.tags.take(codes).to_pylist()
+        return {
+            code: (tag["key"], tag["value"].strip().lower())
+            for code, tag in zip(codes.to_pylist(), tags, strict=True)
+        }
+
+    def _positions(self, codes: Ints | list[int]) -> Ints:
+        if len(codes) == 0:
+            return np.empty(0, np.int64)
+        is_wanted = np.zeros(len(self.tags), np.bool_)
+        is_wanted[codes] = True
+        return np.flatnonzero(is_wanted.take(self.codes))
+
+
+def _ranks(texts: pa.Array) -> Ints:
+    """Return each text's place among the distinct texts, in the order of their bytes."""
+    encoded = texts.dictionary_encode()
+    return np.asarray(pc.rank(encoded.dictionary).take(encoded.indices), np.int32)

@@ -1,0 +1,1 @@
+"""What a worker of either server is made of, apart from HTTP."""

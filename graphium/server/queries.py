@@ -1,0 +1,113 @@
+"""A server's queries, which run in threads while other requests go on."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack
+from functools import cache, partial
+from threading import Thread
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, finalize
+
+import orjson
+import pyarrow as pa
+
+from graphium.analysis.cluster import connected
+from graphium.analysis.query.dialect import ask
+from graphium.analysis.query.engine import Source
+from graphium.analysis.query.graphql import Outcome, execute
+from graphium.analysis.query.limits import Budget, Limits
+from graphium.analysis.query.postings import Postings, Triples
+from graphium.analysis.query.roads import Roads
+from graphium.errors import Unavailable
+from graphium.layers.lsm import EMPTY, Ledger
+from graphium.server.settings import ServerSettings
+from graphium.server.versions import Library, Segments, Version
+from graphium.server.worker import Life
+from graphium.store.unpacked import Copy, Unpacked
+
+T = TypeVar("T")
+
+_AT_ONCE = 4
+"""Enough for short queries to pass long ones. More would only starve the event loop."""
+
+
+class Queries:
+    def __init__(self, library: Library, life: Life, settings: ServerSettings) -> None:
+        self._library, self._life = library, life
+        self._limits = Limits(
+            settings.query_depth, settings.query_megabytes, settings.query_seconds
+        )
+        self._scheduler = settings.query_scheduler
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._triples: WeakKeyDictionary[Copy, Triples] = WeakKeyDictionary()
+
+    async def graphql(
+        self, version: Version, query: str, variables: dict[str, Any] | None, operation: str | None
+    ) -> Outcome:
+        roads = self._roads(version, (await self._open(version)).unpacked)
+        name = version.metadata.version
+        return await self._run(
+            lambda: execute(roads, name, query, variables, operation, self._limits)
+        )
+
+    async def dialect(self, version: Version, query: str) -> bytes:
+        copy = (await self._open(version)).copy
+        source: Source
+        if isinstance(copy, Unpacked):
+            source = self._roads(version, copy)
+        elif copy in self._triples:
+            source = self._triples[copy]
+        else:
+            opening = partial(asyncio.to_thread, self._triples_of, copy.table)
+            source = self._triples[copy] = await self._life.once(copy, opening)
+        try:
+            return await self._run(lambda: orjson.dumps(ask(source, query, self._limits)))
+        except Unavailable:  # a shard is lost, so the next query spreads them anew
+            if self._triples.get(copy) is source:
+                del self._triples[copy]
+            raise
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        async with self._turns:
+            return await asyncio.to_thread(work)
+
+    async def _open(self, version: Version) -> Segments:
+        version.require_manifest()
+        return await self._library.segments(version)
+
+    def _triples_of(self, table: pa.Table) -> Triples:
+        if self._scheduler is None:
+            return Postings(table)
+        with ExitStack() as stack:
+            client = stack.enter_context(connected(self._scheduler))
+            from graphium.analysis.query.shards import Sharded
+
+            sharded = Sharded.of(client, table)
+            # Closing waits for the scheduler, which the thread that drops the shards must not.
+            finalize(sharded, Thread(target=stack.pop_all().close).start).atexit = False
+            return sharded
+
+    def _roads(self, version: Version, graph: Unpacked) -> Roads:
+        library, loop = self._library, asyncio.get_running_loop()
+
+        def wait(work: Coroutine[Any, Any, T], budget: Budget, what: str) -> T:
+            """The work goes on if the query gives up."""
+            try:
+                return asyncio.run_coroutine_threadsafe(work, loop).result(budget.seconds)
+            except TimeoutError:
+                raise Unavailable(f"the server is still working out {what}: ask again") from None
+
+        @cache
+        def ledger(budget: Budget) -> Ledger:
+            return wait(library.ledger(version), budget, "layers") if version.has_layers else EMPTY
+
+        async def trace(name: str) -> pa.Table:
+            other = await library.version(version.metadata.graph_name, name)
+            other.require_manifest()
+            return await library.lineage(version, other)
+
+        @cache
+        def lineage(name: str, budget: Budget) -> pa.Table:
+            return wait(trace(name), budget, "the lineage")
+
+        return Roads(graph, ledger, lineage)

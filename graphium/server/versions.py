@@ -1,0 +1,131 @@
+"""What the read routes need of a server."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from graphium.errors import Conflict, Corrupt, NotFound
+from graphium.events import Offers
+from graphium.formats.graphium_json.row_writer import Rows
+from graphium.layers.lsm import EMPTY, Ledger
+from graphium.models.versions import Manifest, Metadata
+from graphium.rdf import NOT_ROADS
+from graphium.store.folders import Stamp, stamp
+from graphium.store.unpacked import Copy, Unpacked, open_copy
+
+_MOST_OPEN = 64
+
+
+@dataclass(frozen=True)
+class Version:
+    """One version under one graph or view name."""
+
+    metadata: Metadata
+    manifest: Manifest | None
+    """None once it is deleted."""
+    has_layers: bool
+    """Without this, there is no need to ask for its ledger."""
+
+    @cached_property
+    def metadata_json(self) -> bytes:
+        return self.metadata.to_json().encode()
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """For every reply that is made from it. A cached `current` would break the promise."""
+        return {"Graphium-Version": self.metadata.version, "Cache-Control": "no-store"}
+
+    def require_manifest(self) -> Manifest:
+        if self.manifest is None:
+            name, graph = self.metadata.version, self.metadata.graph_name
+            raise NotFound(f"version {name} of {graph} has been deleted")
+        return self.manifest
+
+
+@dataclass(frozen=True)
+class Segments:
+    """A version's segments, mapped into memory. They stay readable if the version is deleted."""
+
+    copy: Copy
+    stamp: Stamp
+
+    @cached_property
+    def unpacked(self) -> Unpacked:
+        """Whatever needs roads comes by here, and so refuses a version of RDF."""
+        if not isinstance(self.copy, Unpacked):
+            raise Conflict(NOT_ROADS)
+        return self.copy
+
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.unpacked.table)
+
+
+class Library(Protocol):
+    async def names(self) -> dict[str, str]:
+        """Return the name of every graph and view, each with the name of its graph."""
+
+    async def versions(self, graph: str) -> list[Metadata]:
+        """Return a graph's versions, oldest first."""
+
+    async def offers(self) -> Offers:
+        """Return what every graph and view offers at this instant, without waiting at a gate."""
+
+    async def version(self, graph: str, version: str) -> Version:
+        """Find a version by its name or as `current`. Call this once for a request."""
+
+    async def segments(self, version: Version) -> Segments: ...
+
+    async def ledger(self, version: Version) -> Ledger:
+        """Return a version's layers. Raise Conflict if this server does not keep them."""
+
+    async def lineage(self, old: Version, new: Version) -> pa.Table:
+        """Return the lineage between two versions. Working it out goes on if the caller leaves."""
+
+    async def require_ready(self) -> None:
+        """Raise Unavailable unless a load balancer should send requests here."""
+
+
+async def ledger_of(library: Library, version: Version) -> Ledger:
+    """Return a version's layers, which are empty if the graph has none."""
+    return await library.ledger(version) if version.has_layers else EMPTY
+
+
+def verified_stamp(path: Path) -> Stamp | None:
+    """Read a whole unpacked copy, and return its stamp if it is there and intact."""
+    found = stamp(path)
+    try:
+        if found:
+            Copy(path).verify()
+    except Corrupt:
+        return None
+    return found
+
+
+class Shelf:
+    """The verified files that this process has open."""
+
+    def __init__(self) -> None:
+        self._open: dict[Path, Segments] = {}  # the one used last is last
+
+    def open(self, path: Path, verified: Stamp | None) -> Segments | None:
+        """Return a file's segments, unless the file has changed since it was verified."""
+        if verified is None or stamp(path) != verified:
+            return None
+        segments = self._open.pop(path, None)
+        if segments is None or segments.stamp != verified:
+            segments = Segments(open_copy(path), verified)
+            if len(self._open) >= _MOST_OPEN:
+                del self._open[next(iter(self._open))]
+        self._open[path] = segments
+        return segments
+
+    async def tidy(self) -> float:
+        """Let go of deleted files, whose space the system frees only then."""
+        for path, segments in list(self._open.items()):
+            if stamp(path) != segments.stamp:
+                del self._open[path]
+        return 5

@@ -1,0 +1,1 @@
+"""Processes, atomic files, times and progress. Nothing here knows of roads."""

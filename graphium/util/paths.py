@@ -1,0 +1,27 @@
+"""The files that a user names. Fetching those that are URLs is for `graphium.net.downloads`."""
+
+import os
+import re
+from pathlib import Path
+
+from graphium.errors import InvalidInput
+
+Location = str | os.PathLike[str]
+
+
+def is_url(location: Location) -> bool:
+    return isinstance(location, str) and location.lower().startswith(("http://", "https://"))
+
+
+def server_of(location: str) -> str:
+    """Return a URL's scheme, host and port, since any other part may hold a token. A path stays."""
+    return re.sub(r"(?is)^(https?://)(?:[^/?#]*@)?([^/?#]*).*", r"\1\2", location)
+
+
+def require_readable(path: Location) -> None:
+    if other := re.match(r"(?i)[a-z][a-z0-9+]+://", str(path)):  # the rest may hold a password
+        raise InvalidInput(f"cannot read a URL that starts with {other[0]}: download it first")
+    try:
+        Path(path).open("rb").close()
+    except OSError as error:
+        raise InvalidInput(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,78 @@
+"""Routers whose routes check the account's role and grants before they read anything."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from starlette.types import Message
+
+from graphium.errors import Forbidden
+from graphium.models.accounts import Account, Role
+from graphium.models.api import Problem
+from graphium.models.base import check_name
+from graphium.server.exports import limited
+
+LARGEST_JSON_BODY = 16 << 20
+
+
+def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
+    """Return a router for a role. A `{graph}` in a path must be granted to the account.
+
+    Routes for the `whole_server` are closed to accounts that are limited to some graphs.
+    """
+
+    class Route(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+            self.openapi_extra = (self.openapi_extra or {}) | {
+                "x-role": "admin" if whole_server else str(role)
+            }
+
+            async def check_and_handle(request: Request) -> Response:
+                account: Account = request.user
+                account.require(role)
+                if whole_server and account.graphs is not None:
+                    raise Forbidden("this needs an operator that is not limited to some graphs")
+                if graph := request.path_params.get("graph"):
+                    check_name(graph)
+                    if not account.covers(graph):
+                        await _require_graph_of_view(request, account, graph)
+                response = await handle(_with_body_limit(request) if self.body_field else request)
+                return limited(response) if role is Role.READER else response
+
+            return check_and_handle
+
+    responses: dict[int | str, dict[str, Any]] = {
+        "4XX": {"model": Problem, "description": "The request is at fault"},
+        "5XX": {"model": Problem, "description": "A server is at fault"},
+    }
+    return APIRouter(route_class=Route, tags=[tag], responses=responses)
+
+
+async def _account(request: Request) -> Account:
+    account: Account = request.user
+    return account
+
+
+Caller = Annotated[Account, Depends(_account)]
+
+
+async def _require_graph_of_view(request: Request, account: Account, view: str) -> None:
+    graphs = await request.app.state.library.names()
+    if not account.covers(graphs.get(view, view)):
+        raise Forbidden(f"the account {account.name} has not been granted the graph {view}")
+
+
+def _with_body_limit(request: Request) -> Request:
+    size = 0
+
+    async def receive() -> Message:
+        nonlocal size
+        message = await request.receive()
+        size += len(message.get("body", b""))
+        if size > LARGEST_JSON_BODY:
+            raise HTTPException(413, f"a JSON body may have at most {LARGEST_JSON_BODY >> 20} MiB")
+        return message
+
+    return Request(request.scope, receive)

@@ -1,0 +1,1 @@
+"""The routes that both servers have."""

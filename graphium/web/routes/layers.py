@@ -1,0 +1,90 @@
+"""The routes that read layers, on the central and on satellites."""
+
+import time
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from graphium.errors import NotFound
+from graphium.graph.columnar.batches import array
+from graphium.layers import to_json
+from graphium.layers.lsm import Ledger
+from graphium.models.accounts import Role
+from graphium.models.base import Name
+from graphium.models.layers import SPEEDS, LayerSummary
+from graphium.server.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, long_read, short_read
+from graphium.server.versions import Library, Version, ledger_of
+from graphium.web.authorization import guarded
+from graphium.web.routes.metadata import VERSION
+
+
+class _Csv(StreamingResponse):
+    media_type = "text/csv"
+
+
+def layer_routes(library: Library) -> APIRouter:
+    router = guarded(Role.READER, "Layers")
+
+    @router.get("/layers" + VERSION)
+    async def list_layers(graph: str, version: str, response: Response) -> list[LayerSummary]:
+        """The layers that have records on a version."""
+        found, ledger = await with_ledger(library, graph, version)
+        response.headers.update(found.headers)
+        counts = await short_read(lambda: [(name, _count(ledger, name)) for name in ledger.names])
+        return [LayerSummary(name=name, records=count) for name, count in counts if count]
+
+    @router.get("/layers" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
+    async def get_records(graph: str, version: str, layer: Name, request: Request) -> Response:
+        """A layer's records as they lie on a version, in the form that a write takes."""
+        found, ledger = await with_ledger(library, graph, version)
+        await _require_records(found, ledger, layer)
+        return await export(request, to_json.record_list(blocks_of(ledger, layer)), found.headers)
+
+    @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
+    async def get_osrm_speeds(graph: str, version: str, layer: Name, request: Request) -> Response:
+        """A layer of speeds as OSRM's segment speed file: from_osm_id,to_osm_id,speed.
+
+        It has the speeds that hold now.
+        """
+        from graphium.routing.osrm import speed_file
+
+        found, ledger = await with_ledger(library, graph, version)
+        roads = (await library.segments(found)).unpacked
+        if layer != SPEEDS:
+            await _require_records(found, ledger, layer)
+
+        now = time.time() * 1000
+
+        def files() -> Iterator[Iterator[bytes]]:
+            for block in ledger.blocks(layer, CHUNK_BYTES // 2):
+                first, last = roads.positions(array(block, "segment_id")[[0, -1]])
+                yield speed_file(roads.table[first : last + 1], block, now)
+
+        checked = files()  # so that a record is refused before the reply begins
+        while await long_read(lambda: next(checked, None)):
+            pass
+        return await export(request, chain.from_iterable(files()), found.headers, _Csv.media_type)
+
+    return router
+
+
+async def with_ledger(library: Library, graph: str, version: str) -> tuple[Version, Ledger]:
+    found = await library.version(graph, version)
+    return found, await ledger_of(library, found)
+
+
+def blocks_of(ledger: Ledger, layer: str) -> Iterator[pa.Table]:
+    return ledger.blocks(layer, RECORD_BLOCK_BYTES)
+
+
+async def _require_records(version: Version, ledger: Ledger, layer: str) -> None:
+    if not await short_read(lambda: any(map(len, blocks_of(ledger, layer)))):
+        raise NotFound(f"layer {layer} has no records on version {version.metadata.version}")
+
+
+def _count(ledger: Ledger, layer: str) -> int:
+    return sum(map(len, ledger.blocks(layer, 8 * CHUNK_BYTES)))

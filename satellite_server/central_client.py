@@ -1,0 +1,110 @@
+"""A subscription's requests to its central."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+
+from graphium.errors import Corrupt, TooLarge
+from graphium.fleet.messages import Answer, Joining, LayerRequest, Plan, Report
+from graphium.models.base import Model
+from graphium.models.versions import Part
+from graphium.net.http import reaching, require_success, uses_environment
+from satellite_server.subscriptions import Subscription
+
+M = TypeVar("M", bound=Model)
+
+_PATIENCE = 10
+"""The seconds to wait for an answer that should come at once."""
+_DOWNLOAD_PATIENCE = 120  # a replica may first have to fetch the file from S3
+_BLOCK = 1 << 20
+
+
+class Uplink:
+    def __init__(self, subscription: Subscription) -> None:
+        self._root, self._group = subscription.url, subscription.group
+        user, password = subscription.user, subscription.password or ""
+        self._http = httpx.AsyncClient(
+            base_url=f"{self._root}/graphs/{subscription.central_graph}",
+            auth=(user, password) if user else None,
+            headers={"Accept-Encoding": "identity"},
+            timeout=_PATIENCE,
+            trust_env=uses_environment(self._root),
+        )
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def preview(self) -> Plan:
+        return await self._call(Plan, "GET", "preview", params={"groupname": self._group})
+
+    async def join(self, member: str, who: Joining) -> Plan:
+        return await self._call(Plan, "PUT", f"members/{member}", json=who.model_dump())
+
+    async def sync(self, member: str, report: Report) -> Answer:
+        path, body = f"members/{member}/sync", report.model_dump(exclude_none=True)
+        return await self._call(Answer, "POST", path, json=body, timeout=report.wait + _PATIENCE)
+
+    async def leave(self, member: str) -> None:
+        with reaching(self._root):
+            require_success(await self._http.post(f"members/{member}/leave"), self._root)
+
+    async def download_file(
+        self, part: Part, path: Path, progress: Callable[[float], None]
+    ) -> None:
+        try:
+            await self._download(f"files/{part.sha256}", path, part.size, progress)
+        except TooLarge:
+            raise Corrupt("the central's file is larger than its manifest says") from None
+
+    async def download_delta(
+        self, base: str, part: Part, path: Path, progress: Callable[[float], None]
+    ) -> None:
+        """Raises TooLarge unless the delta is smaller than the part."""
+        await self._download(f"deltas/{part.digest}?from={base}", path, part.size - 1, progress)
+
+    async def layer_update(self, version: str, asked: LayerRequest) -> bytes:
+        with reaching(self._root):
+            response = await self._http.get(f"layer-updates/{version}", params=asked.model_dump())
+        require_success(response, self._root)
+        return response.content
+
+    async def upload_records(self, member: str, message: bytes) -> None:
+        with reaching(self._root):
+            path = f"members/{member}/records"
+            response = await self._http.put(path, content=message, timeout=_DOWNLOAD_PATIENCE)
+        require_success(response, self._root)
+
+    async def _call(self, kind: type[M], method: str, path: str, **options: Any) -> M:
+        with reaching(self._root):
+            response = await self._http.request(method, path, **options)
+            require_success(response, self._root)
+            return kind.model_validate_json(response.content)
+
+    async def _download(
+        self, source: str, path: Path, limit: int, progress: Callable[[float], None]
+    ) -> None:
+        """Append to `path` what it lacks. The caller verifies the result."""
+        with reaching(self._root), path.open("ab") as file:
+            headers = {"Range": f"bytes={file.tell()}-"} if file.tell() else {}
+            request = self._http.stream("GET", source, headers=headers, timeout=_DOWNLOAD_PATIENCE)
+            async with request as response:
+                if response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+                    return  # nothing is lacking
+                if not response.is_success:
+                    await response.aread()
+                    require_success(response, self._root)
+                if response.status_code != httpx.codes.PARTIAL_CONTENT:
+                    file.seek(file.truncate(0))
+                size = file.tell() + int(response.headers.get("content-length", 0))
+                unflushed = 0
+                async for chunk in response.aiter_raw():
+                    if max(size, file.tell() + len(chunk)) > limit:
+                        raise TooLarge("the download is larger than the full file")
+                    file.write(chunk)
+                    if (unflushed := unflushed + len(chunk)) >= _BLOCK:
+                        unflushed = 0
+                        progress(file.tell() / max(size, file.tell()))
+                        await asyncio.sleep(0)  # let reads in between the blocks of a fast link

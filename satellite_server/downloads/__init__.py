@@ -1,0 +1,1 @@
+"""Keeping a plan's versions and their layers on disk."""

@@ -1,6 +1,0 @@
-"""Keeping a PostGIS database on a subscription's current version, ready for pgRouting."""
-
-from graphium.extras import needing
-
-with needing("postgresql", "PostGIS"):
-    import psycopg  # noqa: F401

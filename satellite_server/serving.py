@@ -1,0 +1,174 @@
+"""What a satellite serves, and the gate in front of `current`."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from graphium.errors import Conflict, NotFound, Unavailable
+from graphium.events import Offer, Offers
+from graphium.fleet.member_state import Start, current_version
+from graphium.layers.lsm import Ledger, Ledgers
+from graphium.models.versions import CURRENT, Metadata, State
+from graphium.server.versions import Segments, Shelf, Version
+from graphium.server.worker import Life
+from graphium.store.folders import Stamp
+from graphium.store.steps import LARGE_PART
+from satellite_server.clock import now
+from satellite_server.lineages import Lineages
+from satellite_server.settings import SatelliteSettings
+from satellite_server.subscriptions import (
+    Entry,
+    Subscriptions,
+    copy_path,
+    ledger_name,
+    ledgers_path,
+)
+
+_LOOK_SECONDS = 0.003
+
+
+@dataclass(frozen=True)
+class _Held(Version):
+    copy: Path
+    verified: Stamp | None
+    ledger: Path | None
+    is_live: bool
+    """Whether the satellite follows its layers."""
+
+
+class SatelliteLibrary:
+    def __init__(
+        self, settings: SatelliteSettings, start: Start, subscriptions: Subscriptions, life: Life
+    ):
+        self.shelf, self.ledgers = Shelf(), Ledgers()
+        self._settings = settings
+        self._start = start
+        self._lineages = Lineages(settings.data / "work", life)
+        self._subscriptions = subscriptions
+        self._held: dict[str, tuple[Entry, dict[str, _Held]]] = {}
+        self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def names(self) -> dict[str, str]:
+        graphs = (entry.subscription.graph for entry in self._subscriptions.all())
+        return {graph: graph for graph in graphs}
+
+    async def versions(self, graph: str) -> list[Metadata]:
+        held = self._versions(self._subscriptions.get(graph)).values()
+        return sorted((version.metadata for version in held), key=lambda metadata: metadata.id)
+
+    async def offers(self) -> Offers:
+        offers = {}
+        for graph in await self.names():
+            current = None
+            with suppress(NotFound, Unavailable):
+                current = self.current(graph).metadata.version
+            with suppress(NotFound):  # the subscription has just ended
+                states = {each.version: each.state for each in await self.versions(graph)}
+                offers[graph] = Offer(states, current)
+        return offers
+
+    async def version(self, graph: str, version: str) -> Version:
+        if version.lower() == CURRENT:
+            return await self._through_gate(graph)
+        entry = self._subscriptions.get(graph)
+        if found := self._versions(entry).get(version):
+            return found
+        if entry.holding.plan is None:
+            raise Unavailable("the satellite has not joined its group yet")
+        raise NotFound(f"version {version[:100]} of {graph} is not published to this satellite")
+
+    async def segments(self, version: Version) -> Segments:
+        assert isinstance(version, _Held)
+        return self._open(version)
+
+    async def ledger(self, version: Version) -> Ledger:
+        assert isinstance(version, _Held)
+        return self._open_ledger(version)
+
+    async def lineage(self, old: Version, new: Version) -> pa.Table:
+        paths = [(await self.segments(version)).unpacked.path for version in (old, new)]
+        size = max(each.manifest.graph_part.size for each in (old, new) if each.manifest)
+        return await self._lineages.between(paths[0], paths[1], size > LARGE_PART)
+
+    async def require_ready(self) -> None:
+        graphs = await self.names()
+        if not graphs:
+            raise Unavailable("the satellite has no subscription")
+        for graph in graphs:
+            plan = self._subscriptions.get(graph).holding.plan
+            if plan and plan.activation:  # a hold is brief, so wait for its end
+                await self._through_gate(graph)
+            else:
+                self.current(graph)
+
+    def current(self, graph: str) -> Version:
+        """Return the current version if the gate is open at this instant."""
+        entry = self._subscriptions.get(graph)
+        version = self._versions(entry)[current_version(entry.holding, self._start, now())]
+        self._open(version)
+        if version.ledger:
+            self._open_ledger(version)
+        return version
+
+    async def _through_gate(self, graph: str) -> Version:
+        try:
+            return self.current(graph)
+        except Unavailable:
+            pass
+        try:  # the first in the queue keeps looking, and the others look when their turn comes
+            async with asyncio.timeout(self._settings.gate_timeout), self._queues[graph]:
+                while True:
+                    try:
+                        return self.current(graph)
+                    except Unavailable:
+                        await asyncio.sleep(_LOOK_SECONDS)
+        except TimeoutError:
+            return self.current(graph)
+
+    def _open(self, version: _Held) -> Segments:
+        if segments := self.shelf.open(version.copy, version.verified):
+            return segments
+        raise Unavailable(
+            f"the satellite does not hold version {version.metadata.version} intact yet"
+        )
+
+    def _open_ledger(self, version: _Held) -> Ledger:
+        name = version.metadata.version
+        if version.ledger is None and not version.is_live:
+            raise Conflict(
+                f"this satellite does not keep the layers of version {name}: ask the central"
+            )
+        if version.ledger and (ledger := self.ledgers.get(version.ledger)):
+            return ledger
+        raise Unavailable(f"the satellite does not hold the layers of version {name} intact yet")
+
+    def _versions(self, entry: Entry) -> dict[str, _Held]:
+        graph, plan = entry.subscription.graph, entry.holding.plan
+        known = self._held.get(graph)
+        if known and known[0] is entry:
+            return known[1]
+        versions, ledgers = {}, ledgers_path(self._settings.data, entry)
+        for name, release in (plan.keep if plan else {}).items():
+            digest, state = release.manifest.graph_part.digest, release.metadata.state
+            if state is not State.ACTIVE and plan and name == plan.next:
+                state = State.ACTIVATING
+            elif state is not State.ACTIVE and digest not in entry.verified:
+                state = State.PUBLISH
+            has_ledger = ledger_name(release) in entry.ledgers
+            # The current version lacks one only while the graph's first write is on its way.
+            is_current = plan is not None and name == plan.current
+            versions[name] = _Held(
+                metadata=release.metadata.but(graph_name=graph, state=state),
+                manifest=release.manifest,
+                has_layers=has_ledger if is_current else bool(entry.ledgers),
+                ledger=ledgers / ledger_name(release) if has_ledger else None,
+                is_live=plan is not None and name in plan.live,
+                copy=copy_path(self._settings.data, entry, digest),
+                verified=entry.verified.get(digest),
+            )
+        self._held[graph] = entry, versions
+        return versions

@@ -1,0 +1,1 @@
+"""The loop that follows a central's plans."""

@@ -1,0 +1,79 @@
+"""The one worker that talks to centrals: a follower for each subscription, and pending leaves."""
+
+import asyncio
+import shutil
+from contextlib import ExitStack, aclosing, suppress
+
+from graphium.errors import GraphiumError
+from graphium.fleet.member_state import Start
+from graphium.server.worker import Life
+from graphium.store.folders import locked, sweep
+from satellite_server.central_client import Uplink
+from satellite_server.settings import SatelliteSettings
+from satellite_server.subscriptions import Entry, Subscription, Subscriptions
+from satellite_server.sync.follower import Follower
+
+
+class Syncer:
+    def __init__(
+        self, settings: SatelliteSettings, start: Start, subscriptions: Subscriptions, life: Life
+    ) -> None:
+        self._settings = settings
+        self._start = start
+        self._subscriptions = subscriptions
+        self._life = life
+        self._folder = settings.data / "graphs"
+        self._lock = ExitStack()  # held until the process ends
+        self._followers: dict[tuple[str, Subscription], asyncio.Task[None]] = {}
+        self._tidy = False
+
+    async def run(self) -> None:
+        """Wait until no other worker syncs, then do so."""
+        self._folder.mkdir(exist_ok=True)
+        while True:
+            with suppress(BlockingIOError):
+                self._lock.enter_context(locked(self._folder, wait=False))
+                break
+            await asyncio.sleep(0.2)
+        self._life.repeat("Reading the subscriptions", self._match_subscriptions)
+        self._life.repeat("Leaving", self._send_leaves)
+
+    async def _match_subscriptions(self) -> float:
+        wanted = {(entry.id, entry.subscription) for entry in self._subscriptions.all()}
+        for key in self._followers.keys() - wanted:
+            follower, self._tidy = self._followers.pop(key), False
+            follower.cancel()
+            await asyncio.wait([follower])
+        entries = self._subscriptions.all()  # as the stopped followers left them
+        for entry in entries:
+            if (key := (entry.id, entry.subscription)) in wanted - self._followers.keys():
+                follower_run = Follower(
+                    self._settings, self._start, entry, self._subscriptions
+                ).run()
+                self._followers[key] = self._life.spawn(follower_run)
+        if not self._tidy:
+            await asyncio.to_thread(self._remove_all_but, entries)
+            self._tidy = True
+        return 0.1
+
+    def _remove_all_but(self, entries: list[Entry]) -> None:
+        data, ids = self._settings.data, {entry.id for entry in entries}
+        graphs = {entry.subscription.graph for entry in entries}
+        sweep(data / "work")
+        for kind, kept in {"graphs": ids, "layers": ids, "staged": ids, "versions": graphs}.items():
+            for folder in data.glob(f"{kind}/*"):
+                if folder.name not in kept:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    async def _send_leaves(self) -> float:
+        for member, subscription in self._subscriptions.departures().items():
+            await leave(self._subscriptions, subscription, member)
+        return 2
+
+
+async def leave(subscriptions: Subscriptions, subscription: Subscription, member: str) -> None:
+    """Tell the central that a member has left. If that fails, the syncer keeps trying."""
+    with suppress(GraphiumError):
+        async with aclosing(Uplink(subscription)) as uplink:
+            await uplink.leave(member)
+        await asyncio.to_thread(subscriptions.confirm_departure, member)

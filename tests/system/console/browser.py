@@ -1,0 +1,61 @@
+"""The console in headless Chromium."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.needs import program
+from tests.support.servers import ADMIN
+
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--enable-unsafe-swiftshader",  # WebGL without a graphics card
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+]
+_PATIENCE = 90_000
+
+
+@contextmanager
+def chromium():
+    expect.set_options(timeout=_PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=_FLAGS)
+
+
+@contextmanager
+def visit(browser, home, account=ADMIN, size=(980, 480), also="data:", **options):
+    """Yield a page whose `goto` takes addresses such as "#/fleet".
+
+    No script may fail, break the page's policy, or ask for anything outside `home` and `also`.
+    """
+    context = browser.new_context(
+        base_url=home,
+        http_credentials=account and {"username": account[0], "password": account[1]},
+        viewport={"width": size[0], "height": size[1]},
+        reduced_motion="reduce",
+        **options,
+    )
+    context.set_default_timeout(_PATIENCE)
+    page, faults, asked = context.new_page(), [], []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("request", lambda request: asked.append(request.url))
+    try:
+        yield page
+    finally:
+        context.close()
+    assert [fault for fault in faults if "Failed to load resource" not in fault] == []
+    assert [url for url in asked if not url.startswith((home, also, "blob:", "data:"))] == []
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def drawn(page):
+    """Wait until the map has all its tiles."""
+    expect(page.locator(".canvas")).to_have_attribute("aria-busy", "false")

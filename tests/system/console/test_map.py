@@ -1,0 +1,212 @@
+"""The map, behind a proxy that serves the console under another path, and a base map beside it."""
+
+import contextlib
+import subprocess
+from io import BytesIO
+
+import httpx
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.maps import Map
+from tests.support.needs import program
+from tests.support.servers import eventually, reserve_port
+from tests.system.console.browser import drawn, press, visit
+
+NAME = "<script>alert(1)</script>"
+DRAWING = """
+    A---B---C
+        |   |
+        D---E
+"""
+WAYS = {
+    "ABC": {"highway": "primary", "name": NAME},
+    "BD": "name=Mill Lane, oneway=yes",
+    "DE": "name=Low Road",
+    "CE": "name=East Road",
+}
+NGINX = """
+daemon off; master_process off; pid nginx.pid; events {}
+http {
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
+    scgi_temp_path .;
+    server { listen 127.0.0.1:%d; location /our/roads/ { proxy_pass %s; } }
+    server {
+        listen 127.0.0.1:%d;
+        location / { add_header Access-Control-Allow-Origin *; empty_gif; }
+    }
+}
+"""
+
+
+class Town(Map):
+    def way_id(self, name):
+        """Its segments' ids are too long for a number of JavaScript."""
+        return 2**42 + list(WAYS).index(name)
+
+
+OLD = Town(DRAWING, WAYS)
+NEW = Town(DRAWING, {"ABC": WAYS["ABC"], "BD": "name=Mill Street, oneway=yes", "CE": WAYS["CE"]})
+ON_AB, ON_DE = "at=17/0/9.002", "at=17/-0.002/9.006"
+
+
+def id_of(name):
+    return str(OLD.segment(name)["id"])
+
+
+@pytest.fixture(scope="module")
+def ports():
+    with reserve_port() as proxy, reserve_port() as pictures:
+        yield proxy.getsockname()[1], pictures.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def server(shared_site, ports):
+    base_map = f"http://127.0.0.1:{ports[1]}/{{z}}/{{x}}/{{y}}.gif"
+    server = shared_site.central(base_map=base_map, base_map_credit="<i>Us</i>")
+    client = server.client
+    client.import_version(OLD.write(shared_site.folder / "old.osm"), "town", "old")
+    client.activate("town", "old")
+    client.create_view("main", "town", where="frc = 2")
+    tolls = {"AB": 5, "DE": 1}
+    records = [{"segmentId": int(id_of(name)), "toll": toll} for name, toll in tolls.items()]
+    client.write_layer("town", "tolls", records)
+    client.import_version(NEW.write(shared_site.folder / "new.osm"), "town", "new")
+    return server
+
+
+@pytest.fixture(scope="module")
+def page(browser, server, ports, tmp_path_factory):
+    """One page for all tests, since WebGL in software is slow to start."""
+    folder, home = tmp_path_factory.mktemp("nginx"), f"http://127.0.0.1:{ports[0]}/our/roads/"
+    (folder / "nginx.conf").write_text(NGINX % (ports[0], server.url.removesuffix("api"), ports[1]))
+    command = [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+
+    def answers():
+        with contextlib.suppress(httpx.TransportError):
+            return server.http.get(home).is_success
+
+    with subprocess.Popen(command) as nginx:
+        try:
+            eventually(answers)
+            with visit(browser, home, also=f"http://127.0.0.1:{ports[1]}/") as page:
+                yield page
+        finally:
+            nginx.terminate()
+
+
+def show(page, query):
+    page.goto(f"#/map?graph=town&{query}")
+    expect(page.locator(".atlas")).to_be_visible()
+    expect(page.locator(".waiting")).to_have_count(0)
+    drawn(page)
+
+
+def middle(page):
+    box = page.locator(".canvas").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def expect_colour(page, wanted):
+    """Of the pixel in the middle."""
+
+    def matches():
+        x, y = middle(page)
+        png = page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})
+        pixel = Image.open(BytesIO(png)).getpixel((0, 0))[:3]
+        assert list(pixel) == pytest.approx(list(bytes.fromhex(wanted)), abs=3)
+        return True
+
+    eventually(matches)
+
+
+def test_a_road_named_script_stays_text_and_its_id_exact(page):
+    with page.expect_response("**/*.gif"):
+        show(page, ON_AB)
+    expect(page.locator(".credit")).to_have_text("© OpenStreetMap contributors · <i>Us</i>")
+    expect_colour(page, "ee7d22")
+    page.mouse.click(*middle(page))
+
+    card = page.get_by_label("Picked")
+    expect(card.get_by_role("heading", level=2)).to_have_text(NAME)
+    expect(page.locator(".tooltip")).to_have_text(NAME)
+    expect(page.locator("body script")).to_have_count(0)
+    assert float(id_of("AB")) != int(id_of("AB"))
+    expect(card).to_contain_text(f"Segment{id_of('AB')}")
+    expect(card.locator(".record")).to_have_text("tollstoll5")
+    card.get_by_role("button", name="Mill Lane").click()
+    expect(card).to_contain_text(f"Segment{id_of('BD')}")
+    expect(card).to_contain_text("Open againstfoot")
+
+
+def test_the_keyboard_finds_and_picks(page):
+    show(page, ON_AB)
+    card = page.get_by_label("Picked")
+    page.get_by_label("Find").fill(id_of("DE"))
+    page.keyboard.press("Enter")
+    expect(card).to_contain_text("Low Road")
+    page.keyboard.press("Escape")
+    expect(card).to_be_hidden()
+    expect_colour(page, "5c7290")
+    page.locator("canvas").press("Enter")
+    expect(card).to_contain_text(f"Segment{id_of('DE')}")
+
+
+def test_roads_are_coloured_by_access_or_a_layer_and_cut_to_a_view(page):
+    show(page, ON_AB)
+    page.get_by_label("Colour by").select_option("access:car")
+    expect_colour(page, "189a58")
+    page.get_by_label("Colour by").select_option("layer:tolls")
+    expect(page.locator(".scale")).to_have_text("15")
+    expect_colour(page, "f2b705")
+    show(page, f"{ON_DE}&colour=layer:tolls")
+    expect_colour(page, "6a1b9a")
+    page.get_by_label("View", exact=True).select_option("main")
+    expect_colour(page, "f7f6f2")
+
+
+def test_changes_are_drawn_and_explained(page):
+    show(page, f"{ON_DE}&version=new&tab=changes")
+    expect_colour(page, "dc2f2f")
+    card = page.get_by_label("Picked")
+    page.mouse.click(*middle(page))
+    for text in ("ChangeRemoved", "On version old", id_of("DE")):
+        expect(card).to_contain_text(text)
+    press(page, "Retagged 1")
+    page.locator(".places").get_by_role("button", name="Mill Lane").click()
+    expect(card).to_contain_text("Mill Lane → Mill Street")
+
+
+def test_a_refused_version_leads_to_its_places_and_orphans(page):
+    page.goto("#/versions?graph=town&version=new")
+    press(page, "Publish")
+    press(page.get_by_role("dialog"), "Publish")
+    refusal = page.get_by_role("dialog", name="new fails its checks")
+    refusal.get_by_role("listitem").filter(has_text="roads-gone").get_by_role("link").click()
+    card = page.get_by_label("Picked")
+    expect(card).to_contain_text("Low Road")
+    expect(card).to_contain_text("no successor")
+    expect(refusal).to_be_hidden()
+
+    page.get_by_role("link", name="Orphans").click()
+    page.get_by_role("button", name=f"Segment {id_of('DE')}").click()
+    expect(card).to_contain_text("Orphan in tolls")
+    expect(card).to_contain_text("toll1")
+    expect_colour(page, "d6438f")
+
+
+def test_two_clicks_make_a_route(page):
+    show(page, f"{ON_AB}&tab=route")
+    x, y = middle(page)
+    page.mouse.click(x - 150, y)
+    expect(page.get_by_label("From")).not_to_have_value("")
+    page.mouse.click(x + 150, y)
+    result = page.locator(".panel").get_by_role("status")
+    expect(result).to_contain_text("Length179.")  # 300 pixels at zoom 17, on the equator
+    expect_colour(page, "2470e0")
+
+    page.get_by_label("To", exact=True).fill("20,20")
+    page.keyboard.press("Enter")
+    expect(result.locator(".notice")).to_contain_text("20")

@@ -1,0 +1,38 @@
+"""Satellites with something wrong: `python launchers.py NAME` applies a function and starts one."""
+
+import itertools
+import sys
+import time
+
+
+def command(fault):
+    return [sys.executable, "-P", __file__, fault.__name__]
+
+
+def no_hold():
+    """Vote in hold as if the gate were closed, but go on serving."""
+    from graphium.fleet.messages import Phase
+    from satellite_server import serving
+
+    gate = serving.current_version
+
+    def open_in_hold(holding, start, now):
+        return gate(
+            holding.but(plan=holding.plan and holding.plan.but(phase=Phase.IDLE)), start, now
+        )
+
+    serving.current_version = open_in_hold
+
+
+def wild_clock():
+    """The time of day leaps ten years ahead and back whenever it is read."""
+    true_time, errors = time.time, itertools.cycle([3e8, -3e8])
+    time.time = lambda: true_time() + next(errors)
+    time.time_ns = lambda: int(time.time() * 1e9)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv.pop()]()
+    from satellite_server.__main__ import main
+
+    main()
