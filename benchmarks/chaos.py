@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measures import at_most
 from tests.system.chaos.fleet import running_fleet
-from tests.system.chaos.journal import Ledger
+from tests.system.chaos.journal import Journal
 from tests.system.chaos.run import Record, Run
 
 
@@ -28,9 +28,9 @@ def main(activations: int, seed: int, folder: Path) -> bool:
         return bool(record.commits >= activations)
 
     with running_fleet(folder) as fleet:
-        ledger = Ledger(fleet)
+        journal = Journal(fleet)
         disks = "small file systems" if fleet.store.is_mount() else "limits on the size of files"
-        record = Run(fleet, ledger, seed).until(enough)
+        record = Run(fleet, journal, seed).until(enough)
     stale, statuses = record.stale(), Counter(read.status for read in record.reads)
     bugs = sum(log.count("Traceback") for log in fleet.site.logs().values())
 
@@ -41,15 +41,15 @@ def main(activations: int, seed: int, folder: Path) -> bool:
     print(f"Damaged downloads: {fleet.damaged_downloads}")
     print(f"Reads: {statuses[200]:,} answered, {statuses[503]:,} got 503, {statuses[0]:,} nothing")
     print(
-        f"Imports: {len(ledger.expected)} tried, {ledger.acknowledged} acknowledged, "
-        f"{ledger.deleted} deleted later"
+        f"Imports: {len(journal.expected)} tried, {journal.acknowledged} acknowledged, "
+        f"{journal.deleted} deleted later"
     )
-    for finding in [*stale[:10], *record.wrong[:10], *sorted(ledger.lost)]:
+    for finding in [*stale[:10], *record.wrong[:10], *sorted(journal.lost)]:
         print(finding)
     verdicts = [
         at_most("Stale reads", len(stale), 0),
         at_most("Wrong replies", len(record.wrong), 0),
-        at_most("Acknowledged imports that were lost", len(ledger.lost), 0),
+        at_most("Acknowledged imports that were lost", len(journal.lost), 0),
         at_most("Tracebacks in the servers' logs", bugs, 0),
     ]
     return all(verdicts)

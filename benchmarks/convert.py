@@ -28,10 +28,10 @@ WORLD = DATA / "osm" / "world-mix.osm.pbf"
 ROUNDS = 5
 COPIES = 10
 
-MOST_TIMES_IDLE_PASS = 6
-MOST_TIMES_ONE_COPY = 11
-MOST_MEMORY_PER_SEGMENT = 350
-MOST_STORED_PER_SEGMENT = 75
+MAX_TIMES_IDLE_PASS = 6
+MAX_TIMES_ONE_COPY = 11
+MAX_MEMORY_PER_SEGMENT = 350
+MAX_STORED_PER_SEGMENT = 75
 
 # The strictest reading of "does nothing": every object is decoded, and none reaches Python.
 IDLE_PASS = [sys.executable, "-c", "import osmium, sys; osmium.apply(sys.argv[1])"]
@@ -112,12 +112,10 @@ def main(folder: Path) -> bool:
 
     return all(
         [
-            at_most("CPU time over the idle pass", once / idle, MOST_TIMES_IDLE_PASS, "×"),
-            at_most("Time for ten times the input", large.seconds / once, MOST_TIMES_ONE_COPY, "×"),
-            at_most(
-                "Peak memory a segment", large.peak_bytes / many, MOST_MEMORY_PER_SEGMENT, " B"
-            ),
-            at_most("Stored size a segment", stored / segments, MOST_STORED_PER_SEGMENT, " B"),
+            at_most("CPU time over the idle pass", once / idle, MAX_TIMES_IDLE_PASS, "×"),
+            at_most("Time for ten times the input", large.seconds / once, MAX_TIMES_ONE_COPY, "×"),
+            at_most("Peak memory a segment", large.peak_bytes / many, MAX_MEMORY_PER_SEGMENT, " B"),
+            at_most("Stored size a segment", stored / segments, MAX_STORED_PER_SEGMENT, " B"),
         ]
     )
 

@@ -21,7 +21,7 @@ from tests.support.needs import DATA
 
 EXTRACT = DATA / "osm" / "extracts" / "malta-2016-11-09.osm.pbf"
 ROUNDS = 7
-MOST_TIMES_PARSING = 3
+MAX_TIMES_PARSING = 3
 LEAST_TIMES_AS_FAST = 4
 
 
@@ -67,8 +67,8 @@ def importing(name: str, path: Path, segments: int) -> bool:
     return verdict(
         f"Import of {name} into Parquet, {ours / segments * 1e6:.1f} µs a segment, takes "
         f"{ours / peer:.2f}× the time of orjson.loads ({ours / peer_at_best:.2f}× with no "
-        f"collector); at most {MOST_TIMES_PARSING}×",
-        ours <= MOST_TIMES_PARSING * peer,
+        f"collector); at most {MAX_TIMES_PARSING}×",
+        ours <= MAX_TIMES_PARSING * peer,
     )
 
 

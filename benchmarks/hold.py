@@ -27,7 +27,7 @@ from benchmarks.rig import (
 from tests.support.servers import ADMIN, ROOTS, Server
 
 SATELLITES, ACTIVATIONS, PAUSE = 5, 30, 0.005
-LONGEST_WAIT_MS = 150
+MAX_WAIT_MS = 150
 
 
 class Read(NamedTuple):
@@ -91,7 +91,7 @@ def main() -> bool:
     print(f"With {ACTIVATIONS}: {len(busy):,} reads, the longest {max(longest) / peer:.1f}× that")
     print(f"The longest wait in the median activation: {median(longest):.0f} ms")
     verdicts = [
-        at_most("The longest wait of all", max(longest), LONGEST_WAIT_MS, " ms"),
+        at_most("The longest wait of all", max(longest), MAX_WAIT_MS, " ms"),
         at_most("Failed reads", sum(read.version is None for read in busy), 0),
     ]
     return all(verdicts)

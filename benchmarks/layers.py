@@ -25,7 +25,7 @@ from graphium.errors import NotFound, TooLarge, Unavailable
 from graphium.layers.limits import DEFAULT
 from tests.support.servers import Server, eventually
 
-MOST_MIB = 2048
+MAX_MIB = 2048
 ORDINARY_ROWS = 1_500_000
 ACROSS_ANDORRA = [(1.4913, 42.4637), (1.7333, 42.5427)]
 
@@ -61,7 +61,7 @@ def main() -> bool:
                     server.client.route(GRAPH, ACROSS_ANDORRA, criteria="current_duration")
             print(f"{name}, with routes, in {time.perf_counter() - start:.0f} s")
             for role, peaks in (("central", one), ("satellite", other)):
-                holds.append(at_most(f"  The {role}", peaks.total / 2**30, MOST_MIB / 1024, " GiB"))
+                holds.append(at_most(f"  The {role}", peaks.total / 2**30, MAX_MIB / 1024, " GiB"))
 
         with step("No layers", 0):
             pass

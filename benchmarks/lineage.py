@@ -107,7 +107,7 @@ def speed(folder: Path) -> bool:
         "carrying": cpu_seconds(lambda: carry(layer, lineage)),
     }
     converting = cpu_seconds(lambda: convert([source], folder / "converted.parquet"))
-    print(diff.summary.but(classes=[]))
+    print(diff.summary.replace(classes=[]))
     print(", ".join(f"{name} {each:.2f} s" for name, each in seconds.items()))
     print(f"Converting takes {converting:.2f} s")
     print(

@@ -22,25 +22,25 @@ from graphium.conversion import write_graph
 from graphium.errors import RolloutFailed
 from graphium.fleet.member_state import vote
 from graphium.fleet.messages import (
-    LONGEST_WAIT,
+    MAX_WAIT,
     Answer,
     Identity,
     Joining,
     Phase,
     Plan,
+    Readiness,
     Report,
-    Standing,
 )
 from graphium.models.base import Model
 from tests.support.random_graphs import random_graph, stream_of
 from tests.support.servers import ROOTS, SUBSCRIBER, Server, eventually
 
 SIZES, ACTIVATIONS = (125, 250, 500), 5
-LONGEST_CHECK = 1.0
+MAX_CHECK = 1.0
 """Members take up to so many seconds to verify a version, so their votes do not come at once."""
 
-MOST_GROWTH_PER_MEMBER = 1.25
-MOST_IDLE_PERCENT = 5
+MAX_GROWTH_PER_MEMBER = 1.25
+MAX_IDLE_PERCENT = 5
 
 _LOGIN = authorization(SUBSCRIBER)
 
@@ -68,16 +68,16 @@ class Member:
         run, heard, checked = secrets.token_hex(8), 0, None
         for number in count(1):
             checking = plan.phase is Phase.CHECK and checked != plan.activation
-            standing = Standing(
+            readiness = Readiness(
                 epoch=plan.epoch,
                 tag=plan.tag,
                 vote=vote(plan, plan.keep, (), checked),
                 ready=list(plan.keep),
             )
-            wait = self._random.uniform(0, LONGEST_CHECK) if checking else LONGEST_WAIT
+            wait = self._random.uniform(0, MAX_CHECK) if checking else MAX_WAIT
             report = Report(
                 identity=Identity(name=self._who.name, group=self._who.group),
-                standing=standing,
+                readiness=readiness,
                 run=run,
                 number=number,
                 heard=heard,
@@ -124,8 +124,8 @@ def measure(central: Server, size: int) -> Cost:
 def idle_percent(central: Server) -> float:
     """Watch for as long as a sync is kept open, so that every member renews once."""
     used = cpu_seconds(central)
-    time.sleep(LONGEST_WAIT)
-    return 100 * (cpu_seconds(central) - used) / LONGEST_WAIT
+    time.sleep(MAX_WAIT)
+    return 100 * (cpu_seconds(central) - used) / MAX_WAIT
 
 
 async def grow(central: Server) -> dict[int, Cost]:
@@ -160,8 +160,8 @@ def main(database_url: str | None = None) -> bool:
     few, many = SIZES[0], SIZES[-1]
     growth = (costs[many].activation_cpu / many) / (costs[few].activation_cpu / few)
     verdicts = [
-        at_most(f"CPU per member, {many} over {few}", growth, MOST_GROWTH_PER_MEMBER, "×"),
-        at_most(f"Idle with {many}, of a core", costs[many].idle_percent, MOST_IDLE_PERCENT, "%"),
+        at_most(f"CPU per member, {many} over {few}", growth, MAX_GROWTH_PER_MEMBER, "×"),
+        at_most(f"Idle with {many}, of a core", costs[many].idle_percent, MAX_IDLE_PERCENT, "%"),
     ]
     return all(verdicts)
 

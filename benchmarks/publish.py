@@ -19,7 +19,7 @@ from benchmarks.rig import GRAPH, central_with_two_versions, cpu_seconds, tempor
 from tests.support.servers import Server, Site
 
 ROUNDS = 3
-MOST_TIMES_CONVERTING = 0.5
+MAX_TIMES_CONVERTING = 0.5
 
 
 class Times(NamedTuple):
@@ -74,7 +74,7 @@ def main() -> bool:
     ):
         print(f"Publishing {how}: {times.wall:.2f} s, with {times.cpu:.2f} s of CPU")
         holds.append(
-            at_most("  over converting", times.wall / peer.wall, MOST_TIMES_CONVERTING, "×")
+            at_most("  over converting", times.wall / peer.wall, MAX_TIMES_CONVERTING, "×")
         )
     return all(holds)
 

@@ -33,7 +33,7 @@ TOLERANCE = 0.005
 LEAST_PERCENT_AGREEING = 97
 
 ACROSS_MALTA = [(14.3296, 35.9868), (14.5355, 35.8195)]  # Ċirkewwa to Birżebbuġa
-MOST_TIMES_VALHALLA = 3
+MAX_TIMES_VALHALLA = 3
 
 
 def street_points(extract: Path) -> list[tuple[float, float]]:
@@ -90,7 +90,7 @@ def race(router: Router, valhalla: Valhalla) -> bool:
         ask = partial(router.route, ACROSS_MALTA, criterion=criterion)
         ours = milliseconds(ask)
         what = f"Across Malta by {criterion}, {ours:.1f} ms over Valhalla's {theirs:.1f} ms"
-        holds &= at_most(what, ours / theirs, MOST_TIMES_VALHALLA, "×")
+        holds &= at_most(what, ours / theirs, MAX_TIMES_VALHALLA, "×")
     return holds
 
 

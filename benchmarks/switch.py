@@ -18,7 +18,7 @@ from benchmarks.rig import GRAPH, central_with_two_versions, segment_ids, tempor
 from tests.support.servers import Server, eventually
 
 SWITCHES, IDS = 7, 2000
-MOST_GROWTH_PERCENT = 10
+MAX_GROWTH_PERCENT = 10
 
 
 @dataclass
@@ -78,7 +78,7 @@ def main() -> bool:
     print(f"Private memory: {before / 1e6:.1f} MB before, {after / 1e6:.1f} MB after")
     print(f"The process that prepares a version has up to {peaks.children / 1e6:.0f} MB")
     growth = 100 * (max(peaks.server, after) / before - 1)
-    return at_most("Growth at the peak", growth, MOST_GROWTH_PERCENT, "%")
+    return at_most("Growth at the peak", growth, MAX_GROWTH_PERCENT, "%")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,8 @@ from tests.support.servers import Server
 from tests.tiles.decoding import tile_at
 
 ZOOMS, POINTS, PEER_ZOOM, WARM_ROUNDS = range(0, 17, 2), 20, 12, 10
-MOST_TIMES_PEER = 1
-MOST_WARM_SHARE = 0.1
+MAX_TIMES_PEER = 1
+MAX_WARM_SHARE = 0.1
 VERSION = f"graphs/{GRAPH}/versions/v1"
 
 
@@ -65,9 +65,9 @@ def main() -> bool:
     return at_most(
         f"A cold tile's CPU time at zoom {PEER_ZOOM}, over its box as JSON",
         against_peer,
-        MOST_TIMES_PEER,
+        MAX_TIMES_PEER,
         "×",
-    ) & at_most("A warm tile's, over a cold one's", against_cold, MOST_WARM_SHARE, "×")
+    ) & at_most("A warm tile's, over a cold one's", against_cold, MAX_WARM_SHARE, "×")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ from fastapi import FastAPI
 
 from central_server.central import Central
 from central_server.console.pages import console_pages
-from central_server.layers.compaction import Upkeep
-from central_server.metrics import figures
+from central_server.layers.compaction import Compactor
+from central_server.metrics import collect_metrics
 from central_server.routes.attachments import attachment_download_routes, attachment_routes
 from central_server.routes.backups import backup_routes
 from central_server.routes.checks import check_setting_routes, verdict_routes
@@ -57,7 +57,7 @@ def central_app(settings: CentralSettings) -> FastAPI:
 
     def start() -> None:
         central.start()
-        central.life.repeat("Keeping the layers' log short", Upkeep(central).step)
+        central.worker.repeat("Keeping the layers' log short", Compactor(central).step)
 
     return create_app(
         Server(
@@ -65,11 +65,11 @@ def central_app(settings: CentralSettings) -> FastAPI:
             root=ROOT,
             settings=settings,
             catalog=central.catalog,
-            library=central,
-            life=central.life,
+            source=central,
+            worker=central.worker,
             start=start,
             describe=central.describe,
-            figures=lambda: figures(central),
+            collect_metrics=lambda: collect_metrics(central),
             pages=console_pages(settings.base_map),
             routers=[router(central) for router in routes],
         )

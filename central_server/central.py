@@ -14,18 +14,18 @@ from central_server.derived.layers import Layers
 from central_server.derived.lineages import Lineages
 from central_server.fleet.members import expire_leases
 from central_server.fleet.syncs import Syncs
-from central_server.jobs.runner import Workshop
+from central_server.jobs.runner import JobRunner
 from central_server.settings import CentralSettings
 from graphium.catalog import tables
 from graphium.catalog.database import Catalog
 from graphium.errors import Unavailable
 from graphium.events import Offer, Offers
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.models.api import Job, ServerStatus
 from graphium.models.versions import Metadata
 from graphium.server.settings import reveal
 from graphium.server.versions import Segments, Version
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 from graphium.store.files import open_files
 from graphium.store.folders import sweep
 
@@ -35,25 +35,27 @@ _READY_SECONDS = 3
 class Central:
     def __init__(self, settings: CentralSettings) -> None:
         self.settings = settings
-        self.life = Life()
+        self.worker = Worker()
         self.catalog = Catalog.of(settings.data, reveal(settings.database_url))
         self.files = open_files(settings.data, settings.storage_url)
         self.graphs = Graphs(self.catalog, settings.timing)
-        self.syncs = Syncs(self.graphs, self.life)
-        self.cache = Cache(settings.data, self.files, self.life)
-        self.lineages = Lineages(settings.data, self.cache, self.life)
-        self.comparisons = Comparisons(settings.data / "work", self.cache, self.lineages, self.life)
+        self.syncs = Syncs(self.graphs, self.worker)
+        self.cache = Cache(settings.data, self.files, self.worker)
+        self.lineages = Lineages(settings.data, self.cache, self.worker)
+        self.comparisons = Comparisons(
+            settings.data / "work", self.cache, self.lineages, self.worker
+        )
         self.layers = Layers(settings.data, self.graphs, self.files, self.cache, self.lineages)
-        self.workshop = Workshop(self.graphs, self.files, settings.data / "work", self.life)
+        self.job_runner = JobRunner(self.graphs, self.files, settings.data / "work", self.worker)
 
     def start(self) -> None:
-        self.life.repeat("Watching the catalog", self.graphs.watch)
-        self.life.repeat("Ending leases", lambda: expire_leases(self.graphs))
-        self.life.repeat("Cleaning up", self._clean_up)
-        self.life.repeat("Deleting unused files", self._delete_files)
-        self.life.repeat("Forgetting old jobs", self._forget_old_jobs)
-        self.life.repeat("Closing deleted files", self.cache.shelf.tidy)
-        self.life.repeat("Closing deleted layers", self.layers.ledgers.tidy)
+        self.worker.repeat("Watching the catalog", self.graphs.watch)
+        self.worker.repeat("Ending leases", lambda: expire_leases(self.graphs))
+        self.worker.repeat("Cleaning up", self._clean_up)
+        self.worker.repeat("Deleting unused files", self._delete_files)
+        self.worker.repeat("Forgetting old jobs", self._forget_old_jobs)
+        self.worker.repeat("Closing deleted files", self.cache.open_copies.tidy)
+        self.worker.repeat("Closing deleted layers", self.layers.layer_stores.tidy)
 
     async def describe(self) -> ServerStatus:
         imports = sum(job.kind == jobs.IMPORT for job in await self.running_jobs())
@@ -64,7 +66,9 @@ class Central:
 
     async def stored(self, sha256: str) -> Path:
         """Return a stored file. From S3 it comes once, however many ask meanwhile."""
-        return await self.life.once(sha256, lambda: asyncio.to_thread(self.files.fetch, sha256))
+        return await self.worker.single_flight(
+            sha256, lambda: asyncio.to_thread(self.files.fetch, sha256)
+        )
 
     async def names(self) -> dict[str, str]:
         rows = await self.catalog.peek("SELECT name, graph FROM views")
@@ -93,7 +97,7 @@ class Central:
         assert version.manifest
         return await self.cache.segments(version.manifest.graph_part)
 
-    async def ledger(self, version: Version) -> Ledger:
+    async def layer_store(self, version: Version) -> LayerStore:
         name, metadata = version.metadata.graph_name, version.metadata
         graph = await self.graphs.get(name)
         if graph.versions[metadata.version].id != metadata.id:
@@ -109,7 +113,9 @@ class Central:
         """A catalog that can only be read is not enough, since syncs write to renew leases."""
         try:
             async with asyncio.timeout(_READY_SECONDS):
-                await self.life.once("ready", lambda: asyncio.to_thread(self._write_nothing))
+                await self.worker.single_flight(
+                    "ready", lambda: asyncio.to_thread(self._write_nothing)
+                )
         except TimeoutError:
             raise Unavailable(f"the catalog has taken no write for {_READY_SECONDS} s") from None
 
@@ -118,7 +124,7 @@ class Central:
             connection.execute(tables.graphs.delete().where(sa.false()))
 
     async def _clean_up(self) -> float:
-        await asyncio.to_thread(lambda: jobs.give_up(self.catalog, sweep(self.workshop.root)))
+        await asyncio.to_thread(lambda: jobs.give_up(self.catalog, sweep(self.job_runner.root)))
         # Listed first: what a job had made by then is named by the graphs, or is of no use.
         made = self.cache.made()
         if not await self.running_jobs():

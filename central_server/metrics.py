@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.utils import floatToGoString
 
 from central_server.catalog import counters, jobs
-from central_server.catalog.snapshot import Graph, load_members
+from central_server.catalog.snapshot import GraphSnapshot, load_members
 from central_server.central import Central
 from graphium.fleet.messages import Phase
 from graphium.fleet.state import Kind
@@ -40,8 +40,8 @@ _MEMBERS: dict[str, tuple[str, Callable[[GroupStatus, MemberStatus], bool]]] = {
 }
 
 
-async def figures(central: Central) -> list[Metric]:
-    def read(graphs: list[Graph]) -> list[Metric]:
+async def collect_metrics(central: Central) -> list[Metric]:
+    def read(graphs: list[GraphSnapshot]) -> list[Metric]:
         with central.catalog.read() as connection:
             members = {graph.name: load_members(connection, graph.name) for graph in graphs}
             totals, running = counters.read(connection), jobs.running(connection)

@@ -77,7 +77,9 @@ def convert(
         at=at,
         progress=progress,
     ) as graph:
-        write_graph(GraphStream(graph.metadata.but(**names), tally.watch(graph.batches)), output)
+        write_graph(
+            GraphStream(graph.metadata.replace(**names), tally.watch(graph.batches)), output
+        )
     findings = list(graph.findings)
     if not keeps_columns and (lost := [name for name in tally.columns if name not in SCHEMA.names]):
         reason = "further column left out, since only Parquet can hold it"
@@ -219,7 +221,7 @@ def _open_finished(
         if bounds is not None or highway_types is not None:
             stream = replace(
                 stream,
-                metadata=stream.metadata.but(segments_count=-1, covered_area=None),
+                metadata=stream.metadata.replace(segments_count=-1, covered_area=None),
                 batches=_selected(path, stream, bounds, highway_types),
             )
         yield stream

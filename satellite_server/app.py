@@ -5,10 +5,10 @@ from fastapi import FastAPI
 from graphium.catalog.database import Catalog
 from graphium.fleet.member_state import Start
 from graphium.models.api import ServerStatus
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 from graphium.web.app import Server, create_app
 from satellite_server.routes import listing_routes, subscription_routes
-from satellite_server.serving import SatelliteLibrary
+from satellite_server.serving import ServedVersions
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import Subscriptions
 from satellite_server.sync.syncer import Syncer
@@ -17,13 +17,17 @@ ROOT = "/graphium-satellite-server/api"
 
 
 def satellite_app(settings: SatelliteSettings, start: Start) -> FastAPI:
-    life, catalog, subscriptions = Life(), Catalog.of(settings.data), Subscriptions(settings.data)
-    library = SatelliteLibrary(settings, start, subscriptions, life)
+    worker, catalog, subscriptions = (
+        Worker(),
+        Catalog.of(settings.data),
+        Subscriptions(settings.data),
+    )
+    source = ServedVersions(settings, start, subscriptions, worker)
 
     def begin() -> None:
-        life.spawn(Syncer(settings, start, subscriptions, life).run())
-        life.repeat("Closing deleted files", library.shelf.tidy)
-        life.repeat("Closing deleted layers", library.ledgers.tidy)
+        worker.spawn(Syncer(settings, start, subscriptions, worker).run())
+        worker.repeat("Closing deleted files", source.open_copies.tidy)
+        worker.repeat("Closing deleted layers", source.layer_stores.tidy)
 
     async def describe() -> ServerStatus:
         return ServerStatus(server_name=settings.name, role="satellite")
@@ -34,13 +38,13 @@ def satellite_app(settings: SatelliteSettings, start: Start) -> FastAPI:
             root=ROOT,
             settings=settings,
             catalog=catalog,
-            library=library,
-            life=life,
+            source=source,
+            worker=worker,
             start=begin,
             describe=describe,
             routers=[
                 subscription_routes(subscriptions, catalog),
-                listing_routes(subscriptions, library),
+                listing_routes(subscriptions, source),
             ],
         )
     )

@@ -16,13 +16,13 @@ from satellite_server.subscriptions import Subscription
 
 M = TypeVar("M", bound=Model)
 
-_PATIENCE = 10
+_TIMEOUT = 10
 """The seconds to wait for an answer that should come at once."""
-_DOWNLOAD_PATIENCE = 120  # a replica may first have to fetch the file from S3
+_DOWNLOAD_TIMEOUT = 120  # a replica may first have to fetch the file from S3
 _BLOCK = 1 << 20
 
 
-class Uplink:
+class CentralClient:
     def __init__(self, subscription: Subscription) -> None:
         self._root, self._group = subscription.url, subscription.group
         user, password = subscription.user, subscription.password or ""
@@ -30,7 +30,7 @@ class Uplink:
             base_url=f"{self._root}/graphs/{subscription.central_graph}",
             auth=(user, password) if user else None,
             headers={"Accept-Encoding": "identity"},
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
             trust_env=uses_environment(self._root),
         )
 
@@ -45,7 +45,7 @@ class Uplink:
 
     async def sync(self, member: str, report: Report) -> Answer:
         path, body = f"members/{member}/sync", report.model_dump(exclude_none=True)
-        return await self._call(Answer, "POST", path, json=body, timeout=report.wait + _PATIENCE)
+        return await self._call(Answer, "POST", path, json=body, timeout=report.wait + _TIMEOUT)
 
     async def leave(self, member: str) -> None:
         with reaching(self._root):
@@ -74,7 +74,7 @@ class Uplink:
     async def upload_records(self, member: str, message: bytes) -> None:
         with reaching(self._root):
             path = f"members/{member}/records"
-            response = await self._http.put(path, content=message, timeout=_DOWNLOAD_PATIENCE)
+            response = await self._http.put(path, content=message, timeout=_DOWNLOAD_TIMEOUT)
         require_success(response, self._root)
 
     async def _call(self, kind: type[M], method: str, path: str, **options: Any) -> M:
@@ -89,7 +89,7 @@ class Uplink:
         """Append to `path` what it lacks. The caller verifies the result."""
         with reaching(self._root), path.open("ab") as file:
             headers = {"Range": f"bytes={file.tell()}-"} if file.tell() else {}
-            request = self._http.stream("GET", source, headers=headers, timeout=_DOWNLOAD_PATIENCE)
+            request = self._http.stream("GET", source, headers=headers, timeout=_DOWNLOAD_TIMEOUT)
             async with request as response:
                 if response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
                     return  # nothing is lacking

@@ -36,14 +36,14 @@ class Failures:
         self._retries.clear()
 
 
-async def rest(wake: asyncio.Event) -> None:
+async def wait_for_wake(wake: asyncio.Event) -> None:
     """Wait to be woken, or until it is time to look at the disk and the clock again."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_LOOK_SECONDS):
             await wake.wait()
 
 
-async def to_the_end(write: Callable[..., object], *arguments: object) -> None:
+async def shielded(write: Callable[..., object], *arguments: object) -> None:
     """Write in a thread. If this is cancelled, the write ends before another can begin."""
     writing = asyncio.ensure_future(asyncio.to_thread(write, *arguments))
     try:

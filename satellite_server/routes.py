@@ -19,9 +19,9 @@ from graphium.net.http import api_root
 from graphium.server.settings import reveal
 from graphium.web.authorization import Caller, guarded
 from graphium.web.java.aliases import FormRoute
-from satellite_server.central_client import Uplink
-from satellite_server.serving import SatelliteLibrary
-from satellite_server.subscriptions import Entry, Subscription, Subscriptions, taken
+from satellite_server.central_client import CentralClient
+from satellite_server.serving import ServedVersions
+from satellite_server.subscriptions import Subscription, Subscriptions, SubscriptionState, taken
 from satellite_server.sync.syncer import leave
 
 _WAIT_FOR_JOIN = 5
@@ -76,7 +76,7 @@ def subscription_routes(subscriptions: Subscriptions, catalog: Catalog) -> APIRo
         await asyncio.to_thread(record, caller.name, "subscribe", subscription)
         with suppress(TimeoutError):  # a large graph's download goes on without the request
             async with asyncio.timeout(_WAIT_FOR_JOIN):
-                while subscriptions.get(graph).holding.plan is None:  # noqa: ASYNC110
+                while subscriptions.get(graph).member_state.plan is None:  # noqa: ASYNC110
                     await asyncio.sleep(0.02)
         return f"Subscription for {graph} and server {servername} successful"
 
@@ -85,19 +85,19 @@ def subscription_routes(subscriptions: Subscriptions, catalog: Catalog) -> APIRo
         """Stop serving a graph and delete its files. The central is told as soon as can be."""
         entry = await asyncio.to_thread(subscriptions.remove, graph, servername)
         await asyncio.to_thread(record, caller.name, "unsubscribe", entry.subscription)
-        await leave(subscriptions, entry.subscription, entry.holding.member)
+        await leave(subscriptions, entry.subscription, entry.member_state.member)
         return "unsubscription successful"
 
     return router
 
 
-def listing_routes(subscriptions: Subscriptions, library: SatelliteLibrary) -> APIRouter:
+def listing_routes(subscriptions: Subscriptions, source: ServedVersions) -> APIRouter:
     router = guarded(Role.READER, "Subscriptions")
 
-    def describe(entry: Entry) -> SubscriptionStatus:
+    def describe(entry: SubscriptionState) -> SubscriptionStatus:
         subscription, current, problems = entry.subscription, None, [entry.problem]
         try:
-            current = library.current(subscription.graph).metadata.version
+            current = source.current(subscription.graph).metadata.version
         except GraphiumError as error:
             problems.append(None if isinstance(error, NotFound) else str(error))
         return SubscriptionStatus(
@@ -107,12 +107,14 @@ def listing_routes(subscriptions: Subscriptions, library: SatelliteLibrary) -> A
             timestamp=entry.since,
             subscription_group_name=subscription.group,
             central_graph=subscription.central_graph,
-            member=entry.holding.member,
+            member=entry.member_state.member,
             current=current,
             problem="; ".join(filter(None, problems)) or None,
         )
 
-    def listed(entries: Iterable[Entry], server: str | None) -> list[SubscriptionStatus]:
+    def listed(
+        entries: Iterable[SubscriptionState], server: str | None
+    ) -> list[SubscriptionStatus]:
         found = [describe(e) for e in entries if server in (None, e.subscription.server_name)]
         if not found:
             raise NotFound("there are no such subscriptions")
@@ -144,8 +146,8 @@ def listing_routes(subscriptions: Subscriptions, library: SatelliteLibrary) -> A
 
 async def _require_accepted(subscription: Subscription) -> None:
     try:
-        async with aclosing(Uplink(subscription)) as uplink:
-            await uplink.preview()
+        async with aclosing(CentralClient(subscription)) as client:
+            await client.preview()
     except Unreachable:
         raise
     except GraphiumError as error:

@@ -11,21 +11,21 @@ import pyarrow as pa
 from graphium.errors import Conflict, NotFound, Unavailable
 from graphium.events import Offer, Offers
 from graphium.fleet.member_state import Start, current_version
-from graphium.layers.lsm import Ledger, Ledgers
+from graphium.layers.lsm import LayerStore, OpenLayerStores
 from graphium.models.versions import CURRENT, Metadata, State
-from graphium.server.versions import Segments, Shelf, Version
-from graphium.server.worker import Life
+from graphium.server.versions import OpenCopies, Segments, Version
+from graphium.server.worker import Worker
 from graphium.store.folders import Stamp
 from graphium.store.steps import LARGE_PART
 from satellite_server.clock import now
 from satellite_server.lineages import Lineages
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import (
-    Entry,
     Subscriptions,
+    SubscriptionState,
     copy_path,
-    ledger_name,
-    ledgers_path,
+    layers_path,
+    store_name,
 )
 
 _LOOK_SECONDS = 0.003
@@ -35,21 +35,25 @@ _LOOK_SECONDS = 0.003
 class _Held(Version):
     copy: Path
     verified: Stamp | None
-    ledger: Path | None
+    layer_store: Path | None
     is_live: bool
     """Whether the satellite follows its layers."""
 
 
-class SatelliteLibrary:
+class ServedVersions:
     def __init__(
-        self, settings: SatelliteSettings, start: Start, subscriptions: Subscriptions, life: Life
+        self,
+        settings: SatelliteSettings,
+        start: Start,
+        subscriptions: Subscriptions,
+        worker: Worker,
     ):
-        self.shelf, self.ledgers = Shelf(), Ledgers()
+        self.open_copies, self.layer_stores = OpenCopies(), OpenLayerStores()
         self._settings = settings
         self._start = start
-        self._lineages = Lineages(settings.data / "work", life)
+        self._lineages = Lineages(settings.data / "work", worker)
         self._subscriptions = subscriptions
-        self._held: dict[str, tuple[Entry, dict[str, _Held]]] = {}
+        self._held: dict[str, tuple[SubscriptionState, dict[str, _Held]]] = {}
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def names(self) -> dict[str, str]:
@@ -77,7 +81,7 @@ class SatelliteLibrary:
         entry = self._subscriptions.get(graph)
         if found := self._versions(entry).get(version):
             return found
-        if entry.holding.plan is None:
+        if entry.member_state.plan is None:
             raise Unavailable("the satellite has not joined its group yet")
         raise NotFound(f"version {version[:100]} of {graph} is not published to this satellite")
 
@@ -85,9 +89,9 @@ class SatelliteLibrary:
         assert isinstance(version, _Held)
         return self._open(version)
 
-    async def ledger(self, version: Version) -> Ledger:
+    async def layer_store(self, version: Version) -> LayerStore:
         assert isinstance(version, _Held)
-        return self._open_ledger(version)
+        return self._open_layer_store(version)
 
     async def lineage(self, old: Version, new: Version) -> pa.Table:
         paths = [(await self.segments(version)).unpacked.path for version in (old, new)]
@@ -99,7 +103,7 @@ class SatelliteLibrary:
         if not graphs:
             raise Unavailable("the satellite has no subscription")
         for graph in graphs:
-            plan = self._subscriptions.get(graph).holding.plan
+            plan = self._subscriptions.get(graph).member_state.plan
             if plan and plan.activation:  # a hold is brief, so wait for its end
                 await self._through_gate(graph)
             else:
@@ -108,10 +112,10 @@ class SatelliteLibrary:
     def current(self, graph: str) -> Version:
         """Return the current version if the gate is open at this instant."""
         entry = self._subscriptions.get(graph)
-        version = self._versions(entry)[current_version(entry.holding, self._start, now())]
+        version = self._versions(entry)[current_version(entry.member_state, self._start, now())]
         self._open(version)
-        if version.ledger:
-            self._open_ledger(version)
+        if version.layer_store:
+            self._open_layer_store(version)
         return version
 
     async def _through_gate(self, graph: str) -> Version:
@@ -130,42 +134,42 @@ class SatelliteLibrary:
             return self.current(graph)
 
     def _open(self, version: _Held) -> Segments:
-        if segments := self.shelf.open(version.copy, version.verified):
+        if segments := self.open_copies.open(version.copy, version.verified):
             return segments
         raise Unavailable(
             f"the satellite does not hold version {version.metadata.version} intact yet"
         )
 
-    def _open_ledger(self, version: _Held) -> Ledger:
+    def _open_layer_store(self, version: _Held) -> LayerStore:
         name = version.metadata.version
-        if version.ledger is None and not version.is_live:
+        if version.layer_store is None and not version.is_live:
             raise Conflict(
                 f"this satellite does not keep the layers of version {name}: ask the central"
             )
-        if version.ledger and (ledger := self.ledgers.get(version.ledger)):
-            return ledger
+        if version.layer_store and (store := self.layer_stores.get(version.layer_store)):
+            return store
         raise Unavailable(f"the satellite does not hold the layers of version {name} intact yet")
 
-    def _versions(self, entry: Entry) -> dict[str, _Held]:
-        graph, plan = entry.subscription.graph, entry.holding.plan
+    def _versions(self, entry: SubscriptionState) -> dict[str, _Held]:
+        graph, plan = entry.subscription.graph, entry.member_state.plan
         known = self._held.get(graph)
         if known and known[0] is entry:
             return known[1]
-        versions, ledgers = {}, ledgers_path(self._settings.data, entry)
+        versions, layer_stores = {}, layers_path(self._settings.data, entry)
         for name, release in (plan.keep if plan else {}).items():
             digest, state = release.manifest.graph_part.digest, release.metadata.state
             if state is not State.ACTIVE and plan and name == plan.next:
                 state = State.ACTIVATING
             elif state is not State.ACTIVE and digest not in entry.verified:
                 state = State.PUBLISH
-            has_ledger = ledger_name(release) in entry.ledgers
+            has_ledger = store_name(release) in entry.layer_stores
             # The current version lacks one only while the graph's first write is on its way.
             is_current = plan is not None and name == plan.current
             versions[name] = _Held(
-                metadata=release.metadata.but(graph_name=graph, state=state),
+                metadata=release.metadata.replace(graph_name=graph, state=state),
                 manifest=release.manifest,
-                has_layers=has_ledger if is_current else bool(entry.ledgers),
-                ledger=ledgers / ledger_name(release) if has_ledger else None,
+                has_layers=has_ledger if is_current else bool(entry.layer_stores),
+                layer_store=layer_stores / store_name(release) if has_ledger else None,
                 is_live=plan is not None and name in plan.live,
                 copy=copy_path(self._settings.data, entry, digest),
                 verified=entry.verified.get(digest),

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from graphium.catalog.database import connect_sqlite
 from graphium.errors import Conflict, NotFound, Unavailable
-from graphium.fleet.member_state import Holding
+from graphium.fleet.member_state import MemberState
 from graphium.fleet.messages import Release
 from graphium.models.base import Model
 from graphium.store.folders import Stamp
@@ -37,40 +37,40 @@ class Subscription(Model):
 
     def is_like(self, other: "Subscription") -> bool:
         """Tell whether one member can serve both."""
-        return self == other.but(password=self.password, server_name=self.server_name)
+        return self == other.replace(password=self.password, server_name=self.server_name)
 
 
-class Entry(Model):
+class SubscriptionState(Model):
     """A subscription and all that has come of it."""
 
     id: str
     """Names the folder of its files."""
     since: int
     subscription: Subscription
-    holding: Holding
+    member_state: MemberState = Field(alias="holding")
     verified: dict[str, Stamp] = Field(default_factory=dict)
     """By digest, the unpacked copies as they were when found intact."""
-    ledgers: list[str] = Field(default_factory=list)
+    layer_stores: list[str] = Field(default_factory=list, alias="ledgers")
     """Those that are kept in step with the central. There are none until the graph has layers."""
-    ledger_protocols: dict[str, int] = Field(default_factory=dict)
+    store_protocols: dict[str, int] = Field(default_factory=dict)
     """By ledger, the protocol for which the central chose its records, if that is above 1."""
     problem: str | None = None
     """Why the central cannot be followed."""
 
 
-def new_holding() -> Holding:
-    return Holding(member=secrets.token_hex(16))
+def new_member_state() -> MemberState:
+    return MemberState(member=secrets.token_hex(16))
 
 
-def copy_path(data: Path, entry: Entry, digest: str) -> Path:
+def copy_path(data: Path, entry: SubscriptionState, digest: str) -> Path:
     return data / "graphs" / entry.id / f"{digest}.arrow"
 
 
-def ledgers_path(data: Path, entry: Entry) -> Path:
+def layers_path(data: Path, entry: SubscriptionState) -> Path:
     return data / "layers" / entry.id
 
 
-def ledger_name(release: Release) -> str:
+def store_name(release: Release) -> str:
     return f"{release.metadata.id}.{release.manifest.graph_part.digest}"
 
 
@@ -82,8 +82,8 @@ class Subscriptions:
         with _translating():
             self._reader, self._writer = connect_sqlite(path), connect_sqlite(path)
             (found,) = self._reader.execute("PRAGMA user_version").fetchone()
-        self._turn = threading.Lock()
-        self._parsed: dict[str, tuple[str, Entry]] = {}
+        self._lock = threading.Lock()
+        self._parsed: dict[str, tuple[str, SubscriptionState]] = {}
         if found > _FORMAT:
             raise Conflict(f"a newer release of Graphium wrote {path}")
         if found == 0:
@@ -91,7 +91,7 @@ class Subscriptions:
                 for statement in [*_TABLES, f"PRAGMA user_version = {_FORMAT}"]:
                     database.execute(statement)
 
-    def get(self, graph: str) -> Entry:
+    def get(self, graph: str) -> SubscriptionState:
         """Read a row afresh. Only parsing it is saved while its revision stays the same."""
         query = "SELECT revision FROM subscriptions WHERE graph = ?"
         known = self._parsed.get(graph)
@@ -99,10 +99,13 @@ class Subscriptions:
             query = "SELECT revision, entry FROM subscriptions WHERE graph = ?"
             if not (rows := self._reader.execute(query, [graph]).fetchall()):
                 raise NotFound(f"this satellite is not subscribed to {graph}")
-            known = self._parsed[graph] = rows[0][0], Entry.model_validate_json(rows[0][1])
+            known = self._parsed[graph] = (
+                rows[0][0],
+                SubscriptionState.model_validate_json(rows[0][1]),
+            )
         return known[1]
 
-    def all(self) -> list[Entry]:
+    def all(self) -> list[SubscriptionState]:
         self._reader.execute("BEGIN")
         try:
             graphs = self._reader.execute("SELECT graph FROM subscriptions ORDER BY 1").fetchall()
@@ -121,7 +124,7 @@ class Subscriptions:
             entry = _find(database, subscription.graph)
             if entry and entry.subscription.is_like(subscription):
                 if entry.subscription != subscription:
-                    _put(database, entry.but(subscription=subscription))
+                    _put(database, entry.replace(subscription=subscription))
                 return
             if entry and not replace:
                 raise taken(entry.subscription)
@@ -130,18 +133,20 @@ class Subscriptions:
             since, id = int(time.time() * 1000), secrets.token_hex(8)
             _put(
                 database,
-                Entry(id=id, since=since, subscription=subscription, holding=new_holding()),
+                SubscriptionState(
+                    id=id, since=since, subscription=subscription, member_state=new_member_state()
+                ),
             )
 
-    def update(self, entry: Entry, **changes: Any) -> None:
+    def update(self, entry: SubscriptionState, **changes: Any) -> None:
         """Store changed fields, unless the subscription has ended."""
         with self._writing() as database:
             stored = _find(database, entry.subscription.graph)
             if stored is None or stored.id != entry.id:
                 raise NotFound("the subscription has ended")
-            _put(database, stored.but(**changes))
+            _put(database, stored.replace(**changes))
 
-    def remove(self, graph: str, server_name: str | None) -> Entry:
+    def remove(self, graph: str, server_name: str | None) -> SubscriptionState:
         """Drop the plan, which closes the gate, and note that the central must be told."""
         with self._writing() as database:
             entry = _find(database, graph)
@@ -163,7 +168,7 @@ class Subscriptions:
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._turn, _translating(), self._writer:
+        with self._lock, _translating(), self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
 
@@ -176,19 +181,19 @@ def taken(subscription: Subscription) -> Conflict:
     )
 
 
-def _find(database: sqlite3.Connection, graph: str) -> Entry | None:
+def _find(database: sqlite3.Connection, graph: str) -> SubscriptionState | None:
     rows = database.execute("SELECT entry FROM subscriptions WHERE graph = ?", [graph]).fetchall()
-    return Entry.model_validate_json(rows[0][0]) if rows else None
+    return SubscriptionState.model_validate_json(rows[0][0]) if rows else None
 
 
-def _put(database: sqlite3.Connection, entry: Entry) -> None:
+def _put(database: sqlite3.Connection, entry: SubscriptionState) -> None:
     row = [entry.subscription.graph, secrets.token_hex(8), entry.to_json()]
     database.execute("INSERT OR REPLACE INTO subscriptions VALUES (?, ?, ?)", row)
 
 
-def _depart(database: sqlite3.Connection, entry: Entry) -> None:
+def _depart(database: sqlite3.Connection, entry: SubscriptionState) -> None:
     database.execute("DELETE FROM subscriptions WHERE graph = ?", [entry.subscription.graph])
-    row = [entry.holding.member, entry.subscription.to_json()]
+    row = [entry.member_state.member, entry.subscription.to_json()]
     database.execute("INSERT INTO departures VALUES (?, ?)", row)
 
 

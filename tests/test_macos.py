@@ -11,7 +11,7 @@ import pytest
 from graphium import errors
 from graphium.catalog.database import connect_sqlite
 from graphium.util import atomic
-from graphium.util.processes import apart
+from graphium.util.processes import run_in_process
 from satellite_server.consumers import commands
 
 
@@ -24,7 +24,7 @@ def groups_of_zombies(monkeypatch):
 
 
 def test_a_child_process_keeps_its_result(groups_of_zombies, tmp_path):
-    assert asyncio.run(apart(callable, tmp_path)) is True
+    assert asyncio.run(run_in_process(callable, tmp_path)) is True
 
 
 def test_a_failed_hook_keeps_its_cause(groups_of_zombies):

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from central_server.catalog.snapshot import Graph, load, unknown
-from central_server.catalog.transaction import Change, change_graph
+from central_server.catalog.snapshot import GraphSnapshot, load, unknown
+from central_server.catalog.transaction import Transaction, change_graph
 from graphium.catalog import audit
 from graphium.catalog.database import Catalog
 from graphium.fleet.state import Timing
@@ -26,11 +26,11 @@ class Graphs:
     def __init__(self, catalog: Catalog, timing: Timing) -> None:
         self.catalog = catalog
         self._timing = timing
-        self._known: dict[str, Graph] = {}
+        self._known: dict[str, GraphSnapshot] = {}
         self._changed: dict[str, asyncio.Event] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def get(self, name: str) -> Graph:
+    async def get(self, name: str) -> GraphSnapshot:
         """Return the graph of a graph's or view's name, as it is at some instant in this call."""
         rows = await self.catalog.peek(_REVISION, name=name)
         graph = await self._at(*rows[0]) if rows else None
@@ -38,7 +38,7 @@ class Graphs:
             raise unknown(name)
         return graph
 
-    async def all(self) -> list[Graph]:
+    async def all(self) -> list[GraphSnapshot]:
         rows = await self.catalog.peek("SELECT name, revision FROM graphs")
         for name in self._known.keys() - {name for name, _ in rows}:  # a view has taken its name
             del self._known[name]
@@ -46,8 +46,8 @@ class Graphs:
         return [await self._at(name, revision) for name, revision in rows]
 
     async def change(
-        self, name: str, account: str, work: Callable[[Change], T], create: bool = False
-    ) -> tuple[T, Graph]:
+        self, name: str, account: str, work: Callable[[Transaction], T], create: bool = False
+    ) -> tuple[T, GraphSnapshot]:
         """Do `work` in a thread, under the graph's lock. Return its result and the new graph."""
         async with self._lock(f"change {name}"):
             result, graph = await asyncio.to_thread(
@@ -63,7 +63,7 @@ class Graphs:
             self._remember(graph)
             return result, graph
 
-    async def after(self, graph: Graph) -> Graph | None:
+    async def after(self, graph: GraphSnapshot) -> GraphSnapshot | None:
         """Wait until this replica knows another state of a graph, or None if it may be gone."""
         while (known := self._known.get(graph.name)) and known.revision == graph.revision:
             await self._changed.setdefault(graph.name, asyncio.Event()).wait()
@@ -80,10 +80,10 @@ class Graphs:
         running = [(graph.name, graph.fleet.activation) for graph in await self.all()]
         for name, activation in running:
             if activation and activation.deadline and activation.deadline <= time.time():
-                await self.change(name, audit.SERVER, Change.review)
+                await self.change(name, audit.SERVER, Transaction.review)
         return _ACTIVATION_PAUSE if any(activation for _, activation in running) else _IDLE_PAUSE
 
-    async def _at(self, name: str, revision: str) -> Graph:
+    async def _at(self, name: str, revision: str) -> GraphSnapshot:
         """Return a graph at a revision that was just read, or at a later one."""
         if (graph := self._known.get(name)) and graph.revision == revision:
             return graph
@@ -94,7 +94,7 @@ class Graphs:
             self._remember(graph)
             return graph
 
-    def _remember(self, graph: Graph) -> None:
+    def _remember(self, graph: GraphSnapshot) -> None:
         """An older state may win this race. That is harmless, as readers compare revisions."""
         known = self._known.get(graph.name)
         if known is None or known.revision != graph.revision:

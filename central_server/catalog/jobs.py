@@ -52,7 +52,9 @@ def finish(connection: sa.Connection, id: str, error: BaseException | None = Non
     """End a running job and return it, or None if it had already ended."""
     if job := find(connection, id):
         state = JobState.FAILED if error else JobState.DONE
-        job = job.but(state=state, step=None, share=None, problem=problem(error) if error else None)
+        job = job.replace(
+            state=state, step=None, share=None, problem=problem(error) if error else None
+        )
         if update(connection, job):
             counters.count_job(connection, job)
             return job
@@ -83,11 +85,15 @@ def forget_old(catalog: Catalog) -> None:
         connection.execute(jobs.delete().where(~_RUNNING, old))
 
 
-def loosen(connection: sa.Connection, manifests: Iterable[Manifest]) -> None:
-    loosen_files(connection, [part.sha256 for each in manifests for part in each.parts.values()])
+def mark_parts_for_cleanup(connection: sa.Connection, manifests: Iterable[Manifest]) -> None:
+    mark_for_cleanup(
+        connection, [part.sha256 for each in manifests for part in each.parts.values()]
+    )
 
 
-def loosen_files(connection: sa.Connection, hashes: Iterable[str], job: str | None = None) -> None:
+def mark_for_cleanup(
+    connection: sa.Connection, hashes: Iterable[str], job: str | None = None
+) -> None:
     """Offer files for clean-up: at once, or when a job that is about to store them has ended."""
     for sha256 in hashes:
         connection.execute(loose_files.insert().values(sha256=sha256, job=job))

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from central_server.catalog import jobs
 from central_server.catalog.snapshot import log_head
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from graphium.catalog.tables import layer_log as log
 from graphium.catalog.tables import origins
 from graphium.errors import Corrupt, TooLarge
@@ -26,8 +26,8 @@ from graphium.store.files import Files
 
 Row = sa.Row[*tuple[Any, ...]]
 
-LARGEST_IN_CATALOG = 1 << 20
-MOST_LAYERS = 100
+MAX_BYTES_IN_CATALOG = 1 << 20
+MAX_LAYERS = 100
 
 _HAS_ROWS = log.c.content.is_not(None) | log.c.sha256.is_not(None)
 
@@ -56,12 +56,12 @@ class Entry:
 
     @property
     def is_file(self) -> bool:
-        return len(self.content) > LARGEST_IN_CATALOG
+        return len(self.content) > MAX_BYTES_IN_CATALOG
 
 
-def append(change: Change, entry: Entry) -> None:
+def append(tx: Transaction, entry: Entry) -> None:
     """Add an entry. If it is a file, that must be in the store."""
-    connection, graph = change.connection, change.graph
+    connection, graph = tx.connection, tx.graph
     own = _of(graph.name, entry.layer)
     base = connection.scalar(
         sa.select(sa.func.max(log.c.seq)).where(own, log.c.kind != Kind.CHANGE)
@@ -72,27 +72,27 @@ def append(change: Change, entry: Entry) -> None:
     elif entry.kind is not Kind.CHANGE:
         superseded = own if entry.kind is Kind.RESET else own & (log.c.seq < base)
         files = sa.select(log.c.sha256).where(superseded, log.c.sha256.is_not(None))
-        jobs.loosen_files(connection, connection.scalars(files).all())
-        held = min((member.log.seq for member in change.members()), default=base)
+        jobs.mark_for_cleanup(connection, connection.scalars(files).all())
+        held = min((member.log.seq for member in tx.members()), default=base)
         connection.execute(log.delete().where(own, log.c.seq < min(base, held)))
         connection.execute(
             log.update().where(superseded, _HAS_ROWS).values(content=None, sha256=None)
         )
-    head = graph.log.following(change.now)
+    head = graph.log.following(tx.now)
     stored = {"sha256": entry.sha256} if entry.is_file else {"content": entry.content}
     row = {"graph": graph.name, "layer": entry.layer, "kind": entry.kind, "count": entry.count}
     connection.execute(log.insert().values(row | stored | head.model_dump()))
-    change.graph = replace(graph, log=head)
+    tx.graph = replace(graph, log=head)
 
 
-def set_origin(change: Change, number: int, origin: Origin) -> None:
-    graph = change.graph
+def set_origin(tx: Transaction, number: int, origin: Origin) -> None:
+    graph = tx.graph
     if graph.origins.get(number) != origin:
         this = (origins.c.graph == graph.name) & (origins.c.number == number)
-        change.connection.execute(origins.delete().where(this))
+        tx.connection.execute(origins.delete().where(this))
         row = {"graph": graph.name, "number": number, "origin": origin.to_json()}
-        change.connection.execute(origins.insert().values(row))
-        change.graph = replace(graph, origins=graph.origins | {number: origin})
+        tx.connection.execute(origins.insert().values(row))
+        tx.graph = replace(graph, origins=graph.origins | {number: origin})
 
 
 def last_write(connection: sa.Connection, graph: str, layer: str) -> int:
@@ -181,5 +181,5 @@ def _require_room(connection: sa.Connection, graph: str) -> None:
     """A deleted layer has no entry with rows, so it does not count."""
     filled = (log.c["count"] > 0) & _HAS_ROWS
     layers = sa.select(sa.func.count(log.c.layer.distinct())).where(log.c.graph == graph, filled)
-    if (connection.scalar(layers) or 0) >= MOST_LAYERS:
-        raise TooLarge(f"a graph can have at most {MOST_LAYERS} layers")
+    if (connection.scalar(layers) or 0) >= MAX_LAYERS:
+        raise TooLarge(f"a graph can have at most {MAX_LAYERS} layers")

@@ -21,7 +21,7 @@ M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
-class Graph:
+class GraphSnapshot:
     name: str
     revision: str
     fleet: Fleet
@@ -70,9 +70,12 @@ class Graph:
         """Return a version as readers of a view see it."""
         key = view, self.resolve(version)
         if key not in self._made:
-            metadata, content = self.versions[key[1]].but(graph_name=view), self.contents.get(key)
+            metadata, content = (
+                self.versions[key[1]].replace(graph_name=view),
+                self.contents.get(key),
+            )
             if content:
-                metadata = metadata.but(
+                metadata = metadata.replace(
                     state=self.fleet.state_of(key[1]),
                     segments_count=content.segments_count,
                     connections_count=content.connections_count,
@@ -87,20 +90,20 @@ class Graph:
 
         def release(name: str) -> Release:
             """A canary's versions are active and closed by its own history."""
-            metadata = self.version(member.view, name).metadata.but(state=State.SYNCHRONIZED)
+            metadata = self.version(member.view, name).metadata.replace(state=State.SYNCHRONIZED)
             if group.current and name in group.history:
                 valid_to = metadata.valid_to
                 if name != group.current:
                     valid_to = valid_to or self.versions[group.current].valid_from
                 elif name != self.fleet.central.current:
                     valid_to = None
-                metadata = metadata.but(state=State.ACTIVE, valid_to=valid_to)
+                metadata = metadata.replace(state=State.ACTIVE, valid_to=valid_to)
             return Release(metadata=metadata, manifest=self.contents[member.view, name].manifest)
 
-        return plan_for(self.fleet, member, release).but(log=self.log)
+        return plan_for(self.fleet, member, release).replace(log=self.log)
 
 
-def load(connection: sa.Connection, name: str) -> Graph:
+def load(connection: sa.Connection, name: str) -> GraphSnapshot:
     graphs, views, versions, contents = (
         tables.graphs,
         tables.views,
@@ -117,7 +120,7 @@ def load(connection: sa.Connection, name: str) -> Graph:
     origins = sa.select(tables.origins).where(tables.origins.c.graph == name)
     found_views = [parse(View, text) for text in connection.scalars(view_texts)]
     found_versions = [parse(Metadata, text) for text in connection.scalars(version_texts)]
-    return Graph(
+    return GraphSnapshot(
         name=name,
         revision=row.revision,
         fleet=Fleet.model_validate_json(row.fleet),

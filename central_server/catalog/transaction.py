@@ -9,7 +9,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from central_server.catalog import counters, jobs
-from central_server.catalog.snapshot import Graph, load, load_members, parse, unknown
+from central_server.catalog.snapshot import GraphSnapshot, load, load_members, parse, unknown
 from graphium.catalog import audit, tables
 from graphium.catalog.database import Catalog
 from graphium.errors import RolloutFailed
@@ -29,10 +29,10 @@ def change_graph(
     name: str,
     account: str,
     timing: Timing,
-    work: Callable[["Change"], T],
-    known: Callable[[str], Graph | None],
+    work: Callable[["Transaction"], T],
+    known: Callable[[str], GraphSnapshot | None],
     create: bool,
-) -> tuple[T, Graph]:
+) -> tuple[T, GraphSnapshot]:
     """Do `work` on the graph that a graph's or view's name stands for. Return it as committed."""
     graphs, views = tables.graphs, tables.views
     lock = (
@@ -52,14 +52,16 @@ def change_graph(
         graph = known(row.name)
         if graph is None or graph.revision != row.revision:
             graph = load(connection, row.name)
-        change = Change(connection, graph, account, timing)
-        return work(change), change.finish()
+        tx = Transaction(connection, graph, account, timing)
+        return work(tx), tx.finish()
 
 
-class Change:
+class Transaction:
     """Everything written through it is committed together, or not at all."""
 
-    def __init__(self, connection: sa.Connection, graph: Graph, account: str, timing: Timing):
+    def __init__(
+        self, connection: sa.Connection, graph: GraphSnapshot, account: str, timing: Timing
+    ):
         self.connection = connection
         self.graph = graph
         """Always shows what this change has written so far."""
@@ -102,7 +104,7 @@ class Change:
         """Have the fleet reviewed before the commit, although no rule has changed it."""
         self._review_due = True
 
-    def finish(self) -> Graph:
+    def finish(self) -> GraphSnapshot:
         if self._review_due and _is_moving(self.fleet):
             self.apply(review(self.fleet, self.members(), self.now, self._timing))
         if self.graph is self._stored:
@@ -187,7 +189,7 @@ class Change:
         table, name = tables.contents, self.graph.name
         before = self.graph.contents[name, version].manifest.parts.values()
         dropped = [part.sha256 for part in before if part not in content.manifest.parts.values()]
-        jobs.loosen_files(self.connection, dropped)
+        jobs.mark_for_cleanup(self.connection, dropped)
         row = (table.c.graph == name) & (table.c.view == name) & (table.c.version == version)
         self.connection.execute(table.update().where(row).values(content=content.to_json()))
         self.graph = replace(self.graph, contents=self.graph.contents | {(name, version): content})
@@ -197,7 +199,7 @@ class Change:
         table, kept = tables.contents, {}
         for key, content in self.graph.contents.items():
             if key[0] == view or key[1] == version:
-                jobs.loosen(self.connection, [content.manifest])
+                jobs.mark_parts_for_cleanup(self.connection, [content.manifest])
             else:
                 kept[key] = content
         chosen = table.c.view == view if view else table.c.version == version
@@ -208,7 +210,9 @@ class Change:
         published = version in self.fleet.states
         self.apply(requests.withdraw(self.fleet, version))
         self.drop_contents(version=version)
-        self.save_version(self.graph.versions[version].but(state=State.DELETED), retired=published)
+        self.save_version(
+            self.graph.versions[version].replace(state=State.DELETED), retired=published
+        )
         self.record("delete", version, detail)
 
     def hide_version(self, version: str) -> None:
@@ -246,7 +250,7 @@ class Change:
     def _hand_over(self, before: Fleet, successor: Metadata) -> None:
         """Open the period of the central's new version, and close that of the one before."""
         if before.states.get(successor.version) is State.ACTIVE:
-            self.save_version(successor.but(valid_to=None))
+            self.save_version(successor.replace(valid_to=None))
         if self.fleet.states.get(before.central.current or "") is State.ACTIVE:
             ended = self.graph.versions[before.central.current or ""]
             in_order = successor.valid_from > ended.valid_from
@@ -255,7 +259,7 @@ class Change:
                 if in_order
                 else max(int(self.now * 1000), ended.valid_from + 1)
             )
-            self.save_version(ended.but(valid_to=min(end, ended.valid_to or end)))
+            self.save_version(ended.replace(valid_to=min(end, ended.valid_to or end)))
 
 
 def _is_moving(fleet: Fleet) -> bool:
@@ -268,8 +272,8 @@ def _create(connection: sa.Connection, name: str) -> None:
         with connection.begin_nested():
             row = {"name": name, "revision": secrets.token_hex(8), "fleet": "{}"}
             connection.execute(tables.graphs.insert().values(row))
-            whole = View(name=name, graph=name).to_json()
-            connection.execute(tables.views.insert().values(name=name, graph=name, view=whole))
+            base = View(name=name, graph=name).to_json()
+            connection.execute(tables.views.insert().values(name=name, graph=name, view=base))
     except sa.exc.IntegrityError:
         return  # another replica was first
     fleet = _tagged(connection, name, Fleet())
@@ -281,4 +285,4 @@ def _create(connection: sa.Connection, name: str) -> None:
 def _tagged(connection: sa.Connection, graph: str, fleet: Fleet) -> Fleet:
     tag = secrets.token_hex(8)
     connection.execute(tables.epochs.insert().values(graph=graph, epoch=fleet.epoch, tag=tag))
-    return fleet.but(tag=tag)
+    return fleet.replace(tag=tag)

@@ -7,15 +7,15 @@ from typing import TypeVar
 from starlette.requests import Request
 
 from central_server.catalog.graph_settings import read_setting, write_setting
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.checks.assessments import (
     FORCE,
     NOTHING_FAILED,
-    Basis,
+    AssessmentKey,
     assess,
-    basis_of,
+    key_of,
     report_of,
     save_admitted,
 )
@@ -44,18 +44,18 @@ class _Unchecked(Model):
 class _Unassessed(Exception):
     """Ends a transaction, so that no lock is held while versions are compared."""
 
-    def __init__(self, graph: Graph, basis: Basis) -> None:
-        self.graph, self.basis = graph, basis
+    def __init__(self, graph: GraphSnapshot, key: AssessmentKey) -> None:
+        self.graph, self.key = graph, key
 
 
-class Gate:
+class Admission:
     """For one request."""
 
     def __init__(self, central: Central, request: Request, force: bool) -> None:
         self._central = central
         self._request = request
         self._force = force
-        self._basis: Basis | None = None
+        self._key: AssessmentKey | None = None
         self._found: Assessment | GraphiumError | None = None
 
     async def around(self, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -64,52 +64,52 @@ class Gate:
             try:
                 return await attempt()
             except _Unassessed as wanted:
-                self._basis, work = wanted.basis, self._assess(wanted.graph, wanted.basis)
-            self._found = await self._central.life.wait(self._request, work)
+                self._key, work = wanted.key, self._assess(wanted.graph, wanted.key)
+            self._found = await self._central.worker.wait(self._request, work)
 
-    def apply(self, change: Change, version: str, fleet: Fleet) -> None:
+    def apply(self, tx: Transaction, version: str, fleet: Fleet) -> None:
         """Take the result of a rule that publishes a version, unless the checks stop it."""
         is_repair = fleet.repairing and fleet.state_of(version) is State.ACTIVATING
-        stored = read_setting(change.connection, change.graph.name, _TOPIC, _Unchecked)
-        used = {name for group in change.fleet.groups.values() for name in group.history}
+        stored = read_setting(tx.connection, tx.graph.name, _TOPIC, _Unchecked)
+        used = {name for group in tx.fleet.groups.values() for name in group.history}
         unchecked = set(stored.versions if stored else ()) - used
-        if (version not in change.fleet.states or version in unchecked) and not is_repair:
-            basis = basis_of(change.connection, change.graph, version)
-            if basis and not (basis.stands_alone and version in unchecked):  # it has passed alone
-                self._admit(change, version, basis)
-            compared = basis and not basis.stands_alone
+        if (version not in tx.fleet.states or version in unchecked) and not is_repair:
+            key = key_of(tx.connection, tx.graph, version)
+            if key and not (key.stands_alone and version in unchecked):  # it has passed alone
+                self._admit(tx, version, key)
+            compared = key and not key.stands_alone
             left = _Unchecked(
                 versions=sorted(unchecked - {version} if compared else unchecked | {version})
             )
-            write_setting(change.connection, change.graph.name, _TOPIC, left)
-        change.apply(fleet)
+            write_setting(tx.connection, tx.graph.name, _TOPIC, left)
+        tx.apply(fleet)
 
-    def _admit(self, change: Change, version: str, basis: Basis) -> None:
-        if basis != self._basis or self._found is None:
-            raise _Unassessed(change.graph, basis)
+    def _admit(self, tx: Transaction, version: str, key: AssessmentKey) -> None:
+        if key != self._key or self._found is None:
+            raise _Unassessed(tx.graph, key)
         if self._force:
-            accept_conflicts(change, version, report_of(change.connection, change.graph, version))
+            accept_conflicts(tx, version, report_of(tx.connection, tx.graph, version))
         if isinstance(self._found, GraphiumError):
             if not self._force:
                 remedy = "try again, or go without them with --force (force=true)"
                 raise type(self._found)(f"the checks could not run: {self._found}; {remedy}")
-            change.record(FORCE, version, f"the checks could not run: {self._found}")
+            tx.record(FORCE, version, f"the checks could not run: {self._found}")
             return
         if self._force:
-            change.record(FORCE, version, "; ".join(_failures(self._found)) or NOTHING_FAILED)
+            tx.record(FORCE, version, "; ".join(_failures(self._found)) or NOTHING_FAILED)
         elif failures := _failures(self._found):
             against = f" against {self._found.against}" if self._found.against else ""
             raise Unprocessable(
                 f"version {version} fails its checks{against}:\n"
                 + "".join(f"  {failure}\n" for failure in failures)
-                + f"For details run: graphium check {change.graph.name} {version}\n"
+                + f"For details run: graphium check {tx.graph.name} {version}\n"
                 "If the change is meant, publish or activate it with --force (force=true)"
             )
-        save_admitted(change, basis, self._found)
+        save_admitted(tx, key, self._found)
 
-    async def _assess(self, graph: Graph, basis: Basis) -> Assessment | GraphiumError:
+    async def _assess(self, graph: GraphSnapshot, key: AssessmentKey) -> Assessment | GraphiumError:
         try:
-            return await assess(self._central, graph, basis)
+            return await assess(self._central, graph, key)
         except Exception as error:  # not even a bug may stand in the way of force
             log.warning("The checks could not run: %s", known(error), exc_info=is_bug(error))
             return known(error)

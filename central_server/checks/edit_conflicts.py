@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from central_server.catalog.graph_settings import read_setting, write_setting
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from graphium.checks.verdicts import Check, Verdict
 from graphium.models.base import Model
 from graphium.models.versions import EDIT_CONFLICT, ImportReport
@@ -32,10 +32,10 @@ def judge_edits(
     return Verdict.measured(check, 100 * len(new) / len(conflicts), limit, message, [])
 
 
-def accept_conflicts(change: Change, version: str, report: ImportReport) -> None:
+def accept_conflicts(tx: Transaction, version: str, report: ImportReport) -> None:
     """The text of a conflict holds its object's state, so a further change is a new conflict."""
     if conflicts := _conflicts(report):
-        connection, graph = change.connection, change.graph.name
+        connection, graph = tx.connection, tx.graph.name
         versions = dict.fromkeys(conflicts, version) | _accepted(connection, graph)
         write_setting(connection, graph, _TOPIC, _Accepted(versions=versions))
 

@@ -7,28 +7,28 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from central_server.catalog.snapshot import Graph
+from central_server.catalog.snapshot import GraphSnapshot
 from graphium.fleet.requests import needed
 from graphium.models.versions import Part
-from graphium.server.versions import Segments, Shelf, verified_stamp
-from graphium.server.worker import Life
+from graphium.server.versions import OpenCopies, Segments, verified_stamp
+from graphium.server.worker import Worker
 from graphium.store import steps
 from graphium.store.files import Files
 from graphium.store.folders import Stamp, scratch, stamp
 from graphium.util.atomic import move
-from graphium.util.processes import apart_if
+from graphium.util.processes import run_in_process_if
 
 _SPARE_SECONDS = 86_400
 """How long to keep what was made for a version that is not in use."""
 
 
 class Cache:
-    def __init__(self, data: Path, files: Files, life: Life) -> None:
-        self.shelf = Shelf()
+    def __init__(self, data: Path, files: Files, worker: Worker) -> None:
+        self.open_copies = OpenCopies()
         self._folder = data / "cache"
         self._work = data / "work"
         self._files = files
-        self._life = life
+        self._worker = worker
         self._verified: dict[str, tuple[Path, Stamp | None]] = {}
         self._turns = asyncio.Semaphore(2)
         self._folder.mkdir(exist_ok=True)
@@ -36,14 +36,16 @@ class Cache:
     async def segments(self, part: Part) -> Segments:
         while True:
             verified = self._verified.get(part.digest)
-            if verified and (segments := self.shelf.open(*verified)):
+            if verified and (segments := self.open_copies.open(*verified)):
                 return segments
-            await self._life.once(self._copy(part), partial(self._verify_or_unpack, part))
+            await self._worker.single_flight(
+                self._copy(part), partial(self._verify_or_unpack, part)
+            )
 
     async def delta(self, old: Part, new: Part) -> Path:
         path = self._folder / f"{old.digest}.{new.digest}.delta"
         if not path.exists():
-            await self._life.once(path, partial(self._write_delta, old, new, path))
+            await self._worker.single_flight(path, partial(self._write_delta, old, new, path))
         return path
 
     def adopt(self, copy: Path, part: Part) -> None:
@@ -55,7 +57,7 @@ class Cache:
     def made(self) -> list[Path]:
         return list(self._folder.iterdir())
 
-    def tidy(self, made: list[Path], graphs: list[Graph]) -> None:
+    def tidy(self, made: list[Path], graphs: list[GraphSnapshot]) -> None:
         """Remove what was made for deleted versions, and after a day for unused ones."""
         retained, in_use = set(), set()
         for graph in graphs:
@@ -94,5 +96,5 @@ class Cache:
         async with self._turns:
             with scratch(self._work) as folder:
                 step = partial(write, folder / path.name)
-                await apart_if(of.size > steps.LARGE_PART, step, folder)
+                await run_in_process_if(of.size > steps.LARGE_PART, step, folder)
                 move(folder / path.name, path)

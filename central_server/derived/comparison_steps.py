@@ -16,7 +16,7 @@ from graphium.store.mapped import open_mapped
 from graphium.store.unpacked import Unpacked
 from graphium.util.progress import Progress
 
-Findings = tuple[DiffSummary, list[Verdict]]
+Comparison = tuple[DiffSummary, list[Verdict]]
 
 
 class DiffFormat(StrEnum):
@@ -32,7 +32,7 @@ class LineageFormat(StrEnum):
 
 def examine(
     settings: CheckSettings, old: Path, new: Path, lineage: Path, progress: Progress
-) -> Findings:
+) -> Comparison:
     from graphium.checks.judging import judge  # scipy is slow to import
 
     before, after = Unpacked(old), Unpacked(new)

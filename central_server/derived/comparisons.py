@@ -7,28 +7,33 @@ from pathlib import Path
 from typing import TypeVar
 
 from central_server.derived.cache import Cache
-from central_server.derived.comparison_steps import Findings, examine, find_routes, write_worst_loss
+from central_server.derived.comparison_steps import (
+    Comparison,
+    examine,
+    find_routes,
+    write_worst_loss,
+)
 from central_server.derived.lineages import Lineages
 from graphium.checks.settings import CheckSettings, ReferenceRoute
 from graphium.checks.verdicts import Verdict
 from graphium.models.versions import Part
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 from graphium.store.folders import scratch
 from graphium.util.atomic import move
-from graphium.util.processes import apart
+from graphium.util.processes import run_in_process
 
 T = TypeVar("T")
 
 
 class Comparisons:
-    def __init__(self, work: Path, cache: Cache, lineages: Lineages, life: Life) -> None:
+    def __init__(self, work: Path, cache: Cache, lineages: Lineages, worker: Worker) -> None:
         self._work = work
         self._cache = cache
         self._lineages = lineages
-        self._life = life
+        self._worker = worker
         self._turn = asyncio.Lock()
 
-    async def examine(self, old: Part, new: Part, settings: CheckSettings) -> Findings:
+    async def examine(self, old: Part, new: Part, settings: CheckSettings) -> Comparison:
         with scratch(self._work) as folder:
             return await self._run(partial(examine, settings), old, new, folder)
 
@@ -36,7 +41,7 @@ class Comparisons:
         with scratch(self._work) as folder:
             async with self._turn:
                 copy = (await self._cache.segments(part)).unpacked.path
-                return await apart(partial(find_routes, routes, copy), folder)
+                return await run_in_process(partial(find_routes, routes, copy), folder)
 
     async def worst_loss(self, old: Part, new: Part) -> Verdict:
         path = await self.document(old, new, "loss", write_worst_loss)
@@ -54,7 +59,7 @@ class Comparisons:
         if path.exists():
             path.touch()  # or the cache might drop it for its age before it is sent
         else:
-            await self._life.once(path, make)
+            await self._worker.single_flight(path, make)
         return path
 
     async def _run(self, step: Callable[..., T], old: Part, new: Part, folder: Path) -> T:
@@ -62,4 +67,4 @@ class Comparisons:
         async with self._turn:
             copies = [(await cache.segments(part)).unpacked.path for part in (old, new)]
             await lineages.between(old, new)
-            return await apart(partial(step, *copies, lineages.path(old, new)), folder)
+            return await run_in_process(partial(step, *copies, lineages.path(old, new)), folder)

@@ -16,7 +16,7 @@ from cachetools import LRUCache
 
 from central_server.catalog import layer_log
 from central_server.catalog.graphs import Graphs
-from central_server.catalog.snapshot import Graph
+from central_server.catalog.snapshot import GraphSnapshot
 from central_server.derived import live_records
 from central_server.derived.cache import Cache
 from central_server.derived.lineages import Lineages
@@ -24,7 +24,7 @@ from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.compatibility import readable
-from graphium.layers.lsm import EMPTY, Ledger, Ledgers
+from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores
 from graphium.layers.placing import Placement, Placer, placed_change
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
@@ -48,7 +48,7 @@ class Orphaned:
 
 class Layers:
     def __init__(self, data: Path, graphs: Graphs, files: Files, cache: Cache, lineages: Lineages):
-        self.ledgers = Ledgers()
+        self.layer_stores = OpenLayerStores()
         self._root = data / "layers"
         self._graphs = graphs
         self._files = files
@@ -61,51 +61,55 @@ class Layers:
     def lock(self, *key: object) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
 
-    async def records(self, graph: Graph) -> Ledger:
+    async def records(self, graph: GraphSnapshot) -> LayerStore:
         """Return all live records by id, with at least the writes that `graph` knows of."""
         if not graph.log.seq:
             return EMPTY
         folder = self._folder(graph.name)
         async with self.lock(folder):
-            ledger = self.ledgers.get(folder)
-            if ledger and ledger.head == graph.log:
-                return ledger
+            store = self.layer_stores.get(folder)
+            if store and store.head == graph.log:
+                return store
             catalog = self._graphs.catalog
             return await asyncio.to_thread(
-                live_records.catch_up, catalog, self._files, graph.name, folder, ledger
+                live_records.catch_up, catalog, self._files, graph.name, folder, store
             )
 
-    async def placed(self, graph: Graph, view: str, version: str) -> Ledger:
+    async def placed(self, graph: GraphSnapshot, view: str, version: str) -> LayerStore:
         """Return a view's records on a version, by segment."""
         if not graph.log.seq:
             return EMPTY
         folder = self._placed_folder(graph, view, version)
-        if (ledger := self.ledgers.get(folder)) and ledger.head == graph.log:
-            return ledger
+        if (store := self.layer_stores.get(folder)) and store.head == graph.log:
+            return store
         async with self.lock(folder):
-            while not (ledger := await self._advance(graph, view, version, folder)):
+            while not (store := await self._advance(graph, view, version, folder)):
                 pass  # another worker was faster, but perhaps with fewer writes
-            return ledger
+            return store
 
     async def update(
-        self, graph: Graph, view: str, version: str, after: LogHead, protocol: int
+        self, graph: GraphSnapshot, view: str, version: str, after: LogHead, protocol: int
     ) -> bytes:
         """Return the message for a satellite. A fleet asks for the same one many times."""
         key = self._placed_folder(graph, view, version), graph.log, after, protocol
         async with self.lock(key):
             if key in self._updates:
                 return self._updates[key]
-            ledger = await self.placed(graph, view, version)
-            follows = after.seq <= ledger.head.seq and await self._is_logged(graph, after)
+            store = await self.placed(graph, view, version)
+            follows = after.seq <= store.head.seq and await self._is_logged(graph, after)
             message = await asyncio.to_thread(
-                _message, ledger, after.seq if follows else None, protocol
+                _message, store, after.seq if follows else None, protocol
             )
             if len(message) < _UPDATE_BYTES_KEPT:
                 self._updates[key] = message
             return message
 
     async def placer(
-        self, graph: Graph, version: str, records: Iterable[pa.Table], also_from: Iterable[str] = ()
+        self,
+        graph: GraphSnapshot,
+        version: str,
+        records: Iterable[pa.Table],
+        also_from: Iterable[str] = (),
     ) -> Placer:
         """Return what can place some records on a version, and any from some stored versions."""
         part = graph.part(graph.name, version)
@@ -122,14 +126,14 @@ class Layers:
         return Placer(graph.versions[version].id, table, lineages)
 
     async def placements(
-        self, graph: Graph, version: str, layer: str | None = None
+        self, graph: GraphSnapshot, version: str, layer: str | None = None
     ) -> dict[str, Placement]:
         """Place whole layers afresh, which also finds their orphans."""
-        ledger = await self.records(graph)
-        names = [name for name in ledger.names if layer in (None, name)]
+        store = await self.records(graph)
+        names = [name for name in store.names if layer in (None, name)]
         if layer and not names:
             raise NotFound(f"graph {graph.name} has no layer {layer}")
-        layers = await asyncio.to_thread(lambda: {name: ledger.rows(name) for name in names})
+        layers = await asyncio.to_thread(lambda: {name: store.rows(name) for name in names})
         placer = await self.placer(graph, version, layers.values()) if layers else None
         return {
             name: await asyncio.to_thread(placer.place, rows)
@@ -137,7 +141,7 @@ class Layers:
             if placer
         }
 
-    async def orphaned(self, graph: Graph, old: str, new: str) -> dict[str, Orphaned]:
+    async def orphaned(self, graph: GraphSnapshot, old: str, new: str) -> dict[str, Orphaned]:
         before, after = await self.placements(graph, old), await self.placements(graph, new)
         return {
             layer: await asyncio.to_thread(
@@ -147,7 +151,7 @@ class Layers:
             if layer in after
         }
 
-    def tidy(self, graphs: list[Graph]) -> None:
+    def tidy(self, graphs: list[GraphSnapshot]) -> None:
         """Remove what was derived for deleted versions, and what has lain behind for a day."""
         mirrors = {self._folder(graph.name) for graph in graphs}
         heads = {
@@ -159,8 +163,10 @@ class Layers:
                 with locked(folder):
                     shutil.rmtree(folder)
 
-    async def _advance(self, graph: Graph, view: str, version: str, folder: Path) -> Ledger | None:
-        records, before = await self.records(graph), self.ledgers.get(folder) or EMPTY
+    async def _advance(
+        self, graph: GraphSnapshot, view: str, version: str, folder: Path
+    ) -> LayerStore | None:
+        records, before = await self.records(graph), self.layer_stores.get(folder) or EMPTY
         follows = await self._is_logged(graph, before.head)
         if follows and before.head.seq >= records.head.seq:
             return before
@@ -177,10 +183,10 @@ class Layers:
             placer = await self.placer(graph, version, (change.rows for change in changes.values()))
         subset = (await self._cache.segments(graph.part(view, version))).unpacked.table
 
-        def write() -> Ledger | None:
+        def write() -> LayerStore | None:
             folder.mkdir(parents=True, exist_ok=True)
             with locked(folder):
-                if (Ledger.open(folder, before) or EMPTY).head != before.head:
+                if (LayerStore.open(folder, before) or EMPTY).head != before.head:
                     return None
                 placed = {
                     layer: placed_change(change, placer, subset, before, layer)
@@ -190,10 +196,10 @@ class Layers:
 
         return await asyncio.to_thread(write)
 
-    async def _is_logged(self, graph: Graph, head: LogHead) -> bool:
+    async def _is_logged(self, graph: GraphSnapshot, head: LogHead) -> bool:
         return head == graph.log or await self._graphs.catalog.ask(layer_log.has, graph.name, head)
 
-    def _placed_folder(self, graph: Graph, view: str, version: str) -> Path:
+    def _placed_folder(self, graph: GraphSnapshot, view: str, version: str) -> Path:
         digests = graph.part(graph.name, version).digest, graph.part(view, version).digest
         return self._folder(graph.name, *digests)
 
@@ -202,10 +208,10 @@ class Layers:
         return self._root / xxhash.xxh3_128_hexdigest(" ".join([self._release, *key]).encode())
 
 
-def _message(ledger: Ledger, after: int | None, protocol: int) -> bytes:
-    changes = Update.of(ledger, after).changes
+def _message(store: LayerStore, after: int | None, protocol: int) -> bytes:
+    changes = Update.of(store, after).changes
     sent = {layer: readable(layer, change, protocol) for layer, change in changes.items()}
-    return Update(ledger.head, sent).to_bytes()
+    return Update(store.head, sent).to_bytes()
 
 
 def _orphaned(before: pa.Table, orphans: pa.Table, after: pa.Table) -> Orphaned:

@@ -11,19 +11,19 @@ from cachetools import TTLCache
 from central_server.derived.cache import Cache
 from graphium.errors import Corrupt
 from graphium.models.versions import Part
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 from graphium.store.folders import Stamp, scratch, stamp
 from graphium.store.mapped import open_mapped
 from graphium.store.steps import LARGE_PART, write_lineage
 from graphium.util.atomic import move
-from graphium.util.processes import apart_if
+from graphium.util.processes import run_in_process_if
 
 
 class Lineages:
-    def __init__(self, data: Path, cache: Cache, life: Life) -> None:
+    def __init__(self, data: Path, cache: Cache, worker: Worker) -> None:
         self._data = data
         self._cache = cache
-        self._life = life
+        self._worker = worker
         self._open: TTLCache[Path, tuple[Stamp | None, pa.Table]] = TTLCache(64, 600)
         self._turn = asyncio.Lock()
 
@@ -32,7 +32,7 @@ class Lineages:
         path = self.path(old, new)
         if (known := self._open.get(path)) and known[0] == stamp(path):
             return known[1]
-        return await self._life.once(path, partial(self._load, old, new))
+        return await self._worker.single_flight(path, partial(self._load, old, new))
 
     def path(self, old: Part, new: Part) -> Path:
         """Return where a lineage is kept. One that was made elsewhere can be moved there."""
@@ -46,7 +46,7 @@ class Lineages:
         async with self._turn:
             with scratch(self._data / "work") as folder:
                 work = partial(write_lineage, copies[0].path, copies[1].path, folder / "lineage")
-                await apart_if(max(old.size, new.size) > LARGE_PART, work, folder)
+                await run_in_process_if(max(old.size, new.size) > LARGE_PART, work, folder)
                 await asyncio.to_thread(move, folder / "lineage", path)
         return await self._map(path)
 

@@ -9,41 +9,41 @@ from central_server.catalog import layer_log
 from central_server.catalog.snapshot import log_head
 from graphium.catalog.database import Catalog
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import EMPTY, Change, Ledger
+from graphium.layers.lsm import EMPTY, Change, LayerStore
 from graphium.layers.records import LOGGED, live, taken
 from graphium.store.files import Files
 from graphium.store.folders import locked
 
 
 def catch_up(
-    catalog: Catalog, files: Files, graph: str, folder: Path, known: Ledger | None
-) -> Ledger:
+    catalog: Catalog, files: Files, graph: str, folder: Path, known: LayerStore | None
+) -> LayerStore:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        ledger = Ledger.open(folder, known) or EMPTY
+        store = LayerStore.open(folder, known) or EMPTY
         with catalog.read() as connection:
             head = log_head(connection, graph)
-            if head == ledger.head:
-                return ledger
-            if not layer_log.has(connection, graph, ledger.head):
-                ledger = EMPTY
+            if head == store.head:
+                return store
+            if not layer_log.has(connection, graph, store.head):
+                store = EMPTY
             stored = {}
-            for layer, entries in layer_log.outline(connection, graph, ledger.head.seq).items():
+            for layer, entries in layer_log.outline(connection, graph, store.head.seq).items():
                 bases = [entry for entry in entries if entry.kind != layer_log.Kind.CHANGE]
                 # After one summary nothing is missing. After two, changes may be forgotten.
-                whole = bool(bases) and (
-                    ledger is EMPTY or [b.kind for b in bases] != [layer_log.Kind.SUMMARY]
+                is_snapshot = bool(bases) and (
+                    store is EMPTY or [b.kind for b in bases] != [layer_log.Kind.SUMMARY]
                 )
-                start = (bases[-1] if whole else entries[0]).seq
+                start = (bases[-1] if is_snapshot else entries[0]).seq
                 stored[layer] = (
-                    whole,
-                    layer_log.stored_entries(connection, graph, layer, start, whole),
+                    is_snapshot,
+                    layer_log.stored_entries(connection, graph, layer, start, is_snapshot),
                 )
-        changes = dict.fromkeys(ledger.names, Change(LOGGED.empty_table()))
-        for layer, (whole, contents) in stored.items():
+        changes = dict.fromkeys(store.names, Change(LOGGED.empty_table()))
+        for layer, (is_snapshot, contents) in stored.items():
             rows = _last_of_each([layer_log.rows_of(content, files) for content in contents])
-            changes[layer] = Change(live(rows) if whole else rows, whole)
-        return ledger.advanced(folder, head, changes)
+            changes[layer] = Change(live(rows) if is_snapshot else rows, is_snapshot)
+        return store.advanced(folder, head, changes)
 
 
 def _last_of_each(entries: list[pa.Table]) -> pa.Table:

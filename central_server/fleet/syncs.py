@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from central_server.catalog import layer_log
 from central_server.catalog.graphs import Graphs
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
 from central_server.fleet.members import GONE, diverge, require_own, require_room
 from graphium.catalog import audit
 from graphium.catalog.tables import epochs
@@ -18,9 +18,9 @@ from graphium.errors import Gone, GraphiumError
 from graphium.fleet import membership, recovery
 from graphium.fleet.messages import Answer, Report
 from graphium.fleet.state import Member
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 
-_LARGEST_BATCH = 500
+_MAX_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,22 @@ class _Sync:
     member: str
     account: str
     report: Report
-    recorded: asyncio.Future[tuple[_Heard, Graph]]
+    recorded: asyncio.Future[tuple[_Heard, GraphSnapshot]]
 
 
 class Syncs:
-    def __init__(self, graphs: Graphs, life: Life) -> None:
+    def __init__(self, graphs: Graphs, worker: Worker) -> None:
         self._graphs = graphs
-        self._life = life
+        self._worker = worker
         self._queues: dict[str, list[_Sync]] = {}
 
     async def sync(self, view: str, member: str, account: str, report: Report) -> Answer:
         """Record a report, then answer once the plan is out of date or the wait is over."""
         loop = asyncio.get_running_loop()
-        end, known = loop.time() + report.wait, (report.standing.tag, report.log)
+        end, known = loop.time() + report.wait, (report.readiness.tag, report.log)
         sync = _Sync(member, account, report, loop.create_future())
         if view not in self._queues:
-            self._life.spawn(self._drain(view, self._queues.setdefault(view, [])))
+            self._worker.spawn(self._drain(view, self._queues.setdefault(view, [])))
         self._queues[view].append(sync)
         heard, graph = await sync.recorded
 
@@ -62,13 +62,13 @@ class Syncs:
                         break
                     graph = later
         membership.require_plans(graph.fleet)
-        newer = graph.fleet.epoch > report.standing.epoch and view in graph.views
+        newer = graph.fleet.epoch > report.readiness.epoch and view in graph.views
         plan = graph.plan(heard.member) if newer else None
         return Answer(serial=heard.member.serial, log=graph.log, plan=plan)
 
     async def _drain(self, view: str, queue: list[_Sync]) -> None:
         while queue:
-            batch, queue[:] = queue[:_LARGEST_BATCH], queue[_LARGEST_BATCH:]
+            batch, queue[:] = queue[:_MAX_BATCH], queue[_MAX_BATCH:]
             outcomes: list[_Heard | Exception]
             try:
                 record = partial(_record, view, batch)
@@ -85,60 +85,60 @@ class Syncs:
         del self._queues[view]
 
 
-def _record(view: str, batch: list[_Sync], change: Change) -> list[_Heard | Exception]:
-    members = change.find_members(sync.member for sync in batch)
+def _record(view: str, batch: list[_Sync], tx: Transaction) -> list[_Heard | Exception]:
+    members = tx.find_members(sync.member for sync in batch)
     strangers = {sync.member for sync in batch} - members.keys()
-    removed = change.removed(strangers) if strangers else set()
-    tags = _known_tags(change, {sync.report.standing.epoch for sync in batch})
+    removed = tx.removed(strangers) if strangers else set()
+    tags = _known_tags(tx, {sync.report.readiness.epoch for sync in batch})
     outcomes: list[_Heard | Exception] = []
     for sync in batch:
         try:
             if sync.member in removed:
                 raise Gone(GONE)
-            standing = sync.report.standing
-            tag_is_known = tags.get(standing.epoch) == standing.tag
-            heard = _hear(change, view, members.get(sync.member), sync, tag_is_known)
+            readiness = sync.report.readiness
+            tag_is_known = tags.get(readiness.epoch) == readiness.tag
+            heard = _hear(tx, view, members.get(sync.member), sync, tag_is_known)
             members[sync.member] = heard.member
             outcomes.append(heard)
         except GraphiumError as error:
             outcomes.append(error)
-    change.save_members({o.member.id: o.member for o in outcomes if isinstance(o, _Heard)}.values())
+    tx.save_members({o.member.id: o.member for o in outcomes if isinstance(o, _Heard)}.values())
     return outcomes
 
 
 def _hear(
-    change: Change, view: str, known: Member | None, sync: _Sync, tag_is_known: bool
+    tx: Transaction, view: str, known: Member | None, sync: _Sync, tag_is_known: bool
 ) -> _Heard:
     report = sync.report
     if known:
         require_own(known, view, sync.account)
     else:
-        require_room(change)
+        require_room(tx)
     before = known or membership.newcomer(
-        change.fleet, sync.member, report.identity, view, sync.account, change.now
+        tx.fleet, sync.member, report.identity, view, sync.account, tx.now
     )
-    member = membership.hear(before, report, change.now)
+    member = membership.hear(before, report, tx.now)
     if member.log != before.log:
-        is_lost = member.log != change.graph.log and layer_log.has_lost(
-            change.connection, change.graph.name, member.log, of_stranger=not known
+        is_lost = member.log != tx.graph.log and layer_log.has_lost(
+            tx.connection, tx.graph.name, member.log, of_stranger=not known
         )
-        member = member.but(log_is_lost=is_lost)
+        member = member.replace(log_is_lost=is_lost)
     if membership.proves_loss(known, report, tag_is_known):
-        fleet = membership.diverge(change.fleet, member, report)
-        diverge(change, fleet, f"{member.label} knows history that the central lacks")
-    if recovery.holds_lost_records(change.fleet, member):
-        fleet = recovery.note_loss(change.fleet, view, member.log)
-        diverge(change, fleet, f"{member.label}: {recovery.LOST_RECORDS}")
-    if (member.standing, member.cloned) != (before.standing, before.cloned):
-        change.review()
+        fleet = membership.diverge(tx.fleet, member, report)
+        diverge(tx, fleet, f"{member.label} knows history that the central lacks")
+    if recovery.holds_lost_records(tx.fleet, member):
+        fleet = recovery.note_loss(tx.fleet, view, member.log)
+        diverge(tx, fleet, f"{member.label}: {recovery.LOST_RECORDS}")
+    if (member.readiness, member.cloned) != (before.readiness, before.cloned):
+        tx.review()
     return _Heard(member, membership.may_wait(known, report))
 
 
-def _known_tags(change: Change, wanted: set[int]) -> dict[int, str]:
-    tags = {change.fleet.epoch: change.fleet.tag}
+def _known_tags(tx: Transaction, wanted: set[int]) -> dict[int, str]:
+    tags = {tx.fleet.epoch: tx.fleet.tag}
     if older := wanted - tags.keys():
         query = sa.select(epochs.c.epoch, epochs.c.tag).where(
-            epochs.c.graph == change.graph.name, epochs.c.epoch.in_(older)
+            epochs.c.graph == tx.graph.name, epochs.c.epoch.in_(older)
         )
-        tags |= {row.epoch: row.tag for row in change.connection.execute(query)}
+        tags |= {row.epoch: row.tag for row in tx.connection.execute(query)}
     return tags

@@ -18,10 +18,10 @@ from graphium import errors
 from graphium.catalog import deletions
 from graphium.models.api import Job, JobState
 from graphium.models.versions import Manifest
-from graphium.server.worker import Life, repeat
+from graphium.server.worker import Worker, repeat
 from graphium.store.files import Files
 from graphium.store.folders import scratch
-from graphium.util.processes import apart
+from graphium.util.processes import run_in_process
 from graphium.util.progress import Progress
 from graphium.web.errors import known
 
@@ -33,32 +33,40 @@ _PROGRESS_SECONDS, _HEARTBEAT_SECONDS = 0.25, 5
 
 
 @dataclass
-class Work:
-    job: Job
+class RunningJob:
+    row: Job
     folder: Path
 
+    @property
+    def id(self) -> str:
+        return self.row.id
+
+    @property
+    def account(self) -> str:
+        return self.row.account
+
     def progress(self, step: str, share: float | None) -> None:
-        self.job = self.job.but(step=step, share=share)
+        self.row = self.row.replace(step=step, share=share)
 
 
-class Workshop:
-    def __init__(self, graphs: Graphs, files: Files, root: Path, life: Life) -> None:
+class JobRunner:
+    def __init__(self, graphs: Graphs, files: Files, root: Path, worker: Worker) -> None:
         self.root = root
         self._graphs = graphs
         self._catalog = graphs.catalog
         self._files = files
-        self._life = life
+        self._worker = worker
         self._turn = asyncio.Lock()
 
     @asynccontextmanager
-    async def working(
+    async def job(
         self, kind: str, graph: str, version: str | None, account: str
-    ) -> AsyncIterator[Work]:
+    ) -> AsyncIterator[RunningJob]:
         """Be a job for the length of the block. Its folder is gone before it shows as failed."""
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(scratch(self.root))
             started = int(time.time() * 1000)
-            job = Job(
+            row = Job(
                 id=folder.name,
                 kind=kind,
                 graph=graph,
@@ -66,11 +74,11 @@ class Workshop:
                 account=account,
                 started=started,
             )
-            await self._write(lambda connection: jobs.insert(connection, job))
-            work, failure, stopping = Work(job, folder), None, False
-            stack.callback(self._life.spawn(self._beat(work)).cancel)
+            await self._write(lambda connection: jobs.insert(connection, row))
+            job, failure, stopping = RunningJob(row, folder), None, False
+            stack.callback(self._worker.spawn(self._beat(job)).cancel)
             try:
-                yield work
+                yield job
             except BaseException as error:
                 failure = (
                     error if isinstance(error, Exception) else errors.Unavailable(jobs.STOPPED)
@@ -80,47 +88,47 @@ class Workshop:
             finally:
                 await stack.aclose()
                 with suppress(errors.Unavailable):  # then its silence will end it
-                    finish = partial(jobs.finish, id=job.id, error=failure)
+                    finish = partial(jobs.finish, id=row.id, error=failure)
                     if stopping:  # the process may end before a thread has had its turn
                         self._write_now(finish)
                     else:
                         await self._write(finish)
 
-    def detach(self, working: AsyncExitStack, rest: Coroutine[Any, Any, None]) -> None:
+    def detach(self, running: AsyncExitStack, rest: Coroutine[Any, Any, None]) -> None:
         """Let a job go on without its request."""
 
         async def run() -> None:
             try:
-                async with working:
+                async with running:
                     await rest
             except Exception as error:
                 log.warning("A job failed: %r", str(known(error)), exc_info=errors.is_bug(error))
 
-        self._life.spawn(run())
+        self._worker.spawn(run())
 
-    async def build(self, work: Work, task: Callable[[Progress], T]) -> T:
+    async def build(self, job: RunningJob, task: Callable[[Progress], T]) -> T:
         """Do the heavy part of a job in another process. One runs at a time, to bound memory."""
-        work.progress("waiting for another job", None)
+        job.progress("waiting for another job", None)
         async with self._turn:
-            work.progress("starting", None)
-            return await apart(task, work.folder, work.progress)
+            job.progress("starting", None)
+            return await run_in_process(task, job.folder, job.progress)
 
-    async def store(self, work: Work, manifest: Manifest, path: Path) -> None:
-        await self.store_file(work, manifest.graph_part.sha256, path)
+    async def store(self, job: RunningJob, manifest: Manifest, path: Path) -> None:
+        await self.store_file(job, manifest.graph_part.sha256, path)
 
-    async def store_file(self, work: Work, sha256: str, path: Path) -> None:
+    async def store_file(self, job: RunningJob, sha256: str, path: Path) -> None:
         """Put a file into the store. Clean-up takes it unless the job goes on to commit it."""
 
         def put() -> None:
             with self._catalog.exclusive() as connection:
-                jobs.loosen_files(connection, [sha256], work.job.id)
+                jobs.mark_for_cleanup(connection, [sha256], job.id)
             deletions.wait_for(self._catalog, [sha256])
             self._files.put(path, sha256)
 
-        work.progress("storing", None)
+        job.progress("storing", None)
         await asyncio.to_thread(put)
 
-    async def job(self, graph: str, id: str, wait: float | None) -> Job:
+    async def wait_for(self, graph: str, id: str, wait: float | None) -> Job:
         """Return a job once it has ended, on whichever replica, or after `wait` seconds."""
         end = None if wait is None else time.monotonic() + wait
         while True:
@@ -132,13 +140,13 @@ class Workshop:
                 return job
             await change
 
-    async def _beat(self, work: Work) -> None:
-        stored, stored_at = work.job, time.monotonic()
+    async def _beat(self, job: RunningJob) -> None:
+        stored, stored_at = job.row, time.monotonic()
 
         async def beat() -> float:
             nonlocal stored, stored_at
-            if work.job != stored or time.monotonic() > stored_at + _HEARTBEAT_SECONDS:
-                stored, stored_at = work.job, time.monotonic()
+            if job.row != stored or time.monotonic() > stored_at + _HEARTBEAT_SECONDS:
+                stored, stored_at = job.row, time.monotonic()
                 await self._write(lambda connection: jobs.update(connection, stored))
             return _PROGRESS_SECONDS
 

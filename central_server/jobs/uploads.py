@@ -13,11 +13,11 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.requests import Request
 
-from central_server.jobs.runner import Work
+from central_server.jobs.runner import RunningJob
 from graphium.errors import InvalidInput, TooLarge
 
-MOST_PARTS = 1000
-LARGEST_FIELDS = 16 << 20
+MAX_PARTS = 1000
+MAX_FIELDS_BYTES = 16 << 20
 
 _FORM = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
 ONE_FILE = {
@@ -34,21 +34,21 @@ class Upload:
     fields: dict[str, str] = field(default_factory=dict)
 
 
-async def receive(request: Request, work: Work, limit: int) -> Upload:
+async def receive(request: Request, job: RunningJob, limit: int) -> Upload:
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind.lower() != b"multipart/form-data" or not options.get(b"boundary"):
         raise InvalidInput(_HOW)
     declared, size = int(request.headers.get("content-length", 0)), 0
     try:
         with ExitStack() as open_files:
-            parts = _Parts(work.folder, open_files)
+            parts = _Parts(job.folder, open_files)
             parser = parts.parser(options[b"boundary"])
             _require_within(declared, limit)
             async for chunk in request.stream():
                 size += len(chunk)
                 _require_within(size, limit)
                 await asyncio.to_thread(parser.write, chunk)
-                work.progress("receiving", size / declared if declared else None)
+                job.progress("receiving", size / declared if declared else None)
     except (FormParserError, UnicodeDecodeError) as error:
         raise InvalidInput(f"the upload is malformed: {error}") from None
     if not parts.complete:
@@ -58,17 +58,17 @@ async def receive(request: Request, work: Work, limit: int) -> Upload:
     return parts.upload
 
 
-async def receive_body(request: Request, work: Work, limit: int) -> Path:
+async def receive_body(request: Request, job: RunningJob, limit: int) -> Path:
     """Save a body that is one file's bytes."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         raise InvalidInput("send the file's bytes as the body, as curl -T PATH does")
-    declared, path = int(request.headers.get("content-length", 0)), work.folder / "upload"
+    declared, path = int(request.headers.get("content-length", 0)), job.folder / "upload"
     _require_within(declared, limit)
     with path.open("wb") as file:
         async for chunk in request.stream():
             _require_within(file.tell() + len(chunk), limit)
             await asyncio.to_thread(file.write, chunk)
-            work.progress("receiving", file.tell() / declared if declared else None)
+            job.progress("receiving", file.tell() / declared if declared else None)
     return path
 
 
@@ -110,8 +110,8 @@ class _Parts:
 
     def _begin(self) -> None:
         self._count += 1
-        if self._count > MOST_PARTS:
-            raise TooLarge(f"an upload may have at most {MOST_PARTS} parts")
+        if self._count > MAX_PARTS:
+            raise TooLarge(f"an upload may have at most {MAX_PARTS} parts")
         headers = {name.lower(): value for name, value in self._headers}
         self._headers.clear()
         _, options = parse_options_header(headers.get(b"content-disposition"))
@@ -130,8 +130,8 @@ class _Parts:
     def _write(self, data: bytes) -> None:
         if isinstance(self._sink, BytesIO):
             self._field_bytes += len(data)
-            if self._field_bytes > LARGEST_FIELDS:
-                raise TooLarge(f"parts not named file may have {LARGEST_FIELDS >> 20} MiB in all")
+            if self._field_bytes > MAX_FIELDS_BYTES:
+                raise TooLarge(f"parts not named file may have {MAX_FIELDS_BYTES >> 20} MiB in all")
         self._sink.write(data)
 
     def _end(self) -> None:

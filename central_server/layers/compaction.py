@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from central_server.catalog import jobs, layer_log
 from central_server.catalog.layer_log import Entry, Kind
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.layers.writes import Target, commit
 from graphium.catalog import audit
 from graphium.errors import Conflict
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.layers.rebasing import rebased
 from graphium.layers.records import LOGGED, removals, with_new_ids
 
@@ -28,7 +28,7 @@ _FEWEST_ENTRIES, _FEWEST_ROWS = 200, 100_000  # below these a summary is not wor
 _ORIGINS_SECONDS = 600
 
 
-class Upkeep:
+class Compactor:
     def __init__(self, central: Central) -> None:
         self._central = central
         self._summarised: dict[str, int] = {}
@@ -43,19 +43,19 @@ class Upkeep:
         await asyncio.to_thread(self._central.layers.tidy, graphs)
         return 2
 
-    async def _summarise(self, graph: Graph) -> None:
+    async def _summarise(self, graph: GraphSnapshot) -> None:
         if self._summarised.get(graph.name) == graph.log.seq:
             return
         for layer in await asyncio.to_thread(self._long_layers, graph):
             async with self._central.layers.lock("write", graph.name, layer):
                 now = await self._central.graphs.get(graph.name)
-                ledger = await self._central.layers.records(now)
-                rows = await asyncio.to_thread(_rows, ledger, layer)
+                store = await self._central.layers.records(now)
+                rows = await asyncio.to_thread(_rows, store, layer)
                 entry = await asyncio.to_thread(Entry.of, layer, Kind.SUMMARY, rows)
-                await commit(self._central, now, audit.SERVER, [entry], lambda change: None, True)
+                await commit(self._central, now, audit.SERVER, [entry], lambda tx: None, True)
         self._summarised[graph.name] = graph.log.seq
 
-    def _long_layers(self, graph: Graph) -> list[str]:
+    def _long_layers(self, graph: GraphSnapshot) -> list[str]:
         """A summary costs as much as its layer, so it waits until the changes have earned it."""
         with self._central.catalog.read() as connection:
             layers = layer_log.outline(connection, graph.name, 0)
@@ -68,7 +68,7 @@ class Upkeep:
                 long.append(layer)
         return long
 
-    async def _look_at_origins(self, graph: Graph) -> None:
+    async def _look_at_origins(self, graph: GraphSnapshot) -> None:
         retained = {graph.versions[name].id: name for name in graph.retained}
         pinned = {number for number, origin in graph.origins.items() if origin.part}
         situation, last = (retained, pinned), self._looked.get(graph.name)
@@ -81,13 +81,13 @@ class Upkeep:
                     await self._rebase(graph.name, layer, origin)
             if unused := deleted - (await self._origins_in_use(graph.name)).keys():
                 await self._central.graphs.change(
-                    graph.name, audit.SERVER, lambda change: _release(change, unused)
+                    graph.name, audit.SERVER, lambda tx: _release(tx, unused)
                 )
         self._looked[graph.name] = situation, time.monotonic()
 
     async def _origins_in_use(self, name: str) -> dict[int, list[str]]:
-        ledger = await self._central.layers.records(await self._central.graphs.get(name))
-        return await asyncio.to_thread(_layers_by_origin, ledger)
+        store = await self._central.layers.records(await self._central.graphs.get(name))
+        return await asyncio.to_thread(_layers_by_origin, store)
 
     async def _rebase(self, name: str, layer: str, origin: int) -> None:
         """Rewrite a deleted version's records against the current one, or else the one before it.
@@ -112,14 +112,14 @@ class Upkeep:
             if not len(new):
                 return
 
-            def pin(change: Change) -> None:
-                if change.graph.contents != graph.contents:
+            def pin(tx: Transaction) -> None:
+                if tx.graph.contents != graph.contents:
                     raise Conflict("the stored versions have changed")
                 for target in targets:
-                    Target(graph, target).pin(change)
+                    Target(graph, target).pin(tx)
                 lasting = np.count_nonzero(array(new, "origin") < 0)
                 detail = f"{layer}: {len(old) - len(left)} rewritten, {lasting} lasting orphans"
-                change.record("rebase records", graph.origins[origin].version, detail)
+                tx.record("rebase records", graph.origins[origin].version, detail)
 
             gone = removals(old.filter(pc.is_in(old["id"], new["id"])))
             rows = pa.concat_tables([gone, with_new_ids(new)])
@@ -128,21 +128,21 @@ class Upkeep:
                 await commit(self._central, graph, audit.SERVER, [entry], pin, True)
 
 
-def _rows(ledger: Ledger, layer: str) -> pa.Table:
-    return ledger.rows(layer) if layer in ledger.names else LOGGED.empty_table()
+def _rows(store: LayerStore, layer: str) -> pa.Table:
+    return store.rows(layer) if layer in store.names else LOGGED.empty_table()
 
 
-def _layers_by_origin(ledger: Ledger) -> dict[int, list[str]]:
+def _layers_by_origin(store: LayerStore) -> dict[int, list[str]]:
     layers: dict[int, list[str]] = {}
-    for layer in ledger.names:
-        for origin in ledger.rows(layer)["origin"].unique().to_pylist():
+    for layer in store.names:
+        for origin in store.rows(layer)["origin"].unique().to_pylist():
             layers.setdefault(origin, []).append(layer)
     return layers
 
 
-def _release(change: Change, numbers: set[int]) -> None:
+def _release(tx: Transaction, numbers: set[int]) -> None:
     """No write can come to need a deleted version that no record needs now."""
     for number in numbers:
-        if part := (origin := change.graph.origins[number]).part:
-            jobs.loosen_files(change.connection, [part.sha256])
-            layer_log.set_origin(change, number, origin.but(part=None))
+        if part := (origin := tx.graph.origins[number]).part:
+            jobs.mark_for_cleanup(tx.connection, [part.sha256])
+            layer_log.set_origin(tx, number, origin.replace(part=None))

@@ -14,27 +14,27 @@ from graphium.layers.placing import has_segments
 from graphium.layers.records import release_memory
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
-from graphium.util.processes import apart
+from graphium.util.processes import run_in_process
 from graphium.util.progress import Progress, silent
 from graphium.util.time_parsing import TimeUnit
 
 Drafts = dict[str, pa.Table]
 Reader = Callable[[LayerLimits, Path, Progress], Drafts]
 
-_LARGEST_IN_A_THREAD = 200_000
+_MAX_BYTES_IN_A_THREAD = 200_000
 
 
 def is_large(path: Path) -> bool:
     """A Parquet file of any size may hold millions of rows."""
     with path.open("rb") as file:
-        return file.read(4) == b"PAR1" or path.stat().st_size > _LARGEST_IN_A_THREAD
+        return file.read(4) == b"PAR1" or path.stat().st_size > _MAX_BYTES_IN_A_THREAD
 
 
 async def parse(read: Reader, limits: LayerLimits, path: Path, large: bool) -> Drafts:
     if not large:
         return await asyncio.to_thread(read, limits, path, silent)
     pa.default_memory_pool().release_unused()
-    files = await apart(partial(_saved, read, limits, path), path.parent)
+    files = await run_in_process(partial(_saved, read, limits, path), path.parent)
     return {layer: await asyncio.to_thread(open_mapped, file) for layer, file in files.items()}
 
 

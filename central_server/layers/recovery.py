@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from central_server.catalog import layer_log
 from central_server.catalog.layer_log import Entry, Kind
-from central_server.catalog.snapshot import Graph, load_members
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot, load_members
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.layers.writes import Target, commit
 from graphium.errors import Conflict, GraphiumError
@@ -70,10 +70,10 @@ async def take_back(central: Central, member: Member, copies: list[Copy]) -> Non
     if lacking:
         obstacle = f"some lie only on version {', '.join(sorted(lacking))}: import that again"
 
-    def conclude(change: Change) -> None:
-        views = change.graph.views if member.view == graph.name else [member.view]
-        fleet = change.fleet
-        change.apply(
+    def conclude(tx: Transaction) -> None:
+        views = tx.graph.views if member.view == graph.name else [member.view]
+        fleet = tx.fleet
+        tx.apply(
             recovery.fail(fleet, obstacle)
             if obstacle
             else recovery.settle(fleet, views, member.log)
@@ -82,10 +82,10 @@ async def take_back(central: Central, member: Member, copies: list[Copy]) -> Non
     await central.graphs.change(graph.name, member.account, conclude)
 
 
-async def _ask(central: Central, name: str, account: str, member: Member) -> Graph:
-    def ask(change: Change) -> None:
-        change.apply(recovery.ask(change.fleet, member))
-        change.record("ask for lost records", detail=member.label)
+async def _ask(central: Central, name: str, account: str, member: Member) -> GraphSnapshot:
+    def ask(tx: Transaction) -> None:
+        tx.apply(recovery.ask(tx.fleet, member))
+        tx.record("ask for lost records", detail=member.label)
 
     _, graph = await central.graphs.change(name, account, ask)
     end = time.monotonic() + MAX_WAIT_SECONDS
@@ -105,8 +105,8 @@ async def _merge(central: Central, member: Member, copies: list[Copy], layer: st
         later = await central.catalog.ask(layer_log.changes_after, graph.name, layer, member.log)
         if later is None:
             return set()
-        ledger = await central.layers.records(graph)
-        records = ledger.rows(layer) if layer in ledger.names else LOGGED.empty_table()
+        store = await central.layers.records(graph)
+        records = store.rows(layer) if layer in store.names else LOGGED.empty_table()
         touched = _ids(
             [await asyncio.to_thread(layer_log.rows_of, each, central.files) for each in later]
         )
@@ -136,13 +136,13 @@ async def _merge(central: Central, member: Member, copies: list[Copy], layer: st
             return lacking
 
 
-def _record(targets: list[Target], detail: str, change: Change) -> None:
+def _record(targets: list[Target], detail: str, tx: Transaction) -> None:
     for target in targets:
-        target.pin(change)
-    change.record("recover records", detail=detail)
+        target.pin(tx)
+    tx.record("recover records", detail=detail)
 
 
-def _stored_as(graph: Graph, view: str, copy: Copy) -> str | None:
+def _stored_as(graph: GraphSnapshot, view: str, copy: Copy) -> str | None:
     alike = [name for name in graph.retained if graph.part(view, name).digest == copy.digest]
     return copy.version if copy.version in alike else next(reversed(alike), None)
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from central_server.catalog import jobs, layer_log
 from central_server.catalog.layer_log import Entry, Kind
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.jobs.runner import Work
+from central_server.jobs.runner import RunningJob
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.layers.anchoring import anchored
 from graphium.layers.erasing import erasure, overlapping
@@ -27,20 +27,20 @@ from graphium.models.layers import Origin, WriteMode, Written
 class Target:
     """The version whose segment ids a write uses."""
 
-    graph: Graph
+    graph: GraphSnapshot
     version: str
 
     @property
     def number(self) -> int:
         return self.graph.versions[self.version].id
 
-    def pin(self, change: Change) -> None:
+    def pin(self, tx: Transaction) -> None:
         """Keep the version's file for as long as records need it, even if it is deleted."""
-        now = change.graph
+        now = tx.graph
         if self.version not in now.retained or now.versions[self.version].id != self.number:
             raise Conflict(f"version {self.version} was deleted or replaced during the write")
         layer_log.set_origin(
-            change, self.number, Origin(version=self.version, part=now.part(now.name, self.version))
+            tx, self.number, Origin(version=self.version, part=now.part(now.name, self.version))
         )
 
 
@@ -78,20 +78,20 @@ async def write(
             room = await _room(central, graph, growth, given if mode is WriteMode.REPLACE else ())
 
             def record(
-                change: Change, written: Sequence[Written] = [each.written for each in made]
+                tx: Transaction, written: Sequence[Written] = [each.written for each in made]
             ) -> None:
-                target.pin(change)
+                target.pin(tx)
                 for each in written:
                     counts = f"{each.added} added" + (
                         f", {each.erased} erased" if each.erased else ""
                     )
-                    change.record(f"{mode} records", version, f"{each.layer}: {counts}")
+                    tx.record(f"{mode} records", version, f"{each.layer}: {counts}")
 
             reads_first = mode in (WriteMode.UPDATE, WriteMode.ERASE)
             entries = [each.entry for each in made]
             if await commit(central, graph, account, entries, record, reads_first, room):
                 waits = graph.fleet.diverged or None
-                return [each.written.but(waits_for_repair=waits) for each in made]
+                return [each.written.replace(waits_for_repair=waits) for each in made]
 
 
 async def delete_layer(
@@ -100,7 +100,7 @@ async def delete_layer(
     """Delete a layer, or only its records on turns (True) or on segments (False)."""
 
     def rows() -> pa.Table:
-        records = ledger.rows(layer)
+        records = store.rows(layer)
         return removals(
             records.filter(
                 records["to_id"].is_valid() if only_turns else records["to_id"].is_null()
@@ -109,8 +109,8 @@ async def delete_layer(
 
     while True:
         graph = await central.graphs.get(name)
-        ledger = await central.layers.records(graph)
-        if layer not in ledger.names:
+        store = await central.layers.records(graph)
+        if layer not in store.names:
             raise NotFound(f"graph {name} has no layer {layer}")
         entry = Entry.of(layer, Kind.RESET, LOGGED.empty_table())
         if only_turns is not None:
@@ -128,10 +128,10 @@ async def delete_layer(
 
 async def commit(
     central: Central,
-    graph: Graph,
+    graph: GraphSnapshot,
     account: str,
     entries: list[Entry],
-    also: Callable[[Change], None],
+    also: Callable[[Transaction], None],
     unless_overtaken: bool,
     room: int | None = None,
 ) -> bool:
@@ -140,35 +140,34 @@ async def commit(
     They also fail if others have added more than `room` records since then.
     """
     async with AsyncExitStack() as stack:
-        work: Work | None = None
+        job: RunningJob | None = None
         for entry in (entry for entry in entries if entry.is_file):
-            if work is None:
-                working = central.workshop.working(jobs.LAYER, graph.name, None, account)
-                work = await stack.enter_async_context(working)
-            await asyncio.to_thread((work.folder / "entry").write_bytes, entry.content)
-            await central.workshop.store_file(work, entry.sha256, work.folder / "entry")
+            if job is None:
+                running = central.job_runner.job(jobs.LAYER, graph.name, None, account)
+                job = await stack.enter_async_context(running)
+            await asyncio.to_thread((job.folder / "entry").write_bytes, entry.content)
+            await central.job_runner.store_file(job, entry.sha256, job.folder / "entry")
 
-        def append(change: Change) -> bool:
+        def append(tx: Transaction) -> bool:
             writes = (
-                layer_log.last_write(change.connection, graph.name, entry.layer)
-                for entry in entries
+                layer_log.last_write(tx.connection, graph.name, entry.layer) for entry in entries
             )
             if unless_overtaken and any(seq > graph.log.seq for seq in writes):
                 return False
-            added = layer_log.rows_after(change.connection, graph.name, graph.log.seq)
+            added = layer_log.rows_after(tx.connection, graph.name, graph.log.seq)
             if room is not None and added > room:
                 return False
-            if work:
-                jobs.succeed(change.connection, work.job.id)
-            also(change)
+            if job:
+                jobs.succeed(tx.connection, job.id)
+            also(tx)
             for entry in entries:
-                layer_log.append(change, entry)
+                layer_log.append(tx, entry)
             return True
 
         return (await central.graphs.change(graph.name, account, append))[0]
 
 
-async def _check_name(central: Central, graph: Graph, layer: str) -> None:
+async def _check_name(central: Central, graph: GraphSnapshot, layer: str) -> None:
     """Refuse a new layer such as `Closures`, which would close nothing."""
     meant = layer.lower()
     is_misspelled = meant in ROUTING_FIELDS and meant != layer
@@ -176,16 +175,18 @@ async def _check_name(central: Central, graph: Graph, layer: str) -> None:
         raise InvalidInput(f"routing would not read a layer named {layer}: call it {meant}")
 
 
-async def _room(central: Central, graph: Graph, added: Size, replaced: Iterable[str]) -> int | None:
+async def _room(
+    central: Central, graph: GraphSnapshot, added: Size, replaced: Iterable[str]
+) -> int | None:
     """Refuse a write that is past the graph's limits, or return how many more records would fit.
 
     A write that adds no more records than it removes needs no room.
     """
-    limits, ledger = central.settings.layer_limits, await central.layers.records(graph)
-    before, growth = ledger.most_size, added
+    limits, store = central.settings.layer_limits, await central.layers.records(graph)
+    before, growth = store.most_size, added
     if not limits.allow(before + growth):
-        before = await asyncio.to_thread(ledger.size, ledger.names)
-        growth -= await asyncio.to_thread(ledger.size, replaced)
+        before = await asyncio.to_thread(store.size, store.names)
+        growth -= await asyncio.to_thread(store.size, replaced)
         limits.check_graph(before, growth)
     return limits.records - (before + growth).records if growth.records > 0 else None
 
@@ -202,7 +203,7 @@ async def _entry(
         hit = await asyncio.to_thread(overlapping, placed, records, layer, given)
         placer = await central.layers.placer(graph, version, [hit])
         rows = pa.concat_tables([await asyncio.to_thread(erasure, hit, placer, layer, given), rows])
-        written, erased = written.but(erased=len(hit)), Size.of([hit])
+        written, erased = written.replace(erased=len(hit)), Size.of([hit])
     kind = Kind.RESET if mode is WriteMode.REPLACE else Kind.CHANGE
     entry = await asyncio.to_thread(Entry.of, layer, kind, rows)
     return _Made(entry, written, Size.of([rows]) - erased)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from central_server.catalog import jobs
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.routes.protocol import Download
@@ -52,17 +52,17 @@ def attachment_routes(central: Central) -> APIRouter:
         """Add the body to an unpublished version as a file, or replace the file of that name."""
         before = await central.graphs.get(graph)
         attachments.require_room(attachments.require_open(before, graph, version), [name])
-        async with central.workshop.working(jobs.ATTACH, graph, version, request.user.name) as work:
-            path = await uploads.receive_body(request, work, central.settings.max_upload)
-            part = await attachments.store(central.workshop, work, path)
+        async with central.job_runner.job(jobs.ATTACH, graph, version, request.user.name) as job:
+            path = await uploads.receive_body(request, job, central.settings.max_upload)
+            part = await attachments.store(central.job_runner, job, path)
             if sha256 not in (None, part.sha256):
                 raise InvalidInput(f"{name} arrived with another SHA-256 than the one given")
 
-            def commit(change: Change) -> None:
-                if change.graph.versions[version].id != before.versions[version].id:
+            def commit(tx: Transaction) -> None:
+                if tx.graph.versions[version].id != before.versions[version].id:
                     raise Conflict(f"version {version} was replaced during the upload")
-                jobs.succeed(change.connection, work.job.id)
-                attachments.attach(change, graph, version, name, part)
+                jobs.succeed(tx.connection, job.id)
+                attachments.attach(tx, graph, version, name, part)
 
             await central.graphs.change(graph, request.user.name, commit)
         return Attachment.of(name, part)
@@ -73,10 +73,10 @@ def attachment_routes(central: Central) -> APIRouter:
     ) -> Attachment:
         """Add a file that a version of this graph has already, without sending it; else 404."""
 
-        def commit(change: Change) -> Part:
-            attachments.require_room(attachments.require_open(change.graph, graph, version), [name])
-            part = attachments.known_part(change.graph, sha256)
-            attachments.attach(change, graph, version, name, part)
+        def commit(tx: Transaction) -> Part:
+            attachments.require_room(attachments.require_open(tx.graph, graph, version), [name])
+            part = attachments.known_part(tx.graph, sha256)
+            attachments.attach(tx, graph, version, name, part)
             return part
 
         part, _ = await central.graphs.change(graph, caller.name, commit)
@@ -86,7 +86,7 @@ def attachment_routes(central: Central) -> APIRouter:
     async def detach(graph: str, version: str, name: Name, caller: Caller) -> None:
         """Take a file off an unpublished version."""
         await central.graphs.change(
-            graph, caller.name, lambda change: attachments.detach(change, graph, version, name)
+            graph, caller.name, lambda tx: attachments.detach(tx, graph, version, name)
         )
 
     return router

@@ -10,28 +10,28 @@ from fastapi.responses import StreamingResponse
 from central_server.catalog import jobs
 from central_server.central import Central
 from central_server.jobs import uploads
-from central_server.jobs.runner import Work
+from central_server.jobs.runner import RunningJob
 from graphium.catalog import audit, backup
 from graphium.models.accounts import Role
 from graphium.web.authorization import Caller, guarded
 
-_LARGEST_BACKUP = 1 << 40
+_MAX_BACKUP_BYTES = 1 << 40
 
 
 def backup_routes(central: Central) -> APIRouter:
     router = guarded(Role.OPERATOR, "Backups", whole_server=True)
 
-    async def backup_job(caller: Caller) -> AsyncIterator[Work]:
+    async def backup_job(caller: Caller) -> AsyncIterator[RunningJob]:
         """Lasts until the reply has been sent, and keeps clean-up from deleting any file."""
-        async with central.workshop.working(jobs.BACKUP, "", None, caller.name) as work:
-            yield work
+        async with central.job_runner.job(jobs.BACKUP, "", None, caller.name) as job:
+            yield job
 
     @router.post("/backup", response_class=StreamingResponse)
-    def back_up(work: Annotated[Work, Depends(backup_job)]) -> StreamingResponse:
+    def back_up(job: Annotated[RunningJob, Depends(backup_job)]) -> StreamingResponse:
         """A tar file with the catalog as of one instant and all its files."""
         with central.catalog.exclusive() as connection:  # after this, clean-up sees the job
-            audit.record(connection, work.job.account, "back up")
-        chunks = backup.back_up(central.catalog, central.files, work.folder)
+            audit.record(connection, job.account, "back up")
+        chunks = backup.back_up(central.catalog, central.files, job.folder)
         headers = {"Content-Disposition": 'attachment; filename="graphium-backup.tar"'}
         return StreamingResponse(chunks, headers=headers, media_type="application/x-tar")
 
@@ -39,14 +39,14 @@ def backup_routes(central: Central) -> APIRouter:
     async def restore(request: Request, caller: Caller) -> None:
         """Fill a central that has no versions from a backup."""
         await asyncio.to_thread(backup.require_empty, central.catalog)
-        async with central.workshop.working(jobs.RESTORE, "", None, caller.name) as work:
-            upload = await uploads.receive(request, work, _LARGEST_BACKUP)
+        async with central.job_runner.job(jobs.RESTORE, "", None, caller.name) as job:
+            upload = await uploads.receive(request, job, _MAX_BACKUP_BYTES)
             await asyncio.to_thread(
                 backup.restore,
                 upload.files[0],
                 central.catalog,
                 central.files,
-                work.folder,
+                job.folder,
                 caller.name,
             )
 

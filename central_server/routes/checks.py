@@ -5,18 +5,18 @@ from collections.abc import Callable
 from fastapi import APIRouter, Request, Response
 
 from central_server.catalog.graph_settings import write_setting
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.checks.assessments import (
     TOPIC,
     assess_now,
+    baseline_of,
     last_assessments,
     settings_of,
-    yardstick_of,
 )
-from central_server.routes.common import change_whole, whole_graph
-from graphium.checks.settings import MOST_ROUTES, CheckSettings, ReferenceRoute, Thresholds
+from central_server.routes.common import base_graph, change_base_graph
+from graphium.checks.settings import MAX_ROUTES, CheckSettings, ReferenceRoute, Thresholds
 from graphium.checks.verdicts import Assessment, Outcome
 from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.models.accounts import Account, Role
@@ -31,19 +31,21 @@ def verdict_routes(central: Central) -> APIRouter:
     @router.get("/checks" + VERSION)
     async def check(graph: str, version: str, request: Request, response: Response) -> Assessment:
         """How a version compares with the current one: what changed, and each check's verdict."""
-        found = await whole_graph(central, graph)
+        found = await base_graph(central, graph)
         response.headers.update(found.version(graph, version).headers)
-        return await central.life.wait(request, assess_now(central, found, found.resolve(version)))
+        return await central.worker.wait(
+            request, assess_now(central, found, found.resolve(version))
+        )
 
     @router.get("/checks/graphs/{graph}")
     async def list_last_checks(graph: str) -> list[Assessment]:
         """What the gate saw of each version, or else its last comparison. It compares nothing."""
-        found = await whole_graph(central, graph)
+        found = await base_graph(central, graph)
         return await central.catalog.ask(last_assessments, found)
 
     @router.get("/graphs/{graph}/checks")
     async def get_check_settings(graph: str) -> CheckSettings:
-        await whole_graph(central, graph)
+        await base_graph(central, graph)
         return await central.catalog.ask(settings_of, graph)
 
     return router
@@ -59,13 +61,13 @@ def check_setting_routes(central: Central) -> APIRouter:
         detail: str,
         edited: Callable[[CheckSettings], CheckSettings],
     ) -> CheckSettings:
-        def work(change: Change) -> CheckSettings:
-            settings = edited(settings_of(change.connection, graph))
-            write_setting(change.connection, graph, TOPIC, settings)
-            change.record(action, detail=detail)
+        def work(tx: Transaction) -> CheckSettings:
+            settings = edited(settings_of(tx.connection, graph))
+            write_setting(tx.connection, graph, TOPIC, settings)
+            tx.record(action, detail=detail)
             return settings
 
-        return (await change_whole(central, graph, caller, work))[0]
+        return (await change_base_graph(central, graph, caller, work))[0]
 
     @router.patch("/graphs/{graph}/checks/thresholds")
     async def set_thresholds(graph: str, thresholds: Thresholds, caller: Caller) -> CheckSettings:
@@ -73,7 +75,7 @@ def check_setting_routes(central: Central) -> APIRouter:
 
         def edited(settings: CheckSettings) -> CheckSettings:
             given = thresholds.model_dump(exclude_unset=True, by_alias=False)
-            return settings.but(thresholds=settings.thresholds.but(**given))
+            return settings.replace(thresholds=settings.thresholds.replace(**given))
 
         detail = thresholds.model_dump_json(exclude_unset=True)
         return await edit(graph, caller, "set thresholds", detail, edited)
@@ -83,14 +85,14 @@ def check_setting_routes(central: Central) -> APIRouter:
         graph: str, route: ReferenceRoute, caller: Caller, request: Request
     ) -> CheckSettings:
         """Add a route, or replace the one of that name. It must exist on the current version."""
-        found = await whole_graph(central, graph)
-        await central.life.wait(request, _require_route(central, found, route))
+        found = await base_graph(central, graph)
+        await central.worker.wait(request, _require_route(central, found, route))
 
         def edited(settings: CheckSettings) -> CheckSettings:
             routes = {each.name: each for each in [*settings.routes, route]}
-            if len(routes) > MOST_ROUTES:
-                raise TooLarge(f"a graph may have at most {MOST_ROUTES} reference routes")
-            return settings.but(routes=list(routes.values()))
+            if len(routes) > MAX_ROUTES:
+                raise TooLarge(f"a graph may have at most {MAX_ROUTES} reference routes")
+            return settings.replace(routes=list(routes.values()))
 
         return await edit(graph, caller, "set reference route", route.to_json(), edited)
 
@@ -99,16 +101,18 @@ def check_setting_routes(central: Central) -> APIRouter:
         def edited(settings: CheckSettings) -> CheckSettings:
             if all(route.name != name for route in settings.routes):
                 raise NotFound(f"graph {graph} has no reference route {name}")
-            return settings.but(routes=[route for route in settings.routes if route.name != name])
+            return settings.replace(
+                routes=[route for route in settings.routes if route.name != name]
+            )
 
         return await edit(graph, caller, "remove reference route", name, edited)
 
     return router
 
 
-async def _require_route(central: Central, graph: Graph, route: ReferenceRoute) -> None:
+async def _require_route(central: Central, graph: GraphSnapshot, route: ReferenceRoute) -> None:
     """A graph without a current version takes any route, and its first version is held to it."""
-    if (current := await central.catalog.ask(yardstick_of, graph)) is None:
+    if (current := await central.catalog.ask(baseline_of, graph)) is None:
         return
     (verdict,) = await central.comparisons.find_routes(current.part, [route])
     if verdict.outcome is Outcome.FAILED:

@@ -38,7 +38,7 @@ def change_routes(central: Central) -> APIRouter:
         parts = graph.part(view, old), graph.part(view, new)
         work = central.comparisons.document(*parts, f"{kind}-{format}", partial(write, format))
         headers = graph.version(view, new).headers | {"Graphium-Old-Version": old}
-        path = await central.life.wait(request, work)
+        path = await central.worker.wait(request, work)
         return FileResponse(path, headers=headers, media_type=_MEDIA_TYPES[format])
 
     @router.get("/diff" + _BETWEEN, responses=_answers(*DiffFormat))

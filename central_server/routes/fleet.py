@@ -6,10 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.fleet import members
-from central_server.routes.common import change_whole
+from central_server.routes.common import change_base_graph
 from central_server.routes.jobs import ACCEPTED, Wait, follow
 from graphium.errors import Conflict, NotFound
 from graphium.fleet import membership, requests
@@ -39,17 +39,17 @@ def fleet_routes(central: Central) -> APIRouter:
     ) -> dict[str, str] | Response:
         """Return to the version that was current before. With `from` it is safe to repeat."""
 
-        def work(change: Change) -> Activation:
+        def work(tx: Transaction) -> Activation:
             id = secrets.token_hex(8)
-            fleet = requests.roll_back(change.fleet, groupname, id, change.now, target)
+            fleet = requests.roll_back(tx.fleet, groupname, id, tx.now, target)
             current = fleet.groups[groupname or CENTRAL].current
             if expected not in (None, current):
                 raise Conflict(f"the current version is {current}, not {expected}")
-            change.apply(fleet)
+            tx.apply(fleet)
             assert fleet.activation
             return fleet.activation
 
-        rollback, _ = await change_whole(central, graph, request.user, work)
+        rollback, _ = await change_base_graph(central, graph, request.user, work)
         accepted = await follow(central, request, graph, rollback.id, wait)
         return accepted or {"current": rollback.version}
 
@@ -57,17 +57,17 @@ def fleet_routes(central: Central) -> APIRouter:
     async def cancel_activation(graph: str, caller: Caller) -> None:
         """Stop the running activation or rollback. Every group keeps its version."""
 
-        def work(change: Change) -> None:
-            fleet = requests.cancel(change.fleet, caller.name)
-            change.record("cancel")
-            change.apply(fleet)
+        def work(tx: Transaction) -> None:
+            fleet = requests.cancel(tx.fleet, caller.name)
+            tx.record("cancel")
+            tx.apply(fleet)
 
-        await change_whole(central, graph, caller, work)
+        await change_base_graph(central, graph, caller, work)
 
     @router.delete("/graphs/{graph}/members/{member}", status_code=204)
     async def evict_member(graph: str, member: Token, caller: Caller) -> None:
         """Stop waiting for a member. If it is alive, it joins again under a new id."""
-        await change_whole(central, graph, caller, partial(members.evict, id=member))
+        await change_base_graph(central, graph, caller, partial(members.evict, id=member))
 
     @router.put("/graphs/{graph}/groups/{group}")
     async def set_group(
@@ -75,26 +75,26 @@ def fleet_routes(central: Central) -> APIRouter:
     ) -> GroupSettings:
         """Create a group, or change the lease of those who join it from now on."""
 
-        def work(change: Change) -> None:
-            change.apply(membership.set_lease(change.fleet, group, settings.lease))
+        def work(tx: Transaction) -> None:
+            tx.apply(membership.set_lease(tx.fleet, group, settings.lease))
             lease = f"a lease of {settings.lease:g} s" if settings.lease else "no lease"
-            change.record("set group", detail=f"{group} with {lease}")
+            tx.record("set group", detail=f"{group} with {lease}")
 
-        await change_whole(central, graph, caller, work)
+        await change_base_graph(central, graph, caller, work)
         return settings
 
     @router.delete("/graphs/{graph}/groups/{group}", status_code=204)
     async def delete_group(graph: str, group: Name, caller: Caller) -> None:
         """Forget a group that has no members."""
 
-        def work(change: Change) -> None:
-            if group not in change.fleet.groups:
+        def work(tx: Transaction) -> None:
+            if group not in tx.fleet.groups:
                 raise NotFound(f"graph {graph} has no group {group}")
-            if any(member.group == group for member in change.members()):
+            if any(member.group == group for member in tx.members()):
                 raise Conflict(f"group {group} still has members: unsubscribe or evict them first")
-            change.apply(membership.close_group(change.fleet, group))
-            change.record("delete group", detail=group)
+            tx.apply(membership.close_group(tx.fleet, group))
+            tx.record("delete group", detail=group)
 
-        await change_whole(central, graph, caller, work)
+        await change_base_graph(central, graph, caller, work)
 
     return router

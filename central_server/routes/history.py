@@ -47,7 +47,7 @@ def history_routes(central: Central) -> APIRouter:
         span = await histories().span(graph, version)
         asked = {"at": at, "start": start, "end": end, "step": step}
         work = histories().answers(span, asked | {"windows": windows, "analyser": analyser})
-        body = await central.life.wait(request, work)
+        body = await central.worker.wait(request, work)
         return Response(body, headers=_headers(span), media_type="application/json")
 
     @router.get(_HISTORY + "/road")
@@ -61,7 +61,7 @@ def history_routes(central: Central) -> APIRouter:
         """Each change of one road."""
         span = await histories().span(graph, version)
         response.headers.update(_headers(span))
-        return await central.life.wait(request, histories().road(span, id))
+        return await central.worker.wait(request, histories().road(span, id))
 
     @router.get(
         _HISTORY + "/spells",
@@ -78,7 +78,7 @@ def history_routes(central: Central) -> APIRouter:
         span = await histories().span(graph, version)
         if unless == span.tag:
             return Response(status_code=204, headers=_headers(span))
-        body = await central.life.wait(request, histories().spells(span))
+        body = await central.worker.wait(request, histories().intervals(span))
         return Response(body, headers=_headers(span), media_type=_PARQUET)
 
     return router

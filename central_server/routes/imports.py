@@ -53,18 +53,18 @@ def import_routes(central: Central) -> APIRouter:
         # A form field may still allow the override, so only a sure refusal comes before the upload.
         await require_free(central, graph, version, override is not False)
         async with AsyncExitStack() as stack:
-            working = central.workshop.working(jobs.IMPORT, graph, version, request.user.name)
-            work = await stack.enter_async_context(working)
-            upload = await uploads.receive(request, work, central.settings.max_upload)
+            running = central.job_runner.job(jobs.IMPORT, graph, version, request.user.name)
+            job = await stack.enter_async_context(running)
+            upload = await uploads.receive(request, job, central.settings.max_upload)
             try:
                 options = ImportOptions.model_validate(dict(request.query_params) | upload.fields)
             except ValidationError as error:
                 raise InvalidInput(explain(error.errors())) from None
             await require_free(central, graph, version, options.override_if_exists)
             files = await asyncio.to_thread(lambda: list(map(with_json_suffix, upload.files)))
-            rest = import_version(central, work, Import(graph, version, files, options))
-            central.workshop.detach(stack.pop_all(), rest)
-        accepted = await follow(central, request, graph, work.job.id, wait)
+            rest = import_version(central, job, Import(graph, version, files, options))
+            central.job_runner.detach(stack.pop_all(), rest)
+        accepted = await follow(central, request, graph, job.id, wait)
         return accepted or (await central.version(graph, version)).metadata
 
     return router

@@ -12,13 +12,13 @@ from fastapi.responses import PlainTextResponse
 from pydantic import ConfigDict, ValidationError
 
 from central_server.catalog.snapshot import load_members
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.fleet import members
 from central_server.jobs import uploads
 from central_server.layers import parsing
 from central_server.layers.writes import delete_layer
-from central_server.routes.common import whole_graph
+from central_server.routes.common import base_graph
 from central_server.routes.layers import put_records, put_upload, target
 from graphium.conversion import check_readable
 from graphium.errors import Conflict, InvalidInput, NotFound
@@ -128,12 +128,12 @@ def subscriber_write_routes(central: Central) -> APIRouter:
     async def evict_subscriber(graph: str, servername: Name, caller: Caller) -> str:
         """Evict the members of that name. One that is still running joins again."""
 
-        def work(change: Change) -> None:
-            named = [m for m in change.members() if (m.view, m.name) == (graph, servername)]
+        def work(tx: Transaction) -> None:
+            named = [m for m in tx.members() if (m.view, m.name) == (graph, servername)]
             if not named:
                 raise Conflict(f"{servername} is not subscribed to {graph}")
             for member in named:
-                members.evict(change, member.id)
+                members.evict(tx, member.id)
 
         await central.graphs.change(graph, caller.name, work)
         return "unsubscription successful"
@@ -186,7 +186,7 @@ def java_layer_routes(central: Central) -> APIRouter:
 
     @router.delete(BLOCKED_ROADS)
     async def clear_blocked_roads(graph: str, caller: Caller) -> bool:
-        await whole_graph(central, graph)
+        await base_graph(central, graph)
         with suppress(NotFound):
             await delete_layer(central, graph, caller.name, CLOSURES)
         return True

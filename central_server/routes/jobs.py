@@ -16,7 +16,9 @@ async def follow(
 ) -> Response | None:
     """Return the 202 reply, or wait for the job's end and raise its error if it failed."""
     if not wait:
-        job = await central.workshop.job(graph, id, wait=0)
+        job = await central.job_runner.wait_for(graph, id, wait=0)
         return Response(job.to_json(), 202, media_type="application/json")
-    (await central.life.wait(request, central.workshop.job(graph, id, wait=None))).raise_if_failed()
+    (
+        await central.worker.wait(request, central.job_runner.wait_for(graph, id, wait=None))
+    ).raise_if_failed()
     return None

@@ -15,7 +15,7 @@ from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.layers import parsing
 from central_server.layers.writes import Target, delete_layer, write
-from central_server.routes.common import whole_graph
+from central_server.routes.common import base_graph
 from graphium.errors import InvalidInput
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.from_tables import encoding_of
@@ -72,14 +72,14 @@ def layer_write_routes(central: Central) -> APIRouter:
     @router.delete("/layers/graphs/{graph}/{layer}", status_code=204)
     async def delete(graph: str, layer: Name, caller: Caller) -> None:
         """Delete a layer from all versions, with its orphans."""
-        await whole_graph(central, graph)
+        await base_graph(central, graph)
         await delete_layer(central, graph, caller.name, layer)
 
     return router
 
 
 async def target(central: Central, graph: str, version: str) -> Target:
-    found = await whole_graph(central, graph)
+    found = await base_graph(central, graph)
     found.part(graph, found.resolve(version))
     return Target(found, found.resolve(version))
 
@@ -109,8 +109,8 @@ async def put_upload(
     account, limits = request.user.name, central.settings.layer_limits
     limits.check_upload(int(request.headers.get("content-length", 0)))
     async with AsyncExitStack() as turn:
-        async with central.workshop.working(jobs.LAYER, to.graph.name, to.version, account) as work:
-            upload = await uploads.receive(request, work, central.settings.max_upload)
+        async with central.job_runner.job(jobs.LAYER, to.graph.name, to.version, account) as job:
+            upload = await uploads.receive(request, job, central.settings.max_upload)
             if len(upload.files) > 1:
                 raise InvalidInput("send one file at a time")
             path, read = upload.files[0], reader(dict(request.query_params) | upload.fields)
@@ -119,7 +119,7 @@ async def put_upload(
                 await turn.enter_async_context(central.layers.lock("large file"))
             drafts = await parsing.parse(read, limits, path, large)
         written = await write(central, to, account, mode, drafts)
-    return [each.but(encoding=encoding_of(drafts[each.layer])) for each in written]
+    return [each.replace(encoding=encoding_of(drafts[each.layer])) for each in written]
 
 
 def _validated(records: list[Any]) -> Iterator[Record]:

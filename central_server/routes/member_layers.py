@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from central_server.catalog import jobs, layer_log
-from central_server.catalog.snapshot import Graph, load_members
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot, load_members
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.fleet import members
 from central_server.jobs import uploads
@@ -24,7 +24,7 @@ from graphium.models.base import Name
 from graphium.models.layers import LogHead
 from graphium.web.authorization import Caller, guarded
 
-_LONGEST_WAIT_FOR_LAYERS = 1
+_MAX_WAIT_FOR_LAYERS = 1
 
 
 def member_layer_routes(central: Central) -> APIRouter:
@@ -40,11 +40,11 @@ def member_layer_routes(central: Central) -> APIRouter:
             raise NotFound(f"version {version} of {graph} is not published")
         await _require_nothing_lost(central, found, graph, held)
         after = LogHead() if asked.whole else held
-        making = central.life.spawn(
+        making = central.worker.spawn(
             central.layers.update(found, graph, version, after, asked.protocol)
         )
         making.add_done_callback(lambda task: task.cancelled() or task.exception())
-        if not (await asyncio.wait([making], timeout=_LONGEST_WAIT_FOR_LAYERS))[0]:
+        if not (await asyncio.wait([making], timeout=_MAX_WAIT_FOR_LAYERS))[0]:
             raise Unavailable(f"the layers are being carried to version {version}")
         return Response(making.result(), media_type=Download.media_type)
 
@@ -59,21 +59,23 @@ def member_layer_routes(central: Central) -> APIRouter:
         members.require_own(sender, graph, caller.name)
         if not recovery.is_asked(found.fleet, sender):
             raise Conflict("the central has not asked this member for its records")
-        async with central.workshop.working(jobs.LAYER, found.name, None, caller.name) as work:
-            path = await uploads.receive_body(request, work, central.settings.max_upload)
+        async with central.job_runner.job(jobs.LAYER, found.name, None, caller.name) as job:
+            path = await uploads.receive_body(request, job, central.settings.max_upload)
             copies = await asyncio.to_thread(lambda: copies_from_bytes(path.read_bytes()))
         await take_back(central, sender, copies)
 
     return router
 
 
-async def _require_nothing_lost(central: Central, graph: Graph, view: str, held: LogHead) -> None:
+async def _require_nothing_lost(
+    central: Central, graph: GraphSnapshot, view: str, held: LogHead
+) -> None:
     """An answer would replace the satellite's records. Its syncs need not have shown them."""
 
-    def diverge(change: Change) -> None:
-        if not recovery.is_settled(change.fleet, view, held):
+    def diverge(tx: Transaction) -> None:
+        if not recovery.is_settled(tx.fleet, view, held):
             why = f"a satellite of {view}: {recovery.LOST_RECORDS}"
-            members.diverge(change, recovery.note_loss(change.fleet, view, held), why)
+            members.diverge(tx, recovery.note_loss(tx.fleet, view, held), why)
 
     if held == graph.log or recovery.is_settled(graph.fleet, view, held):
         return

@@ -7,7 +7,7 @@ import pyarrow as pa
 from fastapi import APIRouter, Request, Response
 
 from central_server.central import Central
-from central_server.routes.common import whole_graph
+from central_server.routes.common import base_graph
 from graphium.layers.to_json import orphan_list
 from graphium.models.accounts import Role
 from graphium.models.base import Name
@@ -24,14 +24,14 @@ def orphan_routes(central: Central) -> APIRouter:
 
     def on_disk(orphans: pa.Table) -> pa.Table:
         """Return them sorted and mapped from a file, so that slow readers hold no memory."""
-        with scratch(central.workshop.root) as folder:
+        with scratch(central.job_runner.root) as folder:
             write_mapped(orphans.sort_by("segment_id"), folder / "orphans.arrow")
             return open_mapped(folder / "orphans.arrow")
 
     @router.get("/orphans" + VERSION)
     async def count_orphans(graph: str, version: str, response: Response) -> dict[str, int]:
         """For every layer, how many records or stretches of records have no place on a version."""
-        found = await whole_graph(central, graph)
+        found = await base_graph(central, graph)
         response.headers.update(found.version(graph, version).headers)
         async with one_at_a_time:
             placements = await central.layers.placements(found, found.resolve(version))
@@ -40,7 +40,7 @@ def orphan_routes(central: Central) -> APIRouter:
     @router.get("/orphans" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
     async def list_orphans(graph: str, version: str, layer: Name, request: Request) -> Response:
         """Each with the version whose ids it uses, when it was written, and a point to look at."""
-        found = await whole_graph(central, graph)
+        found = await base_graph(central, graph)
         async with one_at_a_time:
             placements = await central.layers.placements(found, found.resolve(version), layer)
             orphans = await long_read(lambda: on_disk(placements.pop(layer).orphans))

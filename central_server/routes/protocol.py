@@ -18,7 +18,7 @@ from graphium.models.base import Model, Name
 from graphium.models.versions import Digest, Manifest, Sha256
 from graphium.web.authorization import Caller, guarded
 
-_LONGEST_WAIT_FOR_DELTA = 10
+_MAX_WAIT_FOR_DELTA = 10
 _MEMBER = "/graphs/{graph}/members/{member}"
 
 
@@ -34,7 +34,7 @@ def protocol_routes(central: Central) -> APIRouter:
     async def sync(graph: str, member: Token, report: Report, request: Request) -> Response:
         """Report what a member has, and wait for a newer plan."""
         answering = central.syncs.sync(graph, member, request.user.name, report)
-        return _json(await central.life.wait(request, answering))
+        return _json(await central.worker.wait(request, answering))
 
     @router.get("/graphs/{graph}/preview", response_model=Plan)
     async def preview(graph: str, groupname: Name, caller: Caller) -> Response:
@@ -80,7 +80,7 @@ def protocol_routes(central: Central) -> APIRouter:
         if not {base, digest} <= parts.keys():
             raise NotFound(f"no published version of {graph} has this digest")
         try:
-            async with asyncio.timeout(_LONGEST_WAIT_FOR_DELTA):
+            async with asyncio.timeout(_MAX_WAIT_FOR_DELTA):
                 return Download(await central.cache.delta(parts[base], parts[digest]))
         except TimeoutError:
             raise Unavailable("the delta is being made") from None

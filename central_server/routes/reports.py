@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from central_server.catalog.snapshot import load, load_members
 from central_server.central import Central
-from central_server.routes.common import whole_graph
+from central_server.routes.common import base_graph
 from graphium.catalog.tables import contents
 from graphium.errors import NotFound
 from graphium.fleet.messages import Token
@@ -39,7 +39,7 @@ def report_routes(central: Central) -> APIRouter:
     @router.get("/graphs/{graph}/fleet", response_model_exclude_none=True)
     async def get_fleet(graph: str) -> FleetStatus:
         """Groups, their members and their progress, and the running activation."""
-        await whole_graph(central, graph)
+        await base_graph(central, graph)
 
         def read(connection: sa.Connection) -> FleetStatus:
             found, members = load(connection, graph), load_members(connection, graph)
@@ -49,12 +49,12 @@ def report_routes(central: Central) -> APIRouter:
 
     @router.get("/graphs/{graph}/views", response_model_exclude_none=True)
     async def list_views(graph: str) -> list[View]:
-        views = (await whole_graph(central, graph)).views
+        views = (await base_graph(central, graph)).views
         return [view for name, view in views.items() if name != graph]
 
     @router.get("/graphs/{graph}/retention")
     async def get_retention(graph: str) -> Retention:
-        return Retention(keep=(await whole_graph(central, graph)).keep)
+        return Retention(keep=(await base_graph(central, graph)).keep)
 
     @router.get("/graphs/{graph}/jobs", response_model_exclude_none=True)
     async def list_running_jobs(graph: str) -> list[Job]:
@@ -68,6 +68,6 @@ def report_routes(central: Central) -> APIRouter:
         wait: Annotated[float, Query(ge=0, le=25, description="Seconds to wait for its end")] = 0,
     ) -> Job:
         """An import, a new view or an activation of the last week."""
-        return await central.life.wait(request, central.workshop.job(graph, job, wait))
+        return await central.worker.wait(request, central.job_runner.wait_for(graph, job, wait))
 
     return router

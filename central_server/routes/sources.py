@@ -4,9 +4,9 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 
 from central_server.catalog.graph_settings import read_setting, write_setting
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.routes.common import change_whole, whole_graph
+from central_server.routes.common import base_graph, change_base_graph
 from graphium.catalog import audit
 from graphium.errors import NotFound
 from graphium.models.accounts import Role
@@ -24,7 +24,7 @@ def source_routes(central: Central) -> APIRouter:
     @router.get("/graphs/{graph}/source", response_model_exclude_none=True)
     async def get_source(graph: str) -> Source:
         """What `graphium update` makes the graph from."""
-        await whole_graph(central, graph)
+        await base_graph(central, graph)
         if source := await central.catalog.ask(read_setting, graph, _TOPIC, Source):
             return source
         raise NotFound(f"graph {graph} has no source: run `graphium source set {graph} URL`")
@@ -33,27 +33,27 @@ def source_routes(central: Central) -> APIRouter:
     async def set_source(graph: Name, source: Source, caller: Caller) -> Source:
         """Set the source. The graph is created if it is new."""
 
-        def work(change: Change) -> None:
-            write_setting(change.connection, graph, _TOPIC, source)
-            change.record("set source", detail=server_of(source.feed or source.file))
+        def work(tx: Transaction) -> None:
+            write_setting(tx.connection, graph, _TOPIC, source)
+            tx.record("set source", detail=server_of(source.feed or source.file))
 
-        await change_whole(central, graph, caller, work, create=True)
+        await change_base_graph(central, graph, caller, work, create=True)
         return source
 
     @router.delete("/graphs/{graph}/source", status_code=204)
     async def delete_source(graph: str, caller: Caller) -> None:
-        def work(change: Change) -> None:
-            write_setting(change.connection, graph, _TOPIC, None)
-            change.record("delete source")
+        def work(tx: Transaction) -> None:
+            write_setting(tx.connection, graph, _TOPIC, None)
+            tx.record("delete source")
 
-        await change_whole(central, graph, caller, work)
+        await change_base_graph(central, graph, caller, work)
 
     @router.get("/graphs/{graph}/updates", response_model_exclude_none=True)
     async def get_update_history(graph: str) -> UpdateHistory:
         """What `graphium update` goes by: every version there has been, and the last restore."""
-        found = await whole_graph(central, graph)
+        found = await base_graph(central, graph)
         versions = [
-            each.but(state=found.fleet.state_of(name)) if name in found.retained else each
+            each.replace(state=found.fleet.state_of(name)) if name in found.retained else each
             for name, each in found.versions.items()
         ]
         restored = await central.catalog.ask(_restored, graph)

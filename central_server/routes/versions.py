@@ -9,11 +9,11 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_snake
 
-from central_server.catalog.transaction import Change
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.checks.admission import Gate
+from central_server.checks.admission import Admission
 from central_server.layers.recovery import recover
-from central_server.routes.common import change_whole, whole_graph
+from central_server.routes.common import base_graph, change_base_graph
 from central_server.routes.jobs import ACCEPTED, Wait, follow
 from graphium.errors import Conflict, Forbidden, InvalidInput, Unprocessable
 from graphium.fleet import recovery, requests
@@ -58,22 +58,22 @@ def version_routes(central: Central) -> APIRouter:
         """
         if state.upper() not in State.__members__:
             raise InvalidInput("there is no such state; ask for PUBLISH, ACTIVE or DELETED")
-        target, gate = State[state.upper()], Gate(central, request, force)
+        target, admission = State[state.upper()], Admission(central, request, force)
         may_repair = target is State.ACTIVE and groupname is None
-        found = await whole_graph(central, graph)
+        found = await base_graph(central, graph)
         if may_repair and found.fleet.recovery.lost and not drop_lost_records:
-            await central.life.wait(request, recover(central, graph, request.user.name))
+            await central.worker.wait(request, recover(central, graph, request.user.name))
 
-        def work(change: Change) -> tuple[str, str | None]:
-            name = change.graph.resolve(version)
-            _require_count(change.graph.versions[name], segmentscount)
-            if may_repair and drop_lost_records and change.fleet.recovery.lost:
-                change.apply(recovery.drop(change.fleet))
-                change.record("drop lost records")
-            return name, _move(change, name, target, groupname, gate)
+        def work(tx: Transaction) -> tuple[str, str | None]:
+            name = tx.graph.resolve(version)
+            _require_count(tx.graph.versions[name], segmentscount)
+            if may_repair and drop_lost_records and tx.fleet.recovery.lost:
+                tx.apply(recovery.drop(tx.fleet))
+                tx.record("drop lost records")
+            return name, _move(tx, name, target, groupname, admission)
 
-        attempt = partial(change_whole, central, graph, request.user, work)
-        (name, job), changed = await gate.around(attempt)
+        attempt = partial(change_base_graph, central, graph, request.user, work)
+        (name, job), changed = await admission.around(attempt)
         if job and (accepted := await follow(central, request, graph, job, wait)):
             return accepted
         if target is State.ACTIVE:  # for the group that was named, even before the central follows
@@ -89,15 +89,15 @@ def version_routes(central: Central) -> APIRouter:
     ) -> Metadata:
         """Delete a version unless it is in use. Metadata that is kept has the state DELETED."""
 
-        def work(change: Change) -> Metadata:
-            name = change.graph.resolve(version)
-            if name in change.graph.retained:
-                change.delete_version(name)
+        def work(tx: Transaction) -> Metadata:
+            name = tx.graph.resolve(version)
+            if name in tx.graph.retained:
+                tx.delete_version(name)
             if not keep_metadata:
-                change.hide_version(name)
-            return change.graph.versions[name]
+                tx.hide_version(name)
+            return tx.graph.versions[name]
 
-        return (await change_whole(central, graph, caller, work))[0]
+        return (await change_base_graph(central, graph, caller, work))[0]
 
     @router.put("/metadata" + VERSION + "/{field}/{value:path}")
     async def set_field(
@@ -108,48 +108,50 @@ def version_routes(central: Central) -> APIRouter:
             parsed = _TIME.validate_python(value) if field in ("validFrom", "validTo") else value
         except ValidationError:
             raise InvalidInput(f"{field} must be whole milliseconds since 1970") from None
-        await change_whole(central, graph, caller, lambda c: _edit(c, version, field, parsed))
+        await change_base_graph(central, graph, caller, lambda c: _edit(c, version, field, parsed))
         return {field: parsed}
 
     @router.delete("/metadata" + VERSION + "/{field}")
     async def clear_field(graph: str, version: str, field: str, caller: Caller) -> dict[str, None]:
         """Clear `description` or `validTo`, or make `type` waysegment again."""
-        await change_whole(central, graph, caller, lambda c: _edit(c, version, field, None))
+        await change_base_graph(central, graph, caller, lambda c: _edit(c, version, field, None))
         return {field: None}
 
     @router.put("/graphs/{graph}/retention")
     async def set_retention(graph: str, retention: Retention, caller: Caller) -> Retention:
         """From now on, delete all but the newest versions and those that are needed."""
 
-        def work(change: Change) -> None:
-            change.graph = replace(change.graph, keep=retention.keep)
-            change.record("set retention", detail=f"keep {retention.keep or 'all'}")
+        def work(tx: Transaction) -> None:
+            tx.graph = replace(tx.graph, keep=retention.keep)
+            tx.record("set retention", detail=f"keep {retention.keep or 'all'}")
 
-        await change_whole(central, graph, caller, work)
+        await change_base_graph(central, graph, caller, work)
         return retention
 
     return router
 
 
-def _move(change: Change, version: str, target: State, group: str | None, gate: Gate) -> str | None:
+def _move(
+    tx: Transaction, version: str, target: State, group: str | None, admission: Admission
+) -> str | None:
     """Return the id of the activation to wait for, if there is one."""
-    deleted = version not in change.graph.retained
+    deleted = version not in tx.graph.retained
     if target is State.DELETED:
         if group:
             raise InvalidInput("a version is deleted for all groups at once: leave out groupname")
         if not deleted:
-            change.delete_version(version)
+            tx.delete_version(version)
     elif deleted:
         raise Conflict(f"version {version} is deleted, and no other state can follow that")
     elif target is State.PUBLISH:
-        if change.fleet.diverged:  # no member would hear of it
+        if tx.fleet.diverged:  # no member would hear of it
             raise Conflict(requests.DIVERGED)
-        gate.apply(change, version, requests.publish(change.fleet, version, group))
-        change.record("publish", version, group and f"group {group}")
+        admission.apply(tx, version, requests.publish(tx.fleet, version, group))
+        tx.record("publish", version, group and f"group {group}")
     elif target is State.ACTIVE:
-        fleet = requests.activate(change.fleet, version, group, secrets.token_hex(8), change.now)
-        gate.apply(change, version, fleet)
-        return change.fleet.activation.id if change.fleet.activation else None
+        fleet = requests.activate(tx.fleet, version, group, secrets.token_hex(8), tx.now)
+        admission.apply(tx, version, fleet)
+        return tx.fleet.activation.id if tx.fleet.activation else None
     else:
         raise Conflict(f"{target} cannot be asked for: ask for PUBLISH, ACTIVE or DELETED")
     return None
@@ -162,28 +164,28 @@ def _require_count(metadata: Metadata, count: int) -> None:
         )
 
 
-def _edit(change: Change, version: str, field: str, value: str | int | None) -> None:
+def _edit(tx: Transaction, version: str, field: str, value: str | int | None) -> None:
     if field not in _EDITABLE:
         raise Forbidden(f"only these fields can be changed: {', '.join(_EDITABLE)}")
-    name = change.graph.resolve(version)
-    if name not in change.graph.retained:
+    name = tx.graph.resolve(version)
+    if name not in tx.graph.retained:
         raise Conflict(f"version {name} is deleted")
     if field == "type" and (value := value or SEGMENT_TYPES[0]) not in SEGMENT_TYPES:
         raise Unprocessable(f"type must be one of {', '.join(SEGMENT_TYPES)}")
-    before = change.graph.versions[name]
-    edited = before.but(**{to_snake(field): value})
+    before = tx.graph.versions[name]
+    edited = before.replace(**{to_snake(field): value})
     if field == "validFrom" and value is None:
         raise Unprocessable("a version needs a validFrom")
     if edited.valid_to is not None and edited.valid_to <= edited.valid_from:
         raise Unprocessable("validTo must be later than validFrom")
-    active = [each for each, state in change.fleet.states.items() if state is State.ACTIVE]
-    for other in map(change.graph.versions.__getitem__, active if name in active else []):
+    active = [each for each, state in tx.fleet.states.items() if state is State.ACTIVE]
+    for other in map(tx.graph.versions.__getitem__, active if name in active else []):
         if _overlap(edited, other) and not _overlap(before, other):
             raise Unprocessable(f"the period would overlap that of version {other.version}")
-    change.save_version(edited)
-    if name in change.fleet.states:
-        change.apply(change.fleet.replanned())
-    change.record("edit", name, f"{field} = {value}")
+    tx.save_version(edited)
+    if name in tx.fleet.states:
+        tx.apply(tx.fleet.replanned())
+    tx.record("edit", name, f"{field} = {value}")
 
 
 def _overlap(one: Metadata, other: Metadata) -> bool:

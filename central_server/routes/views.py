@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from central_server.catalog import jobs
 from central_server.central import Central
-from central_server.routes.common import change_whole
+from central_server.routes.common import change_base_graph
 from central_server.routes.jobs import ACCEPTED, Wait, follow
 from central_server.versions import views
 from graphium.errors import Forbidden
@@ -33,14 +33,14 @@ def view_routes(central: Central) -> APIRouter:
         created = View(name=view, graph=graph, where=definition.where, area=definition.area)
         await views.require_creatable(central, created)
         async with AsyncExitStack() as stack:
-            working = central.workshop.working(jobs.VIEW, graph, None, request.user.name)
-            work = await stack.enter_async_context(working)
-            central.workshop.detach(stack.pop_all(), views.create_view(central, work, created))
-        return await follow(central, request, graph, work.job.id, wait) or created
+            running = central.job_runner.job(jobs.VIEW, graph, None, request.user.name)
+            job = await stack.enter_async_context(running)
+            central.job_runner.detach(stack.pop_all(), views.create_view(central, job, created))
+        return await follow(central, request, graph, job.id, wait) or created
 
     @router.delete(_VIEW, status_code=204)
     async def delete_view(graph: str, view: Name, caller: Caller) -> None:
         """Delete a view that has no subscribers."""
-        await change_whole(central, graph, caller, partial(views.delete_view, name=view))
+        await change_base_graph(central, graph, caller, partial(views.delete_view, name=view))
 
     return router

@@ -5,17 +5,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
-from central_server.jobs.runner import Work, Workshop
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
+from central_server.jobs.runner import JobRunner, RunningJob
 from graphium.errors import Conflict, NotFound, TooLarge
-from graphium.models.versions import ATTACHMENTS, MOST_ATTACHMENTS, Content, Part
+from graphium.models.versions import ATTACHMENTS, MAX_ATTACHMENTS, Content, Part
 from graphium.util.atomic import sha256_of
 
 _FORMAT = re.compile(r"(\.(osm|osc|osh|opl|o5m|json))?\.[a-z0-9]{1,10}$")
 
 
-def require_open(graph: Graph, name: str, version: str) -> Content:
+def require_open(graph: GraphSnapshot, name: str, version: str) -> Content:
     """Return a version's content if its attachments may still change."""
     if graph.name != name:
         raise Conflict(f"{name} is a view, and only its graph {graph.name} has attachments")
@@ -39,26 +39,26 @@ def require_room(content: Content, names: Sequence[str]) -> None:
 def with_attachments(content: Content, parts: dict[str, Part]) -> Content:
     require_room(content, list(parts))
     added = {ATTACHMENTS + name: part for name, part in parts.items()}
-    return content.but(manifest=content.manifest.but(parts=content.manifest.parts | added))
+    return content.replace(manifest=content.manifest.replace(parts=content.manifest.parts | added))
 
 
-def attach(change: Change, graph: str, version: str, name: str, part: Part) -> None:
-    content = require_open(change.graph, graph, version)
+def attach(tx: Transaction, graph: str, version: str, name: str, part: Part) -> None:
+    content = require_open(tx.graph, graph, version)
     if content.manifest.attachments.get(name) != part:
-        change.replace_content(version, with_attachments(content, {name: part}))
-        change.record("attach", version, name)
+        tx.replace_content(version, with_attachments(content, {name: part}))
+        tx.record("attach", version, name)
 
 
-def detach(change: Change, graph: str, version: str, name: str) -> None:
-    content = require_open(change.graph, graph, version)
+def detach(tx: Transaction, graph: str, version: str, name: str) -> None:
+    content = require_open(tx.graph, graph, version)
     parts = dict(content.manifest.parts)
     if not parts.pop(ATTACHMENTS + name, None):
         raise NotFound(f"version {version} of {graph} has no attachment {name}")
-    change.replace_content(version, content.but(manifest=content.manifest.but(parts=parts)))
-    change.record("detach", version, name)
+    tx.replace_content(version, content.replace(manifest=content.manifest.replace(parts=parts)))
+    tx.record("detach", version, name)
 
 
-def known_part(graph: Graph, sha256: str) -> Part:
+def known_part(graph: GraphSnapshot, sha256: str) -> Part:
     """Only this graph's files are looked at, so that a hash opens no other graph's."""
     for content in graph.contents.values():
         for part in content.manifest.attachments.values():
@@ -78,13 +78,13 @@ def as_sources(inputs: Sequence[Path]) -> dict[str, Path]:
     return files
 
 
-async def store(workshop: Workshop, work: Work, path: Path) -> Part:
+async def store(job_runner: JobRunner, job: RunningJob, path: Path) -> Part:
     sha256 = await asyncio.to_thread(sha256_of, path)
     size = (await asyncio.to_thread(path.stat)).st_size
-    await workshop.store_file(work, sha256, path)
+    await job_runner.store_file(job, sha256, path)
     return Part(size=size, sha256=sha256, digest=f"0-{sha256}")  # scheme 0: the bytes themselves
 
 
 def _require_few(count: int) -> None:
-    if count > MOST_ATTACHMENTS:
-        raise TooLarge(f"a version can have at most {MOST_ATTACHMENTS} attachments: pack them")
+    if count > MAX_ATTACHMENTS:
+        raise TooLarge(f"a version can have at most {MAX_ATTACHMENTS} attachments: pack them")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from central_server.derived.comparison_steps import Findings, examine
+from central_server.derived.comparison_steps import Comparison, examine
 from graphium.checks.settings import CheckSettings
 from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
@@ -88,7 +88,7 @@ def build_version(
             message = message.replace(str(path), path.name)
         raise type(error)(message) from None
     unused = [unused_node_percent(path) for path in inputs if path.suffix.lower() == ".pbf"]
-    report = built.report.but(unused_node_percent=max(unused, default=None))
+    report = built.report.replace(unused_node_percent=max(unused, default=None))
     return graph.metadata, replace(built, report=report), folder / "version.arrow"
 
 
@@ -112,7 +112,7 @@ def build_and_examine(
     settings: CheckSettings,
     folder: Path,
     progress: Progress,
-) -> tuple[Made, Findings]:
+) -> tuple[Made, Comparison]:
     """Go on to compare with the current version, and leave the lineage in the folder."""
     made = build(progress)
     with replacing(folder / _RECEIPT) as draft:
@@ -129,10 +129,10 @@ def salvage(folder: Path) -> Made | None:
     return made
 
 
-def build_view(view: View, whole: Path, digest: str, target: Path, progress: Progress) -> Built:
+def build_view(view: View, base: Path, digest: str, target: Path, progress: Progress) -> Built:
     progress(f"selecting view {view.name}", None)
     selection = Selection(where=view.where, area=view.area)
-    return _write(selection.apply(lambda: read_part(whole, digest)), [], target)
+    return _write(selection.apply(lambda: read_part(base, digest)), [], target)
 
 
 def _polygon(wkt: str | None) -> str | None:

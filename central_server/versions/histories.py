@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from xxhash import xxh3_128_hexdigest
 
 from central_server.catalog import counters
-from central_server.catalog.snapshot import Graph
+from central_server.catalog.snapshot import GraphSnapshot
 from central_server.central import Central
 from graphium.analysis.history import served
 from graphium.analysis.history.analysers import built_in
@@ -24,16 +24,16 @@ from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.layers.records import PLACED
 from graphium.models.layers import CLOSURES
 from graphium.store.folders import scratch
-from graphium.util.processes import apart_if
+from graphium.util.processes import run_in_process_if
 from graphium.util.progress import Progress
 from graphium.util.times import parse_duration, parse_time
 
 T = TypeVar("T")
 
-MOST_ANSWERS = 5_000
-MOST_WORK = 500_000_000
+MAX_ANSWERS = 5_000
+MAX_WORK = 500_000_000
 """Answers times segments."""
-MOST_CHANGES_VIEWED = 200
+MAX_CHANGES_VIEWED = 200
 
 _WORK_IN_A_THREAD = 1_000_000
 _BYTES_KEPT = 32 << 20
@@ -43,7 +43,7 @@ _BYTES_KEPT = 32 << 20
 class Span:
     """The versions that make up a history, in the order in which they hold."""
 
-    graph: Graph
+    graph: GraphSnapshot
     view: str
     versions: list[str]
     tag: str
@@ -68,10 +68,10 @@ class Histories:
             names = names[: names.index(last) + 1]
         if not names:
             raise NotFound(f"graph {view} has no versions")
-        ledger = await self._central.layers.records(graph)
+        store = await self._central.layers.records(graph)
         parts = [(graph.versions[name].valid_from, graph.part(view, name).digest) for name in names]
         return Span(
-            graph, view, names, xxh3_128_hexdigest(repr([parts, ledger.mark(CLOSURES)]).encode())
+            graph, view, names, xxh3_128_hexdigest(repr([parts, store.cursor(CLOSURES)]).encode())
         )
 
     async def answers(self, span: Span, asked: dict[str, str | None]) -> bytes:
@@ -85,8 +85,8 @@ class Histories:
             self._answers[key] = body
         return body
 
-    async def spells(self, span: Span) -> bytes:
-        return await self._run(span, 0, partial(served.spells_file, await self._stored(span)))
+    async def intervals(self, span: Span) -> bytes:
+        return await self._run(span, 0, partial(served.intervals_file, await self._stored(span)))
 
     async def road(self, span: Span, text: str) -> list[dict[str, Any]]:
         road = Road.parse(text)
@@ -98,9 +98,9 @@ class Histories:
         for name in span.versions:
             closures = PLACED.empty_table()
             if has_closures:
-                ledger = await central.layers.placed(graph, span.view, name)
-                if CLOSURES in ledger.names:
-                    closures = await asyncio.to_thread(ledger.rows, CLOSURES)
+                store = await central.layers.placed(graph, span.view, name)
+                if CLOSURES in store.names:
+                    closures = await asyncio.to_thread(store.rows, CLOSURES)
             copy = (await central.cache.segments(graph.part(span.view, name))).unpacked.path
             found.append(Stored(graph.versions[name].valid_from, copy, closures))
         return found
@@ -109,7 +109,7 @@ class Histories:
         is_large = span.segments * (views + len(span.versions)) > _WORK_IN_A_THREAD
         async with self._turn:
             with scratch(self._central.settings.data / "work") as folder:
-                return await apart_if(is_large, work, folder)
+                return await run_in_process_if(is_large, work, folder)
 
     def _count(self, graph: str, events: int, views: int) -> None:
         with self._central.catalog.write() as connection:
@@ -119,7 +119,7 @@ class Histories:
 def _question(versions: list[Stored], segments: int, **asked: str | None) -> served.Question:
     windows, analyser = parse_windows(asked["windows"]), built_in(asked["analyser"] or "components")
     at, start, end = (parse_time(asked[n]) if asked[n] else None for n in ("at", "start", "end"))
-    most = max(1, min(MOST_ANSWERS, MOST_WORK // max(segments, 1)) // len(windows))
+    most = max(1, min(MAX_ANSWERS, MAX_WORK // max(segments, 1)) // len(windows))
     if at is not None:
         if asked["start"] or asked["end"] or asked["step"]:
             raise InvalidInput("give either at, or start, end and step")
@@ -133,7 +133,7 @@ def _question(versions: list[Stored], segments: int, **asked: str | None) -> ser
     else:
         ends = time_range(start, end, max(1, end - start))
         times = sorted({*ends, *(time for time in changes if start < time < end)})
-        times = served.thinned(times, min(most, MOST_CHANGES_VIEWED))
+        times = served.thinned(times, min(most, MAX_CHANGES_VIEWED))
     if len(times) > most:
         raise TooLarge(
             f"this server views this graph at {most:,} times at most, with these windows: "

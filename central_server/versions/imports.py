@@ -11,13 +11,13 @@ import sqlalchemy as sa
 from pydantic import Json, NonNegativeInt
 
 from central_server.catalog import jobs
-from central_server.catalog.snapshot import Graph
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.checks import assessments
-from central_server.checks.assessments import Basis, Yardstick
-from central_server.derived.comparison_steps import Findings
-from central_server.jobs.runner import Work
+from central_server.checks.assessments import AssessmentKey, Baseline
+from central_server.derived.comparison_steps import Comparison
+from central_server.jobs.runner import RunningJob
 from central_server.versions import attachments
 from central_server.versions import build as building
 from central_server.versions.build import Built, Made
@@ -77,28 +77,30 @@ async def require_free(central: Central, name: str, version: str, override: bool
     return [view for view in graph.views.values() if view.name != name]
 
 
-async def import_version(central: Central, work: Work, request: Import) -> None:
+async def import_version(central: Central, job: RunningJob, request: Import) -> None:
     name, version, options = request.graph, request.version, request.options
     with suppress(NotFound):
         _require_kind(await central.graphs.get(name), request)
     sources = attachments.as_sources(request.inputs) if options.keep_source else {}
-    (said, whole, copy), examined = await _build(central, work, request)
-    part = whole.content.manifest.graph_part
-    await central.workshop.store(work, whole.content.manifest, whole.path)
+    (said, base, copy), examined = await _build(central, job, request)
+    part = base.content.manifest.graph_part
+    await central.job_runner.store(job, base.content.manifest, base.path)
     central.cache.adopt(copy, part)
-    kept = {n: await attachments.store(central.workshop, work, path) for n, path in sources.items()}
-    whole = replace(whole, content=attachments.with_attachments(whole.content, kept))
-    built = {View(name=name, graph=name): whole}
+    kept = {
+        n: await attachments.store(central.job_runner, job, path) for n, path in sources.items()
+    }
+    base = replace(base, content=attachments.with_attachments(base.content, kept))
+    built = {View(name=name, graph=name): base}
 
-    def commit(change: Change) -> bool:
-        _require_free(change.connection, change.graph, name, version, options.override_if_exists)
-        _require_kind(change.graph, request)
-        if any(view not in built for view in change.graph.views.values()):
+    def commit(tx: Transaction) -> bool:
+        _require_free(tx.connection, tx.graph, name, version, options.override_if_exists)
+        _require_kind(tx.graph, request)
+        if any(view not in built for view in tx.graph.views.values()):
             return False
-        jobs.succeed(change.connection, work.job.id)
-        _save(change, request, said, built)
+        jobs.succeed(tx.connection, job.id)
+        _save(tx, request, said, built)
         if examined:
-            assessments.save(change, *examined)
+            assessments.save(tx, *examined)
         return True
 
     while True:  # a view may be created while this runs
@@ -106,17 +108,17 @@ async def import_version(central: Central, work: Work, request: Import) -> None:
             if view not in built:
                 _require_kind(await central.graphs.get(name), request)
                 source = await asyncio.to_thread(central.files.fetch, part.sha256)
-                target = work.folder / "view.parquet"
+                target = job.folder / "view.parquet"
                 cut = partial(building.build_view, view, source, part.digest, target)
-                built[view] = await central.workshop.build(work, cut)
-                await central.workshop.store(work, built[view].content.manifest, built[view].path)
-        committed, graph = await central.graphs.change(name, work.job.account, commit, create=True)
+                built[view] = await central.job_runner.build(job, cut)
+                await central.job_runner.store(job, built[view].content.manifest, built[view].path)
+        committed, graph = await central.graphs.change(name, job.account, commit, create=True)
         if committed:
-            central.life.spawn(_prepare_delta(central, graph, part))
+            central.worker.spawn(_prepare_delta(central, graph, part))
             return
 
 
-async def _prepare_delta(central: Central, graph: Graph, part: Part) -> None:
+async def _prepare_delta(central: Central, graph: GraphSnapshot, part: Part) -> None:
     """Make the delta that satellites will most likely ask for, before they have to wait for it."""
     groups = [group for name, group in graph.fleet.groups.items() if name and group.published]
     if groups:
@@ -126,17 +128,17 @@ async def _prepare_delta(central: Central, graph: Graph, part: Part) -> None:
 
 
 async def _build(
-    central: Central, work: Work, request: Import
-) -> tuple[Made, tuple[Basis, Findings] | None]:
+    central: Central, job: RunningJob, request: Import
+) -> tuple[Made, tuple[AssessmentKey, Comparison] | None]:
     """Build the version, and in the same process compare it. Only the building must succeed."""
-    options, folder = request.options, work.folder
+    options, folder = request.options, job.folder
     if request.kind == RDF:
         if not all(is_rdf(path.name) for path in request.inputs):
             raise InvalidInput("RDF and roads cannot be in one version: import them as two graphs")
         if options.bounds or options.highway_types or options.excluded_x_infos:
             raise InvalidInput("bounds, highway types and xInfo types are for roads, not for RDF")
         loading = partial(building.build_triples, request.inputs, folder)
-        return await central.workshop.build(work, loading), None
+        return await central.job_runner.build(job, loading), None
     types = options.highway_types.replace(",", " ").split() if options.highway_types else None
     excluded = options.excluded_x_infos.replace(",", " ").split()
     build = partial(
@@ -149,28 +151,28 @@ async def _build(
         folder,
     )
     if (current := await _current(central, request.graph)) is None:
-        return await central.workshop.build(work, build), None
-    yardstick, copy = current
+        return await central.job_runner.build(job, build), None
+    baseline, copy = current
     try:
-        task = partial(building.build_and_examine, build, copy, yardstick.settings, folder)
-        made, findings = await central.workshop.build(work, task)
+        task = partial(building.build_and_examine, build, copy, baseline.settings, folder)
+        made, findings = await central.job_runner.build(job, task)
         part = made[1].content.manifest.graph_part
-        lineage = central.lineages.path(yardstick.part, part)
+        lineage = central.lineages.path(baseline.part, part)
         await asyncio.to_thread(move, folder / building.LINEAGE, lineage)
     except (GraphiumError, OSError) as error:
         if (salvaged := building.salvage(folder)) is None:
             raise
         log.warning(_NOT_COMPARED, request.graph, error)
         return salvaged, None
-    return made, (Basis(version=request.version, part=part, yardstick=yardstick), findings)
+    return made, (AssessmentKey(version=request.version, part=part, baseline=baseline), findings)
 
 
-async def _current(central: Central, name: str) -> tuple[Yardstick, Path] | None:
+async def _current(central: Central, name: str) -> tuple[Baseline, Path] | None:
     """Return what to compare with, and its unpacked copy."""
     try:
         graph = await central.graphs.get(name)
-        if yardstick := await central.catalog.ask(assessments.yardstick_of, graph):
-            return yardstick, (await central.cache.segments(yardstick.part)).unpacked.path
+        if baseline := await central.catalog.ask(assessments.baseline_of, graph):
+            return baseline, (await central.cache.segments(baseline.part)).unpacked.path
     except NotFound:
         pass  # a new graph
     except (GraphiumError, OSError) as error:
@@ -178,7 +180,7 @@ async def _current(central: Central, name: str) -> tuple[Yardstick, Path] | None
     return None
 
 
-def _require_kind(graph: Graph, request: Import) -> None:
+def _require_kind(graph: GraphSnapshot, request: Import) -> None:
     if graph.kind not in (None, request.kind):
         raise Conflict(
             f"graph {graph.name} is of the kind {graph.kind}, and this is {request.kind}: "
@@ -187,7 +189,7 @@ def _require_kind(graph: Graph, request: Import) -> None:
 
 
 def _require_free(
-    connection: sa.Connection, graph: Graph, name: str, version: str, override: bool
+    connection: sa.Connection, graph: GraphSnapshot, name: str, version: str, override: bool
 ) -> None:
     if graph.name != name:
         raise Conflict(f"{name} is a view: import into its graph {graph.name}")
@@ -207,11 +209,11 @@ def _require_free(
         )
 
 
-def _save(change: Change, request: Import, said: Metadata, built: dict[View, Built]) -> None:
-    graph, now, options = change.graph, int(change.now * 1000), request.options
-    whole = built[graph.views[graph.name]].content
+def _save(tx: Transaction, request: Import, said: Metadata, built: dict[View, Built]) -> None:
+    graph, now, options = tx.graph, int(tx.now * 1000), request.options
+    base = built[graph.views[graph.name]].content
     valid_from = (said.valid_from or now) if options.valid_from is None else options.valid_from
-    metadata = said.but(
+    metadata = said.replace(
         id=max((each.id for each in graph.versions.values()), default=0) + 1,
         graph_name=graph.name,
         version=request.version,
@@ -220,18 +222,18 @@ def _save(change: Change, request: Import, said: Metadata, built: dict[View, Bui
         state=State.INITIAL,
         valid_from=valid_from,
         valid_to=said.valid_to if said.valid_to and said.valid_to > valid_from else None,
-        covered_area=whole.covered_area,
-        segments_count=whole.segments_count,
-        connections_count=whole.connections_count,
+        covered_area=base.covered_area,
+        segments_count=base.segments_count,
+        connections_count=base.connections_count,
         tags=said.tags | (options.tags or {}),
         description=options.description or said.description,
         creation_timestamp=said.creation_timestamp or now,
         storage_timestamp=now,
-        creator=said.creator or change.account,
+        creator=said.creator or tx.account,
     )
     action = "overwrite" if request.version in graph.retained else "import"
-    change.drop_contents(version=request.version)
-    change.save_version(metadata)
+    tx.drop_contents(version=request.version)
+    tx.save_version(metadata)
     for view in graph.views.values():
-        change.save_content(view.name, request.version, built[view].content, built[view].report)
-    change.record(action, request.version, ", ".join(path.name for path in request.inputs))
+        tx.save_content(view.name, request.version, built[view].content, built[view].report)
+    tx.record(action, request.version, ", ".join(path.name for path in request.inputs))

@@ -7,10 +7,10 @@ from functools import partial
 import sqlalchemy as sa
 
 from central_server.catalog import jobs
-from central_server.catalog.snapshot import Graph, load, load_members
-from central_server.catalog.transaction import Change
+from central_server.catalog.snapshot import GraphSnapshot, load, load_members
+from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.jobs.runner import Work
+from central_server.jobs.runner import RunningJob
 from central_server.versions.build import Built, build_view
 from graphium.catalog import tables
 from graphium.errors import Conflict, InvalidInput, NotFound
@@ -27,55 +27,55 @@ async def require_creatable(central: Central, view: View) -> None:
     await central.catalog.ask(_require_free, graph, view)
 
 
-async def create_view(central: Central, work: Work, view: View) -> None:
+async def create_view(central: Central, job: RunningJob, view: View) -> None:
     """Select the view from every version, including those imported while this runs."""
     built: dict[str, Built] = {}  # by the digest of the whole version
 
-    def wholes(graph: Graph) -> dict[str, Part]:
+    def base_parts(graph: GraphSnapshot) -> dict[str, Part]:
         return {
             name: graph.contents[graph.name, name].manifest.graph_part for name in graph.retained
         }
 
-    def commit(change: Change) -> bool:
-        parts = wholes(change.graph)
+    def commit(tx: Transaction) -> bool:
+        parts = base_parts(tx.graph)
         if any(part.digest not in built for part in parts.values()):
             return False
         if parts and not any(each.report.segments for each in built.values()):
             raise InvalidInput(f"the view selects no segment of any version of {view.graph}")
-        jobs.succeed(change.connection, work.job.id)
-        _claim_name(change, view)
+        jobs.succeed(tx.connection, job.id)
+        _claim_name(tx, view)
         for version, part in parts.items():
-            change.save_content(
+            tx.save_content(
                 view.name, version, built[part.digest].content, built[part.digest].report
             )
-        change.record("create view", detail=" ".join(filter(None, [view.name, view.where])))
+        tx.record("create view", detail=" ".join(filter(None, [view.name, view.where])))
         return True
 
     while True:
-        for part in wholes(await central.graphs.get(view.graph)).values():
+        for part in base_parts(await central.graphs.get(view.graph)).values():
             if part.digest not in built:
                 source = await asyncio.to_thread(central.files.fetch, part.sha256)
-                cut = partial(build_view, view, source, part.digest, work.folder / "view.parquet")
-                made = built[part.digest] = await central.workshop.build(work, cut)
-                await central.workshop.store(work, made.content.manifest, made.path)
-        committed, _ = await central.graphs.change(view.graph, work.job.account, commit)
+                cut = partial(build_view, view, source, part.digest, job.folder / "view.parquet")
+                made = built[part.digest] = await central.job_runner.build(job, cut)
+                await central.job_runner.store(job, made.content.manifest, made.path)
+        committed, _ = await central.graphs.change(view.graph, job.account, commit)
         if committed:
             return
 
 
-def delete_view(change: Change, name: str) -> None:
-    if name == change.graph.name or name not in change.graph.views:
-        raise NotFound(f"graph {change.graph.name} has no view {name}")
-    if users := [member.label for member in change.members() if member.view == name]:
+def delete_view(tx: Transaction, name: str) -> None:
+    if name == tx.graph.name or name not in tx.graph.views:
+        raise NotFound(f"graph {tx.graph.name} has no view {name}")
+    if users := [member.label for member in tx.members() if member.view == name]:
         raise Conflict(f"view {name} has {len(users)} subscribers, such as {users[0]}")
-    change.drop_contents(view=name)
-    change.connection.execute(tables.views.delete().where(tables.views.c.name == name))
-    kept = {key: view for key, view in change.graph.views.items() if key != name}
-    change.graph = replace(change.graph, views=kept)
-    change.record("delete view", detail=name)
+    tx.drop_contents(view=name)
+    tx.connection.execute(tables.views.delete().where(tables.views.c.name == name))
+    kept = {key: view for key, view in tx.graph.views.items() if key != name}
+    tx.graph = replace(tx.graph, views=kept)
+    tx.record("delete view", detail=name)
 
 
-def _require_free(connection: sa.Connection, graph: Graph, view: View) -> bool:
+def _require_free(connection: sa.Connection, graph: GraphSnapshot, view: View) -> bool:
     """Tell whether a graph without versions has the name, as after an early subscription."""
     if graph.kind == RDF:
         raise Conflict(f"a view selects roads, but graph {graph.name} holds RDF")
@@ -93,11 +93,11 @@ def _require_free(connection: sa.Connection, graph: Graph, view: View) -> bool:
     raise Conflict(f"a graph or view named {view.name} exists already")
 
 
-def _claim_name(change: Change, view: View) -> None:
+def _claim_name(tx: Transaction, view: View) -> None:
     """Satellites that subscribed before the view existed are removed, and so join it anew."""
-    connection, graphs = change.connection, tables.graphs
+    connection, graphs = tx.connection, tables.graphs
     connection.execute(sa.select(graphs.c.name).where(graphs.c.name == view.name).with_for_update())
-    if _require_free(connection, change.graph, view):
+    if _require_free(connection, tx.graph, view):
         for member in load_members(connection, view.name):
             connection.execute(tables.removed_members.insert().values(id=member.id))
         for table in (tables.members, tables.epochs, tables.settings, tables.views):
@@ -105,4 +105,4 @@ def _claim_name(change: Change, view: View) -> None:
         connection.execute(graphs.delete().where(graphs.c.name == view.name))
     row = {"name": view.name, "graph": view.graph, "view": view.to_json()}
     connection.execute(tables.views.insert().values(row))
-    change.graph = replace(change.graph, views=change.graph.views | {view.name: view})
+    tx.graph = replace(tx.graph, views=tx.graph.views | {view.name: view})

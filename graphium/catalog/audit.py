@@ -57,4 +57,4 @@ def entries(
 
 def _read(connection: sa.Connection, query: sa.Select[tuple[int, str]]) -> list[AuditEntry]:
     rows = connection.execute(query.order_by(audit.c.id.desc()))
-    return [AuditEntry.model_validate_json(row.entry).but(id=row.id) for row in rows]
+    return [AuditEntry.model_validate_json(row.entry).replace(id=row.id) for row in rows]

@@ -54,7 +54,7 @@ class Catalog:
         self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self._engine = _sqlite(self._file) if self._file else postgresql.create_engine(url)
         # SQLite makes a second writer sleep and retry, so this process's writers queue here.
-        self._turn: AbstractContextManager[Any] = threading.Lock() if self._file else nullcontext()
+        self._lock: AbstractContextManager[Any] = threading.Lock() if self._file else nullcontext()
 
     @classmethod
     def of(cls, data: Path, url: str | None = None) -> "Catalog":
@@ -70,7 +70,7 @@ class Catalog:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Commit unless the block raises. Lock a row before deciding anything by it."""
-        with self._turn, self._connection() as connection:
+        with self._lock, self._connection() as connection:
             self._begin(connection, sqlite="BEGIN IMMEDIATE", isolation="READ COMMITTED")
             yield connection
             connection.commit()

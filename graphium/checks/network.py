@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from graphium.checks.pair import Pair, greatest, kilometres, longest_ways, metres_of, place
-from graphium.checks.verdicts import MOST_PLACES, Check, Place, Verdict
+from graphium.checks.verdicts import MAX_PLACES, Check, Place, Verdict
 from graphium.graph.columnar.arrays import Floats
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.request import Mode
@@ -91,4 +91,4 @@ class Networks:
             rows = np.flatnonzero(pieces == piece)
             rows = rows[np.lexsort((self.left[rows] > 0, ~on_border[rows]))]  # the gone ones first
             found.extend(rows[: np.clip(on_border[rows].sum(), 1, _PLACES_OF_A_PIECE)])
-        return [place(self.graph, row) for row in found[:MOST_PLACES]]
+        return [place(self.graph, row) for row in found[:MAX_PLACES]]

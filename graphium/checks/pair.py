@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from graphium.checks.verdicts import MOST_PLACES, Place
+from graphium.checks.verdicts import MAX_PLACES, Place
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.columnar.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
@@ -44,7 +44,7 @@ def metres_of(graph: pa.Table) -> Floats:
 def greatest(values: np.ndarray) -> Ints:
     """Return the positions of the few greatest values above zero, the greatest first."""
     positions = np.flatnonzero(values > 0)
-    return positions[np.argsort(-values[positions], kind="stable")[:MOST_PLACES]]
+    return positions[np.argsort(-values[positions], kind="stable")[:MAX_PLACES]]
 
 
 def place(graph: pa.Table, row: int, share: float = 0.5) -> Place:

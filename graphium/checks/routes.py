@@ -7,7 +7,7 @@ import numpy as np
 
 from graphium.checks.pair import kilometres, place
 from graphium.checks.settings import ReferenceRoute
-from graphium.checks.verdicts import MOST_PLACES, Check, Outcome, Place, Verdict
+from graphium.checks.verdicts import MAX_PLACES, Check, Outcome, Place, Verdict
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.batches import array
 from graphium.graph.diff import Diff
@@ -23,12 +23,12 @@ def routes_longer(
     old: Unpacked, new: Unpacked, diff: Diff, routes: Sequence[ReferenceRoute], threshold: float
 ) -> Iterator[Verdict]:
     for route, before, after in zip(routes, _find(old, routes), _find(new, routes), strict=True):
-        yield _judge(before, after, diff, threshold).but(subject=route.name)
+        yield _judge(before, after, diff, threshold).replace(subject=route.name)
 
 
 def routes_exist(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> Iterator[Verdict]:
     for route, found in zip(routes, _find(graph, routes), strict=True):
-        yield _judge_alone(found).but(subject=route.name)
+        yield _judge_alone(found).replace(subject=route.name)
 
 
 def _find(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> list[Route | str]:
@@ -95,5 +95,5 @@ def _suspects(route: Route, diff: Diff) -> list[Place]:
         *ids[np.isin(ids, diff.retagged)],
         *ids[np.isin(ids, diff.reshaped)],
     ]
-    chosen = list(dict.fromkeys(suspects or ids[:1]))[:MOST_PLACES]
+    chosen = list(dict.fromkeys(suspects or ids[:1]))[:MAX_PLACES]
     return [place(diff.old, row) for row in array(diff.old, "id").searchsorted(chosen)]

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from graphium.models.base import Model, Name
 from graphium.routing.request import MAX_POINTS, Mode
 
-MOST_ROUTES = 200
+MAX_ROUTES = 200
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 _Longitude = Annotated[float, Field(ge=-180, le=180)]

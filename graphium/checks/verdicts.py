@@ -9,7 +9,7 @@ from pydantic import Field
 from graphium.models.base import Model
 from graphium.models.diff import DiffSummary
 
-MOST_PLACES = 10
+MAX_PLACES = 10
 
 
 class Check(StrEnum):

@@ -10,10 +10,10 @@ from rich.text import Text
 
 from graphium.cli.output import err, plain, table
 from graphium.client import Watch
-from graphium.fleet.messages import ConsumerStanding, Phase
+from graphium.fleet.messages import ConsumerStatus, Phase
 from graphium.fleet.status import FleetStatus, GroupStatus, MemberStatus
 
-_MOST_ROWS_LIVE = 20
+_MAX_ROWS_LIVE = 20
 
 
 def members_table(fleet: FleetStatus, most: int | None = None) -> Table:
@@ -63,7 +63,7 @@ def watching() -> Iterator[Watch]:
         yield log_changes
         return
     with Live(console=err, transient=True) as live:
-        yield lambda fleet: live.update(members_table(fleet, _MOST_ROWS_LIVE))
+        yield lambda fleet: live.update(members_table(fleet, _MAX_ROWS_LIVE))
 
 
 def _ago(member: MemberStatus) -> str:
@@ -74,7 +74,7 @@ def _ago(member: MemberStatus) -> str:
     return f"{seconds:.0f} s ago"
 
 
-def _following(group: GroupStatus, consumer: ConsumerStanding) -> Text:
+def _following(group: GroupStatus, consumer: ConsumerStatus) -> Text:
     if consumer.error:
         return Text(plain(consumer.error), "red")
     if consumer.behind:

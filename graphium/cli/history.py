@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from graphium.cli.history_display import Lines, show_road
+from graphium.cli.history_display import LinePrinter, show_road
 from graphium.cli.options import Encoding
 from graphium.cli.output import err, plain, progress_bar
 from graphium.client import Client
@@ -31,7 +31,7 @@ _STORED = re.compile(r"(\w[\w.-]*)(?:@([\w.-]+))?")
 _FILE_SUFFIX = re.compile(
     r"(?i)\.([ct]sv|txt|log|(nd)?jsonl?|gz|bz2|pbf|os[mch]|o5[mc]|parquet|zip)$"
 )
-_MOST_PLOTTED_LIVE = 20_000
+_MAX_PLOTTED_LIVE = 20_000
 
 
 def _option(metavar: str, help: str, panel: str = "When") -> Any:
@@ -110,8 +110,8 @@ def history(
     analyse_view = own_function(analyser) if ":" in analyser else built_in(analyser)
     measure = "kilometres" if analyse_view is length else analyser
     title = f"{measure} of {', '.join(Path(shown(source)).name for source in sources)}"
-    answers: deque[dict[str, Any]] = deque(maxlen=_MOST_PLOTTED_LIVE if live else None)
-    lines = Lines(json)
+    answers: deque[dict[str, Any]] = deque(maxlen=_MAX_PLOTTED_LIVE if live else None)
+    lines = LinePrinter(json)
 
     with ExitStack() as stack:
         if live:  # being stopped is how it ends
@@ -183,13 +183,13 @@ def _stored_roads(client: Client, graph: str, version: str | None) -> "Source":
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from graphium.analysis.history.sources import Roads
+    from graphium.analysis.history.sources import RoadHistory
 
     def fetch(known: Any) -> tuple[str, pa.Table] | None:
         found = client.spells(graph, version, unless=known)
         return found and (found[0], pq.ParquetFile(pa.BufferReader(found[1])).read())
 
-    return Roads(fetch, follows_clock=True)
+    return RoadHistory(fetch, follows_clock=True)
 
 
 def _road_history(sources: list[str], road: str) -> list[dict[str, Any]]:
@@ -198,7 +198,7 @@ def _road_history(sources: list[str], road: str) -> list[dict[str, Any]]:
             return client.road_history(stored[0], road, stored[1])
 
     from graphium.analysis.history.one_road import Road, road_history
-    from graphium.analysis.history.roads import osm_spells
+    from graphium.analysis.history.roads import osm_intervals
     from graphium.conversion import is_osm
     from graphium.net.downloads import local_files
 
@@ -206,7 +206,7 @@ def _road_history(sources: list[str], road: str) -> list[dict[str, Any]]:
     with progress_bar() as progress, local_files(sources, progress) as files:
         if not all(is_osm(file.name) for file in files):
             raise InvalidInput("--road needs one stored graph, or OSM files")
-        return road_history(osm_spells(files, progress), wanted)
+        return road_history(osm_intervals(files, progress), wanted)
 
 
 def _serve_metrics(address: str, ingestion: "Ingestion") -> None:

@@ -13,7 +13,7 @@ _NARROWEST = 9
 _TIME_WIDTH = len(time_text(1))
 
 
-class Lines:
+class LinePrinter:
     """A table that is never whole, so its columns are as wide as their headers."""
 
     def __init__(self, json: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import orjson
 from typer import Argument, Option, Typer
 
-from graphium.analysis.query.limits import DEEPEST, DEFAULT, LONGEST_QUERY, Limits
+from graphium.analysis.query.limits import DEEPEST, DEFAULT, MAX_QUERY_LENGTH, Limits
 from graphium.cli.output import progress_bar
 from graphium.cli.sources import source_files, stored_version
 from graphium.client import Client
@@ -43,7 +43,7 @@ def query(
 
     For example: { me(_xid_: m.06pj8) { type.object.name.en film.director.film { _xid_ } } }
     """
-    text = sys.stdin.read(LONGEST_QUERY + 1) if text == "-" else text
+    text = sys.stdin.read(MAX_QUERY_LENGTH + 1) if text == "-" else text
     text = text.encode(errors="replace").decode("utf-8-sig")
     limits = Limits(depth, megabytes, seconds)
     if stored := stored_version(source):

@@ -8,7 +8,7 @@ from pathlib import Path
 from graphium.client.connection import VERSION, Calls, path
 from graphium.errors import Corrupt, InvalidInput, NotFound, TooLarge
 from graphium.models.base import check_name
-from graphium.models.versions import CURRENT, MOST_ATTACHMENTS, Attachment
+from graphium.models.versions import CURRENT, MAX_ATTACHMENTS, Attachment
 from graphium.util.atomic import replacing, sha256_of
 from graphium.util.paths import Location, require_readable
 from graphium.util.progress import Progress, silent
@@ -33,8 +33,8 @@ class Attachments(Calls):
         """
         named = _by_name([files] if isinstance(files, str | os.PathLike) else files, name)
         held = {each.name for each in self.attachments(graph, version)}
-        if len(held | named.keys()) > MOST_ATTACHMENTS:
-            raise TooLarge(f"a version can have at most {MOST_ATTACHMENTS} attachments: pack them")
+        if len(held | named.keys()) > MAX_ATTACHMENTS:
+            raise TooLarge(f"a version can have at most {MAX_ATTACHMENTS} attachments: pack them")
         return [
             self._attach(path(_FILE, graph, version, each), file, progress)
             for each, file in named.items()

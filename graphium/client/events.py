@@ -23,7 +23,7 @@ from graphium.models.base import check_name
 from graphium.net.http import reaching
 
 _KINDS: dict[str, type[Event]] = {"version": VersionEvent, "current": CurrentEvent}
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_FIRST_PAUSE, _MAX_PAUSE = 0.1, 5.0
 
 
 class Events(Calls):
@@ -45,7 +45,7 @@ class Events(Calls):
                 if known is None:
                     raise
             time.sleep(random.uniform(pause / 2, pause))
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            pause = min(2 * pause, _MAX_PAUSE)
 
     def _offers(self, graph: str | None) -> Iterator[Offers]:
         """Yield the whole state after each event of one connection, once it is complete."""

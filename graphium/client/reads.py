@@ -71,7 +71,7 @@ class Reads(Calls):
         query: dict[str, Any] = {"mode": mode, "criteria": criteria, "time": for_query(time)}
         reply = self._http.send("GET", route, coords=coords, output="path", **query)
         found = self._http.parse(RouteReply, reply).route
-        return found.but(graph_version=reply.headers["Graphium-Version"])
+        return found.replace(graph_version=reply.headers["Graphium-Version"])
 
     def export(
         self, graph: str, version: str, target: Location, progress: Progress = silent

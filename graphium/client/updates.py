@@ -103,7 +103,7 @@ class Updates(Versions, Rollouts, Administration):
                 return Update(version=version.version, held_back="it was deleted")
             imported = version is None
             version = version or self._import(graph, source, fetched, progress)
-            return self._roll_out(version, activate, group, watch).but(imported=imported)
+            return self._roll_out(version, activate, group, watch).replace(imported=imported)
 
     def _agreed_fleet(self, graph: str) -> FleetStatus:
         """An activation would start a repair, which stops reads and needs an operator at hand."""
@@ -167,12 +167,12 @@ class Updates(Versions, Rollouts, Administration):
         )
         if activate and version.version != current:
             if entry := self._intervention(version):
-                return done.but(held_back=f"{entry.account} has since {_what_was_done(entry)}")
+                return done.replace(held_back=f"{entry.account} has since {_what_was_done(entry)}")
             self.activate(graph, version.version, group, watch=watch)
-            return done.but(published=unpublished, activated=True)
+            return done.replace(published=unpublished, activated=True)
         if unpublished:
             self.publish(graph, version.version, group, watch=watch)
-            return done.but(published=True)
+            return done.replace(published=True)
         return done
 
     def _intervention(self, version: Metadata) -> AuditEntry | None:

@@ -6,7 +6,7 @@ Times are seconds on the satellite's own monotonic clock.
 from collections.abc import Collection
 
 from graphium.errors import NotFound, Unavailable
-from graphium.fleet.messages import LONGEST_WAIT, Phase, Plan
+from graphium.fleet.messages import MAX_WAIT, Phase, Plan
 from graphium.models.base import Model
 
 _WAIT_IN_HOLD = 3.0  # short, so that readers do not wait long for a replica that has frozen
@@ -20,7 +20,7 @@ class Start(Model):
     """When it stops waiting for the central and believes its stored plan."""
 
 
-class Holding(Model):
+class MemberState(Model):
     """What a satellite stores of its membership. It reaches the disk before it is reported."""
 
     member: str
@@ -31,33 +31,35 @@ class Holding(Model):
     """Valid in that start only."""
 
 
-def accept(holding: Holding, member: str, plan: Plan | None, start: Start, sent: float) -> Holding:
+def accept(
+    state: MemberState, member: str, plan: Plan | None, start: Start, sent: float
+) -> MemberState:
     """Take the answer to a join or a sync that `member` sent at time `sent`."""
-    if member != holding.member or (plan and plan.member != member):
-        return holding
-    if plan is None or (holding.plan and holding.plan.epoch >= plan.epoch):
-        plan = holding.plan
+    if member != state.member or (plan and plan.member != member):
+        return state
+    if plan is None or (state.plan and state.plan.epoch >= plan.epoch):
+        plan = state.plan
     if plan is None:
-        return holding
+        return state
     lease_end = None if plan.lease is None else sent + plan.lease
-    return Holding(member=member, plan=plan, confirmed_in=start.id, lease_end=lease_end)
+    return MemberState(member=member, plan=plan, confirmed_in=start.id, lease_end=lease_end)
 
 
-def trusted_plan(holding: Holding, start: Start, now: float) -> Plan:
+def trusted_plan(state: MemberState, start: Start, now: float) -> Plan:
     """Return the stored plan if the satellite may go by it."""
-    plan, confirmed = holding.plan, holding.confirmed_in == start.id
+    plan, confirmed = state.plan, state.confirmed_in == start.id
     if plan is None:
         raise Unavailable("the satellite has not joined its group yet")
-    if plan.lease is not None and not (confirmed and now < (holding.lease_end or 0)):
+    if plan.lease is not None and not (confirmed and now < (state.lease_end or 0)):
         raise Unavailable("the satellite's lease has run out, and the central has not renewed it")
     if not confirmed and now < start.trusts_from:
         raise Unavailable("the satellite has just started and is waiting for the central")
     return plan
 
 
-def current_version(holding: Holding, start: Start, now: float) -> str:
+def current_version(state: MemberState, start: Start, now: float) -> str:
     """The gate: return the version to serve as current, or say why that is not sure."""
-    plan = trusted_plan(holding, start, now)
+    plan = trusted_plan(state, start, now)
     if plan.phase is Phase.HOLD:
         raise Unavailable(f"the satellite is waiting to learn whether {plan.next} is now current")
     if plan.current is None:
@@ -76,13 +78,13 @@ def vote(
     return False if plan.next in failed else None
 
 
-def sync_wait(holding: Holding, start: Start, now: float) -> float:
+def sync_wait(state: MemberState, start: Start, now: float) -> float:
     """Return how long the central may keep a sync open, with time to spare on the lease."""
-    plan = holding.plan
-    if plan is None or holding.confirmed_in != start.id:
+    plan = state.plan
+    if plan is None or state.confirmed_in != start.id:
         return 0
-    longest = _WAIT_IN_HOLD if plan.phase is Phase.HOLD else LONGEST_WAIT
-    if plan.lease is None or holding.lease_end is None:
+    longest = _WAIT_IN_HOLD if plan.phase is Phase.HOLD else MAX_WAIT
+    if plan.lease is None or state.lease_end is None:
         return longest
     third = plan.lease / 3
-    return max(0, min(holding.lease_end - now - third, third, longest))
+    return max(0, min(state.lease_end - now - third, third, longest))

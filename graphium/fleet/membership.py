@@ -9,8 +9,8 @@ from graphium.fleet.review import abort
 from graphium.fleet.state import CENTRAL, Fleet, Member, Run, Timing
 
 RUNS_REMEMBERED = 4
-MOST_GROUPS = 1000
-MOST_LOST_EPOCHS = 10_000_000
+MAX_GROUPS = 1000
+MAX_LOST_EPOCHS = 10_000_000
 """Keeps a wild report from raising the epoch past what members can report."""
 
 
@@ -30,14 +30,16 @@ def set_lease(fleet: Fleet, group: str, lease: float | None) -> Fleet:
     """Set the lease of a group's future members."""
     if group not in fleet.groups:
         fleet = open_group(fleet, group)
-    return fleet.but(groups=fleet.groups | {group: fleet.groups[group].but(lease=lease)})
+    return fleet.replace(groups=fleet.groups | {group: fleet.groups[group].replace(lease=lease)})
 
 
 def close_group(fleet: Fleet, group: str) -> Fleet:
     """Forget a group that has no members."""
     if fleet.activation:
         raise Conflict(f"version {fleet.activation.version} is being activated: try again after it")
-    return fleet.but(groups={name: kept for name, kept in fleet.groups.items() if name != group})
+    return fleet.replace(
+        groups={name: kept for name, kept in fleet.groups.items() if name != group}
+    )
 
 
 def newcomer(fleet: Fleet, id: str, who: Joining, view: str, account: str, now: float) -> Member:
@@ -67,11 +69,11 @@ def hear(member: Member, report: Report, now: float) -> Member:
     serial = max(member.serial, report.heard) + 1
     run = member.runs.get(report.run, Run(first=serial))
     late = report.number < run.number
-    run = run.but(heard=max(run.heard, report.heard), number=max(run.number, report.number))
+    run = run.replace(heard=max(run.heard, report.heard), number=max(run.number, report.number))
     others = [(id, other) for id, other in member.runs.items() if id != report.run]
     # One run follows another only after its death, so only clones are alive at the same time.
     overlap = any(other.first < run.heard and run.first < other.heard for _, other in others)
-    member = member.but(
+    member = member.replace(
         contact=max(member.contact, now),
         serial=serial,
         runs=dict([*others, (report.run, run)][-RUNS_REMEMBERED:]),
@@ -80,22 +82,22 @@ def hear(member: Member, report: Report, now: float) -> Member:
     if late:
         return member
 
-    old, new = member.standing, report.standing
-    member = member.but(
-        standing=new,
+    old, new = member.readiness, report.readiness
+    member = member.replace(
+        readiness=new,
         highest_epoch=max(member.highest_epoch, new.epoch),
         protocol=report.identity.protocol,
         log=report.held or report.log,
     )
     if len(new.ready) > len(old.ready) or new.activity not in (None, old.activity):
-        member = member.but(progressed=now)
+        member = member.replace(progressed=now)
     if new.vote:
-        return member.but(agreed=max(member.agreed, new.epoch))
+        return member.replace(agreed=max(member.agreed, new.epoch))
     if new.vote is False and new.epoch >= member.refused:
         reasons = [f"version {version}: {error}" for version, error in new.errors.items()]
         refusal = "; ".join(reasons[:3]) or "it voted no"
         agreed = 0 if member.agreed == new.epoch else member.agreed
-        return member.but(agreed=agreed, refused=new.epoch, refusal=refusal)
+        return member.replace(agreed=agreed, refused=new.epoch, refusal=refusal)
     return member
 
 
@@ -103,24 +105,24 @@ def proves_loss(member: Member | None, report: Report, tag_is_known: bool) -> bo
     """Tell whether a sync shows history that the central does not have."""
     if member is None:
         return True
-    return not tag_is_known and report.standing.epoch >= member.highest_epoch
+    return not tag_is_known and report.readiness.epoch >= member.highest_epoch
 
 
 def diverged(fleet: Fleet) -> Fleet:
     """Mark a fleet as diverged, which aborts any activation but a repair."""
     if fleet.activation and not fleet.repairing:
         fleet = abort(fleet, DIVERGED)
-    return fleet.but(diverged=True)
+    return fleet.replace(diverged=True)
 
 
 def diverge(fleet: Fleet, member: Member, report: Report) -> Fleet:
     """Stop planning until a repair, whose epoch must be above any that a member has stored."""
-    if report.standing.epoch > fleet.epoch + MOST_LOST_EPOCHS:
-        raise InvalidInput(f"epoch {report.standing.epoch} is too far ahead of this graph's")
+    if report.readiness.epoch > fleet.epoch + MAX_LOST_EPOCHS:
+        raise InvalidInput(f"epoch {report.readiness.epoch} is too far ahead of this graph's")
     fleet = _with_group(diverged(fleet), member.group)
     if repair := fleet.activation:
-        fleet = fleet.but(activation=repair.but(groups=list(fleet.groups)))
-    return fleet.but(epoch=max(fleet.epoch, report.standing.epoch + 1))
+        fleet = fleet.replace(activation=repair.replace(groups=list(fleet.groups)))
+    return fleet.replace(epoch=max(fleet.epoch, report.readiness.epoch + 1))
 
 
 def may_wait(member: Member | None, report: Report) -> bool:
@@ -160,6 +162,6 @@ def plan_for(fleet: Fleet, member: Member, release: Callable[[str], Release]) ->
 def _with_group(fleet: Fleet, group: str) -> Fleet:
     if group in fleet.groups:
         return fleet
-    if len(fleet.groups) > MOST_GROUPS:
-        raise TooLarge(f"a graph can have at most {MOST_GROUPS} groups")
-    return fleet.but(groups=fleet.groups | {group: fleet.central})
+    if len(fleet.groups) > MAX_GROUPS:
+        raise TooLarge(f"a graph can have at most {MAX_GROUPS} groups")
+    return fleet.replace(groups=fleet.groups | {group: fleet.central})

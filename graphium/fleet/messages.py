@@ -12,16 +12,16 @@ from graphium.models.versions import Manifest, Metadata
 PROTOCOL = 2
 """What this release speaks. A message without a protocol version has version 1."""
 
-LONGEST_WAIT = 25.0
+MAX_WAIT = 25.0
 """The seconds for which the central may keep a sync open."""
 
-LONGEST_REASON = 500
-LONGEST_OUTPUT = 2000
+MAX_REASON_LENGTH = 500
+MAX_OUTPUT_LENGTH = 2000
 
 Token = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{1,64}$")]
 Counter = Annotated[int, Field(ge=0, le=2**53)]
 Reason = Annotated[
-    str, StringConstraints(max_length=LONGEST_REASON, pattern=r"^[^\x00-\x1f\x7f]*$")
+    str, StringConstraints(max_length=MAX_REASON_LENGTH, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
 
 
@@ -36,7 +36,7 @@ ProtocolVersion = Annotated[int, Field(ge=1), AfterValidator(_require_spoken)]
 
 def as_reason(text: str) -> str:
     """Make any text fit into a report: one line, of limited length."""
-    return "".join(char if char.isprintable() else " " for char in text[:LONGEST_REASON])
+    return "".join(char if char.isprintable() else " " for char in text[:MAX_REASON_LENGTH])
 
 
 class Phase(StrEnum):
@@ -112,11 +112,11 @@ class Output(Model):
 
     step: Name
     version: Name
-    text: Annotated[str, StringConstraints(max_length=LONGEST_OUTPUT)]
+    text: Annotated[str, StringConstraints(max_length=MAX_OUTPUT_LENGTH)]
     failed: bool = False
 
 
-class ConsumerStanding(Model):
+class ConsumerStatus(Model):
     """How far another system has followed a member."""
 
     name: Reason
@@ -130,7 +130,7 @@ class ConsumerStanding(Model):
     output: list[Output] = Field(default_factory=list, max_length=2)
 
 
-class Standing(Model):
+class Readiness(Model):
     """What a member has, as of the plan that it has stored."""
 
     epoch: Counter = 0
@@ -145,14 +145,14 @@ class Standing(Model):
     layer_error: Reason | None = None
     """What keeps it from following the writes to the layers."""
     activity: Activity | None = None
-    consumers: list[ConsumerStanding] = Field(default_factory=list, max_length=8)
+    consumers: list[ConsumerStatus] = Field(default_factory=list, max_length=8)
 
 
 class Report(Model):
     """The body of a sync."""
 
     identity: Identity
-    standing: Standing
+    readiness: Readiness = Field(alias="standing")
     run: Token
     """Drawn at random whenever a process starts to sync."""
     number: Counter
@@ -163,7 +163,7 @@ class Report(Model):
     """The last write to the layers that it has heard of. Another ends the wait."""
     held: LogHead | None = None
     """The last write to the layers that it has on its disk."""
-    wait: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
+    wait: Annotated[float, Field(ge=0, le=MAX_WAIT)] = 0
 
 
 class LayerRequest(LogHead):

@@ -27,7 +27,7 @@ def holds_lost_records(fleet: Fleet, member: Member) -> bool:
 def note_loss(fleet: Fleet, view: str, write: LogHead) -> Fleet:
     recovery = fleet.recovery
     lost = recovery.lost | {view: _later(write, recovery.lost.get(view))}
-    return diverged(fleet).but(recovery=recovery.but(lost=lost))
+    return diverged(fleet).replace(recovery=recovery.replace(lost=lost))
 
 
 def require_settled(fleet: Fleet, member: Member) -> None:
@@ -51,17 +51,17 @@ def holders(fleet: Fleet, members: Iterable[Member], graph: str) -> list[Member]
     """Return the members with lost records, from the one that knows the most."""
     return sorted(
         (member for member in members if holds_lost_records(fleet, member)),
-        key=lambda member: (member.log.order, member.view == graph, len(member.standing.ready)),
+        key=lambda member: (member.log.order, member.view == graph, len(member.readiness.ready)),
         reverse=True,
     )
 
 
 def ask(fleet: Fleet, member: Member) -> Fleet:
-    return fleet.but(recovery=fleet.recovery.but(asked=member.id, obstacle=None))
+    return fleet.replace(recovery=fleet.recovery.replace(asked=member.id, obstacle=None))
 
 
 def fail(fleet: Fleet, obstacle: str) -> Fleet:
-    return fleet.but(recovery=fleet.recovery.but(asked=None, obstacle=obstacle))
+    return fleet.replace(recovery=fleet.recovery.replace(asked=None, obstacle=obstacle))
 
 
 def settle(fleet: Fleet, views: Collection[str], write: LogHead) -> Fleet:
@@ -73,7 +73,7 @@ def settle(fleet: Fleet, views: Collection[str], write: LogHead) -> Fleet:
         for view, last in before.lost.items()
         if view not in views or last.order > write.order
     }
-    return fleet.but(recovery=Recovery(lost=lost, settled=settled))
+    return fleet.replace(recovery=Recovery(lost=lost, settled=settled))
 
 
 def drop(fleet: Fleet) -> Fleet:

@@ -17,7 +17,7 @@ DIVERGED = (
 def publish(fleet: Fleet, version: str, group: str | None) -> Fleet:
     """Add a version to the plan of one group, or of all present and future groups."""
     lacking = {
-        name: each.but(published=[*each.published, version])
+        name: each.replace(published=[*each.published, version])
         for name, each in _chosen(fleet, group).items()
         if version not in each.published
     }
@@ -87,7 +87,7 @@ def withdraw(fleet: Fleet, version: str) -> Fleet:
     if version not in fleet.states:
         return fleet
     groups = {
-        name: group.but(
+        name: group.replace(
             history=[kept for kept, _ in groupby(v for v in group.history if v != version)],
             published=[kept for kept in group.published if kept != version],
         )

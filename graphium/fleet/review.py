@@ -6,8 +6,8 @@ from graphium.fleet.messages import Phase
 from graphium.fleet.state import CENTRAL, Activation, Fleet, Group, Kind, Member, Outcome, Timing
 from graphium.models.versions import State
 
-LONGEST_HISTORY = 100
-MOST_CULPRITS_NAMED = 10
+MAX_HISTORY = 100
+MAX_CULPRITS_NAMED = 10
 CLONED = "two satellites share its member id; evict it, and both will join again"
 
 
@@ -23,7 +23,7 @@ def review(fleet: Fleet, members: Sequence[Member], now: float, timing: Timing) 
         for version, state in fleet.states.items()
         if state in (State.PUBLISH, State.PUBLISH_FAILED)
     }
-    return fleet.but(states=fleet.states | arriving)
+    return fleet.replace(states=fleet.states | arriving)
 
 
 def abort(fleet: Fleet, refusal: str) -> Fleet:
@@ -35,11 +35,11 @@ def abort(fleet: Fleet, refusal: str) -> Fleet:
 
 def failure(fleet: Fleet, member: Member, version: str) -> str | None:
     """Return why a member could not get a version, unless it is yet to try again."""
-    standing = member.standing
-    if version in standing.ready:
+    readiness = member.readiness
+    if version in readiness.ready:
         return None
-    return standing.fault or (
-        standing.errors.get(version) if standing.epoch == fleet.epoch else None
+    return readiness.fault or (
+        readiness.errors.get(version) if readiness.epoch == fleet.epoch else None
     )
 
 
@@ -58,7 +58,7 @@ def _step(
         if member.group in activation.groups and (member.agreed != fleet.epoch or member.cloned)
     ]
     if not missing and activation.phase is Phase.CHECK:
-        return fleet.replanned(activation=activation.but(phase=Phase.HOLD, since=now))
+        return fleet.replanned(activation=activation.replace(phase=Phase.HOLD, since=now))
     if not missing:
         return _commit(fleet, activation)
     if activation.kind is Kind.REPAIR:
@@ -76,15 +76,15 @@ def _step(
             return member.refusal
         if now >= deadline(member):
             silence = f"last contact {max(0, now - member.contact):.0f} s ago"
-            return member.standing.fault or f"no vote in {activation.phase}, {silence}"
+            return member.readiness.fault or f"no vote in {activation.phase}, {silence}"
         return None
 
     culprits = [f"{member.label}: {why}" for member in missing if (why := objection(member))]
-    if len(culprits) > MOST_CULPRITS_NAMED:
-        culprits[MOST_CULPRITS_NAMED:] = [f"and {len(culprits) - MOST_CULPRITS_NAMED} more"]
+    if len(culprits) > MAX_CULPRITS_NAMED:
+        culprits[MAX_CULPRITS_NAMED:] = [f"and {len(culprits) - MAX_CULPRITS_NAMED} more"]
     if culprits:
         return abort(fleet, "; ".join(culprits))
-    return fleet.but(activation=activation.but(deadline=min(map(deadline, missing))))
+    return fleet.replace(activation=activation.replace(deadline=min(map(deadline, missing))))
 
 
 def _commit(fleet: Fleet, activation: Activation) -> Fleet:
@@ -113,14 +113,14 @@ def _moved(group: Group, version: str, back: bool) -> Group:
         return group
     history = group.history[:-1] if back else group.history
     if history[-1:] != [version]:
-        history = [*history, version][-LONGEST_HISTORY:]
+        history = [*history, version][-MAX_HISTORY:]
     published = group.published if version in group.published else [*group.published, version]
-    return group.but(history=history, published=published)
+    return group.replace(history=history, published=published)
 
 
 def _publication(fleet: Fleet, version: str, members: Sequence[Member]) -> State:
     groups = {name for name, group in fleet.groups.items() if version in group.published}
-    lacking = [m for m in members if m.group in groups and version not in m.standing.ready]
+    lacking = [m for m in members if m.group in groups and version not in m.readiness.ready]
     if any(failure(fleet, member, version) for member in lacking):
         return State.PUBLISH_FAILED
     return State.PUBLISH if lacking else State.SYNCHRONIZED

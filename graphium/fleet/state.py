@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from graphium.fleet.messages import Phase, Standing
+from graphium.fleet.messages import Phase, Readiness
 from graphium.models.base import Model
 from graphium.models.layers import LogHead
 from graphium.models.versions import State
@@ -109,7 +109,7 @@ class Fleet(Model):
 
     def replanned(self, **changes: object) -> "Fleet":
         """Return a changed fleet in its next epoch."""
-        return self.but(epoch=self.epoch + 1, **changes)
+        return self.replace(epoch=self.epoch + 1, **changes)
 
     def state_of(self, version: str) -> State:
         state = self.states.get(version, State.INITIAL)
@@ -140,7 +140,7 @@ class Member(Model):
     contact: float
     progressed: float = 0
     """When it last got further with its versions."""
-    standing: Standing = Standing()
+    readiness: Readiness = Field(Readiness(), alias="standing")
     highest_epoch: int = 0
     agreed: int = 0
     """The last epoch for which it voted yes."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from graphium.fleet.messages import LONGEST_WAIT, PROTOCOL, Activity, ConsumerStanding
+from graphium.fleet.messages import MAX_WAIT, PROTOCOL, Activity, ConsumerStatus
 from graphium.fleet.recovery import LOST_RECORDS, holds_lost_records
 from graphium.fleet.review import CLONED, failure
 from graphium.fleet.state import Activation, Fleet, Member, Outcome
@@ -29,7 +29,7 @@ class MemberStatus(Model):
     fault: str | None = None
     layer_error: str | None = None
     """Why it lacks the last writes to the layers."""
-    consumers: list[ConsumerStanding]
+    consumers: list[ConsumerStatus]
     protocol: int = 1
     needs_upgrade: bool = False
     """It speaks an older protocol than the central, which holds back what it would misread."""
@@ -91,26 +91,26 @@ def describe(
 
 
 def is_silent(member: Member, now: float) -> bool:
-    return now - member.contact > LONGEST_WAIT + 5
+    return now - member.contact > MAX_WAIT + 5
 
 
 def _describe(fleet: Fleet, member: Member, now: float) -> MemberStatus:
     published = fleet.groups[member.group].published
-    fault = LOST_RECORDS if holds_lost_records(fleet, member) else member.standing.fault
+    fault = LOST_RECORDS if holds_lost_records(fleet, member) else member.readiness.fault
     return MemberStatus(
         id=member.id,
         name=member.name,
         view=member.view,
         last_contact=int(member.contact * 1000),
         silent=is_silent(member, now),
-        up_to_date=member.standing.tag == fleet.tag,
+        up_to_date=member.readiness.tag == fleet.tag,
         voted=member.agreed == fleet.epoch,
-        ready=member.standing.ready,
-        activity=member.standing.activity,
+        ready=member.readiness.ready,
+        activity=member.readiness.activity,
         errors={version: why for version in published if (why := failure(fleet, member, version))},
         fault=CLONED if member.cloned else fault,
-        layer_error=member.standing.layer_error,
-        consumers=member.standing.consumers,
+        layer_error=member.readiness.layer_error,
+        consumers=member.readiness.consumers,
         protocol=member.protocol,
         needs_upgrade=member.protocol < PROTOCOL,
     )

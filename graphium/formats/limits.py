@@ -10,6 +10,6 @@ MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 * 2**20
 
 
-def most_unpacked(file_size: int) -> int:
+def max_unpacked(file_size: int) -> int:
     """Return to how many bytes a compressed file may grow."""
     return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * file_size)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats.limits import MAX_DEPTH, MAX_EXPANSION, most_unpacked
+from graphium.formats.limits import MAX_DEPTH, MAX_EXPANSION, max_unpacked
 
 _ROWS = 8192
 _VALUE_BYTES = 8
@@ -16,7 +16,7 @@ _VALUE_BYTES = 8
 
 def plain_batches(path: Path, footer: pq.FileMetaData) -> Iterator[pa.RecordBatch]:
     """Yield valid batches, with large types for all strings and lists and no dictionaries."""
-    room = most_unpacked(path.stat().st_size)
+    room = max_unpacked(path.stat().st_size)
     schema = pa.schema([(f.name, _plain(f.type, 0)) for f in footer.schema.to_arrow_schema()])
     for number in range(footer.num_row_groups):
         chunks = list(map(footer.row_group(number).column, range(footer.num_columns)))

@@ -37,7 +37,7 @@ class Admitted:
     findings: list[Finding] = field(default_factory=list)
 
     def stream(self, metadata: Metadata) -> GraphStream:
-        counted = metadata.but(segments_count=self.segments, connections_count=-1)
+        counted = metadata.replace(segments_count=self.segments, connections_count=-1)
         return GraphStream(counted, self, self.findings)
 
     @property

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from graphium.graph.columnar.arrays import Mask, is_among
-from graphium.graph.columnar.batches import abreast, ids_of, joined, replaced
+from graphium.graph.columnar.batches import aligned_by_id, ids_of, joined, replaced
 from graphium.graph.columnar.columns import differ
 from graphium.graph.schema import SCHEMA
 
@@ -25,7 +25,7 @@ _LISTS = [field.name for field in SCHEMA if types.is_large_list(field.type)]
 
 def changes_between(old: Batches, new: Batches) -> Iterator[pa.RecordBatch]:
     """Yield the changes that lead from `old` to `new`. If their columns differ, all rows do."""
-    for before, after in abreast(old, new):
+    for before, after in aligned_by_id(old, new):
         changed = _changed_cells(before, after)
         picked = np.any(list(changed.values()), axis=0)
         fresh = after.filter(picked)
@@ -40,7 +40,7 @@ def changes_between(old: Batches, new: Batches) -> Iterator[pa.RecordBatch]:
 
 def with_changes(old: Batches, changes: Batches) -> Iterator[pa.RecordBatch]:
     """Yield the graph that `changes` lead to."""
-    for before, change in abreast(old, changes):
+    for before, change in aligned_by_id(old, changes):
         fresh = pa.RecordBatch.from_struct_array(change.column("row").drop_null())
         if not before.schema.equals(fresh.schema):
             yield fresh

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, Mask, is_among
-from graphium.graph.columnar.batches import evened, ids_of, replaced
+from graphium.graph.columnar.batches import ids_of, rechunked, replaced
 from graphium.graph.columnar.lists import any_in_lists, offsets_of, unnest
 from graphium.graph.geometry.area import Area, area_of_polygons, parse_area
 from graphium.models.base import Model
@@ -73,7 +73,7 @@ def subset(read: Read, keep: Keep) -> Iterator[pa.RecordBatch]:
     for batch in read():
         gathered += ids_of(batch)[np.asarray(keep(batch), bool)].tobytes()
     kept = np.frombuffer(gathered, np.int64)
-    yield from evened(
+    yield from rechunked(
         _pruned(batch.filter(is_among(ids_of(batch), kept)), kept) for batch in read()
     )
 

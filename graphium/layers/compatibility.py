@@ -24,8 +24,8 @@ def readable(layer: str, change: Change, protocol: int) -> Change:
     is_timed = np.array(pc.match_substring_regex(rows["data"], NAMES_AN_EDGE).fill_null(False))
     is_timed[is_timed] = [_has_period(data) for data in rows["data"].filter(is_timed).to_pylist()]
     kept = rows.filter(~is_timed)
-    if change.whole:
-        return Change(kept, whole=True)
+    if change.is_snapshot:
+        return Change(kept, is_snapshot=True)
     emptied = np.setdiff1d(array(rows, "segment_id"), array(kept, "segment_id"))
     gone = removals(with_columns(pa.table({"segment_id": emptied}), PLACED))
     return Change(pa.concat_tables([kept, gone]).sort_by("segment_id"))

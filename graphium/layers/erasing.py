@@ -14,7 +14,7 @@ from graphium.graph.columnar.arrays import Mask, is_among
 from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.fields import ROUTING_FIELDS
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.layers.periods import ALWAYS, Period, during, period_of
 from graphium.layers.placing import Placer
 from graphium.layers.records import LOGGED, only, removals, with_columns, with_new_ids
@@ -27,7 +27,7 @@ _SLIVER = 1e-5
 """What is left of a record is dropped below this share, where it can only come of rounding."""
 
 
-def overlapping(placed: Ledger, records: Ledger, layer: str, places: pa.Table) -> pa.Table:
+def overlapping(placed: LayerStore, records: LayerStore, layer: str, places: pa.Table) -> pa.Table:
     """Return the logged records that have a piece at any of the places."""
     if layer not in placed.names or layer not in records.names:
         return LOGGED.empty_table()

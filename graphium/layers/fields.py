@@ -16,8 +16,8 @@ from graphium.models.layers import CLOSURES, SPEEDS
 
 Fields = dict[str, Any]
 
-LARGEST_RECORD = 64 << 10
-TOO_LARGE = f"a record may have at most {LARGEST_RECORD >> 10} KiB"
+MAX_RECORD_BYTES = 64 << 10
+TOO_LARGE = f"a record may have at most {MAX_RECORD_BYTES >> 10} KiB"
 FASTEST = 400
 
 ROUTING_FIELDS: Mapping[str, tuple[str, ...]] = {CLOSURES: PERIOD, SPEEDS: (*PERIOD, "speed")}

@@ -26,7 +26,7 @@ from graphium.formats.user_tables.aliases import (
     spelled,
 )
 from graphium.layers.fields import (
-    LARGEST_RECORD,
+    MAX_RECORD_BYTES,
     ROUTING_FIELDS,
     TOO_LARGE,
     check_holds_as_meant,
@@ -217,7 +217,7 @@ def _row(
             fields = {"speed": read["speed"]} | fields
         if layer == CLOSURES:
             fields = {name: value for name, value in fields.items() if value is not None}
-        if len(data := to_json({} if erasing else fields)) > LARGEST_RECORD:
+        if len(data := to_json({} if erasing else fields)) > MAX_RECORD_BYTES:
             raise InvalidInput(TOO_LARGE)
     except InvalidInput as error:
         raise InvalidInput(f"the record on segment {segment}: {error}") from None

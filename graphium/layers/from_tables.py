@@ -31,7 +31,7 @@ from graphium.formats.user_tables.files import (
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT
 from graphium.layers.fields import (
-    LARGEST_RECORD,
+    MAX_RECORD_BYTES,
     ROUTING_FIELDS,
     TOO_LARGE,
     check_holds_as_meant,
@@ -157,7 +157,9 @@ def _data(
         data = joined("{", pc.binary_replace_slice(joined(nothing, *members), 0, 1, ""), "}")
         if more is not None:
             data = _with_own_fields(table, start, data, more.slice(start, len(data)), check)
-        if (row := pc.index(pc.greater(pc.binary_length(data), LARGEST_RECORD), True).as_py()) >= 0:
+        if (
+            row := pc.index(pc.greater(pc.binary_length(data), MAX_RECORD_BYTES), True).as_py()
+        ) >= 0:
             raise InvalidInput(f"{where(table, start + row)}: {TOO_LARGE}")
         if not erasing:
             chunks.append(data)

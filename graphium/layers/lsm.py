@@ -39,11 +39,11 @@ class Change:
     """For each key among `rows`, all its rows now. A row whose `data` is null stands for none."""
 
     rows: pa.Table
-    whole: bool = False
+    is_snapshot: bool = False
     """The layer has nothing else."""
 
 
-class Mark(Model):
+class Cursor(Model):
     """How far a reader has followed one layer of one ledger."""
 
     stack: str
@@ -85,7 +85,7 @@ class _Run:
         return int(self.table.nbytes) // len(self.table)
 
 
-class Ledger:
+class LayerStore:
     """One state of a ledger. It stays readable whatever happens to the folder."""
 
     def __init__(self, state: _State, runs: dict[str, _Run], stamps: dict[Path, Stamp | None]):
@@ -96,7 +96,7 @@ class Ledger:
         self._stamps = stamps
 
     @classmethod
-    def open(cls, folder: Path, earlier: "Ledger | None" = None) -> "Ledger | None":
+    def open(cls, folder: Path, earlier: "LayerStore | None" = None) -> "LayerStore | None":
         """Return None if there is no ledger or it is damaged. Runs of `earlier` are reused."""
         while found := stamp(folder / _STATE):
             try:
@@ -168,23 +168,23 @@ class Ledger:
         """Return what has happened to a layer since a place in the log, or else all of it."""
         stack = self._state.layers[layer]
         if after is None or after < stack.since:
-            return Change(self.rows(layer), whole=True)
+            return Change(self.rows(layer), is_snapshot=True)
         newer = [self._runs[file].table for file, seq in stack.runs if seq > after]
         tables = [only(table, table[_SEQ].to_numpy() > after) for table in newer]
         return Change(_merged(tables or [self._stack(layer)[0].table[:0]]).drop_columns(_SEQ))
 
-    def mark(self, layer: str) -> Mark | None:
+    def cursor(self, layer: str) -> Cursor | None:
         """Return what changes whenever the layer does, or None if there is no such layer."""
         stack = self._state.layers.get(layer)
-        return Mark(stack=stack.id, seq=stack.runs[-1][1]) if stack else None
+        return Cursor(stack=stack.id, seq=stack.runs[-1][1]) if stack else None
 
-    def change_since(self, layer: str, mark: Mark | None) -> Change:
+    def change_since(self, layer: str, cursor: Cursor | None) -> Change:
         """Like `change`, for a reader that keeps something of its own up to date."""
-        now = self.mark(layer)
-        follows = mark and now and mark.stack == now.stack and mark.seq <= now.seq
-        return self.change(layer, mark.seq if mark and follows else None)
+        now = self.cursor(layer)
+        follows = cursor and now and cursor.stack == now.stack and cursor.seq <= now.seq
+        return self.change(layer, cursor.seq if cursor and follows else None)
 
-    def advanced(self, folder: Path, head: LogHead, changes: Mapping[str, Change]) -> "Ledger":
+    def advanced(self, folder: Path, head: LogHead, changes: Mapping[str, Change]) -> "LayerStore":
         """Write the next state. Layers without a change are dropped. One writer may run at once."""
         folder.mkdir(parents=True, exist_ok=True)
         stacks = {
@@ -197,13 +197,13 @@ class Ledger:
         for path in folder.iterdir():
             if path.name not in used:
                 path.unlink()
-        if not (ledger := Ledger.open(folder, self)):
+        if not (store := LayerStore.open(folder, self)):
             raise Corrupt("the layers' files were damaged while they were written")
-        return ledger
+        return store
 
     def _pushed(self, folder: Path, layer: str, change: Change, seq: int) -> _Stack | None:
         stack = self._state.layers.get(layer)
-        if stack is None or change.whole:
+        if stack is None or change.is_snapshot:
             stack = _Stack(id=secrets.token_hex(8), since=seq, runs=[])
         if not len(change.rows):
             return stack if stack.runs else None
@@ -219,29 +219,29 @@ class Ledger:
             return None
         file = f"{secrets.token_hex(8)}.arrow"
         write_mapped(rows, folder / file)
-        return stack.but(runs=[*runs, (file, seq)], since=since)
+        return stack.replace(runs=[*runs, (file, seq)], since=since)
 
     def _stack(self, layer: str) -> list[_Run]:
         return [self._runs[file] for file, _ in self._state.layers[layer].runs]
 
 
-EMPTY = Ledger(_State(head=LogHead()), {}, {})
+EMPTY = LayerStore(_State(head=LogHead()), {}, {})
 
 
-class Ledgers:
+class OpenLayerStores:
     """The ledgers that this process has open."""
 
     def __init__(self) -> None:
-        self._open: LRUCache[Path, Ledger] = LRUCache(64)
+        self._open: LRUCache[Path, LayerStore] = LRUCache(64)
 
-    def get(self, folder: Path) -> Ledger | None:
+    def get(self, folder: Path) -> LayerStore | None:
         """Return the newest state in a folder, if there is an intact one."""
-        ledger = self._open.pop(folder, None)
-        if ledger is None or not ledger.is_fresh():
-            ledger = Ledger.open(folder, ledger)
-        if ledger:
-            self._open[folder] = ledger
-        return ledger
+        store = self._open.pop(folder, None)
+        if store is None or not store.is_fresh():
+            store = LayerStore.open(folder, store)
+        if store:
+            self._open[folder] = store
+        return store
 
     async def tidy(self) -> float:
         """Let go of deleted files, whose space the system frees only then."""
@@ -250,7 +250,7 @@ class Ledgers:
         return 5
 
 
-def _open_run(path: Path, earlier: Ledger | None) -> _Run:
+def _open_run(path: Path, earlier: LayerStore | None) -> _Run:
     found, known = stamp(path), earlier._runs.get(path.name) if earlier else None
     return known if known and known.stamp == found else _Run(path, found, open_mapped(path))
 

@@ -12,7 +12,7 @@ from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.lists import end_nodes
 from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
 from graphium.layers.fields import turned_round
-from graphium.layers.lsm import Change, Ledger
+from graphium.layers.lsm import Change, LayerStore
 from graphium.layers.records import (
     LOGGED,
     PLACED,
@@ -84,7 +84,7 @@ class Placer:
 
 
 def placed_change(
-    change: Change, placer: Placer, view: pa.Table, before: Ledger, layer: str
+    change: Change, placer: Placer, view: pa.Table, before: LayerStore, layer: str
 ) -> Change:
     """Turn a change of a layer's records, by id, into the change of one view's rows, by segment.
 
@@ -95,14 +95,14 @@ def placed_change(
     touched = np.unique(array(pieces, "segment_id"))
     pieces = live(pieces)
     rows = with_columns(pieces, PLACED, node_id=_turn_nodes(pieces, view))
-    if not change.whole:
+    if not change.is_snapshot:
         rows = pa.concat_tables([*_kept(before, layer, touched, array(change.rows, "id")), rows])
         emptied = pa.table({"segment_id": np.setdiff1d(touched, array(rows, "segment_id"))})
         rows = pa.concat_tables([rows, removals(with_columns(emptied, PLACED))])
-    return Change(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.whole)
+    return Change(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.is_snapshot)
 
 
-def _kept(before: Ledger, layer: str, segments: Ints, changed: Ints) -> Iterator[pa.Table]:
+def _kept(before: LayerStore, layer: str, segments: Ints, changed: Ints) -> Iterator[pa.Table]:
     """Yield the rows on some segments, but for those of changed records."""
     for block in before.blocks_with(layer, segments):
         yield block.filter(~is_among(array(block, "id"), changed))

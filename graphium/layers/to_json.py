@@ -11,7 +11,7 @@ import pyarrow as pa
 from graphium.formats.user_tables.aliases import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
 from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 
 Members = dict[str, Any]
 
@@ -75,13 +75,13 @@ def add_xinfo(
     return segment
 
 
-def with_xinfo(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator[pa.RecordBatch]:
+def with_xinfo(batches: Iterable[pa.RecordBatch], store: LayerStore) -> Iterator[pa.RecordBatch]:
     """Yield segments with their records in `extra`, from where the writers take them."""
     for batch in batches:
         ids = ids_of(batch)
         found: dict[int, list[tuple[str, Members]]] = {}
-        for layer in ledger.names:
-            for row in _each([ledger.rows(layer, ids)]):
+        for layer in store.names:
+            for row in _each([store.rows(layer, ids)]):
                 found.setdefault(row["segment_id"], []).append((layer, row))
         extras = batch["extra"].to_pylist()
         for position, id in enumerate(ids.tolist()):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import xxhash
 
 from graphium.errors import Corrupt
-from graphium.layers.lsm import Change, Ledger
+from graphium.layers.lsm import Change, LayerStore
 from graphium.layers.records import PLACED, from_bytes, to_bytes
 from graphium.models.base import Model
 from graphium.models.layers import LogHead
@@ -28,12 +28,14 @@ class Update:
     """One for every layer that the version has, even if it is empty."""
 
     @classmethod
-    def of(cls, ledger: Ledger, after: int | None) -> "Update":
-        return cls(ledger.head, {name: ledger.change(name, after) for name in ledger.names})
+    def of(cls, store: LayerStore, after: int | None) -> "Update":
+        return cls(store.head, {name: store.change(name, after) for name in store.names})
 
     def to_bytes(self) -> bytes:
         """A checksum, and an Arrow stream of all layers' rows with their bounds as metadata."""
-        layers = [(name, change.whole, len(change.rows)) for name, change in self.changes.items()]
+        layers = [
+            (name, change.is_snapshot, len(change.rows)) for name, change in self.changes.items()
+        ]
         table = pa.concat_tables(
             [PLACED.empty_table(), *(each.rows for each in self.changes.values())]
         )

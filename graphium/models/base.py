@@ -19,7 +19,7 @@ class Model(BaseModel):
         frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
     )
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         """Return a copy with some fields changed."""
         return self.model_copy(update=changes)
 

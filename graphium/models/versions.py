@@ -23,7 +23,7 @@ ROADS, RDF = "roads", "rdf"
 ATTACHMENTS = "attachments/"
 """Before a file's name, makes the name of its part."""
 
-MOST_ATTACHMENTS = 200
+MAX_ATTACHMENTS = 200
 """Of one version. Every plan lists those of all kept versions."""
 
 SOURCE_TAG, SOURCE_FINGERPRINT_TAG = "source", "sourceFingerprint"

@@ -87,7 +87,7 @@ def urls_unlogged() -> Iterator[None]:
         yield
 
 
-def account_apart(url: str) -> tuple[str, tuple[str, str] | None]:
+def split_credentials(url: str) -> tuple[str, tuple[str, str] | None]:
     """Take the user and password out of a URL, since HTTP libraries log the URLs that they get."""
     parsed = httpx.URL(url)
     account = (parsed.username, parsed.password) if parsed.userinfo else None
@@ -106,7 +106,7 @@ def download_if_changed(
 ) -> tuple[Path, Conditions] | None:
     """Return the file with the conditions for the next time, or None if it is as it was."""
     try:
-        (url, account), name = account_apart(with_secret(location)), redacted(location)
+        (url, account), name = split_credentials(with_secret(location)), redacted(location)
     except httpx.InvalidURL as error:
         raise InvalidInput(f"an input's URL is not valid: {error}") from None
     # Some stores unpack a .gz file for a client that does not accept gzip.

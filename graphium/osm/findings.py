@@ -20,7 +20,7 @@ class Findings:
             return
         known = self._by_reason.get(reason) or Finding(reason=reason, count=0, examples=[])
         more = [text[:_EXAMPLE_LENGTH] for text in islice(examples, EXAMPLES - len(known.examples))]
-        self._by_reason[reason] = known.but(
+        self._by_reason[reason] = known.replace(
             count=known.count + count, examples=known.examples + more
         )
 

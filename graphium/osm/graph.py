@@ -13,14 +13,14 @@ from graphium.osm.network import Network
 from graphium.osm.restrictions import Restrictions
 from graphium.osm.segments import Segments
 from graphium.osm.turns import connections
-from graphium.osm.way_attributes import Roads
+from graphium.osm.way_attributes import WayAttributes
 
 _FASTEST_FERRY = 100
 
 
 @dataclass(frozen=True)
 class Graph:
-    roads: Roads
+    roads: WayAttributes
     network: Network
     restrictions: Restrictions
 
@@ -52,7 +52,7 @@ class Graph:
         return pa.RecordBatch.from_pydict(columns, SCHEMA)
 
 
-def time_ferries(roads: Roads, segments: Segments, is_whole: Mask) -> None:
+def time_ferries(roads: WayAttributes, segments: Segments, is_whole: Mask) -> None:
     """Give each whole ferry with a `duration` the speed at which it takes that long."""
     rows = np.flatnonzero(((roads.ferry_seconds > 0) & is_whole)[segments.ways])
     offsets, points = segments.shapes(rows)

@@ -83,7 +83,7 @@ class _Lines(NamedTuple):
         return lines, track.values[rows], origins
 
 
-def segment_spells(history: History) -> Iterator[pa.Table]:
+def segment_intervals(history: History) -> Iterator[pa.Table]:
     """Yield blocks of whole ways, with a row for each state of a segment.
 
     The columns are `id`, `since`, `until`, the end nodes `src` and `dst`, `length_cm`, and those

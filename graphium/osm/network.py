@@ -18,7 +18,7 @@ from graphium.osm.rules import barriers
 from graphium.osm.rules.access import is_unknown
 from graphium.osm.rules.modes import EVERYONE, MODES_OF_KEY
 from graphium.osm.segments import Segments
-from graphium.osm.way_attributes import Roads
+from graphium.osm.way_attributes import WayAttributes
 
 MAX_SEGMENTS_AT_NODE = 128
 """The turns at a node grow with the square of this. Real junctions stay under 30."""
@@ -38,7 +38,9 @@ class Network:
     """The modes that may pass each node."""
 
 
-def connect(segments: Segments, roads: Roads, barrier_nodes: Tagged, findings: Findings) -> Network:
+def connect(
+    segments: Segments, roads: WayAttributes, barrier_nodes: Tagged, findings: Findings
+) -> Network:
     node_ids = segments.nodes.ids
     origins = segments.points[np.column_stack([segments.lasts, segments.firsts]).ravel()]
     per_way = np.column_stack([roads.numbers["access_bkw"], roads.numbers["access_tow"]])

@@ -11,11 +11,11 @@ from graphium.graph.geometry.distance import eastward
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.osm.network import Network
 from graphium.osm.rules.modes import CAR
-from graphium.osm.rules.restriction_tags import Sign
+from graphium.osm.rules.restriction_tags import Restriction
 
 MAX_MEMBERS = 32
 MAX_VIA_SEGMENTS = 128
-_MOST_READINGS = 8
+_MAX_READINGS = 8
 
 Manoeuvre = tuple[int, ...]
 """Legs in a row: one of the `from` way, those of any `via` ways, and one of the `to` way."""
@@ -57,7 +57,7 @@ class Finder:
             modes &= self._access[leg]
         return modes
 
-    def manoeuvres(self, members: str, sign: Sign) -> list[Manoeuvre]:
+    def manoeuvres(self, members: str, restriction: Restriction) -> list[Manoeuvre]:
         """Return what members such as `w1@from,n2@via,w3@to` describe, or raise `Unusable`."""
         if members.count(",") >= MAX_MEMBERS:
             raise Unusable(f"it has more than {MAX_MEMBERS} members")
@@ -75,7 +75,9 @@ class Finder:
         else:
             node = _position(self._node_ids, via_nodes[0])
             passages = [] if node is None else [(node, (), node)]
-        if not (sources and targets) or (sign.only and len(targets) < len(set(roles["wto"]))):
+        if not (sources and targets) or (
+            restriction.only and len(targets) < len(set(roles["wto"]))
+        ):
             raise Unusable(_ABSENT)
 
         ends = [(self._by_way(start), via, self._by_way(end)) for start, via, end in passages]
@@ -86,8 +88,8 @@ class Finder:
                 for at_start, via, at_end in ends
                 for back, out in product(at_start.get(source, ()), at_end.get(target, ()))
             )
-            candidates = list(islice(readings, _MOST_READINGS + 1))
-            found += self._choose(candidates, sign) if len(candidates) > 1 else candidates
+            candidates = list(islice(readings, _MAX_READINGS + 1))
+            found += self._choose(candidates, restriction) if len(candidates) > 1 else candidates
         if not found:
             raise Unusable(_APART)
         return found
@@ -145,21 +147,21 @@ class Finder:
                         return head + tail
         raise Unusable(_APART)
 
-    def _choose(self, candidates: list[Manoeuvre], sign: Sign) -> list[Manoeuvre]:
+    def _choose(self, candidates: list[Manoeuvre], restriction: Restriction) -> list[Manoeuvre]:
         """Pick among readings, of which there are several if a way runs on through the via."""
-        if len(candidates) > _MOST_READINGS:
+        if len(candidates) > _MAX_READINGS:
             raise Unusable(_AMBIGUOUS)
-        if sign.turn in ("entry", "exit"):
+        if restriction.turn in ("entry", "exit"):
             return candidates
         reversals = [legs for legs in candidates if legs == _reverse(legs)]
-        if reversals and sign.turn == "u_turn":
+        if reversals and restriction.turn == "u_turn":
             return reversals
         # Prefer what never doubles back, then what can be driven, then what looks like the sign.
         for fits in (
             lambda legs: all(a != b ^ 1 for a, b in pairwise(legs)),
-            lambda legs: self.modes(legs) & sign.modes,
+            lambda legs: self.modes(legs) & restriction.modes,
             lambda legs: self.modes(legs) & CAR,
-            lambda legs: self._looks_like(legs, sign.turn),
+            lambda legs: self._looks_like(legs, restriction.turn),
         ):
             candidates = list(filter(fits, candidates)) or candidates
             if len(candidates) == 1:

@@ -61,21 +61,21 @@ def resolve(snapshot: Snapshot, network: Network, findings: Findings) -> Restric
     banned: dict[Manoeuvre, int] = defaultdict(int)
     commanded: dict[Manoeuvre, int] = defaultdict(int)
 
-    readings, cases = relations.apply(restriction_tags.signs, restriction_tags.KEYS)
+    readings, cases = relations.apply(restriction_tags.parse_restriction, restriction_tags.KEYS)
     for id, members, case in zip(relations.ids, snapshot.members, cases.tolist(), strict=True):
-        signs = readings[case]
+        parse_restriction = readings[case]
         try:
-            if isinstance(signs, str):
-                raise Unusable(signs)
-            for sign in signs:
-                for legs in finder.manoeuvres(members, sign):
+            if isinstance(parse_restriction, str):
+                raise Unusable(parse_restriction)
+            for restriction in parse_restriction:
+                for legs in finder.manoeuvres(members, restriction):
                     budget.spend(len(legs))
-                    if not sign.only:
-                        banned[legs] |= sign.modes
+                    if not restriction.only:
+                        banned[legs] |= restriction.modes
                         continue
                     for length in range(2, len(legs) + 1):
                         budget.spend(length)
-                        commanded[legs[:length]] |= sign.modes
+                        commanded[legs[:length]] |= restriction.modes
         except Unusable as reason:
             findings.add(f"turn restriction not applied: {reason}", 1, [f"relation/{id}"])
 

@@ -24,7 +24,7 @@ _CHECKS = [
 
 
 @dataclass(frozen=True)
-class Roads:
+class WayAttributes:
     """What the tags of each way mean. Every array has an entry per way, road or not."""
 
     ways: Tagged
@@ -50,7 +50,7 @@ class Roads:
         }
 
 
-def interpret(ways: Tagged, findings: Findings) -> Roads:
+def interpret(ways: Tagged, findings: Findings) -> WayAttributes:
     types, cases = ways.apply(highways.street_type, highways.TYPE_KEYS)
     street_types = pa.array(types, pa.large_string()).dictionary_encode().take(cases)
     is_road = street_types.is_valid().to_numpy(zero_copy_only=False)
@@ -71,7 +71,7 @@ def interpret(ways: Tagged, findings: Findings) -> Roads:
 
     _report(ways, is_road, findings)
     names, refs = ways.values("name"), ways.values("ref")
-    return Roads(ways, is_road, street_types, names, refs, numbers, ferry_seconds)
+    return WayAttributes(ways, is_road, street_types, names, refs, numbers, ferry_seconds)
 
 
 def _columns(

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats.limits import most_unpacked
+from graphium.formats.limits import max_unpacked
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated
 from graphium.rdf import BASE
@@ -79,7 +79,7 @@ def read_blocks(paths: Sequence[Path], progress: Progress) -> Iterator[Block]:
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
             try:
-                for text in _whole_lines(file, most_unpacked(size)):
+                for text in _whole_lines(file, max_unpacked(size)):
                     progress(f"reading {path.name}", raw.tell() / size if size else None)
                     yield Block(text, path.name, line, f"{number}/" if number > 1 else "")
                     line += text.count(b"\n")

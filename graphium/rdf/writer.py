@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.graph.columnar.arrays import Ints, spread
-from graphium.graph.columnar.batches import evened, ids_of
+from graphium.graph.columnar.batches import ids_of, rechunked
 from graphium.graph.columnar.lists import end_nodes, unnest
 from graphium.graph.columnar.strings import (
     TEXT,
@@ -37,7 +37,7 @@ Triples = Iterator[tuple[Texts, str | Texts, Texts]]
 
 def write_ntriples(stream: GraphStream, path: Path) -> None:
     with path.open("wb") as file:
-        for batch in filter(len, evened(stream.batches, _ROWS_AT_A_TIME)):
+        for batch in filter(len, rechunked(stream.batches, _ROWS_AT_A_TIME)):
             segments = _entities("segment", ids_of(batch))
             for part in (_fields, _tags, _nodes, _turns, _forbidden_paths):
                 for subjects, predicate, objects in part(segments, batch):

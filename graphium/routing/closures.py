@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.models.layers import CLOSURES
 from graphium.routing.periods import BLOCK_BYTES, Periods, zones_of_segments
 from graphium.store.unpacked import Unpacked
@@ -32,11 +32,11 @@ class Closures:
     """The milliseconds in which no closure begins or ends."""
 
     @classmethod
-    def at(cls, moment: float | str, ledger: Ledger, graph: Unpacked) -> Self:
+    def at(cls, moment: float | str, store: LayerStore, graph: Unpacked) -> Self:
         """Return what is closed at some milliseconds, or at a time that is local to each road."""
         arcs: list[Ints] = [_NONE]
         shares, turns, since, until = [np.empty((0, 2))], [], -math.inf, math.inf
-        for records in ledger.blocks(CLOSURES, BLOCK_BYTES):
+        for records in store.blocks(CLOSURES, BLOCK_BYTES):
             periods = Periods.of_closures(records)
             if isinstance(moment, str):
                 records = records.filter(_hold_locally(moment, periods, records, graph.table))

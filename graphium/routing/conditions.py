@@ -2,14 +2,14 @@
 
 import threading
 
-from graphium.layers.lsm import Ledger, Mark
+from graphium.layers.lsm import Cursor, LayerStore
 from graphium.models.layers import CLOSURES
 from graphium.routing.closures import Closures
 from graphium.routing.network import Costs, Network
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.speeds import CurrentSeconds
-from graphium.routing.weights import Tariff
+from graphium.routing.weights import Weights
 from graphium.store.unpacked import Unpacked
 
 
@@ -20,30 +20,30 @@ class Conditions:
         self._graph = graph
         self._lock = threading.Lock()
         self._closures = Closures()
-        self._closures_mark: Mark | None = None
+        self._closures_mark: Cursor | None = None
         self._current: dict[Mode, CurrentSeconds] = {}
-        self._tariffs: dict[tuple[Mode, Criterion], Tariff] = {}
+        self._weights: dict[tuple[Mode, Criterion], Weights] = {}
 
-    def tariff(
-        self, network: Network, mode: Mode, criterion: Criterion, ledger: Ledger, moment: float
-    ) -> tuple[Tariff, Costs]:
+    def weights(
+        self, network: Network, mode: Mode, criterion: Criterion, store: LayerStore, moment: float
+    ) -> tuple[Weights, Costs]:
         """Return what to minimise at a moment in milliseconds, and the seconds to report."""
         seconds = network.seconds
         if criterion is Criterion.CURRENT_DURATION and PROFILES[mode].is_in_traffic:
             if mode not in self._current:
                 self._current.setdefault(mode, CurrentSeconds(self._graph, network, PROFILES[mode]))
-            seconds = self._current[mode].at(moment, ledger)
+            seconds = self._current[mode].at(moment, store)
         costs = network.centimetres if criterion is Criterion.LENGTH else seconds
         with self._lock:
-            self._update_closures(ledger, moment)
-            tariff = self._tariffs.get((mode, criterion))
-            if tariff is None or tariff.costs is not costs:
-                tariff = Tariff(network.turns, costs, self._closures)
-                self._tariffs[mode, criterion] = tariff
-            return tariff, seconds
+            self._update_closures(store, moment)
+            weights = self._weights.get((mode, criterion))
+            if weights is None or weights.costs is not costs:
+                weights = Weights(network.turns, costs, self._closures)
+                self._weights[mode, criterion] = weights
+            return weights, seconds
 
-    def _update_closures(self, ledger: Ledger, moment: float) -> None:
-        mark, (since, until) = ledger.mark(CLOSURES), self._closures.period
-        if mark != self._closures_mark or not since <= moment < until:
-            self._tariffs.clear()
-            self._closures, self._closures_mark = Closures.at(moment, ledger, self._graph), mark
+    def _update_closures(self, store: LayerStore, moment: float) -> None:
+        cursor, (since, until) = store.cursor(CLOSURES), self._closures.period
+        if cursor != self._closures_mark or not since <= moment < until:
+            self._weights.clear()
+            self._closures, self._closures_mark = Closures.at(moment, store, self._graph), cursor

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphium.routing.network import in_space
+from graphium.routing.network import to_cartesian
 from graphium.routing.search import Search, Terminal
 from graphium.routing.snapping import Snap
 from graphium.routing.turns import Turns
-from graphium.routing.weights import Tariff
+from graphium.routing.weights import Weights
 
 _SLACK = 1e-9
 """Shares of an arc that differ by less are equal but for rounding."""
@@ -31,7 +31,9 @@ class _Journey(NamedTuple):
     """The last of them, which may have no length, says where and in which state it ends."""
 
 
-def cheapest_journey(search: Search, tariff: Tariff, stops: Sequence[Snap]) -> list[Stretch] | None:
+def cheapest_journey(
+    search: Search, weights: Weights, stops: Sequence[Snap]
+) -> list[Stretch] | None:
     """Return the stretches that lead through all the stops in order, or None if none do.
 
     At a stop the traveller may go on or turn back. Going on is bound by every rule that would
@@ -44,7 +46,7 @@ def cheapest_journey(search: Search, tariff: Tariff, stops: Sequence[Snap]) -> l
     ]
     for number, stop in enumerate(stops[1:], 2):
         journeys = _departures(turns, journeys)
-        journeys = _arrivals(search, tariff, journeys, stop, each=number < len(stops))
+        journeys = _arrivals(search, weights, journeys, stop, each=number < len(stops))
         if not journeys:
             return None
     stretches = min(journeys, key=lambda journey: journey.cost).stretches
@@ -74,7 +76,7 @@ def _departures(turns: Turns, arrivals: list[_Journey]) -> list[_Journey]:
 
 
 def _arrivals(
-    search: Search, tariff: Tariff, journeys: list[_Journey], stop: Snap, *, each: bool
+    search: Search, weights: Weights, journeys: list[_Journey], stop: Snap, *, each: bool
 ) -> list[_Journey]:
     """Extend journeys to the next stop: in each possible way, or at least in the cheapest."""
     turns = search.network.turns
@@ -86,17 +88,17 @@ def _arrivals(
         state, _, here = stretches[-1]
         for share in (share for other, share in ends if other == state and share >= here - _SLACK):
             ahead = Stretch(state, here, share if share > here + _SLACK else here)
-            arrivals.append(_Journey(cost + tariff.price(*ahead), (*stretches, ahead)))
+            arrivals.append(_Journey(cost + weights.weight(*ahead), (*stretches, ahead)))
         rest = Stretch(state, here, 1.0)
-        onward = _Journey(cost + tariff.price(*rest), (*stretches, rest))
-        for seed in tariff.next_states(state) if onward.cost < np.inf else ():
+        onward = _Journey(cost + weights.weight(*rest), (*stretches, rest))
+        for seed in weights.next_states(state) if onward.cost < np.inf else ():
             if seed not in to_seed or onward.cost < to_seed[seed].cost:
                 to_seed[seed] = onward
 
     seeds = [Terminal(state, journey.cost) for state, journey in to_seed.items()]
-    targets = [Terminal(state, tariff.price(state, 0, share)) for state, share in ends]
-    goal = in_space(*np.array([stop.position]).T)[0]
-    for path in search.paths(tariff, seeds, targets, goal, to_each=each):
+    targets = [Terminal(state, weights.weight(state, 0, share)) for state, share in ends]
+    goal = to_cartesian(*np.array([stop.position]).T)[0]
+    for path in search.paths(weights, seeds, targets, goal, to_each=each):
         *whole, last = path.states
         passed = [Stretch(state, 0.0, 1.0) for state in whole]
         final = Stretch(last, 0.0, ends[path.target][1])

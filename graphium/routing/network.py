@@ -35,12 +35,12 @@ class Costs(NamedTuple):
 class Network:
     turns: Turns
     entries: NDArray[np.int32]
-    """Where each state's arc begins, as `in_space` gives it."""
+    """Where each state's arc begins, as `to_cartesian` gives it."""
     centimetres: Costs
     seconds: Costs
 
 
-def in_space(lons: Ints, lats: Ints) -> NDArray[np.int32]:
+def to_cartesian(lons: Ints, lats: Ints) -> NDArray[np.int32]:
     """Return x, y and z in centimetres, in which neither the poles nor the antimeridian matter."""
     lon, lat = np.radians(lons / UNITS_PER_DEGREE), np.radians(lats / UNITS_PER_DEGREE)
     unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
@@ -51,18 +51,18 @@ def build_network(table: pa.Table, profile: Profile) -> Network:
     turns = build_turns(table, profile)
     entries = np.empty((len(turns.arcs), 3), np.int32)
     centimetres, seconds = np.empty((2, len(turns.arcs)), np.float32)
-    plain_arcs = turns.arcs[: turns.plain]
+    plain_arcs = turns.arcs[: turns.base_count]
     for row, batch in numbered_batches(table):
         states = slice(*plain_arcs.searchsorted(np.array([row, row + len(batch)], np.int32) * 2))
         arcs = plain_arcs[states] - 2 * row
         (offsets, lons), (_, lats) = unnest(batch["lons"]), unnest(batch["lats"])
         first = np.where(arcs % 2, offsets[arcs // 2], offsets[arcs // 2 + 1] - 1)
-        entries[states] = in_space(lons.to_numpy()[first], lats.to_numpy()[first])
+        entries[states] = to_cartesian(lons.to_numpy()[first], lats.to_numpy()[first])
         centimetres[states] = batch["length_cm"].to_numpy()[arcs // 2]
         seconds[states] = centimetres[states] / 100 / profile.speeds(batch)[arcs]
-    originals = plain_arcs.searchsorted(turns.arcs[turns.plain :])
+    originals = plain_arcs.searchsorted(turns.arcs[turns.base_count :])
     for column in (entries, centimetres, seconds):
-        column[turns.plain :] = column[originals]
+        column[turns.base_count :] = column[originals]
 
     reach = _reach(turns, entries)
     return Network(turns, entries, _costs(centimetres, reach), _costs(seconds, reach))

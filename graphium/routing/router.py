@@ -14,15 +14,15 @@ import pyarrow as pa
 from graphium.errors import InvalidInput
 from graphium.graph.geometry.polylines import Position, Shapes, to_wkt
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layers.lsm import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.conditions import Conditions
 from graphium.routing.legs import Stretch, cheapest_journey
 from graphium.routing.network import Costs, Network, build_network
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode, check_points
 from graphium.routing.route import Route, RouteSegment, Waypoint
-from graphium.routing.search import Search, pocket
-from graphium.routing.snapping import MAX_SNAP_METRES, Roads, Snap
+from graphium.routing.search import Search, small_component
+from graphium.routing.snapping import MAX_SNAP_METRES, Snap, Snapper
 from graphium.routing.turns import Turns
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
@@ -54,7 +54,7 @@ class Router:
         points: Sequence[tuple[float, float]],
         mode: Mode = Mode.CAR,
         criterion: Criterion = Criterion.LENGTH,
-        layers: Ledger = EMPTY,
+        layers: LayerStore = EMPTY,
         moment: float | None = None,
     ) -> Route:
         """Return the best route through points of longitude and latitude, in their order.
@@ -67,21 +67,21 @@ class Router:
         began = time.perf_counter()
         network = search.network
         moment = time.time() * 1000 if moment is None else moment
-        tariff, seconds = self._conditions.tariff(
+        weights, seconds = self._conditions.weights(
             network, mode, Criterion(criterion), layers, moment
         )
         positions = [Position(*(round(x * UNITS_PER_DEGREE) for x in point)) for point in points]
 
-        roads = Roads(self._graph, self._shapes, network.turns)
+        roads = Snapper(self._graph, self._shapes, network.turns)
         stops = [_stop(roads, position, mode) for position in positions]
-        stretches = cheapest_journey(search, tariff, stops)
+        stretches = cheapest_journey(search, weights, stops)
         if stretches is None:
-            moved = _out_of_pockets(roads, positions, stops)
-            if moved != stops and (stretches := cheapest_journey(search, tariff, moved)):
+            moved = _out_of_small_components(roads, positions, stops)
+            if moved != stops and (stretches := cheapest_journey(search, weights, moved)):
                 stops = moved
 
         route = self._describe(network, seconds, stretches) if stretches else Route()
-        return route.but(
+        return route.replace(
             waypoints=tuple(map(_waypoint, stops)),
             runtime_in_ms=round((time.perf_counter() - began) * 1000),
         )
@@ -114,7 +114,7 @@ class Router:
         )
 
 
-def _stop(roads: Roads, position: Position, mode: Mode) -> Snap:
+def _stop(roads: Snapper, position: Position, mode: Mode) -> Snap:
     if (stop := roads.snap(position)) is None:
         lon, lat = (unit / UNITS_PER_DEGREE for unit in position)
         raise InvalidInput(
@@ -124,7 +124,9 @@ def _stop(roads: Roads, position: Position, mode: Mode) -> Snap:
     return stop
 
 
-def _out_of_pockets(roads: Roads, positions: list[Position], stops: list[Snap]) -> list[Snap]:
+def _out_of_small_components(
+    roads: Snapper, positions: list[Position], stops: list[Snap]
+) -> list[Snap]:
     """Move the stops that merely lie beside a cut-off road to the nearest connected one."""
     moved = list(stops)
     for number, (position, stop) in enumerate(zip(positions, stops, strict=True)):
@@ -138,7 +140,7 @@ def _is_connected(turns: Turns, to_reach: bool, to_leave: bool, row: int) -> boo
     """Tell whether a segment can be reached from the wider network, and left for it, as needed."""
     states = turns.states(2 * row) + turns.states(2 * row + 1)
     return all(
-        any(pocket(links, state) is None for state in states)
+        any(small_component(links, state) is None for state in states)
         for links, needed in ((turns.backward, to_reach), (turns.onward, to_leave))
         if needed
     )

@@ -11,9 +11,9 @@ from graphium.graph.columnar.arrays import Floats
 from graphium.routing.kernels import a_star, flood, trace
 from graphium.routing.network import Network
 from graphium.routing.turns import Links, States
-from graphium.routing.weights import Tariff
+from graphium.routing.weights import Weights
 
-POCKET_STATES = 1000
+SMALL_COMPONENT_STATES = 1000
 """A part of the network is a pocket if it has fewer states than this and no way in, or out."""
 
 
@@ -41,7 +41,7 @@ class Search:
 
     def paths(
         self,
-        tariff: Tariff,
+        weights: Weights,
         seeds: Sequence[Terminal],
         targets: Sequence[Terminal],
         goal: NDArray[np.int32],
@@ -58,8 +58,8 @@ class Search:
             return []
         best, parents = self._borrow_labels()
         visited = a_star(
-            *tariff.onward,
-            *tariff.through,
+            *weights.onward,
+            *weights.through,
             self.network.entries,
             goal,
             *_columns(seeds),
@@ -80,7 +80,7 @@ class Search:
 
     def _may_reach(self, seeds: Sequence[Terminal], target: int) -> bool:
         """Rule out a target in a pocket, for which A* would look through the whole network."""
-        upstream = pocket(self.network.turns.backward, target)
+        upstream = small_component(self.network.turns.backward, target)
         return upstream is None or any(seed.state in upstream for seed in seeds)
 
     def _borrow_labels(self) -> tuple[Floats, States]:
@@ -91,9 +91,9 @@ class Search:
             return np.full(count, np.inf), np.empty(count, np.int32)
 
 
-def pocket(links: Links, state: int) -> set[int] | None:
+def small_component(links: Links, state: int) -> set[int] | None:
     """Return all that a state leads to, itself included, or None if that is no mere pocket."""
-    found = flood(*links, state, POCKET_STATES)
+    found = flood(*links, state, SMALL_COMPONENT_STATES)
     return None if found is None else set(found)
 
 

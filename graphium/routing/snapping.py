@@ -36,7 +36,7 @@ class Snap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Roads:
+class Snapper:
     """The segments of a graph that are open to one mode."""
 
     graph: Unpacked

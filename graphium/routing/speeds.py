@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats, Ints, distinct, is_among
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import Ledger, Mark
+from graphium.layers.lsm import Cursor, LayerStore
 from graphium.models.layers import SPEEDS
 from graphium.routing.network import Costs, Network
 from graphium.routing.periods import BLOCK_BYTES, Periods, numbers_in
@@ -31,41 +31,41 @@ class CurrentSeconds:
 
     def _forget(self) -> None:
         self._seconds = self._network.seconds
-        self._mark: Mark | None = None
+        self._cursor: Cursor | None = None
         self._periods: Floats | None = None
         """For each segment, from when and until when its seconds hold. None if all always do."""
         self._since, self._until = -math.inf, math.inf
         """When the seconds of all segments hold."""
 
-    def at(self, moment: float, ledger: Ledger) -> Costs:
+    def at(self, moment: float, store: LayerStore) -> Costs:
         """Return the seconds at a moment in milliseconds."""
         with self._lock:
-            mark = ledger.mark(SPEEDS)
-            if mark is None:
+            cursor = store.cursor(SPEEDS)
+            if cursor is None:
                 self._forget()
-            elif mark != self._mark or not self._since <= moment < self._until:
+            elif cursor != self._cursor or not self._since <= moment < self._until:
                 try:
-                    self._update(self._outdated(moment, ledger), moment)
+                    self._update(self._outdated(moment, store), moment)
                 except BaseException:
                     self._forget()
                     raise
-                self._mark = mark
+                self._cursor = cursor
             return self._seconds
 
-    def _outdated(self, moment: float, ledger: Ledger) -> Iterator[tuple[Ints, pa.Table]]:
+    def _outdated(self, moment: float, store: LayerStore) -> Iterator[tuple[Ints, pa.Table]]:
         """Return in blocks the segments whose records have changed, begun or ended, with those."""
-        mark = ledger.mark(SPEEDS)
-        follows = mark and self._mark and mark.stack == self._mark.stack
-        change = ledger.change_since(SPEEDS, self._mark) if follows else None
-        if change is None or change.whole:
+        cursor = store.cursor(SPEEDS)
+        follows = cursor and self._cursor and cursor.stack == self._cursor.stack
+        change = store.change_since(SPEEDS, self._cursor) if follows else None
+        if change is None or change.is_snapshot:
             self._forget()
-            blocks = ledger.blocks(SPEEDS, BLOCK_BYTES)
+            blocks = store.blocks(SPEEDS, BLOCK_BYTES)
             return ((distinct(array(block, "segment_id")), block) for block in blocks)
         ids = distinct(array(change.rows, "segment_id"))
         if self._periods is not None:
             ids = distinct(ids, self._graph.ids[~Periods(*self._periods).hold_at(moment)])
-        cuts = np.flatnonzero(np.diff(ledger.sizes(ids).cumsum() // BLOCK_BYTES)) + 1
-        return ((block, ledger.rows(SPEEDS, block)) for block in np.split(ids, cuts))
+        cuts = np.flatnonzero(np.diff(store.sizes(ids).cumsum() // BLOCK_BYTES)) + 1
+        return ((block, store.rows(SPEEDS, block)) for block in np.split(ids, cuts))
 
     def _update(self, blocks: Iterator[tuple[Ints, pa.Table]], moment: float) -> None:
         """Set the seconds of some segments anew, from the records that hold or else the graph."""
@@ -84,8 +84,8 @@ class CurrentSeconds:
                 least = min(least, float(paces.min()) * self._network.centimetres.least_per_cm)
                 for tow in (False, True):
                     self._apply(records, paces, tow, seconds)
-        originals = turns.arcs[: turns.plain].searchsorted(turns.arcs[turns.plain :])
-        seconds[turns.plain :] = seconds[originals]
+        originals = turns.arcs[: turns.base_count].searchsorted(turns.arcs[turns.base_count :])
+        seconds[turns.base_count :] = seconds[originals]
         self._seconds = Costs(seconds, least)
         if self._periods is not None:
             self._since, self._until = self._periods[0].max(), self._periods[1].min()
@@ -123,7 +123,7 @@ class CurrentSeconds:
         """Return each segment's plain state in a direction, or -1 where that is closed."""
         turns = self._network.turns
         arcs = (2 * self._graph.positions(ids) + tow).astype(np.int32)
-        plain = turns.arcs[: turns.plain]
+        plain = turns.arcs[: turns.base_count]
         return np.where(is_among(arcs, plain), plain.searchsorted(arcs), -1)
 
 

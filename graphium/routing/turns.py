@@ -36,23 +36,23 @@ class Links(NamedTuple):
 @dataclass(frozen=True)
 class Turns:
     arcs: States
-    """The arc of each state. The first `plain` states remember nothing, and are sorted by arc."""
-    plain: int
-    mindful: dict[int, list[int]]
+    """The arc of each state. The first `base_count` remember nothing, and are sorted by arc."""
+    base_count: int
+    via_states: dict[int, list[int]]
     """The further states of the arcs that have any."""
     onward: Links
     backward: Links
 
     def states(self, arc: int) -> list[int]:
-        """Return the states of an arc, the plain one first. A closed arc has none."""
-        state = int(self.arcs[: self.plain].searchsorted(np.int32(arc)))
-        if state == self.plain or self.arcs[state] != arc:
+        """Return the states of an arc, the base one first. A closed arc has none."""
+        state = int(self.arcs[: self.base_count].searchsorted(np.int32(arc)))
+        if state == self.base_count or self.arcs[state] != arc:
             return []
-        return [state, *self.mindful.get(arc, ())]
+        return [state, *self.via_states.get(arc, ())]
 
     def is_open(self, rows: Ints) -> NDArray[np.bool_]:
         """Return whether each of some segments is open in at least one direction."""
-        arcs, first = self.arcs[: self.plain], (2 * rows).astype(np.int32)
+        arcs, first = self.arcs[: self.base_count], (2 * rows).astype(np.int32)
         return np.asarray(arcs.searchsorted(first + 2) > arcs.searchsorted(first))
 
 
@@ -83,14 +83,14 @@ def build_turns(table: pa.Table, profile: Profile) -> Turns:
     new_tails, new_heads = np.array(added, np.int32).reshape(-1, 2).T
     tails, heads = np.append(tails[kept], new_tails), np.append(heads[kept], new_heads)
 
-    mindful: dict[int, list[int]] = {}
+    via_states: dict[int, list[int]] = {}
     for state, original in enumerate(originals, len(arcs)):
-        mindful.setdefault(int(arcs[original]), []).append(state)
+        via_states.setdefault(int(arcs[original]), []).append(state)
     count = len(arcs) + len(originals)
     return Turns(
         arcs=np.append(arcs, arcs[originals]),
-        plain=len(arcs),
-        mindful=mindful,
+        base_count=len(arcs),
+        via_states=via_states,
         onward=_links(tails, heads, count),
         backward=_links(heads, tails, count),
     )
@@ -147,7 +147,7 @@ def _forbid(
     """Follow the forbidden paths from their first states, adding a state for each memory.
 
     A memory is the set of paths begun on earlier segments and followed so far, so paths may
-    overlap in any way. Return the plain state that each new one copies, and the successors
+    overlap in any way. Return the base state that each new one copies, and the successors
     of all states that are new or changed.
     """
     root = _trie(paths)
@@ -155,15 +155,15 @@ def _forbid(
     successors: dict[int, list[int]] = {}
     pending = [(state, state, frozenset[_Prefix]()) for state in starts]
 
-    def extend(prefixes: Iterable[_Prefix], plain: int) -> frozenset[_Prefix]:
-        segment_id = int(ids[arcs[plain] // 2])
+    def extend(prefixes: Iterable[_Prefix], base: int) -> frozenset[_Prefix]:
+        segment_id = int(ids[arcs[base] // 2])
         return frozenset(p.longer[segment_id] for p in prefixes if segment_id in p.longer)
 
     while pending:
-        state, plain, memory = pending.pop()
-        begun = memory | extend([root], plain)
+        state, base, memory = pending.pop()
+        begun = memory | extend([root], base)
         successors[state] = []
-        for head in links.of(plain).tolist():
+        for head in links.of(base).tolist():
             followed = extend(begun, head)
             if any(prefix.complete for prefix in followed):
                 continue
@@ -171,4 +171,4 @@ def _forbid(
                 numbers[head, followed] = len(arcs) + len(numbers)
                 pending.append((numbers[head, followed], head, followed))
             successors[state].append(numbers.get((head, followed), head))
-    return [plain for plain, _ in numbers], successors
+    return [base for base, _ in numbers], successors

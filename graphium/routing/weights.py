@@ -10,7 +10,7 @@ from graphium.routing.network import Costs
 from graphium.routing.turns import Links, Turns
 
 
-class Tariff:
+class Weights:
     def __init__(self, turns: Turns, costs: Costs, closures: Closures) -> None:
         self.costs, self.closures = costs, closures
         self.through = costs
@@ -31,7 +31,7 @@ class Tariff:
             self.onward = Links(offsets, heads.copy())
             self.onward.heads[links[is_closed]] = tails[is_closed]
 
-    def price(self, state: int, start: float, end: float) -> float:
+    def weight(self, state: int, start: float, end: float) -> float:
         """Return the cost of travelling from one share of a state's arc to a later one."""
         if self.closures.block(int(self._arcs[state]), start, end):
             return math.inf

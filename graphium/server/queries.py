@@ -17,12 +17,12 @@ from graphium.analysis.query.engine import Source
 from graphium.analysis.query.graphql import Outcome, execute
 from graphium.analysis.query.limits import Budget, Limits
 from graphium.analysis.query.postings import Postings, Triples
-from graphium.analysis.query.roads import Roads
+from graphium.analysis.query.roads import RoadSource
 from graphium.errors import Unavailable
-from graphium.layers.lsm import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.server.settings import ServerSettings
-from graphium.server.versions import Library, Segments, Version
-from graphium.server.worker import Life
+from graphium.server.versions import Segments, Version, VersionSource
+from graphium.server.worker import Worker
 from graphium.store.unpacked import Copy, Unpacked
 
 T = TypeVar("T")
@@ -32,13 +32,13 @@ _AT_ONCE = 4
 
 
 class Queries:
-    def __init__(self, library: Library, life: Life, settings: ServerSettings) -> None:
-        self._library, self._life = library, life
+    def __init__(self, versions: VersionSource, worker: Worker, settings: ServerSettings) -> None:
+        self._versions, self._worker = versions, worker
         self._limits = Limits(
             settings.query_depth, settings.query_megabytes, settings.query_seconds
         )
         self._scheduler = settings.query_scheduler
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._triples: WeakKeyDictionary[Copy, Triples] = WeakKeyDictionary()
 
     async def graphql(
@@ -59,7 +59,7 @@ class Queries:
             source = self._triples[copy]
         else:
             opening = partial(asyncio.to_thread, self._triples_of, copy.table)
-            source = self._triples[copy] = await self._life.once(copy, opening)
+            source = self._triples[copy] = await self._worker.single_flight(copy, opening)
         try:
             return await self._run(lambda: orjson.dumps(ask(source, query, self._limits)))
         except Unavailable:  # a shard is lost, so the next query spreads them anew
@@ -68,12 +68,12 @@ class Queries:
             raise
 
     async def _run(self, work: Callable[[], T]) -> T:
-        async with self._turns:
+        async with self._slots:
             return await asyncio.to_thread(work)
 
     async def _open(self, version: Version) -> Segments:
         version.require_manifest()
-        return await self._library.segments(version)
+        return await self._versions.segments(version)
 
     def _triples_of(self, table: pa.Table) -> Triples:
         if self._scheduler is None:
@@ -87,8 +87,8 @@ class Queries:
             finalize(sharded, Thread(target=stack.pop_all().close).start).atexit = False
             return sharded
 
-    def _roads(self, version: Version, graph: Unpacked) -> Roads:
-        library, loop = self._library, asyncio.get_running_loop()
+    def _roads(self, version: Version, graph: Unpacked) -> RoadSource:
+        versions, loop = self._versions, asyncio.get_running_loop()
 
         def wait(work: Coroutine[Any, Any, T], budget: Budget, what: str) -> T:
             """The work goes on if the query gives up."""
@@ -98,16 +98,20 @@ class Queries:
                 raise Unavailable(f"the server is still working out {what}: ask again") from None
 
         @cache
-        def ledger(budget: Budget) -> Ledger:
-            return wait(library.ledger(version), budget, "layers") if version.has_layers else EMPTY
+        def layer_store(budget: Budget) -> LayerStore:
+            return (
+                wait(versions.layer_store(version), budget, "layers")
+                if version.has_layers
+                else EMPTY
+            )
 
         async def trace(name: str) -> pa.Table:
-            other = await library.version(version.metadata.graph_name, name)
+            other = await versions.version(version.metadata.graph_name, name)
             other.require_manifest()
-            return await library.lineage(version, other)
+            return await versions.lineage(version, other)
 
         @cache
         def lineage(name: str, budget: Budget) -> pa.Table:
             return wait(trace(name), budget, "the lineage")
 
-        return Roads(graph, ledger, lineage)
+        return RoadSource(graph, layer_store, lineage)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from graphium.layers.lsm import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.request import Criterion, Mode, Point
 from graphium.routing.route import Route
 from graphium.store.folders import stamp
@@ -62,7 +62,7 @@ class Routers:
         points: Sequence[Point],
         mode: Mode,
         criterion: Criterion,
-        layers: Ledger = EMPTY,
+        layers: LayerStore = EMPTY,
         moment: float | None = None,
     ) -> Route:
         """Find a route on one version of the graph or view that has a name."""

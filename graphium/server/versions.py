@@ -10,13 +10,13 @@ import pyarrow as pa
 from graphium.errors import Conflict, Corrupt, NotFound
 from graphium.events import Offers
 from graphium.formats.graphium_json.row_writer import Rows
-from graphium.layers.lsm import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.models.versions import Manifest, Metadata
 from graphium.rdf import NOT_ROADS
 from graphium.store.folders import Stamp, stamp
 from graphium.store.unpacked import Copy, Unpacked, open_copy
 
-_MOST_OPEN = 64
+_MAX_OPEN = 64
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Segments:
         return Rows(self.unpacked.table)
 
 
-class Library(Protocol):
+class VersionSource(Protocol):
     async def names(self) -> dict[str, str]:
         """Return the name of every graph and view, each with the name of its graph."""
 
@@ -79,7 +79,7 @@ class Library(Protocol):
 
     async def segments(self, version: Version) -> Segments: ...
 
-    async def ledger(self, version: Version) -> Ledger:
+    async def layer_store(self, version: Version) -> LayerStore:
         """Return a version's layers. Raise Conflict if this server does not keep them."""
 
     async def lineage(self, old: Version, new: Version) -> pa.Table:
@@ -89,9 +89,9 @@ class Library(Protocol):
         """Raise Unavailable unless a load balancer should send requests here."""
 
 
-async def ledger_of(library: Library, version: Version) -> Ledger:
+async def layer_store_of(source: VersionSource, version: Version) -> LayerStore:
     """Return a version's layers, which are empty if the graph has none."""
-    return await library.ledger(version) if version.has_layers else EMPTY
+    return await source.layer_store(version) if version.has_layers else EMPTY
 
 
 def verified_stamp(path: Path) -> Stamp | None:
@@ -105,7 +105,7 @@ def verified_stamp(path: Path) -> Stamp | None:
     return found
 
 
-class Shelf:
+class OpenCopies:
     """The verified files that this process has open."""
 
     def __init__(self) -> None:
@@ -118,7 +118,7 @@ class Shelf:
         segments = self._open.pop(path, None)
         if segments is None or segments.stamp != verified:
             segments = Segments(open_copy(path), verified)
-            if len(self._open) >= _MOST_OPEN:
+            if len(self._open) >= _MAX_OPEN:
                 del self._open[next(iter(self._open))]
         self._open[path] = segments
         return segments

@@ -25,7 +25,7 @@ _SWITCH_SECONDS = 0.0005
 """How long a busy thread keeps the interpreter's lock. A vote asks for it hundreds of times."""
 
 
-class Life:
+class Worker:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._waiting: set[asyncio.Task[Any]] = set()
@@ -61,7 +61,7 @@ class Life:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def single_flight(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Do something once for all who ask meanwhile, and go on if they leave."""
         if key not in self._shared:
             self._shared[key] = self.spawn(work())

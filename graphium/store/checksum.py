@@ -12,7 +12,7 @@ import xxhash
 from graphium.errors import Corrupt
 
 PARQUET, ARROW = b"PAR1", b"ARROW1"
-SEAL_BYTES = 16
+CHECKSUM_BYTES = 16
 _READ_BYTES = 256 * 1024
 
 
@@ -35,7 +35,7 @@ def take_footer(path: Path, magic: bytes) -> bytes:
     return footer
 
 
-def seal(path: Path, footer: bytes) -> None:
+def append_checksum(path: Path, footer: bytes) -> None:
     """End a file with its checksum, and the footer that was taken from it."""
     with path.open("a+b") as file:
         checksum = _checksum(file.fileno(), [range(file.tell())])
@@ -43,14 +43,14 @@ def seal(path: Path, footer: bytes) -> None:
         file.write(checksum.digest() + footer)
 
 
-def check_seal(descriptor: int, magic: bytes) -> bytes:
+def verify_checksum(descriptor: int, magic: bytes) -> bytes:
     """Return a file's checksum, or raise `Corrupt` if its bytes do not match that.
 
     This reads the file instead of mapping it, so a file that is cut short does no harm.
     """
     footer = footer_start(descriptor, magic)
-    start = max(footer - SEAL_BYTES, 0)
-    stated = os.pread(descriptor, SEAL_BYTES, start)
+    start = max(footer - CHECKSUM_BYTES, 0)
+    stated = os.pread(descriptor, CHECKSUM_BYTES, start)
     stretches = [range(start), range(footer, os.fstat(descriptor).st_size)]
     if _checksum(descriptor, stretches).digest() != stated:
         raise Corrupt("its bytes do not match their checksum")

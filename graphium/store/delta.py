@@ -7,10 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from graphium.errors import Corrupt, InvalidInput
-from graphium.graph.columnar.batches import evened, no_rows
+from graphium.graph.columnar.batches import no_rows, rechunked
 from graphium.graph.deltas import changes_between, with_changes
 from graphium.models.versions import Part
-from graphium.store.checksum import PARQUET, check_seal, seal, take_footer
+from graphium.store.checksum import PARQUET, append_checksum, take_footer, verify_checksum
 from graphium.store.parts import (
     batches_in,
     parquet_reader,
@@ -24,13 +24,13 @@ from graphium.util.atomic import replacing
 
 def write_delta(old_copy: Path, new_copy: Path, target: Path) -> None:
     """Store what a holder of one unpacked copy needs to rebuild the other."""
-    changes = evened(changes_between(_verified(old_copy), _verified(new_copy)))
+    changes = rechunked(changes_between(_verified(old_copy), _verified(new_copy)))
     first = next(changes)
     with replacing(target) as draft:
         with parquet_writer(draft, first.schema, prefix="row.") as writer:
             for batch in chain([first], changes):
                 writer.write_batch(batch)
-        seal(draft, take_footer(draft, PARQUET))
+        append_checksum(draft, take_footer(draft, PARQUET))
 
 
 def apply_delta(old_copy: Path, delta: Path, digest: str, part: Path, copy: Path) -> Part:
@@ -51,7 +51,7 @@ def _verified(copy: Path) -> list[pa.RecordBatch]:
 def _read(path: Path) -> Iterator[pa.RecordBatch]:
     with reading(path):
         with path.open("rb") as raw:
-            check_seal(raw.fileno(), PARQUET)
+            verify_checksum(raw.fileno(), PARQUET)
         with parquet_reader(path) as file:
             if file.schema_arrow.names != ["id", "row"]:
                 raise Corrupt("it is not a delta in this release's format")

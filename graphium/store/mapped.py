@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from graphium.store.checksum import ARROW, check_seal, seal, take_footer
+from graphium.store.checksum import ARROW, append_checksum, take_footer, verify_checksum
 from graphium.store.parts import reading
 from graphium.util.atomic import replacing
 
@@ -13,11 +13,11 @@ def write_mapped(table: pa.Table, path: Path) -> None:
     with replacing(path) as draft:
         with pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
             writer.write_table(table.combine_chunks())
-        seal(draft, take_footer(draft, ARROW))
+        append_checksum(draft, take_footer(draft, ARROW))
 
 
 def open_mapped(path: Path) -> pa.Table:
     """Raise `Corrupt` if the file is missing or damaged."""
     with reading(path), pa.memory_map(str(path)) as file:
-        check_seal(file.fileno(), ARROW)
+        verify_checksum(file.fileno(), ARROW)
         return pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graphium.errors import Corrupt, InvalidInput
-from graphium.graph.columnar.batches import evened, ids_of, no_rows
+from graphium.graph.columnar.batches import ids_of, no_rows, rechunked
 from graphium.graph.columnar.columns import as_plain, plain_schema
 from graphium.graph.digest import SCHEME, Digester
 from graphium.graph.schema import BATCH_ROWS, NULLABLE, SCHEMA
@@ -51,7 +51,7 @@ def write_part(
         with parquet_writer(draft, schema) as writer, ThreadPoolExecutor(1) as thread:
             plain = (as_plain(batch, schema) for batch in chain([first], batches))
             writing = thread.submit(lambda: None)
-            for batch in evened(plain) if holds_triples(schema) else _checked(evened(plain)):
+            for batch in rechunked(plain) if holds_triples(schema) else _checked(rechunked(plain)):
                 writing.result()
                 writing = thread.submit(writer.write_batch, batch)
                 digester.add(batch)
@@ -108,7 +108,7 @@ def batches_in(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
         for group in range(file.num_row_groups)
         for batch in file.iter_batches(BATCH_ROWS, [group], use_threads=False)
     )
-    return evened(batches if file.metadata.num_rows else [no_rows(schema)])
+    return rechunked(batches if file.metadata.num_rows else [no_rows(schema)])
 
 
 @contextmanager

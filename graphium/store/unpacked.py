@@ -27,12 +27,19 @@ from graphium.graph.geometry.rtree import Box, Boxes, Lines, Tree, boxes_of, lev
 from graphium.graph.schema import BATCH_ROWS
 from graphium.rdf import NOT_ROADS
 from graphium.rdf.schema import holds_triples
-from graphium.store.checksum import ARROW, SEAL_BYTES, check_seal, footer_start, seal, take_footer
+from graphium.store.checksum import (
+    ARROW,
+    CHECKSUM_BYTES,
+    append_checksum,
+    footer_start,
+    take_footer,
+    verify_checksum,
+)
 from graphium.store.parts import read_part, reading
 from graphium.util.atomic import replacing
 
 _FORMAT = b"GRAPHIX1"
-_TRAILER = struct.Struct(f"<8sq{SEAL_BYTES}s")  # format, where the indexes start, checksum
+_TRAILER = struct.Struct(f"<8sq{CHECKSUM_BYTES}s")  # format, where the indexes start, checksum
 _WRITE_BYTES = 2**20
 
 
@@ -59,7 +66,7 @@ def write_triples_copy(triples: pa.Table, target: Path) -> None:
             writer.write_table(triples.combine_chunks())
         footer = take_footer(draft, ARROW)
         _append_indexes(draft, BytesIO(), BytesIO())
-        seal(draft, footer)
+        append_checksum(draft, footer)
 
 
 @contextmanager
@@ -83,7 +90,7 @@ def copy_writer(target: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
             yield add
         footer = take_footer(draft, ARROW)
         _append_indexes(draft, ids, bounds)
-        seal(draft, footer)
+        append_checksum(draft, footer)
 
 
 def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
@@ -98,7 +105,7 @@ def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
         size = 8 * rows + 16 * sum(level_sizes(rows))
         for done in range(0, size, _WRITE_BYTES):
             file.write(bytes(min(_WRITE_BYTES, size - done)))
-        file.write(_TRAILER.pack(_FORMAT, start, b"")[:-SEAL_BYTES])
+        file.write(_TRAILER.pack(_FORMAT, start, b"")[:-CHECKSUM_BYTES])
         file.flush()
         bounds.flush()
         if rows:
@@ -143,10 +150,10 @@ class Copy:
     def verify(self) -> None:
         """Raise `Corrupt` unless both the open file and the one now at `path` are intact."""
         with reading(self.path), self.path.open("rb") as file:
-            if check_seal(self._descriptor, ARROW) != self._checksum:
+            if verify_checksum(self._descriptor, ARROW) != self._checksum:
                 raise Corrupt("it was overwritten while in use")
             if not os.path.sameopenfile(file.fileno(), self._descriptor):
-                check_seal(file.fileno(), ARROW)
+                verify_checksum(file.fileno(), ARROW)
 
 
 def open_copy(path: Path) -> Copy:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from graphium.graph.columnar.arrays import is_among
 from graphium.graph.columnar.batches import array
 from graphium.graph.geometry.rtree import Lines
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.store.unpacked import Unpacked
 from graphium.tiles.grid import Tile
 from graphium.tiles.mvt import encode
@@ -18,19 +18,19 @@ from graphium.tiles.shapes import shapes
 from graphium.tiles.thinning import thinned
 
 LAYER = "records"
-MOST_FIELDS = 32
-LONGEST_TEXT = 200
+MAX_FIELDS = 32
+MAX_TEXT_LENGTH = 200
 
 _PLACE = ["segment_id", "direction_tow", "start", "end", "to_id"]
 _PLACE_FIELDS = {"segmentId": "String", "directionTow": "Boolean", "toSegmentId": "String"}
-_SAMPLE, _MOST_VALUES = 10_000, 8
+_SAMPLE, _MAX_VALUES = 10_000, 8
 
 
-def record_tile(graph: Unpacked, ledger: Ledger, layer: str, tile: Tile) -> bytes:
+def record_tile(graph: Unpacked, store: LayerStore, layer: str, tile: Tile) -> bytes:
     positions, boxes = graph.near(tile.boxes())
     segments = graph.columns(["id", "frc"], positions)
     ids, frc = array(segments, "id"), array(segments, "frc")
-    records = ledger.rows(layer, ids)
+    records = store.rows(layer, ids)
     if not len(records):
         return b""
     carrying = np.flatnonzero(is_among(ids, array(records, "segment_id")))
@@ -49,12 +49,12 @@ def record_tile(graph: Unpacked, ledger: Ledger, layer: str, tile: Tile) -> byte
     return encode(LAYER, shapes(tile, Lines.of(lines), (starts, ends)), columns)
 
 
-def describe(ledger: Ledger, layer: str) -> dict[str, Any]:
+def describe(store: LayerStore, layer: str) -> dict[str, Any]:
     """Return TileJSON's `fields`, and as `values` the range or the commonest values of each.
 
     Both are taken from an even sample of the records.
     """
-    records = ledger.rows(layer)
+    records = store.rows(layer)
     sample = records.select(["data"]).take(np.arange(0, len(records), len(records) // _SAMPLE + 1))
     kinds, values = dict[str, str](), dict[str, object]()
     for name, column in _fields(sample).items():
@@ -63,7 +63,7 @@ def describe(ledger: Ledger, layer: str) -> dict[str, Any]:
             kinds[name], values[name] = "Number", {"min": min(present), "max": max(present)}
         else:
             kinds[name] = "Boolean" if column.type == pa.bool_() else "String"
-            values[name] = [value for value, _ in Counter(present).most_common(_MOST_VALUES)]
+            values[name] = [value for value, _ in Counter(present).most_common(_MAX_VALUES)]
     return {"fields": kinds | _PLACE_FIELDS, "values": values}
 
 
@@ -80,7 +80,7 @@ def _fields(records: pa.Table) -> dict[str, pa.Array]:
     counts = Counter(name for each in distinct for name, value in each.items() if value is not None)
     return {
         name: _column([each.get(name) for each in distinct]).take(texts.indices)
-        for name, _ in counts.most_common(MOST_FIELDS)
+        for name, _ in counts.most_common(MAX_FIELDS)
     }
 
 
@@ -97,4 +97,4 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def _text(value: object) -> str:
-    return (value if isinstance(value, str) else orjson.dumps(value).decode())[:LONGEST_TEXT]
+    return (value if isinstance(value, str) else orjson.dumps(value).decode())[:MAX_TEXT_LENGTH]

@@ -7,7 +7,7 @@ from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.geometry.rtree import Boxes
 from graphium.tiles.grid import EXTENT, MARGIN, WHOLE_ZOOM, Tile
 
-MOST_SEGMENTS = 12_000
+MAX_SEGMENTS = 12_000
 """In a tile below `WHOLE_ZOOM`."""
 
 _PIXEL = EXTENT // 512
@@ -46,10 +46,10 @@ def thinned(tile: Tile, boxes: Boxes, frc: Ints) -> Ints:
     shown[first[first < len(rows)]] = True
     rows = rows[shown]
 
-    if len(rows) > MOST_SEGMENTS:
+    if len(rows) > MAX_SEGMENTS:
         blocks = (top // _BLOCK * _BLOCKS + left // _BLOCK)[shown]
         crowding = _crowding(blocks, np.minimum(ranks[rows], _LAST_RANK))
-        rows = rows[np.sort(np.lexsort((-spans[shown], crowding))[:MOST_SEGMENTS])]
+        rows = rows[np.sort(np.lexsort((-spans[shown], crowding))[:MAX_SEGMENTS])]
     return np.asarray(rows[::-1])
 
 

@@ -114,7 +114,7 @@ def _begin(
 def _confine(position: _Position, start: str, folder: Path, progress: Progress) -> _Position:
     """Keep a copy whose area is not on record to that of the file that it started from."""
     with local_files([start], progress) as (file,):
-        position = position.but(coverage=coverage_of(file))
+        position = position.replace(coverage=coverage_of(file))
     draft = folder / "draft.osm.pbf"
     shutil.copyfile(folder / position.file, draft)
     return _move_to(_trim(position, draft), draft, folder)
@@ -122,7 +122,7 @@ def _confine(position: _Position, start: str, folder: Path, progress: Progress) 
 
 def _trim(position: _Position, draft: Path) -> _Position:
     assert position.coverage
-    return position.but(is_trimmed=trim(draft, position.coverage) or position.is_trimmed)
+    return position.replace(is_trimmed=trim(draft, position.coverage) or position.is_trimmed)
 
 
 def _is_sorted(path: Path) -> bool:
@@ -167,4 +167,4 @@ def _advance(
             f"cannot get change {first} from {redacted(feed)}. "
             f"If the feed has dropped it, delete {folder} to start afresh"
         )
-    return _move_to(_trim(position.but(sequence=applied[0]), draft), draft, folder)
+    return _move_to(_trim(position.replace(sequence=applied[0]), draft), draft, folder)

@@ -7,7 +7,7 @@ from typing import Any
 
 from osmium.replication import ReplicationServer
 
-from graphium.net.downloads import GZIP_MAGIC, account_apart, urls_unlogged, with_secret
+from graphium.net.downloads import GZIP_MAGIC, split_credentials, urls_unlogged, with_secret
 from graphium.net.http import uses_environment
 
 
@@ -20,7 +20,7 @@ class _Server(ReplicationServer):
 
 @contextmanager
 def replication_server(feed: str) -> Iterator[ReplicationServer]:
-    url, account = account_apart(with_secret(feed))
+    url, account = split_credentials(with_secret(feed))
     with urls_unlogged(), _Server(url) as server:
         assert server.session
         server.session.trust_env = uses_environment(feed)

@@ -22,7 +22,9 @@ _PROGRESS_INTERVAL = 0.2
 _NICENESS = 5
 
 
-async def apart(work: Callable[[Progress], T], scratch: Path, progress: Progress = silent) -> T:
+async def run_in_process(
+    work: Callable[[Progress], T], scratch: Path, progress: Progress = silent
+) -> T:
     """Run picklable `work` with its temporary files in `scratch`.
 
     The process and its children end when the caller is cancelled or killed.
@@ -58,9 +60,9 @@ async def apart(work: Callable[[Progress], T], scratch: Path, progress: Progress
         await process.wait()
 
 
-async def apart_if(is_large: bool, work: Callable[[Progress], T], scratch: Path) -> T:
+async def run_in_process_if(is_large: bool, work: Callable[[Progress], T], scratch: Path) -> T:
     """Run small work in a thread instead, where starting a process would take the longer."""
-    return await (apart(work, scratch) if is_large else asyncio.to_thread(work, silent))
+    return await (run_in_process(work, scratch) if is_large else asyncio.to_thread(work, silent))
 
 
 def signal_group(group: int, number: signal.Signals) -> None:

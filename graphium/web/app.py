@@ -15,20 +15,20 @@ from graphium.catalog.database import Catalog
 from graphium.models.api import ServerStatus
 from graphium.server.routers import Routers
 from graphium.server.settings import ServerSettings
-from graphium.server.versions import Library
-from graphium.server.worker import Life
+from graphium.server.versions import VersionSource
+from graphium.server.worker import Worker
 from graphium.web.authentication import Logins
 from graphium.web.errors import answer_errors
-from graphium.web.java.aliases import Spellings
+from graphium.web.java.aliases import JavaAliases
 from graphium.web.java.reads import java_read_routes
-from graphium.web.middleware import Door
-from graphium.web.request_metrics import Traffic
+from graphium.web.middleware import RequestMiddleware
+from graphium.web.request_metrics import RequestMetrics
 from graphium.web.routes.administration import account_routes, audit_routes
 from graphium.web.routes.connectivity import connectivity_routes
 from graphium.web.routes.events import Feed, event_routes
 from graphium.web.routes.layers import layer_routes
 from graphium.web.routes.metadata import metadata_routes
-from graphium.web.routes.metrics import Figures, metrics_routes
+from graphium.web.routes.metrics import CollectMetrics, metrics_routes
 from graphium.web.routes.query import query_routes
 from graphium.web.routes.routing import routing_routes
 from graphium.web.routes.segments import segment_routes
@@ -44,27 +44,27 @@ class Server:
     root: str
     settings: ServerSettings
     catalog: Catalog
-    library: Library
-    life: Life
+    source: VersionSource
+    worker: Worker
     start: Callable[[], None]
     """Starts the background tasks."""
     describe: Callable[[], Awaitable[ServerStatus]]
     routers: list[APIRouter]
-    figures: Figures | None = None
+    collect_metrics: CollectMetrics | None = None
     pages: ASGIApp | None = None
     """Serves what lies beside the API root."""
 
 
 def create_app(server: Server) -> FastAPI:
     routers = Routers()
-    feed = Feed(server.library.offers)
+    feed = Feed(server.source.offers)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with server.life.running():
+        async with server.worker.running():
             server.start()
-            server.life.repeat("dropping old route networks", routers.tidy)
-            server.life.repeat("Looking for events", feed.step)
+            server.worker.repeat("dropping old route networks", routers.tidy)
+            server.worker.repeat("Looking for events", feed.step)
             yield
         server.catalog.close()
 
@@ -79,34 +79,40 @@ def create_app(server: Server) -> FastAPI:
         # Its spans would record the password in a subscription's URL.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    library, accounts = server.library, Accounts(server.catalog, server.settings.accounts_file)
+    source, accounts = server.source, Accounts(server.catalog, server.settings.accounts_file)
     logins = Logins(accounts, server.settings.anonymous_role)
-    traffic = Traffic(shared=server.settings.workers > 1)
-    app.state.library = library
+    request_metrics = RequestMetrics(shared=server.settings.workers > 1)
+    app.state.source = source
     pages = app.router.routes.copy()
     app.router.routes.clear()
     for router in [
-        segment_routes(library),  # routes are tried in order, so the busiest is first
-        query_routes(library, server.life, server.settings),
+        segment_routes(source),  # routes are tried in order, so the busiest is first
+        query_routes(source, server.worker, server.settings),
         *server.routers,
-        metadata_routes(library),
-        routing_routes(library, routers),
-        connectivity_routes(library),
-        layer_routes(library),
-        java_read_routes(library),
-        tile_routes(library, server.life),
-        event_routes(feed, logins, server.life),
-        status_routes(library, server.describe),
-        probe_routes(library),
-        metrics_routes(library, traffic, server.settings.data, server.figures),
+        metadata_routes(source),
+        routing_routes(source, routers),
+        connectivity_routes(source),
+        layer_routes(source),
+        java_read_routes(source),
+        tile_routes(source, server.worker),
+        event_routes(feed, logins, server.worker),
+        status_routes(source, server.describe),
+        probe_routes(source),
+        metrics_routes(source, request_metrics, server.settings.data, server.collect_metrics),
         account_routes(accounts),
         audit_routes(server.catalog),
     ]:
         app.router.routes.extend(router.routes)
     app.router.routes.extend(pages)
     answer_errors(app)
-    app.add_middleware(Door, root=server.root, logins=logins, traffic=traffic, pages=server.pages)
-    app.add_middleware(Spellings, root=server.root)
+    app.add_middleware(
+        RequestMiddleware,
+        root=server.root,
+        logins=logins,
+        request_metrics=request_metrics,
+        pages=server.pages,
+    )
+    app.add_middleware(JavaAliases, root=server.root)
     _document_basic_login(app)
     return app
 

@@ -20,7 +20,7 @@ PAUSE_SECONDS = 60
 
 _TRUSTED_SECONDS = 1
 _HASHES_AT_ONCE = 2
-_LONGEST_HEADER = 8192
+_MAX_HEADER_LENGTH = 8192
 _WRONG = "the user name or the password is wrong"
 
 
@@ -80,13 +80,13 @@ class Logins:
     ) -> bool:
         limits = {(address, name): FAILURES_PER_ACCOUNT, (address,): FAILURES_PER_ADDRESS}
 
-        def require_patience() -> None:
+        def require_not_throttled() -> None:
             if any(self._failures.get(key, 0) >= limit for key, limit in limits.items()):
                 raise TooManyRequests(f"too many failed logins: wait {PAUSE_SECONDS} seconds")
 
-        require_patience()
+        require_not_throttled()
         async with self._hashing:
-            require_patience()
+            require_not_throttled()
             if await asyncio.wrap_future(self._threads.submit(self._accepts, account, password)):
                 return True
             for key in limits:
@@ -105,7 +105,7 @@ def _hash_of(account: StoredAccount | None) -> str | None:
 
 def _credentials(header: bytes) -> tuple[str, str]:
     scheme, _, encoded = header.partition(b" ")
-    if scheme.lower() != b"basic" or len(header) > _LONGEST_HEADER:
+    if scheme.lower() != b"basic" or len(header) > _MAX_HEADER_LENGTH:
         raise Unauthorized("send the account's name and password by HTTP Basic")
     try:
         name, _, password = base64.b64decode(encoded.strip(), validate=True).decode().partition(":")

@@ -13,7 +13,7 @@ from graphium.models.api import Problem
 from graphium.models.base import check_name
 from graphium.server.exports import limited
 
-LARGEST_JSON_BODY = 16 << 20
+MAX_JSON_BODY_BYTES = 16 << 20
 
 
 def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
@@ -59,7 +59,7 @@ Caller = Annotated[Account, Depends(_account)]
 
 
 async def _require_graph_of_view(request: Request, account: Account, view: str) -> None:
-    graphs = await request.app.state.library.names()
+    graphs = await request.app.state.source.names()
     if not account.covers(graphs.get(view, view)):
         raise Forbidden(f"the account {account.name} has not been granted the graph {view}")
 
@@ -71,8 +71,10 @@ def _with_body_limit(request: Request) -> Request:
         nonlocal size
         message = await request.receive()
         size += len(message.get("body", b""))
-        if size > LARGEST_JSON_BODY:
-            raise HTTPException(413, f"a JSON body may have at most {LARGEST_JSON_BODY >> 20} MiB")
+        if size > MAX_JSON_BODY_BYTES:
+            raise HTTPException(
+                413, f"a JSON body may have at most {MAX_JSON_BODY_BYTES >> 20} MiB"
+            )
         return message
 
     return Request(request.scope, receive)

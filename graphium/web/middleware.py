@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from graphium.errors import Forbidden, GraphiumError, InvalidInput, NotFound, Unavailable
 from graphium.web.authentication import Logins
 from graphium.web.errors import reply
-from graphium.web.request_metrics import Traffic
+from graphium.web.request_metrics import RequestMetrics
 
 OPEN_PATHS = ("/health", "/ready")
 """Also served without the API root, so that one probe suits both servers."""
@@ -22,23 +22,28 @@ _PREFIX = re.compile(rb"(/[\w~-][\w.~-]*)*/?")
 log = logging.getLogger(__name__)
 
 
-class Door:
+class RequestMiddleware:
     """Finds the account, refuses writes that another site's page sends, and counts replies."""
 
     def __init__(
-        self, app: ASGIApp, root: str, logins: Logins, traffic: Traffic, pages: ASGIApp | None
+        self,
+        app: ASGIApp,
+        root: str,
+        logins: Logins,
+        request_metrics: RequestMetrics,
+        pages: ASGIApp | None,
     ) -> None:
         self._app = app
         self._pages = pages
         self._root = root
         self._open = {root + path for path in OPEN_PATHS}
         self._logins = logins
-        self._traffic = traffic
+        self._request_metrics = request_metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        watched = _Watched(scope, send, self._traffic)
+        watched = _Watched(scope, send, self._request_metrics)
         try:
             try:
                 app = await self._admit(scope)
@@ -92,9 +97,9 @@ def _put_under(prefix: bytes, scope: Scope) -> None:
 class _Watched:
     """A reply on its way out, which is counted and logged."""
 
-    def __init__(self, scope: Scope, send: Send, traffic: Traffic) -> None:
+    def __init__(self, scope: Scope, send: Send, request_metrics: RequestMetrics) -> None:
         self.has_begun = False
-        self._scope, self._send, self._traffic = scope, send, traffic
+        self._scope, self._send, self._request_metrics = scope, send, request_metrics
         self._asked = time.perf_counter()
 
     def send(self, message: Message) -> Awaitable[None]:
@@ -106,7 +111,7 @@ class _Watched:
 
     def begin(self, status: int) -> None:
         scope, seconds = self._scope, time.perf_counter() - self._asked
-        self.has_begun, self._bytes = True, self._traffic.count(scope, status, seconds)
+        self.has_begun, self._bytes = True, self._request_metrics.count(scope, status, seconds)
         if log.isEnabledFor(logging.DEBUG):
             fields = {
                 "account": scope["user"].name if "user" in scope else "-",

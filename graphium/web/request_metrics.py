@@ -26,7 +26,7 @@ def shared_counts() -> Iterator[None]:
         yield
 
 
-class Traffic:
+class RequestMetrics:
     """Labels come from our routes and replies, so no client can make up new ones."""
 
     def __init__(self, shared: bool) -> None:

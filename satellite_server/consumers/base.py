@@ -21,7 +21,7 @@ class Delivery:
     """Of its segments. Two versions may share one."""
     segments: Path
     """The copy that `Unpacked` opens."""
-    ledger: Path | None
+    layer_store: Path | None
     """The folder that `Ledger.open` reads, or None while the graph has no layers."""
     attachments: Path
     """The version's folder, with each attachment under its name."""

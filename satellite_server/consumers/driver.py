@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from graphium.errors import Unavailable, is_bug
-from graphium.fleet.messages import ConsumerStanding, as_reason
+from graphium.fleet.messages import ConsumerStatus, as_reason
 from graphium.models.layers import LogHead
 from graphium.util.progress import Progress
 from satellite_server.clock import now
 from satellite_server.consumers.base import Consumer, Delivery, Printing, Resettable
-from satellite_server.retries import Failures, rest
+from satellite_server.retries import Failures, wait_for_wake
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +50,9 @@ class Driver:
         self._staging: Delivery | None = None
         self._dropping = asyncio.Lock()
 
-    def standing(self, current: str | None) -> ConsumerStanding:
+    def readiness(self, current: str | None) -> ConsumerStatus:
         consumer = self._consumer
-        return ConsumerStanding(
+        return ConsumerStatus(
             name=as_reason(consumer.name),
             current=self._switched,
             behind=current not in (None, self.settled_on),
@@ -94,7 +94,7 @@ class Driver:
             self._changed()
         what = next(filter(self.failures.is_due, calls), None)
         if what is None:
-            await rest(self.wake)
+            await wait_for_wake(self.wake)
             return 0
         try:
             await calls[what]()

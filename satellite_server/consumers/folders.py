@@ -14,10 +14,10 @@ from graphium.errors import Corrupt
 from graphium.models.versions import CURRENT, Part
 from graphium.util.atomic import flush, move, replacing, sha256_of
 from graphium.util.progress import Progress
-from satellite_server.central_client import Uplink
+from satellite_server.central_client import CentralClient
 from satellite_server.consumers.base import Delivery
-from satellite_server.retries import to_the_end
-from satellite_server.subscriptions import Entry
+from satellite_server.retries import shielded
+from satellite_server.subscriptions import SubscriptionState
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +29,15 @@ class Folders:
 
     name = "folder"
 
-    def __init__(self, data: Path, entry: Entry, uplink: Uplink) -> None:
+    def __init__(self, data: Path, entry: SubscriptionState, client: CentralClient) -> None:
         self.root = data / "versions" / entry.subscription.graph
         self._copies = self.root / f".{entry.id}"
-        self._uplink = uplink
+        self._client = client
         self._verified: dict[str, dict[Path, _Look]] = {}  # by version
 
     async def stage(self, delivery: Delivery, progress: Progress) -> None:
         self._verified.pop(delivery.version, None)
-        await to_the_end(self._prepare, delivery.attachments)
+        await shielded(self._prepare, delivery.attachments)
         looks = {}
         for name, part in delivery.parts.items():
             copy, path = self._copies / part.sha256, delivery.attachments / name
@@ -48,11 +48,11 @@ class Folders:
                     log.warning("Downloading %s again, as it is damaged", name)
                 await self._download(name, part, progress)
                 looks[path] = _look(copy)
-            await to_the_end(_link, copy, path)
+            await shielded(_link, copy, path)
         self._verified[delivery.version] = looks
 
     async def switch(self, delivery: Delivery, epoch: int) -> None:
-        await to_the_end(self._point, delivery.version)
+        await shielded(self._point, delivery.version)
 
     async def refresh(self, delivery: Delivery) -> None:
         """Layers are not in the folder."""
@@ -61,7 +61,7 @@ class Folders:
         versions = {delivery.version for delivery in deliveries}
         hashes = {part.sha256 for delivery in deliveries for part in delivery.parts.values()}
         self._verified = {v: looks for v, looks in self._verified.items() if v in versions}
-        await to_the_end(self._remove_all_but, versions, hashes)
+        await shielded(self._remove_all_but, versions, hashes)
 
     async def damaged(self) -> set[str]:
         """Return, once, the versions in whose folders a file was changed or removed."""
@@ -88,7 +88,7 @@ class Folders:
         )
         report(0)
         try:
-            await self._uplink.download_file(part, path, report)
+            await self._client.download_file(part, path, report)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):  # leave room for the plan
                 path.unlink(missing_ok=True)
@@ -97,7 +97,7 @@ class Folders:
         if await asyncio.to_thread(sha256_of, path) != part.sha256:
             path.unlink()
             raise Corrupt(f"the downloaded {name} does not have the hash in its manifest")
-        await to_the_end(move, path, self._copies / part.sha256)
+        await shielded(move, path, self._copies / part.sha256)
         log.info("Took the attachment %s, of %s bytes", name, f"{part.size:,}")
 
     def _prepare(self, folder: Path) -> None:

@@ -13,17 +13,17 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from graphium.errors import Unavailable
-from graphium.fleet.messages import LONGEST_OUTPUT, Output
+from graphium.fleet.messages import MAX_OUTPUT_LENGTH, Output
 from graphium.models.base import Model
 from graphium.util.atomic import flush, replacing
 from graphium.util.progress import Progress
 from satellite_server.consumers import commands
 from satellite_server.consumers.base import Delivery
-from satellite_server.retries import to_the_end
+from satellite_server.retries import shielded
 from satellite_server.settings import SatelliteSettings
-from satellite_server.subscriptions import Entry
+from satellite_server.subscriptions import SubscriptionState
 
-_LONGEST_LAST_LINE = 200
+_MAX_LAST_LINE = 200
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -41,13 +41,13 @@ class _Printed:
     failed: bool = False
 
     def add(self, chunk: bytes) -> None:
-        self.end = (self.end + chunk)[-LONGEST_OUTPUT:]
+        self.end = (self.end + chunk)[-MAX_OUTPUT_LENGTH:]
 
 
 class Hooks:
     name = "hooks"
 
-    def __init__(self, settings: SatelliteSettings, entry: Entry) -> None:
+    def __init__(self, settings: SatelliteSettings, entry: SubscriptionState) -> None:
         self._settings = settings
         self._root = settings.data / "staged" / entry.id
         self._printed: dict[str, _Printed] = {}  # by step
@@ -67,10 +67,10 @@ class Hooks:
         if await asyncio.to_thread(self._is_staged, version, inputs):
             return
         progress("running the stage hook", None)
-        await to_the_end(self._empty, version)
+        await shielded(self._empty, version)
         if command:
             await self._run("stage", command, self._settings.stage_timeout, delivery)
-        await to_the_end(self._sign, version, inputs)
+        await shielded(self._sign, version, inputs)
 
     async def switch(self, delivery: Delivery, epoch: int) -> None:
         if command := self._settings.switch_hook:
@@ -83,7 +83,7 @@ class Hooks:
     async def keep(self, deliveries: Sequence[Delivery]) -> None:
         versions = {delivery.version for delivery in deliveries}
         self._printed = {step: p for step, p in self._printed.items() if p.version in versions}
-        await to_the_end(self._remove_all_but, versions)
+        await shielded(self._remove_all_but, versions)
 
     async def _run(
         self, step: str, command: str, seconds: float, delivery: Delivery, **more: str
@@ -102,7 +102,7 @@ class Hooks:
             await commands.run(shlex.split(command), variables | more, seconds, printed.add)
         except Unavailable as error:
             printed.failed, self._printed[step] = True, printed
-            last_line = _readable(printed.end).rpartition("\n")[2].strip()[:_LONGEST_LAST_LINE]
+            last_line = _readable(printed.end).rpartition("\n")[2].strip()[:_MAX_LAST_LINE]
             raise Unavailable(f"{error}: {last_line}" if last_line else str(error)) from None
         self._printed[step] = printed
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphium.errors import Unavailable, is_bug
-from graphium.fleet.messages import Activity, ConsumerStanding, Phase, Plan, as_reason
+from graphium.fleet.messages import Activity, ConsumerStatus, Phase, Plan, as_reason
 from graphium.server.worker import repeat
 from satellite_server.clock import now
 from satellite_server.consumers.base import Consumer, Delivery
 from satellite_server.consumers.driver import Driver, Goal
 from satellite_server.consumers.folders import Folders
-from satellite_server.downloads.layers import LayerStock
-from satellite_server.downloads.versions import Stock
-from satellite_server.retries import Failures, rest
+from satellite_server.downloads.layers import LayerDownloader
+from satellite_server.downloads.versions import VersionDownloader
+from satellite_server.retries import Failures, wait_for_wake
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ class Staging:
     def __init__(
         self,
         graph: str,
-        stock: Stock,
-        layers: LayerStock,
+        downloader: VersionDownloader,
+        layers: LayerDownloader,
         folders: Folders,
         consumers: list[Consumer],
         is_sure: Callable[[], bool],
@@ -50,7 +50,7 @@ class Staging:
     ) -> None:
         """`is_sure` tells whether the plan's current version is known to be the committed one."""
         self._graph = graph
-        self._stock = stock
+        self._downloader = downloader
         self._layers = layers
         self._folders = folders
         self._is_sure = is_sure
@@ -66,29 +66,33 @@ class Staging:
 
     @property
     def ready(self) -> list[str]:
-        return [version for version in self._stock.ready if not self._lacking(version)]
+        return [version for version in self._downloader.ready if not self._lacking(version)]
 
     @property
     def errors(self) -> dict[str, str]:
-        return self._failures.reasons | self._stock.errors
+        return self._failures.reasons | self._downloader.errors
 
     @property
     def checked(self) -> str | None:
-        return self._checked if self._needed.is_set() else self._stock.checked
+        return self._checked if self._needed.is_set() else self._downloader.checked
 
     @property
     def activity(self) -> Activity | None:
         """Its seconds count as progress, so that an activation waits for a long stage."""
-        job, stocks = self._job, self._stock.activity
-        if job is None or job.task.done() or (stocks and stocks.version == self._plan.next):
-            return stocks
+        job, downloaders = self._job, self._downloader.activity
+        if (
+            job is None
+            or job.task.done()
+            or (downloaders and downloaders.version == self._plan.next)
+        ):
+            return downloaders
         seconds = int(now() - job.began)
         return Activity(version=job.version, step=job.step, share=job.share, seconds=seconds)
 
     @property
-    def consumers(self) -> list[ConsumerStanding]:
+    def consumers(self) -> list[ConsumerStatus]:
         drivers = self._drivers if self._needed.is_set() else []
-        return [driver.standing(self._plan.current) for driver in drivers]
+        return [driver.readiness(self._plan.current) for driver in drivers]
 
     def follow(self, plan: Plan) -> None:
         """Go by another plan, and try again at once whatever has failed."""
@@ -136,14 +140,14 @@ class Staging:
             self._job = _Job(version, now(), spawn(self._attend(version)))
             self._job.task.add_done_callback(lambda _: self._tell())
             self._changed()
-        await rest(self._wake)
+        await wait_for_wake(self._wake)
         return 0
 
     def _most_urgent(self) -> str | None:
         plan = self._plan
         order = [version for version in (plan.next, plan.current, *reversed(plan.keep)) if version]
-        held = set(self._stock.ready)
-        if plan.phase is Phase.CHECK and self._stock.checked != plan.activation:
+        held = set(self._downloader.ready)
+        if plan.phase is Phase.CHECK and self._downloader.checked != plan.activation:
             held.discard(plan.next or "")
         due = (v for v in order if v in held and self._is_due(v) and self._failures.is_due(v))
         return next(due, None)
@@ -172,7 +176,7 @@ class Staging:
             self._job.step, self._job.share = as_reason(step), share and min(max(share, 0), 1)
 
         activation, delivery = self._plan.activation, self._delivery(version)
-        checking = self._is_unchecked(version) and self._stock.checked == activation
+        checking = self._is_unchecked(version) and self._downloader.checked == activation
         try:
             for driver in self._drivers_of(version) if checking else self._lacking(version):
                 progress("staging", None)
@@ -191,7 +195,7 @@ class Staging:
     def _goal(self, driver: Driver) -> Goal:
         """The folder switches first. Nothing is dropped while a consumer may still serve it."""
         plan, folder, is_sure = self._plan, self._drivers[0], self._is_sure()
-        versions, held = self._versions_of(driver), self._stock.ready
+        versions, held = self._versions_of(driver), self._downloader.ready
         heads = {v: self._layers.head_of(plan.keep[v]) for v in versions if v in held}
         may_switch = plan.current in held and (
             driver is folder or folder.settled_on == plan.current
@@ -210,10 +214,10 @@ class Staging:
         digest = release.manifest.graph_part.digest
         return Delivery(
             graph=self._graph,
-            metadata=release.metadata.but(graph_name=self._graph),
+            metadata=release.metadata.replace(graph_name=self._graph),
             digest=digest,
-            segments=self._stock.copy(digest),
-            ledger=self._layers.folder_of(release),
+            segments=self._downloader.copy(digest),
+            layer_store=self._layers.folder_of(release),
             attachments=self._folders.root / version,
             parts=release.manifest.attachments,
         )

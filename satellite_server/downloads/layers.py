@@ -8,26 +8,26 @@ from pathlib import Path
 from graphium.errors import Corrupt, Unavailable
 from graphium.fleet.messages import PROTOCOL, LayerRequest, Plan, Release, as_reason
 from graphium.layers.copies import Copy, copies_to_bytes
-from graphium.layers.lsm import EMPTY, Ledger, Ledgers
+from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
 from graphium.util.progress import Progress
 from graphium.web.errors import known
-from satellite_server.central_client import Uplink
-from satellite_server.retries import rest, to_the_end
-from satellite_server.subscriptions import Entry, Subscriptions, ledger_name, ledgers_path
+from satellite_server.central_client import CentralClient
+from satellite_server.retries import shielded, wait_for_wake
+from satellite_server.subscriptions import Subscriptions, SubscriptionState, layers_path, store_name
 
 _SHORTEST_PAUSE = 0.1
-_MOST_WAITS = 3600  # the central keeps each for a second, while it carries records to a version
+_MAX_WAITS = 3600  # the central keeps each for a second, while it carries records to a version
 
 
-class LayerStock:
+class LayerDownloader:
     def __init__(
         self,
         data: Path,
-        entry: Entry,
+        entry: SubscriptionState,
         subscriptions: Subscriptions,
-        uplink: Uplink,
+        client: CentralClient,
         changed: Callable[[], None],
     ) -> None:
         self.head: LogHead | None = None
@@ -35,15 +35,15 @@ class LayerStock:
         self.error: str | None = None
         self._entry = entry
         self._subscriptions = subscriptions
-        self._uplink = uplink
+        self._client = client
         self._changed = changed
-        self._root = ledgers_path(data, entry)
-        self._plan = entry.holding.plan
-        self._served = entry.ledgers
-        self._protocols = entry.ledger_protocols
-        self._ledgers = Ledgers()
+        self._root = layers_path(data, entry)
+        self._plan = entry.member_state.plan
+        self._served = entry.layer_stores
+        self._protocols = entry.store_protocols
+        self._layer_stores = OpenLayerStores()
         self._fetched_for: dict[str, LogHead] = {}
-        self._turns: dict[str, asyncio.Lock] = {}
+        self._locks: dict[str, asyncio.Lock] = {}
         self._storing = asyncio.Lock()
         self._wake = asyncio.Event()
 
@@ -53,13 +53,13 @@ class LayerStock:
             self._wake.set()
 
     def folder_of(self, release: Release) -> Path | None:
-        name = ledger_name(release)
+        name = store_name(release)
         return self._root / name if name in self._served else None
 
     def head_of(self, release: Release) -> LogHead | None:
         """Return the last write in a version's ledger, if there is an intact one."""
-        ledger = self._ledger_of(release)
-        return ledger.head if ledger else None
+        store = self._layer_store_of(release)
+        return store.head if store else None
 
     def last_held(self, plan: Plan) -> LogHead | None:
         heads = (head for version in plan.live if (head := self.head_of(plan.keep[version])))
@@ -68,30 +68,30 @@ class LayerStock:
     async def hand_back(self, plan: Plan) -> None:
         """Send the central all records, with those on the current version first."""
         versions = sorted(plan.live, key=lambda version: version != plan.current)
-        ledgers = [
-            (plan.keep[version], self._ledger_of(plan.keep[version])) for version in versions
+        layer_stores = [
+            (plan.keep[version], self._layer_store_of(plan.keep[version])) for version in versions
         ]
 
-        def copy(release: Release, ledger: Ledger) -> Copy:
+        def copy(release: Release, store: LayerStore) -> Copy:
             digest, protocol = release.manifest.graph_part.digest, self._protocol_of(release)
-            return Copy(release.metadata.version, digest, protocol, Update.of(ledger, None))
+            return Copy(release.metadata.version, digest, protocol, Update.of(store, None))
 
         message = await asyncio.to_thread(
-            lambda: copies_to_bytes([copy(release, each) for release, each in ledgers if each])
+            lambda: copies_to_bytes([copy(release, each) for release, each in layer_stores if each])
         )
-        await self._uplink.upload_records(plan.member, message)
+        await self._client.upload_records(plan.member, message)
 
     async def catch_up(self, plan: Plan, version: str, progress: Progress) -> None:
         """Get a live version's layers before it is first served, and all writes before a vote."""
-        if version != plan.next and ledger_name(plan.keep[version]) in self._served:
+        if version != plan.next and store_name(plan.keep[version]) in self._served:
             return None
-        for waits in range(_MOST_WAITS):
+        for waits in range(_MAX_WAITS):
             try:
                 return await self._fetch(plan, version)
             except Unavailable as error:
-                if isinstance(error, Corrupt) or waits == _MOST_WAITS - 1:
+                if isinstance(error, Corrupt) or waits == _MAX_WAITS - 1:
                     raise
-            progress("waiting for its layers", waits / _MOST_WAITS)
+            progress("waiting for its layers", waits / _MAX_WAITS)
             await asyncio.sleep(_SHORTEST_PAUSE)
         return None
 
@@ -110,34 +110,34 @@ class LayerStock:
             await self._drop_others()
             if failures:
                 raise failures[0]
-        await rest(self._wake)
+        await wait_for_wake(self._wake)
         return _SHORTEST_PAUSE
 
-    def _ledger_of(self, release: Release) -> Ledger | None:
+    def _layer_store_of(self, release: Release) -> LayerStore | None:
         folder = self.folder_of(release)
-        return self._ledgers.get(folder) if folder else None
+        return self._layer_stores.get(folder) if folder else None
 
     def _protocol_of(self, release: Release) -> int:
-        return self._protocols.get(ledger_name(release), 1)
+        return self._protocols.get(store_name(release), 1)
 
     def _live_names(self) -> set[str]:
         plan = self._plan
-        return {ledger_name(plan.keep[version]) for version in plan.live} if plan else set()
+        return {store_name(plan.keep[version]) for version in plan.live} if plan else set()
 
     async def _fetch(self, plan: Plan, version: str) -> None:
-        name, head = ledger_name(plan.keep[version]), self.head
+        name, head = store_name(plan.keep[version]), self.head
         if version not in plan.live or head is None or not (head.seq or name in self._served):
             return
-        async with self._turns.setdefault(name, asyncio.Lock()):
+        async with self._locks.setdefault(name, asyncio.Lock()):
             folder = self._root / name
-            ledger = self._ledgers.get(folder)
+            store = self._layer_stores.get(folder)
             whole = self._protocol_of(plan.keep[version]) != PROTOCOL
-            if whole or not ledger or head not in (ledger.head, self._fetched_for.get(name)):
-                ledger = ledger or EMPTY
-                asked = LayerRequest(**ledger.head.model_dump(), protocol=PROTOCOL, whole=whole)
-                message = await self._uplink.layer_update(version, asked)
+            if whole or not store or head not in (store.head, self._fetched_for.get(name)):
+                store = store or EMPTY
+                asked = LayerRequest(**store.head.model_dump(), protocol=PROTOCOL, whole=whole)
+                message = await self._client.layer_update(version, asked)
                 update = await asyncio.to_thread(Update.from_bytes, message)
-                await to_the_end(ledger.advanced, folder, update.head, update.changes)
+                await shielded(store.advanced, folder, update.head, update.changes)
                 self._fetched_for[name] = head  # the ledger may now be ahead of it
                 self._changed()
             await self._serve(lambda names: names | {name}, fetched=name)
@@ -145,9 +145,9 @@ class LayerStock:
     async def _drop_others(self) -> None:
         await self._serve(lambda names: names & self._live_names())
         for folder in self._root.glob("*"):
-            async with self._turns.setdefault(folder.name, asyncio.Lock()):
+            async with self._locks.setdefault(folder.name, asyncio.Lock()):
                 if folder.name not in self._live_names() | set(self._served):
-                    await to_the_end(shutil.rmtree, folder)
+                    await shielded(shutil.rmtree, folder)
 
     async def _serve(
         self, edit: Callable[[set[str]], set[str]], fetched: str | None = None
@@ -158,7 +158,7 @@ class LayerStock:
             marked = self._protocols | ({fetched: PROTOCOL} if fetched else {})
             protocols = {name: marked[name] for name in names if name in marked}
             if (names, protocols) != (self._served, self._protocols):
-                changes = {"ledgers": names, "ledger_protocols": protocols}
+                changes = {"layer_stores": names, "store_protocols": protocols}
                 await asyncio.to_thread(self._subscriptions.update, self._entry, **changes)
                 self._served, self._protocols = names, protocols
                 self._changed()

@@ -11,9 +11,9 @@ from graphium.models.versions import Part
 from graphium.store import steps
 from graphium.store.folders import scratch
 from graphium.util.atomic import move, sha256_of
-from graphium.util.processes import apart_if
+from graphium.util.processes import run_in_process_if
 from graphium.util.progress import Progress
-from satellite_server.central_client import Uplink
+from satellite_server.central_client import CentralClient
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +23,10 @@ _DELTA_ATTEMPTS = 18  # the central keeps each waiting for 10 s while it makes t
 class Fetcher:
     """Its folder holds, by digest: .parquet, the unpacked .arrow, and unfinished downloads."""
 
-    def __init__(self, folder: Path, work: Path, uplink: Uplink) -> None:
+    def __init__(self, folder: Path, work: Path, client: CentralClient) -> None:
         self._folder = folder
         self._work = work
-        self._uplink = uplink
+        self._client = client
 
     async def fetch(self, part: Part, bases: list[str], progress: Progress) -> None:
         """Make the unpacked copy. `bases` are digests that a delta could start from, best first."""
@@ -88,7 +88,7 @@ class Fetcher:
             progress("waiting for the delta", (attempt - 1) / _DELTA_ATTEMPTS)
             try:
                 report = partial(progress, "downloading the delta")
-                await self._uplink.download_delta(base, part, path, report)
+                await self._client.download_delta(base, part, path, report)
                 return
             except Unavailable as error:
                 if isinstance(error, Corrupt) or attempt == _DELTA_ATTEMPTS:
@@ -97,7 +97,7 @@ class Fetcher:
     async def _download(self, part: Part, progress: Progress) -> None:
         path = self._path(part.digest, "download")
         progress("downloading", 0)
-        await self._uplink.download_file(part, path, partial(progress, "downloading"))
+        await self._client.download_file(part, path, partial(progress, "downloading"))
         if await asyncio.to_thread(sha256_of, path) != part.sha256:
             path.unlink()
             raise Corrupt("the downloaded file does not have the hash in its manifest")
@@ -116,7 +116,7 @@ class Fetcher:
     async def _make(self, part: Part, step: "partial[None]", *suffixes: str) -> None:
         with scratch(self._work) as folder:
             drafts = [folder / suffix for suffix in suffixes]
-            await apart_if(part.size > steps.LARGE_PART, partial(step, *drafts), folder)
+            await run_in_process_if(part.size > steps.LARGE_PART, partial(step, *drafts), folder)
             for draft in drafts:
                 await asyncio.to_thread(move, draft, self._path(part.digest, draft.name))
 

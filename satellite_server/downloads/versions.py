@@ -12,25 +12,25 @@ from graphium.models.versions import ROADS
 from graphium.server.versions import verified_stamp
 from graphium.store.folders import Stamp, stamp
 from graphium.web.errors import known
-from satellite_server.central_client import Uplink
-from satellite_server.downloads.layers import LayerStock
+from satellite_server.central_client import CentralClient
+from satellite_server.downloads.layers import LayerDownloader
 from satellite_server.downloads.parts import Fetcher
-from satellite_server.retries import Failures, rest
-from satellite_server.subscriptions import Entry, Subscriptions, copy_path
+from satellite_server.retries import Failures, wait_for_wake
+from satellite_server.subscriptions import Subscriptions, SubscriptionState, copy_path
 
 log = logging.getLogger(__name__)
 
 _DAMAGED = "its files were damaged, and are being rebuilt"
 
 
-class Stock:
+class VersionDownloader:
     def __init__(
         self,
         data: Path,
-        entry: Entry,
+        entry: SubscriptionState,
         subscriptions: Subscriptions,
-        uplink: Uplink,
-        layers: LayerStock,
+        client: CentralClient,
+        layers: LayerDownloader,
         changed: Callable[[], None],
     ) -> None:
         self.activity: Activity | None = None
@@ -41,8 +41,8 @@ class Stock:
         self._layers = layers
         self._changed = changed
         self.copy = partial(copy_path, data, entry)
-        self._fetcher = Fetcher(self.copy("").parent, data / "work", uplink)
-        self._plan = entry.holding.plan
+        self._fetcher = Fetcher(self.copy("").parent, data / "work", client)
+        self._plan = entry.member_state.plan
         self._verified = entry.verified
         self._read_through: set[str] = set()  # digests, since this process started
         self._damaged: set[str] = set()
@@ -89,7 +89,7 @@ class Stock:
             return 0
         if self._plan:
             await asyncio.to_thread(self._fetcher.remove_all_but, set(self._digests().values()))
-        await rest(self._wake)
+        await wait_for_wake(self._wake)
         return 0
 
     def _digests(self, plan: Plan | None = None) -> dict[str, str]:

@@ -8,7 +8,7 @@ from contextlib import aclosing, suppress
 
 from graphium.errors import Gone, GraphiumError, RecordsWanted, Unavailable
 from graphium.fleet import member_state as rules
-from graphium.fleet.member_state import Holding, Start
+from graphium.fleet.member_state import MemberState, Start
 from graphium.fleet.messages import (
     PROTOCOL,
     Activity,
@@ -16,54 +16,60 @@ from graphium.fleet.messages import (
     Joining,
     Phase,
     Plan,
+    Readiness,
     Report,
-    Standing,
     as_reason,
 )
 from graphium.server.settings import reveal
 from graphium.server.worker import repeat
-from satellite_server.central_client import Uplink
+from satellite_server.central_client import CentralClient
 from satellite_server.clock import now
 from satellite_server.consumers.base import Consumer
 from satellite_server.consumers.folders import Folders
 from satellite_server.consumers.hooks import Hooks
 from satellite_server.consumers.staging import Staging
-from satellite_server.downloads.layers import LayerStock
-from satellite_server.downloads.versions import Stock
+from satellite_server.downloads.layers import LayerDownloader
+from satellite_server.downloads.versions import VersionDownloader
 from satellite_server.settings import SatelliteSettings
-from satellite_server.subscriptions import Entry, Subscriptions, new_holding
+from satellite_server.subscriptions import Subscriptions, SubscriptionState, new_member_state
 
 log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS, _SLOW_PROGRESS_SECONDS = 0.5, 5
-_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_PAUSE_IN_HOLD = 0.05, 3.0, 0.3
+_FIRST_PAUSE, _MAX_PAUSE, _MAX_PAUSE_IN_HOLD = 0.05, 3.0, 0.3
 
 
 class Follower:
     def __init__(
-        self, settings: SatelliteSettings, start: Start, entry: Entry, subscriptions: Subscriptions
+        self,
+        settings: SatelliteSettings,
+        start: Start,
+        entry: SubscriptionState,
+        subscriptions: Subscriptions,
     ) -> None:
         self._start = start
         self._entry = entry
         self._subscriptions = subscriptions
         self._who = Joining(name=settings.name, group=entry.subscription.group, protocol=PROTOCOL)
-        self._uplink = Uplink(entry.subscription)
+        self._client = CentralClient(entry.subscription)
         self._news = asyncio.Event()
-        data, uplink = settings.data, self._uplink
-        self._layers = LayerStock(data, entry, subscriptions, uplink, self._restocked)
-        self._stock = Stock(data, entry, subscriptions, uplink, self._layers, self._restocked)
+        data, client = settings.data, self._client
+        self._layers = LayerDownloader(data, entry, subscriptions, client, self._downloads_changed)
+        self._downloader = VersionDownloader(
+            data, entry, subscriptions, client, self._layers, self._downloads_changed
+        )
         self._staging: Staging = Staging(
             entry.subscription.graph,
-            self._stock,
+            self._downloader,
             self._layers,
-            Folders(data, entry, uplink),
+            Folders(data, entry, client),
             _consumers_for(settings, entry),
             self._is_sure,
             self._news.set,
         )
-        if entry.holding.plan:
-            self._staging.follow(entry.holding.plan)
-        self._holding = entry.holding
+        if entry.member_state.plan:
+            self._staging.follow(entry.member_state.plan)
+        self._state = entry.member_state
         self._run = secrets.token_hex(8)
         self._sent = self._heard = 0
         self._fault: str | None = None
@@ -72,38 +78,38 @@ class Follower:
 
     async def run(self) -> None:
         graph = self._entry.subscription.graph
-        async with aclosing(self._uplink), asyncio.TaskGroup() as tasks:
-            tasks.create_task(repeat(f"Keeping the files of {graph}", self._stock.step))
+        async with aclosing(self._client), asyncio.TaskGroup() as tasks:
+            tasks.create_task(repeat(f"Keeping the files of {graph}", self._downloader.step))
             tasks.create_task(repeat(f"Keeping the layers of {graph}", self._layers.step))
             tasks.create_task(repeat(f"Following the central of {graph}", self._step))
             tasks.create_task(self._staging.run())
 
-    def _restocked(self) -> None:
+    def _downloads_changed(self) -> None:
         self._news.set()
         self._staging.wake()
 
     def _is_sure(self) -> bool:
         """Consumers switch by the rules of the gate."""
         with suppress(Unavailable):
-            return rules.trusted_plan(self._holding, self._start, now()).phase is not Phase.HOLD
+            return rules.trusted_plan(self._state, self._start, now()).phase is not Phase.HOLD
         return False
 
     async def _step(self) -> float:
         """Any error but Gone only means that there is no contact."""
         try:
             try:
-                if self._holding.plan is None:
+                if self._state.plan is None:
                     await self._join()
-                elif not await self._sync(self._holding.plan):
+                elif not await self._sync(self._state.plan):
                     return 0
             except Gone:
                 log.warning("The central has removed this member; joining again")
-                await self._store(new_holding())
+                await self._store(new_member_state())
                 self._heard = 0
             except RecordsWanted:
-                assert self._holding.plan
+                assert self._state.plan
                 log.warning("The central has lost layer records; sending it those held here")
-                await self._layers.hand_back(self._holding.plan)
+                await self._layers.hand_back(self._state.plan)
         except GraphiumError as error:
             await self._note(as_reason(str(error)))
             return self._next_pause()
@@ -113,30 +119,30 @@ class Follower:
 
     async def _join(self) -> None:
         """Download first, so that a newcomer holds nobody up."""
-        preview = await self._uplink.preview()
+        preview = await self._client.preview()
         self._layers.follow(preview, preview.log)
-        self._follow(preview.but(phase=Phase.IDLE))
+        self._follow(preview.replace(phase=Phase.IDLE))
         while preview.current and preview.current not in self._staging.ready:
             self._news.clear()
             await self._news.wait()
             if error := self._staging.errors.get(preview.current):
                 raise Unavailable(f"version {preview.current} is not ready: {error}")
-        member, sent = self._holding.member, now()
-        plan = await self._uplink.join(member, self._who)
-        await self._store(rules.accept(self._holding, member, plan, self._start, sent))
+        member, sent = self._state.member, now()
+        plan = await self._client.join(member, self._who)
+        await self._store(rules.accept(self._state, member, plan, self._start, sent))
         self._layers.follow(plan, plan.log)
         log.info("Joined group %s of %s", self._who.group, self._entry.subscription.graph)
 
     async def _sync(self, plan: Plan) -> bool:
         """Report and wait for an answer. Give that up, with False, as soon as there is news."""
-        member, sent, standing = self._holding.member, now(), self._standing(plan)
-        wait = rules.sync_wait(self._holding, self._start, sent)
-        if standing.activity:
-            wait = min(wait, _between_reports(plan, standing.activity))
+        member, sent, readiness = self._state.member, now(), self._readiness(plan)
+        wait = rules.sync_wait(self._state, self._start, sent)
+        if readiness.activity:
+            wait = min(wait, _between_reports(plan, readiness.activity))
         self._sent += 1
         report = Report(
             identity=Identity(**self._who.model_dump(), lease=plan.lease),
-            standing=standing,
+            readiness=readiness,
             run=self._run,
             number=self._sent,
             heard=self._heard,
@@ -144,26 +150,26 @@ class Follower:
             held=self._layers.last_held(plan),
             wait=wait,
         )
-        call = asyncio.create_task(self._uplink.sync(member, report))
+        call = asyncio.create_task(self._client.sync(member, report))
         call.add_done_callback(lambda _: self._news.set())
         try:
             while not call.done():
                 self._news.clear()
                 await self._news.wait()
-                if not call.done() and _is_news(standing, self._standing(plan)):
+                if not call.done() and _is_news(readiness, self._readiness(plan)):
                     return False
         finally:
             call.cancel()
         answer = call.result()
         self._heard = answer.serial
-        await self._store(rules.accept(self._holding, member, answer.plan, self._start, sent))
-        self._layers.follow(self._holding.plan or plan, answer.log)
+        await self._store(rules.accept(self._state, member, answer.plan, self._start, sent))
+        self._layers.follow(self._state.plan or plan, answer.log)
         return True
 
-    def _standing(self, plan: Plan) -> Standing:
+    def _readiness(self, plan: Plan) -> Readiness:
         staging = self._staging
         ready, errors = staging.ready, staging.errors
-        return Standing(
+        return Readiness(
             epoch=plan.epoch,
             tag=plan.tag,
             vote=rules.vote(plan, ready, errors, staging.checked),
@@ -176,27 +182,29 @@ class Follower:
         )
 
     def _follow(self, plan: Plan) -> None:
-        self._stock.follow(plan)
+        self._downloader.follow(plan)
         self._staging.follow(plan)
 
-    async def _store(self, holding: Holding) -> None:
+    async def _store(self, member_state: MemberState) -> None:
         """Nothing is reported or acted on before it is on the disk."""
-        before = self._holding
-        if holding != before:
+        before = self._state
+        if member_state != before:
             try:
-                await asyncio.to_thread(self._subscriptions.update, self._entry, holding=holding)
+                await asyncio.to_thread(
+                    self._subscriptions.update, self._entry, member_state=member_state
+                )
             except Unavailable as error:
                 self._fault = as_reason(str(error))
-                if before.plan and _current(holding) != before.plan.current:
-                    self._stock.abandon(before.plan)  # its version is no longer ours to serve
+                if before.plan and _current(member_state) != before.plan.current:
+                    self._downloader.abandon(before.plan)  # its version is no longer ours to serve
                 raise
-        self._holding, self._fault = holding, None
+        self._state, self._fault = member_state, None
         self._staging.wake()
-        if holding.plan and holding.plan is not before.plan:
-            self._follow(holding.plan)
-            if _current(holding) != _current(before):
+        if member_state.plan and member_state.plan is not before.plan:
+            self._follow(member_state.plan)
+            if _current(member_state) != _current(before):
                 graph = self._entry.subscription.graph
-                log.info("Version %s of %s is current", holding.plan.current, graph)
+                log.info("Version %s of %s is current", member_state.plan.current, graph)
 
     async def _note(self, problem: str | None) -> None:
         if problem != self._problem:
@@ -209,16 +217,16 @@ class Follower:
                 await asyncio.to_thread(self._subscriptions.update, self._entry, problem=problem)
 
     def _next_pause(self) -> float:
-        plan, longest = self._holding.plan, _LONGEST_PAUSE
+        plan, longest = self._state.plan, _MAX_PAUSE
         if plan and plan.phase is Phase.HOLD:
-            longest = _LONGEST_PAUSE_IN_HOLD
+            longest = _MAX_PAUSE_IN_HOLD
         elif plan and plan.lease:
             longest = min(longest, plan.lease / 6)
         self._pause = min(self._pause * 1.5, longest)
         return self._pause * random.uniform(0.5, 1)
 
 
-def _consumers_for(settings: SatelliteSettings, entry: Entry) -> list[Consumer]:
+def _consumers_for(settings: SatelliteSettings, entry: SubscriptionState) -> list[Consumer]:
     """Build a subscription's consumers, in the order in which they stage. This does no I/O."""
     consumers: list[Consumer] = []
     if url := reveal(settings.postgis_url):
@@ -230,8 +238,8 @@ def _consumers_for(settings: SatelliteSettings, entry: Entry) -> list[Consumer]:
     return consumers
 
 
-def _current(holding: Holding) -> str | None:
-    return holding.plan.current if holding.plan else None
+def _current(member_state: MemberState) -> str | None:
+    return member_state.plan.current if member_state.plan else None
 
 
 def _between_reports(plan: Plan, activity: Activity) -> float:
@@ -240,8 +248,8 @@ def _between_reports(plan: Plan, activity: Activity) -> float:
     return _SLOW_PROGRESS_SECONDS if is_slow else _PROGRESS_SECONDS
 
 
-def _is_news(sent: Standing, present: Standing) -> bool:
+def _is_news(sent: Readiness, present: Readiness) -> bool:
     """Progress alone can wait for the end of the short syncs that are sent during work."""
     if sent.activity and present.activity:
-        present = present.but(activity=sent.activity)
+        present = present.replace(activity=sent.activity)
     return present != sent

@@ -6,22 +6,26 @@ from contextlib import ExitStack, aclosing, suppress
 
 from graphium.errors import GraphiumError
 from graphium.fleet.member_state import Start
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 from graphium.store.folders import locked, sweep
-from satellite_server.central_client import Uplink
+from satellite_server.central_client import CentralClient
 from satellite_server.settings import SatelliteSettings
-from satellite_server.subscriptions import Entry, Subscription, Subscriptions
+from satellite_server.subscriptions import Subscription, Subscriptions, SubscriptionState
 from satellite_server.sync.follower import Follower
 
 
 class Syncer:
     def __init__(
-        self, settings: SatelliteSettings, start: Start, subscriptions: Subscriptions, life: Life
+        self,
+        settings: SatelliteSettings,
+        start: Start,
+        subscriptions: Subscriptions,
+        worker: Worker,
     ) -> None:
         self._settings = settings
         self._start = start
         self._subscriptions = subscriptions
-        self._life = life
+        self._worker = worker
         self._folder = settings.data / "graphs"
         self._lock = ExitStack()  # held until the process ends
         self._followers: dict[tuple[str, Subscription], asyncio.Task[None]] = {}
@@ -35,8 +39,8 @@ class Syncer:
                 self._lock.enter_context(locked(self._folder, wait=False))
                 break
             await asyncio.sleep(0.2)
-        self._life.repeat("Reading the subscriptions", self._match_subscriptions)
-        self._life.repeat("Leaving", self._send_leaves)
+        self._worker.repeat("Reading the subscriptions", self._match_subscriptions)
+        self._worker.repeat("Leaving", self._send_leaves)
 
     async def _match_subscriptions(self) -> float:
         wanted = {(entry.id, entry.subscription) for entry in self._subscriptions.all()}
@@ -50,13 +54,13 @@ class Syncer:
                 follower_run = Follower(
                     self._settings, self._start, entry, self._subscriptions
                 ).run()
-                self._followers[key] = self._life.spawn(follower_run)
+                self._followers[key] = self._worker.spawn(follower_run)
         if not self._tidy:
             await asyncio.to_thread(self._remove_all_but, entries)
             self._tidy = True
         return 0.1
 
-    def _remove_all_but(self, entries: list[Entry]) -> None:
+    def _remove_all_but(self, entries: list[SubscriptionState]) -> None:
         data, ids = self._settings.data, {entry.id for entry in entries}
         graphs = {entry.subscription.graph for entry in entries}
         sweep(data / "work")
@@ -74,6 +78,6 @@ class Syncer:
 async def leave(subscriptions: Subscriptions, subscription: Subscription, member: str) -> None:
     """Tell the central that a member has left. If that fails, the syncer keeps trying."""
     with suppress(GraphiumError):
-        async with aclosing(Uplink(subscription)) as uplink:
-            await uplink.leave(member)
+        async with aclosing(CentralClient(subscription)) as client:
+            await client.leave(member)
         await asyncio.to_thread(subscriptions.confirm_departure, member)

@@ -1,7 +1,7 @@
 """Fleets and members for tests of the rules."""
 
 from graphium.fleet import membership, requests
-from graphium.fleet.messages import Identity, Report, Standing
+from graphium.fleet.messages import Identity, Readiness, Report
 from graphium.fleet.review import review
 from graphium.fleet.state import Fleet, Member, Timing
 
@@ -41,12 +41,12 @@ def member(name="north", group="east", **fields):
     return Member(id=name, name=name, group=group, view="roads", account="a", contact=0, **fields)
 
 
-def report(run="a", number=1, heard=0, lease=None, **standing):
+def report(run="a", number=1, heard=0, lease=None, **readiness):
     identity = Identity(name="north", group="east", lease=lease)
     return Report(
-        identity=identity, standing=Standing(**standing), run=run, number=number, heard=heard
+        identity=identity, readiness=Readiness(**readiness), run=run, number=number, heard=heard
     )
 
 
-def reporting(member, now=0, **standing):
-    return membership.hear(member, report(number=member.serial + 1, **standing), now)
+def reporting(member, now=0, **readiness):
+    return membership.hear(member, report(number=member.serial + 1, **readiness), now)

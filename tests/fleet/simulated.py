@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from graphium.errors import Gone, NotFound, Unavailable
 from graphium.fleet import member_state, membership, review
-from graphium.fleet.member_state import Holding, Start
-from graphium.fleet.messages import Answer, Identity, Phase, Release, Report, Standing
+from graphium.fleet.member_state import MemberState, Start
+from graphium.fleet.messages import Answer, Identity, Phase, Readiness, Release, Report
 from graphium.fleet.state import Fleet, Timing
 from graphium.models.versions import Manifest, Metadata
 
@@ -39,7 +39,7 @@ class Central:
         self._apply(fleet)
         self._apply(review.review(fleet, list(self.members.values()), now, TIMING))
         if self.fleet.epoch != epoch:
-            self.fleet = self.fleet.but(tag=token())
+            self.fleet = self.fleet.replace(tag=token())
             self.tags |= {self.fleet.tag}
 
     def join(self, id, who, now):
@@ -47,7 +47,7 @@ class Central:
             raise Gone
         if member := self.members.get(id):
             membership.require_plans(self.fleet)
-            self.members[id] = member.but(contact=now)
+            self.members[id] = member.replace(contact=now)
         else:
             fleet = membership.open_group(self.fleet, who.group)
             self.members[id] = membership.newcomer(fleet, id, who, "roads", "satellite", now)
@@ -60,9 +60,9 @@ class Central:
         fleet, known = self.fleet, self.members.get(id)
         before = known or membership.newcomer(fleet, id, report.identity, "roads", "satellite", now)
         member = self.members[id] = membership.hear(before, report, now)
-        if membership.proves_loss(known, report, report.standing.tag in self.tags):
+        if membership.proves_loss(known, report, report.readiness.tag in self.tags):
             fleet = membership.diverge(fleet, member, report)
-        news = member.standing != before.standing or member.cloned != before.cloned
+        news = member.readiness != before.readiness or member.cloned != before.cloned
         if news or fleet is not self.fleet:
             self.commit(fleet, now)
         return member
@@ -70,7 +70,7 @@ class Central:
     def answer(self, member, report):
         """End a sync that was heard, perhaps long ago."""
         membership.require_plans(self.fleet)
-        newer = self.fleet.epoch > report.standing.epoch
+        newer = self.fleet.epoch > report.readiness.epoch
         return Answer(serial=member.serial, plan=self._plan(member) if newer else None)
 
     def remove(self, id, now):
@@ -95,16 +95,16 @@ class Central:
 
 
 class Satellite:
-    """`holding` and `ready` are its disk."""
+    """`member_state` and `ready` are its disk."""
 
     def __init__(self, who, now):
         self.who = who
-        self.holding, self.ready = Holding(member=token()), frozenset()
+        self.member_state, self.ready = MemberState(member=token()), frozenset()
         self.restart(now)
 
     @property
     def id(self):
-        return self.holding.member
+        return self.member_state.member
 
     def restart(self, now):
         self.start = Start(id=token(), trusts_from=now + START_TIMEOUT)
@@ -115,11 +115,11 @@ class Satellite:
         self.failed, self.checked = frozenset(), None
 
     def drop_plan(self):
-        self.holding, self.heard = Holding(member=token()), 0
+        self.member_state, self.heard = MemberState(member=token()), 0
 
     def work(self, succeed):
         """Download and verify what the plan asks for."""
-        if plan := self.holding.plan:
+        if plan := self.member_state.plan:
             wanted = frozenset(plan.keep)
             self.ready = wanted if succeed else (self.ready & wanted) - {plan.next}
             self.failed = wanted - self.ready
@@ -127,8 +127,8 @@ class Satellite:
                 self.checked = plan.activation
 
     def report(self):
-        plan, self.sent = self.holding.plan, self.sent + 1
-        standing = Standing(
+        plan, self.sent = self.member_state.plan, self.sent + 1
+        readiness = Readiness(
             epoch=plan.epoch,
             tag=plan.tag,
             vote=member_state.vote(plan, self.ready, self.failed, self.checked),
@@ -137,20 +137,22 @@ class Satellite:
         )
         identity = Identity(name=self.who.name, group=self.who.group, lease=plan.lease)
         return Report(
-            identity=identity, standing=standing, run=self.run, number=self.sent, heard=self.heard
+            identity=identity, readiness=readiness, run=self.run, number=self.sent, heard=self.heard
         )
 
     def take(self, member, answer, sent):
-        before = self.holding.plan
+        before = self.member_state.plan
         if member == self.id:
             self.heard = max(self.heard, answer.serial)
-        self.holding = member_state.accept(self.holding, member, answer.plan, self.start, sent)
-        if self.holding.plan is not before:
+        self.member_state = member_state.accept(
+            self.member_state, member, answer.plan, self.start, sent
+        )
+        if self.member_state.plan is not before:
             self.failed = frozenset()
 
     def gate(self, now):
         """Return the version that a read of `current` may get."""
         try:
-            return member_state.current_version(self.holding, self.start, now)
+            return member_state.current_version(self.member_state, self.start, now)
         except (Unavailable, NotFound):
             return None

@@ -15,7 +15,7 @@ from tests.fleet.simulated import Central, Satellite, token
 GROUPS = ["east", "west", "late"]
 VERSIONS = ["v1", "v2", "v3"]
 LEASE = 8
-MOST_SATELLITES = 5
+MAX_SATELLITES = 5
 ROUNDS_TO_SETTLE = 12
 
 EVERYDAY = {
@@ -89,7 +89,7 @@ class Simulation:
         satellite = satellite or self._anyone()
         if not satellite.failed or self._chance(0.5):
             satellite.work(succeed=True)
-        report = satellite.holding.plan and satellite.report()
+        report = satellite.member_state.plan and satellite.report()
         call = satellite, satellite.run, satellite.id, self.now
         if satellite not in self.cut_off:
             self._send(partial(self._request, call, report))
@@ -175,7 +175,7 @@ class Simulation:
 
     def back_up(self):
         self.backup = self.central.backup()
-        self.disks = {satellite: satellite.holding for satellite in self.satellites}
+        self.disks = {satellite: satellite.member_state for satellite in self.satellites}
 
     def restore_central(self):
         self.crash_central()
@@ -185,15 +185,15 @@ class Simulation:
 
     def restore_satellite(self):
         if (satellite := self._anyone()) in self.disks:
-            satellite.holding = self.disks[satellite]
+            satellite.member_state = self.disks[satellite]
             satellite.restart(self.now)
             self.restored.add(satellite)
 
     def clone(self):
-        if len(self.satellites) < MOST_SATELLITES:
+        if len(self.satellites) < MAX_SATELLITES:
             original = self._anyone()
             self.satellites.append(self._new_satellite(original.who.group))
-            self.satellites[-1].holding = original.holding
+            self.satellites[-1].member_state = original.member_state
             self.shared.add(original.id)
 
     # The operator
@@ -216,7 +216,7 @@ class Simulation:
         self._ask(membership.set_lease, self.random.choice(GROUPS), lease)
 
     def add_satellite(self):
-        if len(self.satellites) < MOST_SATELLITES:
+        if len(self.satellites) < MAX_SATELLITES:
             self.satellites.append(self._new_satellite(self.random.choice(GROUPS)))
 
     def leave(self):
@@ -248,7 +248,7 @@ class Simulation:
                 assert self._excused(satellite), f"seed {self.seed}: {version} served, {due} due"
 
     def _excused(self, satellite):
-        lost = satellite.holding.plan.tag not in self.central.tags
+        lost = satellite.member_state.plan.tag not in self.central.tags
         return (
             satellite.id in self.evicted | self.shared
             or (satellite in self.restored and self.now >= satellite.start.trusts_from)

@@ -47,7 +47,7 @@ def test_a_lost_member_is_not_removed_by_a_lease_that_it_does_not_know(lease):
 
 
 def test_a_late_report_does_not_replace_a_newer_one():
-    assert after(report(number=2, epoch=7), report(number=1, epoch=6)).standing.epoch == 7
+    assert after(report(number=2, epoch=7), report(number=1, epoch=6)).readiness.epoch == 7
 
 
 def test_runs_that_follow_each_other_are_no_clones_even_if_a_report_is_late():

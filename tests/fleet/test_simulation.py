@@ -32,34 +32,36 @@ def test_restores_lost_disks_and_clones():
 
 def serve_during_hold(rule):
     def broken(held, start, now):
-        return rule(held.but(plan=held.plan and held.plan.but(phase=Phase.IDLE)), start, now)
+        return rule(
+            held.replace(plan=held.plan and held.plan.replace(phase=Phase.IDLE)), start, now
+        )
 
     return broken
 
 
 def accept_older_plans(rule):
     return lambda held, id, plan, *rest: rule(
-        held.but(plan=None) if plan and id == held.member else held, id, plan, *rest
+        held.replace(plan=None) if plan and id == held.member else held, id, plan, *rest
     )
 
 
 def accept_plans_of_a_former_id(rule):
     return lambda held, id, plan, *rest: rule(
-        held, held.member, plan and plan.but(member=held.member), *rest
+        held, held.member, plan and plan.replace(member=held.member), *rest
     )
 
 
 def outlive_the_lease(rule):
-    return lambda held, start, now: rule(held.but(lease_end=now + 1), start, now)
+    return lambda held, start, now: rule(held.replace(lease_end=now + 1), start, now)
 
 
 def trust_the_disk_at_once(rule):
-    return lambda held, start, now: rule(held, start.but(trusts_from=0), now)
+    return lambda held, start, now: rule(held, start.replace(trusts_from=0), now)
 
 
 def count_votes_of_earlier_epochs(rule):
     def broken(fleet, activation, members, *rest):
-        members = [m.but(agreed=fleet.epoch) if m.agreed else m for m in members]
+        members = [m.replace(agreed=fleet.epoch) if m.agreed else m for m in members]
         return rule(fleet, activation, members, *rest)
 
     return broken
@@ -67,7 +69,7 @@ def count_votes_of_earlier_epochs(rule):
 
 def count_votes_of_clones(rule):
     return lambda fleet, activation, members, *rest: rule(
-        fleet, activation, [member.but(cloned=False) for member in members], *rest
+        fleet, activation, [member.replace(cloned=False) for member in members], *rest
     )
 
 
@@ -76,13 +78,13 @@ def end_leases_early(rule):
 
 
 def admit_groups_during_activations(rule):
-    return lambda fleet, group: rule(fleet.but(activation=None), group).but(
+    return lambda fleet, group: rule(fleet.replace(activation=None), group).replace(
         activation=fleet.activation
     )
 
 
 def overlook_clones(rule):
-    return lambda *arguments: rule(*arguments).but(cloned=False)
+    return lambda *arguments: rule(*arguments).replace(cloned=False)
 
 
 def overlook_unknown_tags(rule):
@@ -90,13 +92,13 @@ def overlook_unknown_tags(rule):
 
 
 def repair_below_the_lost_epochs(rule):
-    return lambda fleet, member, report: rule(fleet, member, report).but(epoch=fleet.epoch)
+    return lambda fleet, member, report: rule(fleet, member, report).replace(epoch=fleet.epoch)
 
 
 def repair_one_group(rule):
     def broken(*arguments):
         fleet = rule(*arguments)
-        return fleet.but(activation=fleet.activation.but(groups=["", "east"]))
+        return fleet.replace(activation=fleet.activation.replace(groups=["", "east"]))
 
     return broken
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from graphium.errors import Corrupt
-from graphium.layers.lsm import EMPTY, Change, Ledger, Ledgers
+from graphium.layers.lsm import EMPTY, Change, LayerStore, OpenLayerStores
 from graphium.layers.records import PLACED, with_columns
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
@@ -20,10 +20,10 @@ def rows(by_segment):
     return with_columns(pa.table({"segment_id": pa.array(ids, pa.int64())}), PLACED, data=data)
 
 
-def contents(ledger):
+def contents(store):
     found = {}
-    for layer in ledger.names:
-        for row in ledger.rows(layer).to_pylist():
+    for layer in store.names:
+        for row in store.rows(layer).to_pylist():
             found.setdefault((layer, row["segment_id"]), []).append(row["data"])
     return found
 
@@ -57,29 +57,29 @@ def test_random_changes(tmp_path, seed):
 
 
 def test_small_changes_leave_a_large_layer_alone_and_the_stack_low(tmp_path):
-    ledger = EMPTY.advanced(
+    store = EMPTY.advanced(
         tmp_path, LogHead(seq=1), {"a": Change(rows({id: ["old"] for id in range(5000)}))}
     )
     (base,) = tmp_path.glob("*.arrow")
     for seq in range(2, 66):
-        mark = ledger.mark("a")
-        ledger = ledger.advanced(tmp_path, LogHead(seq=seq), {"a": Change(rows({seq: ["new"]}))})
-        change = ledger.change_since("a", mark)
-        assert (change.whole, change.rows["segment_id"].to_pylist()) == (False, [seq])
+        mark = store.cursor("a")
+        store = store.advanced(tmp_path, LogHead(seq=seq), {"a": Change(rows({seq: ["new"]}))})
+        change = store.change_since("a", mark)
+        assert (change.is_snapshot, change.rows["segment_id"].to_pylist()) == (False, [seq])
     assert base.exists()
     assert len(list(tmp_path.glob("*.arrow"))) <= 8
 
 
 def test_damage_is_noticed_on_disk_and_on_the_way(tmp_path):
-    ledger = EMPTY.advanced(tmp_path, LogHead(seq=1), {"a": Change(rows({1: ["precious"]}))})
-    message, ledgers = Update.of(ledger, None).to_bytes(), Ledgers()
-    assert ledgers.get(tmp_path).names == ["a"]
+    store = EMPTY.advanced(tmp_path, LogHead(seq=1), {"a": Change(rows({1: ["precious"]}))})
+    message, layer_stores = Update.of(store, None).to_bytes(), OpenLayerStores()
+    assert layer_stores.get(tmp_path).names == ["a"]
 
     (run,) = tmp_path.glob("*.arrow")
     damaged = run.read_bytes().replace(b"precious", b"previous")
     run.unlink()
     run.write_bytes(damaged)
-    assert Ledger.open(tmp_path) is None
-    assert ledgers.get(tmp_path) is None
+    assert LayerStore.open(tmp_path) is None
+    assert layer_stores.get(tmp_path) is None
     with pytest.raises(Corrupt):
         Update.from_bytes(message[:-9] + b"\1" + message[-8:])

@@ -170,7 +170,9 @@ def test_an_older_satellite_is_named_and_gets_no_speed_with_a_period(servers, el
 def test_a_stored_period_is_held_back_however_it_is_spelled():
     timed, lasting = '{"speed":5,"Valid to":"31.12.2020"}', '{"speed":5,"validTo":"soon"}'
     rows = pa.Table.from_pylist([{"segment_id": 1, "data": d} for d in (timed, lasting)], PLACED)
-    assert readable("speeds", Change(rows, whole=True), 1).rows["data"].to_pylist() == [lasting]
+    assert readable("speeds", Change(rows, is_snapshot=True), 1).rows["data"].to_pylist() == [
+        lasting
+    ]
 
 
 def test_a_request_for_updates_that_shows_lost_records_is_refused(servers, elder, graph):

@@ -40,22 +40,22 @@ class Roads:
     """The town's router with a ledger, written as the central writes it."""
 
     def __init__(self, folder):
-        self.folder, self.ledger, self.graph = folder, EMPTY, TOWN.graph()
+        self.folder, self.layer_store, self.graph = folder, EMPTY, TOWN.graph()
         self.router = Router.of(self.graph.to_batches())
 
     def write(self, layer, *records):
         draft = draft_of_records(map(Record.model_validate, records), layer)
-        return self.apply(layer, anchored(draft, self.graph, "v1", 1, self.ledger.head.seq))
+        return self.apply(layer, anchored(draft, self.graph, "v1", 1, self.layer_store.head.seq))
 
     def apply(self, layer, rows):
-        placer, head = Placer(1, self.graph, {1: None}), LogHead(seq=self.ledger.head.seq + 1)
-        change = placed_change(Change(rows), placer, self.graph, self.ledger, layer)
-        self.ledger = self.ledger.advanced(self.folder, head, {layer: change})
+        placer, head = Placer(1, self.graph, {1: None}), LogHead(seq=self.layer_store.head.seq + 1)
+        change = placed_change(Change(rows), placer, self.graph, self.layer_store, layer)
+        self.layer_store = self.layer_store.advanced(self.folder, head, {layer: change})
         return rows
 
     def route(self, names, criterion=Criterion.LENGTH, mode=Mode.CAR, moment=None):
         points = [TOWN.locations[name] for name in names]
-        return self.router.route(points, mode, criterion, self.ledger, moment)
+        return self.router.route(points, mode, criterion, self.layer_store, moment)
 
     def steps(self, *arguments, **options):
         route = self.route(*arguments, **options)
@@ -128,7 +128,7 @@ def stored(roads, layer, records):
     draft = draft_of_records([Record.model_validate(place) for place, _ in records], "notes")
     data = [orjson.dumps(fields).decode() for _, fields in records]
     draft = with_columns(draft, draft.schema, data=data)
-    return roads.apply(layer, anchored(draft, roads.graph, "v1", 1, roads.ledger.head.seq))
+    return roads.apply(layer, anchored(draft, roads.graph, "v1", 1, roads.layer_store.head.seq))
 
 
 @pytest.mark.parametrize(

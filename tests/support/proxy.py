@@ -47,7 +47,7 @@ class Exchange:
         return next((part for part in parts[-2:] if part in kinds), "")
 
     @property
-    def standing(self):
+    def readiness(self):
         """What a sync reports."""
         return json.loads(self.body)["standing"] if self.kind == "sync" else {}
 

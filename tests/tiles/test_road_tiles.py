@@ -95,10 +95,10 @@ def test_a_crowded_tile_drops_minor_roads_where_it_is_crowded(opened, monkeypatc
         return {int(each["id"]) for each in drawn if each["frc"] <= worst}
 
     main_roads, close_up = shown(9, worst=2), shown(14)
-    monkeypatch.setattr(thinning, "MOST_SEGMENTS", 400)
+    monkeypatch.setattr(thinning, "MAX_SEGMENTS", 400)
     assert len(shown(9)) == 400
     assert shown(9) > main_roads | {table["id"][lonely].as_py()}
-    monkeypatch.setattr(thinning, "MOST_SEGMENTS", 10)
+    monkeypatch.setattr(thinning, "MAX_SEGMENTS", 10)
     assert shown(14) == close_up
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from graphium.analysis.components.labels import apart, joined
+from graphium.analysis.components.labels import joined, singletons
 from graphium.analysis.components.report import CutOffSummary, Fate
 from graphium.errors import InvalidInput
 from graphium.graph.columnar import strings
@@ -23,7 +23,7 @@ from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.network import Costs
 from graphium.routing.request import Mode
 from graphium.routing.turns import build_turns
-from graphium.routing.weights import Tariff
+from graphium.routing.weights import Weights
 
 _PROPERTIES = ["id", "way_id", "name", "street_type", "length_cm"]
 _FEATURES_AT_ONCE = 2048
@@ -56,7 +56,7 @@ class OpenRoads:
         self._network = network = Connectivity.of(self._turns)
         self._metres = array(graph, "length_cm") / 100
         ends = network.rows[network.tails], network.rows[network.heads]
-        self._islands = joined(apart(len(graph)), *ends)
+        self._islands = joined(singletons(len(graph)), *ends)
         mains = self._mains(network, self._metres)
         self._is_main = self._segments(
             np.flatnonzero(np.isin(network.labels, network.labels[mains]))
@@ -91,12 +91,12 @@ class OpenRoads:
         Whoever closures leave no way on may turn back, as at any dead end.
         """
         turns, tails, heads = self._turns, self._network.tails, self._network.heads
-        tariff = Tariff(turns, Costs(np.zeros(len(turns.arcs), np.float32), 0), closures)
-        is_shut = np.isinf(tariff.through.of_state)
-        kept = (tariff.onward.heads == heads) & ~is_shut[tails] & ~is_shut[heads]
+        weights = Weights(turns, Costs(np.zeros(len(turns.arcs), np.float32), 0), closures)
+        is_shut = np.isinf(weights.through.of_state)
+        kept = (weights.onward.heads == heads) & ~is_shut[tails] & ~is_shut[heads]
         exits = np.bincount(tails[kept], minlength=len(is_shut))
         stuck = np.flatnonzero((exits == 0) & (np.diff(turns.onward.offsets) > 0) & ~is_shut)
-        arcs, plain = turns.arcs[stuck], turns.arcs[: turns.plain]
+        arcs, plain = turns.arcs[stuck], turns.arcs[: turns.base_count]
         may_turn = is_among(arcs ^ 1, plain) & ~closures.ban(arcs, arcs ^ 1)
         stuck, backs = stuck[may_turn], plain.searchsorted(arcs[may_turn] ^ 1)
         more = np.array([stuck, backs], np.int32)[:, ~is_shut[backs]]

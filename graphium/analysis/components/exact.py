@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphium.analysis.components.kernels import HALF, LOW, flip
-from graphium.analysis.components.labels import Labels, apart, joined
+from graphium.analysis.components.labels import Labels, joined, singletons
 from graphium.analysis.components.streams import Pairs
 from graphium.analysis.components.summary import Summary, Words, zeros
 
@@ -25,7 +25,7 @@ class EdgeList(Summary):
 
     def labels(self) -> Labels:
         ids = self.words()
-        return joined(apart(self.vertices), (ids >> HALF).view(int), (ids & LOW).view(int))
+        return joined(singletons(self.vertices), (ids >> HALF).view(int), (ids & LOW).view(int))
 
     def count_edges(self) -> int:
         return len(self.words())
@@ -57,7 +57,10 @@ class BitMatrix(Summary):
         return 8 * (vertices * (vertices - 1) // 128 + 1)
 
     def labels(self) -> Labels:
-        labels, row_starts = apart(self.vertices), np.arange(-1, self.vertices - 1).clip(0).cumsum()
+        labels, row_starts = (
+            singletons(self.vertices),
+            np.arange(-1, self.vertices - 1).clip(0).cumsum(),
+        )
         for start in range(0, len(self._bits), _WORDS_AT_ONCE):
             block = self._bits[start : start + _WORDS_AT_ONCE].astype("<u8").view(np.uint8)
             bits = np.flatnonzero(np.unpackbits(block, bitorder="little").view(bool)) + 64 * start

@@ -10,7 +10,7 @@ from graphium.graph.columnar.arrays import Floats, Ints
 Labels = NDArray[np.int32]
 
 
-def apart(vertices: int) -> Labels:
+def singletons(vertices: int) -> Labels:
     return np.arange(vertices, dtype=np.int32)
 
 

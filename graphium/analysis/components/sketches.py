@@ -16,7 +16,7 @@ import numpy as np
 
 from graphium.analysis.components.gutters import Gutters
 from graphium.analysis.components.kernels import HALF, LOW, checksum, sketch
-from graphium.analysis.components.labels import Labels, apart, joined
+from graphium.analysis.components.labels import Labels, joined, singletons
 from graphium.analysis.components.report import SketchOptions
 from graphium.analysis.components.streams import Pairs
 from graphium.analysis.components.summary import Summary, Words, zeros
@@ -54,7 +54,7 @@ class Sketches(Summary):
         A column may serve again. It is then less likely to give an edge, but never a false one.
         """
         self.flush()
-        labels, columns = apart(self.vertices), self._buckets.shape[1]
+        labels, columns = singletons(self.vertices), self._buckets.shape[1]
         growing: Ints = np.arange(self.vertices)
         idle_rounds, turns = 0, cycle(range(columns))
         while idle_rounds < columns:

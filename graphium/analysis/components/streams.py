@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from graphium.errors import InvalidInput, TooLarge
 
-MOST_VERTICES = 100_000_000
+MAX_VERTICES = 100_000_000
 BLOCK_UPDATES = 1 << 18
 
 HEADER = struct.Struct("<IQ")  # vertices, updates
@@ -23,7 +23,7 @@ UPDATE = np.dtype([("type", "u1"), ("ends", "<u8")])  # the ends are two 32-bit 
 Pairs = NDArray[np.uint32]
 """Edges, as rows of two vertices."""
 
-_LONGEST_LINE = 1000
+_MAX_LINE_LENGTH = 1000
 _HEADER_LINE = re.compile(r"\s*(\d{1,20})\s+(\d{1,20})\s*", re.ASCII)
 _UPDATE_LINE = re.compile(r"\s*\d{1,18}\s+\d{1,18}\s+\d{1,18}\s*", re.ASCII)
 
@@ -36,9 +36,9 @@ class Stream(ABC):
         self.position = 0
         """How many updates have been read."""
         self.deletions = 0
-        if vertices > MOST_VERTICES:
+        if vertices > MAX_VERTICES:
             raise TooLarge(
-                f"{name} has {vertices:,} vertices, and a stream may have {MOST_VERTICES:,}"
+                f"{name} has {vertices:,} vertices, and a stream may have {MAX_VERTICES:,}"
             )
 
     def until(self, position: int) -> Iterator[Pairs]:
@@ -152,9 +152,11 @@ class _Text(Stream):
 
 def _filled_lines(name: str, text: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
     """Yield the lines that are neither blank nor comments, with their numbers."""
-    for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE + 1), ""), 1):
-        if len(line) > _LONGEST_LINE:
-            raise _refusal(name, f"line {number}", f"it has more than {_LONGEST_LINE} characters")
+    for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH + 1), ""), 1):
+        if len(line) > _MAX_LINE_LENGTH:
+            raise _refusal(
+                name, f"line {number}", f"it has more than {_MAX_LINE_LENGTH} characters"
+            )
         if line.strip() and line[0] != "#":
             yield number, line
 

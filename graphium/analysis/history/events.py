@@ -34,7 +34,7 @@ SPELLINGS = {
 }
 """What each of an event's own fields may be called in a record. The first that is there counts."""
 
-MOST_PROPERTIES = 200
+MAX_PROPERTIES = 200
 
 _PROPERTY = "."
 """Stands before a property's name in a table, so that a property may be called `time`."""
@@ -241,5 +241,5 @@ def _common(types: set[pa.DataType]) -> pa.DataType:
 
 
 def _check_properties(count: int) -> None:
-    if count > MOST_PROPERTIES:
-        raise TooLarge(f"events may have at most {MOST_PROPERTIES} different properties")
+    if count > MAX_PROPERTIES:
+        raise TooLarge(f"events may have at most {MAX_PROPERTIES} different properties")

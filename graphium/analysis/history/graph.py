@@ -28,7 +28,7 @@ Window = int | None
 _NEVER = 2**31 - 1
 
 
-class _Spells(NamedTuple):
+class _Intervals(NamedTuple):
     """From each addition until the next event for the same vertex or edge, in order of `since`."""
 
     since: Ints
@@ -106,15 +106,17 @@ class TemporalGraph:
     def _stamps(self, rows: Ints | Mask) -> Ints:
         return self._subjects[rows] << 32 | self._moments[rows]
 
-    def _index(self, op: Ints) -> tuple[_Spells, _Spells]:
+    def _index(self, op: Ints) -> tuple[_Intervals, _Intervals]:
         added, deleted = self._stamps(op == Op.ADD_EDGE), self._stamps(op == Op.DELETE_VERTEX)
         numbers, moments = added >> 32, added & _NEVER
         touched = [
             ends.astype(np.int64).take(numbers) << 32 | moments
             for ends in (self.sources, self.targets)
         ]
-        vertices = _spells(np.concatenate([self._stamps(op == Op.ADD_VERTEX), *touched]), deleted)
-        edges = _spells(added, self._stamps(op == Op.DELETE_EDGE))
+        vertices = _intervals(
+            np.concatenate([self._stamps(op == Op.ADD_VERTEX), *touched]), deleted
+        )
+        edges = _intervals(added, self._stamps(op == Op.DELETE_EDGE))
         if len(deleted):
             deleted = np.append(np.sort(deleted), -1)
             for ends in (self.sources, self.targets):
@@ -214,7 +216,7 @@ def _numbered_edges(ends: Ints, keys: pa.ChunkedArray) -> tuple[Ints, pa.Array, 
     return pairs[edges >> 32], distinct_keys.take(edges & _NEVER), numbers
 
 
-def _spells(additions: Ints, deletions: Ints) -> _Spells:
+def _intervals(additions: Ints, deletions: Ints) -> _Intervals:
     marked = np.concatenate([additions, deletions])
     marked <<= 1
     marked[len(additions) :] |= 1  # so that a deletion comes last in its moment
@@ -227,4 +229,4 @@ def _spells(additions: Ints, deletions: Ints) -> _Spells:
     rows |= since.take(rows).astype(np.int64) << 32
     rows.sort()
     rows &= _NEVER
-    return _Spells(since.take(rows), until.take(rows), numbers.take(rows))
+    return _Intervals(since.take(rows), until.take(rows), numbers.take(rows))

@@ -20,7 +20,7 @@ with needing("analysis", "Reading from Kafka"):
     )
 
 SETTINGS_FILE = "GRAPHIUM_KAFKA_CONFIG"
-_PATIENCE = 15
+_TIMEOUT = 15
 _ADDRESS = re.compile(r"kafka://([\w.:,\[\]-]+)/([\w.-]+)", re.IGNORECASE)
 
 
@@ -79,7 +79,7 @@ class KafkaFeed(Source):
 
     def _ends(self) -> dict[int, int]:
         """Return where each partition ends now, having started on any that is new."""
-        topic = self._consumer.list_topics(self._topic, _PATIENCE).topics[self._topic]
+        topic = self._consumer.list_topics(self._topic, _TIMEOUT).topics[self._topic]
         if topic.error and topic.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
             raise NotFound(f"there is no topic {self._address}")
         if topic.error:
@@ -87,7 +87,7 @@ class KafkaFeed(Source):
         ends = {}
         for number in topic.partitions:
             partition = TopicPartition(self._topic, number, OFFSET_BEGINNING)
-            start, ends[number] = self._consumer.get_watermark_offsets(partition, _PATIENCE)
+            start, ends[number] = self._consumer.get_watermark_offsets(partition, _TIMEOUT)
             if number not in self._offsets:
                 self._consumer.incremental_assign([partition])
                 self._offsets[number] = start
@@ -97,7 +97,7 @@ class KafkaFeed(Source):
         heard = monotonic()
         while any(self._offsets[number] < end for number, end in ends.items()):
             if (message := self._consumer.poll(0.2)) is None:
-                if monotonic() > heard + _PATIENCE:
+                if monotonic() > heard + _TIMEOUT:
                     raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
                 continue
             heard, error = monotonic(), message.error()

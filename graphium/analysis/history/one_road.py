@@ -26,15 +26,15 @@ class Road(NamedTuple):
         return cls(match[1], int(match[2]))
 
 
-def road_history(spells: pa.Table, road: Road) -> list[dict[str, Any]]:
+def road_history(intervals: pa.Table, road: Road) -> list[dict[str, Any]]:
     """Return each change, with its time, the state after it, and the earlier values as `was`."""
-    own = _spells_of(spells, road).sort_by("since").to_pylist()
-    times = sorted({spell[edge] for spell in own for edge in ("since", "until")} - {FOREVER})
+    own = _intervals_of(intervals, road).sort_by("since").to_pylist()
+    times = sorted({interval[edge] for interval in own for edge in ("since", "until")} - {FOREVER})
     changes, before, alive, waiting = [], {}, [], own[::-1]  # type: ignore[var-annotated]
     for time in times:
         while waiting and waiting[-1]["since"] == time:
             alive.append(waiting.pop())
-        alive = [spell for spell in alive if spell["until"] > time]
+        alive = [interval for interval in alive if interval["until"] > time]
         if (state := _state(alive)) != before:
             was = {name: old for name, old in before.items() if old != state.get(name, old)}
             changes.append({"time": time, "change": _change(before, state), **state, "was": was})
@@ -42,23 +42,26 @@ def road_history(spells: pa.Table, road: Road) -> list[dict[str, Any]]:
     return changes
 
 
-def _spells_of(spells: pa.Table, road: Road) -> pa.Table:
+def _intervals_of(intervals: pa.Table, road: Road) -> pa.Table:
     for kind, column in (("segment", "id"), ("way", "way_id")):
-        if road.kind in (kind, None) and len(own := spells.filter(pc.field(column) == road.id)):
+        if road.kind in (kind, None) and len(own := intervals.filter(pc.field(column) == road.id)):
             return own
     raise NotFound(f"there has never been a {road.kind or 'segment or way'} {road.id}")
 
 
-def _state(spells: list[dict[str, Any]]) -> dict[str, Any]:
+def _state(intervals: list[dict[str, Any]]) -> dict[str, Any]:
     """Where segments differ, the longest that is open speaks for the road."""
-    if not spells:
+    if not intervals:
         return {}
-    main = max(spells, key=lambda spell: (not spell["closed"], spell["length_cm"], spell["id"]))
+    main = max(
+        intervals,
+        key=lambda interval: (not interval["closed"], interval["length_cm"], interval["id"]),
+    )
     state = {
         "wayId": main["way_id"],
-        "segments": len(spells),
-        "closedSegments": sum(spell["closed"] for spell in spells),
-        "metres": round(sum(spell["length_cm"] for spell in spells) / 100),
+        "segments": len(intervals),
+        "closedSegments": sum(interval["closed"] for interval in intervals),
+        "metres": round(sum(interval["length_cm"] for interval in intervals) / 100),
     }
     for name in _FROM_TAGS:
         value = main[name]

@@ -17,8 +17,8 @@ with needing("analysis", "A plot"):
 
 _FORMATS = (".png", ".svg", ".pdf")
 _NOT_DRAWN = ("time", "windowsize", "viewTime", "concatTime")
-_MOST_PANELS, _MOST_LINES = 12, 10
-_MOST_MARKED = 60
+_MAX_PANELS, _MAX_LINES = 12, 10
+_MAX_MARKED = 60
 _NO_WINDOW = "no window"
 _STYLE = {
     "text.parse_math": False,
@@ -49,7 +49,7 @@ def check_target(path: Path) -> None:
 def plot(answers: Iterable[Answer], title: str, path: Path) -> None:
     """Replace the file, whole or not at all."""
     numbers, breakdowns = _panels(answers)
-    panels = list((numbers | breakdowns).items())[:_MOST_PANELS]
+    panels = list((numbers | breakdowns).items())[:_MAX_PANELS]
     if not panels:
         raise InvalidInput("there is nothing to plot: no answer has a number")
     columns = 1 if len(panels) <= 3 else 2
@@ -83,7 +83,7 @@ def _panels(answers: Iterable[Answer]) -> tuple[dict[str, Lines], dict[str, Line
                 if isinstance(amount, int | float):
                     breakdowns[name if size is None else f"{name}, {window}"][part][time] = amount
     for name, lines in breakdowns.items():
-        largest = sorted(lines.items(), key=lambda line: -max(line[1].values()))[:_MOST_LINES]
+        largest = sorted(lines.items(), key=lambda line: -max(line[1].values()))[:_MAX_LINES]
         breakdowns[name] = {part: dict.fromkeys(sorted(times), 0.0) | at for part, at in largest}
     return numbers, breakdowns
 
@@ -92,7 +92,7 @@ def _draw(axes: Axes, lines: Lines) -> None:
     """Earlier lines lie on top, and the axis starts at zero unless a value is below."""
     for number, (label, values) in enumerate(lines.items()):
         times = dates.date2num([to_datetime(time) for time in values])  # type: ignore[no-untyped-call]
-        marker = "." if len(values) <= _MOST_MARKED else None
+        marker = "." if len(values) <= _MAX_MARKED else None
         axes.plot(times, [*values.values()], label=label, marker=marker, zorder=99 - number)
     if all(min(values.values()) >= 0 for values in lines.values()):
         axes.set_ylim(0, 1.05 * max(max(values.values()) for values in lines.values()) or 1)

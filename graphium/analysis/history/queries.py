@@ -12,10 +12,10 @@ from graphium.analysis.tasks import sharing
 from graphium.errors import InvalidInput, TooLarge
 from graphium.util.times import parse_duration, time_text
 
-MOST_TIMES = 1_000_000
-MOST_WINDOWS = 20
+MAX_TIMES = 1_000_000
+MAX_WINDOWS = 20
 
-_BLOCKS, _LARGEST_BLOCK = 32, 500
+_BLOCKS, _MAX_BLOCK = 32, 500
 """Every worker gets the whole graph, and the times in blocks."""
 
 
@@ -25,8 +25,8 @@ def time_range(start: int, end: int, step: int) -> list[int]:
         raise InvalidInput(f"the end {time_text(end)} is before the start {time_text(start)}")
     if step <= 0:
         raise InvalidInput("the step must be at least 1 ms")
-    if (end - start) // step >= MOST_TIMES:
-        raise TooLarge(f"a range may have at most {MOST_TIMES:,} times: choose a longer step")
+    if (end - start) // step >= MAX_TIMES:
+        raise TooLarge(f"a range may have at most {MAX_TIMES:,} times: choose a longer step")
     return [*range(start, end, step), end]
 
 
@@ -43,8 +43,8 @@ def times_asked(graph: TemporalGraph, start: int | None, end: int | None, step: 
 def parse_windows(text: str | None) -> list[Window]:
     """Read durations between commas, where `none` stands for no window."""
     words = [word.strip() for word in (text or "none").split(",")]
-    if len(words) > MOST_WINDOWS:
-        raise TooLarge(f"a query may have at most {MOST_WINDOWS} windows")
+    if len(words) > MAX_WINDOWS:
+        raise TooLarge(f"a query may have at most {MAX_WINDOWS} windows")
     return [None if word.lower() == "none" else parse_duration(word) for word in words]
 
 
@@ -62,7 +62,7 @@ def analyse(
     if scheduler is None:
         yield from _answers(graph, times, windows, analyser)
         return
-    size = min(len(times) // _BLOCKS + 1, _LARGEST_BLOCK)
+    size = min(len(times) // _BLOCKS + 1, _MAX_BLOCK)
     blocks = (times[start : start + size] for start in range(0, len(times), size))
     with sharing(graph, scheduler=scheduler) as run:
         for answers in run(partial(_block, windows, analyser), blocks):

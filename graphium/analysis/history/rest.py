@@ -8,10 +8,10 @@ from xxhash import xxh3_128_intdigest
 from graphium.analysis.history.records import Parser, document, events_of
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput, TooLarge, Unreachable
-from graphium.net.downloads import account_apart, shown
+from graphium.net.downloads import shown, split_credentials
 from graphium.net.http import reaching, uses_environment
 
-LARGEST_REPLY = 256 << 20
+MAX_REPLY_BYTES = 256 << 20
 
 
 class RestFeed(Source):
@@ -28,7 +28,7 @@ class RestFeed(Source):
         self._url, self._parser = url, parser
         self._seen: set[int] = set()
         self._since = 0
-        _, account = account_apart(url)
+        _, account = split_credentials(url)
         self._http = httpx.Client(
             auth=account, timeout=60, follow_redirects=True, trust_env=uses_environment(url)
         )
@@ -58,8 +58,8 @@ class RestFeed(Source):
                 )
             for chunk in reply.iter_bytes():
                 body += chunk
-                if len(body) > LARGEST_REPLY:
-                    raise TooLarge(f"a reply may have at most {LARGEST_REPLY >> 20} MiB")
+                if len(body) > MAX_REPLY_BYTES:
+                    raise TooLarge(f"a reply may have at most {MAX_REPLY_BYTES >> 20} MiB")
         page = document(bytes(body))
         hashed = [(_hash(placed[1]), placed) for placed in page.records]
         unseen = (each for key, each in hashed if key not in self._seen)

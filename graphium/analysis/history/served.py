@@ -13,7 +13,7 @@ from graphium.analysis.history.graph import TemporalGraph, Window
 from graphium.analysis.history.one_road import Road, road_history
 from graphium.analysis.history.queries import analyse
 from graphium.analysis.history.roads import road_events
-from graphium.analysis.history.stored import Stored, stored_spells, ways_of
+from graphium.analysis.history.stored import Stored, stored_intervals, ways_of
 from graphium.util.progress import Progress
 
 
@@ -28,19 +28,19 @@ def answers(
     versions: Sequence[Stored], question: Question, progress: Progress
 ) -> tuple[bytes, int]:
     """Return a JSON list, and how many events were ingested for it."""
-    graph = TemporalGraph(road_events(stored_spells(versions)))
+    graph = TemporalGraph(road_events(stored_intervals(versions)))
     found = analyse(graph, question.times, question.windows, question.analyser)
     return orjson.dumps(list(found)), len(graph.events)
 
 
-def spells_file(versions: Sequence[Stored], progress: Progress) -> bytes:
+def intervals_file(versions: Sequence[Stored], progress: Progress) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(stored_spells(versions), sink, compression="zstd")
+    pq.write_table(stored_intervals(versions), sink, compression="zstd")
     return bytes(sink.getvalue())
 
 
 def changes_of(versions: Sequence[Stored], road: Road) -> list[dict[str, Any]]:
-    return road_history(stored_spells(versions, [road.id, *ways_of(versions, road.id)]), road)
+    return road_history(stored_intervals(versions, [road.id, *ways_of(versions, road.id)]), road)
 
 
 def thinned(times: Sequence[int], most: int) -> list[int]:

@@ -12,7 +12,7 @@ from graphium.analysis.history.files import TABLES, EventFile
 from graphium.analysis.history.graph import TemporalGraph
 from graphium.analysis.history.records import Parser
 from graphium.analysis.history.rest import RestFeed
-from graphium.analysis.history.roads import SPELLS, osm_spells, road_events
+from graphium.analysis.history.roads import INTERVALS, osm_intervals, road_events
 from graphium.analysis.history.source import Source
 from graphium.net.downloads import local_files
 from graphium.osm import SUFFIXES
@@ -25,17 +25,17 @@ Fetch = Callable[[object], tuple[object, pa.Table] | None]
 """Given the tag of the spells that are known, returns newer ones with theirs, if there are any."""
 
 
-class Roads(Source):
+class RoadHistory(Source):
     def __init__(self, fetch: Fetch, follows_clock: bool = False) -> None:
         super().__init__()
-        self.spells, self.follows_clock = SPELLS.empty_table(), follows_clock
+        self.intervals, self.follows_clock = INTERVALS.empty_table(), follows_clock
         self._fetch = fetch
         self._tag: object = None
 
     def poll(self) -> None:
         if found := self._fetch(self._tag):
-            self._tag, self.spells = found
-            self.events = road_events(self.spells)
+            self._tag, self.intervals = found
+            self.events = road_events(self.intervals)
 
 
 def read(
@@ -90,9 +90,9 @@ def _feed(address: str, parser: Parser | None) -> Source:
     return KafkaFeed(address, parser)
 
 
-def _osm_roads(files: list[Path], progress: Progress) -> Roads:
+def _osm_roads(files: list[Path], progress: Progress) -> RoadHistory:
     def fetch(known: object) -> tuple[object, pa.Table] | None:
         stamps = [stamp(file) for file in files]
-        return None if stamps == known else (stamps, osm_spells(files, progress))
+        return None if stamps == known else (stamps, osm_intervals(files, progress))
 
-    return Roads(fetch)
+    return RoadHistory(fetch)

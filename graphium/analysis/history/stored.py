@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.analysis.history.roads import FOREVER, PROPERTIES, SPELLS, merged, spells_of
+from graphium.analysis.history.roads import FOREVER, INTERVALS, PROPERTIES, intervals_of, merged
 from graphium.graph.columnar.batches import array
 from graphium.graph.columnar.lists import unnest
 from graphium.store.unpacked import Unpacked
@@ -31,17 +31,17 @@ class Stored:
     """The layer's records as they lie on this version."""
 
 
-def stored_spells(versions: Sequence[Stored], way_ids: Sequence[int] | None = None) -> pa.Table:
+def stored_intervals(versions: Sequence[Stored], way_ids: Sequence[int] | None = None) -> pa.Table:
     """Return the spells of all ways, or of some. The versions come in the order of `since`."""
-    spells = SPELLS.empty_table()
+    intervals = INTERVALS.empty_table()
     for version, until in _periods(versions):
         segments = Unpacked(version.unpacked).table.select(["id", "node_ids", *PROPERTIES])
         if way_ids is not None:
             segments = segments.filter(pc.field("way_id").isin(way_ids))
         whole = _throughout(segments, version.since, until)
         closures = _closures(version.closures, version.since, until)
-        spells = merged(pa.concat_tables([spells, *_under(closures, whole)]))
-    return spells
+        intervals = merged(pa.concat_tables([intervals, *_under(closures, whole)]))
+    return intervals
 
 
 def change_times(versions: Sequence[Stored]) -> list[int]:
@@ -69,7 +69,7 @@ def _throughout(segments: pa.Table, since: int, until: int) -> pa.Table:
     offsets, nodes = unnest(segments["node_ids"].combine_chunks())
     src, dst = nodes.take(offsets[:-1]), nodes.take(offsets[1:] - 1)
     periods = {"since": np.full(len(src), since), "until": np.full(len(src), until)}
-    return spells_of(segments, src=src, dst=dst, **periods)
+    return intervals_of(segments, src=src, dst=dst, **periods)
 
 
 def _closures(records: pa.Table, since: int, until: int) -> dict[int, _Changes]:
@@ -87,18 +87,18 @@ def _closures(records: pa.Table, since: int, until: int) -> dict[int, _Changes]:
     return closures
 
 
-def _under(closures: dict[int, _Changes], spells: pa.Table) -> Iterator[pa.Table]:
+def _under(closures: dict[int, _Changes], intervals: pa.Table) -> Iterator[pa.Table]:
     """Yield the spells that no closure touches, then the others in pieces."""
-    is_touched = np.isin(array(spells, "id"), list(closures))
-    yield spells.filter(~is_touched)
+    is_touched = np.isin(array(intervals, "id"), list(closures))
+    yield intervals.filter(~is_touched)
     pieces = []
-    for spell in spells.filter(is_touched).to_pylist():
-        changes, along, against = closures[spell["id"]], 0, 0
-        for since, until in pairwise(sorted({spell["since"], spell["until"], *changes})):
+    for interval in intervals.filter(is_touched).to_pylist():
+        changes, along, against = closures[interval["id"]], 0, 0
+        for since, until in pairwise(sorted({interval["since"], interval["until"], *changes})):
             along, against = along + changes[since][0], against + changes[since][1]
-            tow = 0 if along else spell["access_tow"]
-            bkw = 0 if against else spell["access_bkw"]
+            tow = 0 if along else interval["access_tow"]
+            bkw = 0 if against else interval["access_bkw"]
             closed = bool(along or against) and not (tow or bkw)
             state = {"access_tow": tow, "access_bkw": bkw, "closed": closed}
-            pieces.append(spell | state | {"since": since, "until": until})
-    yield pa.Table.from_pylist(pieces, SPELLS)
+            pieces.append(interval | state | {"since": since, "until": until})
+    yield pa.Table.from_pylist(pieces, INTERVALS)

@@ -37,7 +37,7 @@ def triangles(graph: Graph, *, embeddings: Sink | None = None, **running: Unpack
     totals = run(job, embeddings, **running)
     corners = np.flatnonzero(totals.item_counts)
     counts = zip(graph.ids[corners].tolist(), totals.item_counts[corners].tolist(), strict=True)
-    return mined(job, totals).but(per_vertex=dict(counts))
+    return mined(job, totals).replace(per_vertex=dict(counts))
 
 
 def fsm(

@@ -22,7 +22,7 @@ with needing("analysis", "Drawing"):
     from matplotlib.patches import FancyArrowPatch
     from matplotlib.typing import ColorType
 
-MOST_PATTERNS = 120
+MAX_PATTERNS = 120
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _COLUMNS, _INCHES = 6, 1.6
@@ -38,7 +38,7 @@ def check_drawable(path: Path) -> None:
 def draw(patterns: Sequence[Found], path: Path, title: str = "") -> None:
     """Vertices show their labels, unless all are the same. Edges show theirs by colour."""
     check_drawable(path)
-    shown = patterns[:MOST_PATTERNS]
+    shown = patterns[:MAX_PATTERNS]
     if len(shown) < len(patterns):
         title += f" (the first {len(shown)})"
     vertex_colours = _colours([each.labels for each in shown], "Set3")

@@ -19,7 +19,7 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.util.progress import Progress, silent
 
 EMBEDDINGS_PER_TASK = 500_000
-_MOST_TASKS = 1024
+_MAX_TASKS = 1024
 _COST_OF_PYTHON = 30
 
 Sink = Callable[[Numbers], object]
@@ -143,5 +143,5 @@ def _tasks(job: Job) -> list[slice]:
     work = stars + len(lists.members) * (1 if lists.cliques else 2.0**size / 4)
     if any(function and not is_jitted(function) for function in (job.filter, job.process)):
         work *= _COST_OF_PYTHON
-    count = max(ceil(min(work / EMBEDDINGS_PER_TASK, _MOST_TASKS, len(lists.labels))), 1)
+    count = max(ceil(min(work / EMBEDDINGS_PER_TASK, _MAX_TASKS, len(lists.labels))), 1)
     return [slice(first, None, count) for first in range(count)]

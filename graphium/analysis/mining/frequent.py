@@ -11,7 +11,7 @@ from graphium.analysis.tasks import sharing
 from graphium.errors import TooLarge
 from graphium.util.progress import Progress, silent
 
-MOST_CANDIDATES = 50_000
+MAX_CANDIDATES = 50_000
 _TASKS_PER_SIZE = 64
 
 
@@ -68,9 +68,9 @@ def _candidates(
         grown = {each.canonical() for each in _grown(pattern, ends, thickest)} - seen
         seen |= grown
         candidates |= {new for new in grown if all(part in frequent for part in _parts(new))}
-        if len(candidates) > MOST_CANDIDATES:
+        if len(candidates) > MAX_CANDIDATES:
             raise TooLarge(
-                f"more than {MOST_CANDIDATES:,} patterns of {len(pattern.edges) + 1} edges may be "
+                f"more than {MAX_CANDIDATES:,} patterns of {len(pattern.edges) + 1} edges may be "
                 "frequent: ask for more support or a smaller size"
             )
     return candidates

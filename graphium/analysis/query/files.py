@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 from graphium.analysis.cluster import connected
 from graphium.analysis.query.engine import Source
 from graphium.analysis.query.postings import Postings
-from graphium.analysis.query.roads import Roads
+from graphium.analysis.query.roads import RoadSource
 from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
-from graphium.graph.columnar.batches import evened
+from graphium.graph.columnar.batches import rechunked
 from graphium.rdf import is_rdf
 from graphium.rdf.loading import load
 from graphium.store.unpacked import Unpacked, copy_writer
@@ -38,11 +38,11 @@ def opened(
         yield Postings(load(files, progress))
 
 
-def read_roads(paths: Sequence[Location], progress: Progress = silent) -> Roads:
+def read_roads(paths: Sequence[Location], progress: Progress = silent) -> RoadSource:
     """The graph stays mapped after its temporary copy is deleted."""
     with TemporaryDirectory(prefix="graphium-") as folder:
         copy = Path(folder, "roads.arrow")
         with open_graph(paths, progress=progress) as graph, copy_writer(copy) as add:
-            for batch in evened(graph.batches):
+            for batch in rechunked(graph.batches):
                 add(batch)
-        return Roads(Unpacked(copy))
+        return RoadSource(Unpacked(copy))

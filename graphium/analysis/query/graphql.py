@@ -17,12 +17,12 @@ from graphium.analysis.query.engine import Object, expand
 from graphium.analysis.query.limits import DEFAULT, Budget, Limits, check_length
 from graphium.analysis.query.network import Entity
 from graphium.analysis.query.planning import ENTITIES, Info, Planner, slot, window
-from graphium.analysis.query.roads import Roads
+from graphium.analysis.query.roads import RoadSource
 from graphium.errors import GraphiumError, InvalidInput
 
 SCHEMA = gql.build_schema(files(__package__).joinpath("schema.graphql").read_text("utf-8"))
 
-_MOST_TOKENS = 10_000
+_MAX_TOKENS = 10_000
 _ROOT_BYTES = 32
 _ID = re.compile(r"-?[0-9]{1,19}")
 
@@ -42,13 +42,13 @@ class _Refused(BaseException):
 
 @dataclass(frozen=True)
 class _Context:
-    roads: Roads
+    roads: RoadSource
     version: str
     budget: Budget
 
 
 def execute(
-    roads: Roads,
+    roads: RoadSource,
     version: str,
     query: str,
     variables: dict[str, Any] | None = None,
@@ -77,7 +77,7 @@ def execute(
 def _document(query: str) -> gql.DocumentNode:
     try:
         check_length(len(query))
-        document = gql.parse(query, max_tokens=_MOST_TOKENS)
+        document = gql.parse(query, max_tokens=_MAX_TOKENS)
     except GraphiumError as error:
         raise _Refused(error, [gql.GraphQLError(str(error))]) from None
     except gql.GraphQLError as error:

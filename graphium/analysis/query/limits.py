@@ -5,10 +5,10 @@ from time import monotonic
 
 from graphium.errors import TooLarge
 
-LONGEST_QUERY = 64 << 10
+MAX_QUERY_LENGTH = 64 << 10
 """In characters, and over HTTP in bytes."""
 
-MOST_STEPS = 2000
+MAX_STEPS = 2000
 """The fields that a query names, with its fragments written out."""
 
 DEEPEST = 100
@@ -31,13 +31,13 @@ DEFAULT = Limits()
 
 
 def check_length(length: int) -> None:
-    if length > LONGEST_QUERY:
-        raise TooLarge(f"a query may have at most {LONGEST_QUERY >> 10} KiB")
+    if length > MAX_QUERY_LENGTH:
+        raise TooLarge(f"a query may have at most {MAX_QUERY_LENGTH >> 10} KiB")
 
 
 def check_steps(count: int) -> None:
-    if count > MOST_STEPS:
-        raise TooLarge(f"a query may name at most {MOST_STEPS:,} fields")
+    if count > MAX_STEPS:
+        raise TooLarge(f"a query may name at most {MAX_STEPS:,} fields")
 
 
 class Budget:

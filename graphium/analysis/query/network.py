@@ -12,7 +12,7 @@ from graphium.analysis.query.limits import Budget
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, equal_pairs
 from graphium.graph.columnar.lists import end_nodes
-from graphium.layers.lsm import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.store.unpacked import Unpacked
 
 Row = dict[str, Any]
@@ -39,7 +39,7 @@ def _no_lineage(version: str, budget: Budget) -> pa.Table:
 @dataclass(frozen=True)
 class Network:
     graph: Unpacked
-    ledger: Callable[[Budget], Ledger] = lambda budget: EMPTY
+    layer_store: Callable[[Budget], LayerStore] = lambda budget: EMPTY
     lineage: Callable[[str, Budget], pa.Table] = _no_lineage
     """From this version to another. Like the ledger, it is fetched only if a query needs it."""
 

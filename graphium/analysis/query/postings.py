@@ -17,7 +17,7 @@ from graphium.graph.columnar.strings import to_bytes
 from graphium.rdf import schema
 from graphium.rdf.schema import NO_UID, XID
 
-_FEW, _MOST_BITS, _UID_BITS = 100, 21, 63
+_FEW, _MAX_BITS, _UID_BITS = 100, 21, 63
 _UID = re.compile(r"0[xX][0-9a-fA-F]{1,16}")
 
 _Index = tuple[int, Sequence[int], bool, bool]
@@ -102,7 +102,7 @@ class Postings(Triples):
         if predicate not in self._rows:
             return _UID_BITS, (0, 0, 0), False, False
         first, end = self._rows[predicate]
-        bits = min((end - first).bit_length() + 1, _MOST_BITS)
+        bits = min((end - first).bit_length() + 1, _MAX_BITS)
         least = np.arange(2**bits + 1, dtype=np.uint64) << np.uint64(_UID_BITS - bits)
         rows = first + np.searchsorted(np.asarray(self._subjects[first:end]), least)
         fences = np.append(rows, end).astype(np.min_scalar_type(end)).data

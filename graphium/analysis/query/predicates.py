@@ -80,14 +80,14 @@ def _neighbours(network: Network, segments: Entities, _: str, budget: Budget) ->
 
 def _records(network: Network, entities: Entities, layer: str, budget: Budget) -> Found:
     """Return the records on segments or on turns, from one layer or from all."""
-    ledger, turns = network.ledger(budget), [each for each in entities if each.kind == "turn"]
+    store, turns = network.layer_store(budget), [each for each in entities if each.kind == "turn"]
     owners = {
         (turn.id, row["from_tow"], row["to_id"], row["to_tow"]): turn
         for turn, row in network.turns(turns, []).items()
     }
     ids, found = np.array(sorted({each.id for each in entities}), np.int64), dict[Entity, Any]()
-    for name in (name for name in ledger.names if layer in ("", name)):
-        for row in ledger.rows(name, ids).to_pylist():
+    for name in (name for name in store.names if layer in ("", name)):
+        for row in store.rows(name, ids).to_pylist():
             id, along = row["segment_id"], row["direction_tow"]
             turn = owners.get((id, along, row["to_id"], row["to_tow"]))
             if owner := Entity("segment", id) if row["to_id"] is None else turn:

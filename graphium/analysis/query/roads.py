@@ -15,7 +15,7 @@ _SLICE, _LINK_BYTES = 2000, 8
 _NAME = re.compile(r"(?:(segment|node|turn)\.)?(-?[0-9]{1,19})(?:\.([0-9]{1,9}))?")
 
 
-class Roads(Network):
+class RoadSource(Network):
     def fetch(self, wanted: Wanted, budget: Budget) -> dict[str, Lists]:
         """A large batch is read in slices, so that a limit stops it before memory runs out."""
         found: dict[str, Lists] = {}

@@ -9,7 +9,7 @@ from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.formats.geo.wkb import to_wkb
 from graphium.formats.graphium_json import writer
 from graphium.graph.columnar import strings
-from graphium.graph.columnar.batches import evened, no_rows
+from graphium.graph.columnar.batches import no_rows, rechunked
 from graphium.graph.columnar.lists import end_nodes
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated, escaped, spelled
 from graphium.graph.schema import SCHEMA, FormOfWay, access_names
@@ -23,7 +23,7 @@ _JSON_COLUMNS = ("tags", "connections", "forbidden_paths", "extra")
 def write_geojson(stream: GraphStream, path: Path) -> None:
     with path.open("wb") as file:
         file.write(b'{"type":"FeatureCollection","name":"%b","features":[' % LAYER.encode())
-        for number, batch in enumerate(filter(len, evened(stream.batches, _ROWS))):
+        for number, batch in enumerate(filter(len, rechunked(stream.batches, _ROWS))):
             _, features = strings.to_bytes(_features(batch))
             file.write(features if number else features[1:])
         file.write(b"\n]}\n")
@@ -38,7 +38,7 @@ def write_geopackage(stream: GraphStream, path: Path) -> None:
     def rows() -> Iterator[pa.RecordBatch]:
         # GDAL would turn our own errors into its own, so they wait until it has returned.
         try:
-            yield from map(_row_batch, evened(stream.batches, _ROWS))
+            yield from map(_row_batch, rechunked(stream.batches, _ROWS))
         except GeneratorExit:
             raise
         except BaseException as failure:

@@ -17,7 +17,7 @@ _FLOAT_NOISE = 1e-4
 
 
 @dataclass(frozen=True)
-class Lines:
+class ParsedLines:
     offsets: Ints
     degrees: Floats
     """A row of longitude and latitude for each point."""
@@ -25,7 +25,7 @@ class Lines:
     """The lines with heights, or with more decimals than a graph's coordinates have."""
 
 
-def from_wkt(ids: pa.Array, texts: pa.Array, member: str = "geometry") -> Lines:
+def from_wkt(ids: pa.Array, texts: pa.Array, member: str = "geometry") -> ParsedLines:
     """Parse the `member` of the segments with these ids."""
     if (lines := _parsed(texts)) is not None:
         return lines
@@ -37,7 +37,7 @@ def from_wkt(ids: pa.Array, texts: pa.Array, member: str = "geometry") -> Lines:
     raise InvalidInput(f"segment {ids[low]} has a {member} that is no WKT LINESTRING: {start!r}")
 
 
-def _parsed(texts: pa.Array) -> Lines | None:
+def _parsed(texts: pa.Array) -> ParsedLines | None:
     texts = pc.ascii_rtrim_whitespace(texts)
     halves = pc.split_pattern(texts, "(", max_splits=1).values
     if len(halves) != 2 * len(texts) or pc.ends_with(texts, ")").false_count:
@@ -58,4 +58,4 @@ def _parsed(texts: pa.Array) -> Lines | None:
     units = degrees * UNITS_PER_DEGREE
     finer = np.abs(units - np.rint(units)) > _FLOAT_NOISE
     says_more = any_in_lists(offsets, finer[:, 0] | finer[:, 1] | (dimensions > 2))
-    return Lines(offsets.astype(np.int64), degrees, says_more)
+    return ParsedLines(offsets.astype(np.int64), degrees, says_more)

@@ -1,6 +1,6 @@
 """Users' own tables, in CSV or Parquet.
 
-A CSV is read as text. `segment_ids` and `graphium.formats.user_tables.cells` turn its columns into values.
+A CSV is read as text. `segment_ids` and `cells.py` turn its columns into values.
 """
 
 import io

@@ -32,7 +32,9 @@ def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
     return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
 
 
-def evened(batches: Iterable[pa.RecordBatch], rows: int = BATCH_ROWS) -> Iterator[pa.RecordBatch]:
+def rechunked(
+    batches: Iterable[pa.RecordBatch], rows: int = BATCH_ROWS
+) -> Iterator[pa.RecordBatch]:
     """Yield the same rows in batches of exactly `rows`, and a shorter last one.
 
     If there are batches but no rows, yield one empty batch, so that the columns are not lost.
@@ -80,7 +82,7 @@ def rows_with(table: pa.Table, ids: Ints) -> tuple[Ints, pa.RecordBatch]:
     return asked[order], rows.take(order)
 
 
-def abreast(
+def aligned_by_id(
     left: Iterable[pa.RecordBatch], right: Iterable[pa.RecordBatch]
 ) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Yield one pair of batches or more, the two of a pair covering the same range of ids."""
@@ -100,9 +102,9 @@ def abreast(
         heads = [head.slice(cut) for head, cut in zip(heads, cuts, strict=True)]
 
 
-def namesakes(old: pa.Table, new: pa.Table) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+def matching_ids(old: pa.Table, new: pa.Table) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
     """Yield, row beside row, the segments whose id is in both versions."""
     sides = ([no_rows(table.schema), *table.to_batches(BATCH_ROWS)] for table in (old, new))
-    for before, after in abreast(*sides):
+    for before, after in aligned_by_id(*sides):
         old_ids, new_ids = array(before, "id"), array(after, "id")
         yield before.filter(is_among(old_ids, new_ids)), after.filter(is_among(new_ids, old_ids))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, distinct, is_among
-from graphium.graph.columnar.batches import array, namesakes
+from graphium.graph.columnar.batches import array, matching_ids
 from graphium.graph.columnar.columns import differ
 from graphium.graph.columnar.lists import any_in_lists, unnest
 from graphium.graph.diff import segments, writing
@@ -60,7 +60,7 @@ def _changed_in_place(
     """Of the segments whose line is unchanged, return the retagged and those whose turns may be."""
     columns = ["id", *segments.FIELDS, "connections"]
     retagged, rewired = [], []
-    for before, after in namesakes(old.select(columns), new.select(columns)):
+    for before, after in matching_ids(old.select(columns), new.select(columns)):
         ids = array(before, "id")
         counts = is_among(ids, unchanged)
         offsets, turns = unnest(before["connections"])

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.columns import differ
-from graphium.graph.lineage.axis import Roads
+from graphium.graph.lineage.axis import LinearAxis
 from graphium.graph.lineage.stretches import Stretches, deviation
 from graphium.graph.schema import BATCH_ROWS, SCHEMA
 
@@ -49,7 +49,7 @@ def reshaped(old: pa.Table, new: pa.Table, links: pa.Table) -> Ints:
     old_ids = array(links, "old_id")
     found = [old_ids[_is_partly_matched(links, "old") | _is_partly_matched(links, "new")]]
     for block, *rows in _linked(old, new, links, ["lons", "lats"]):
-        before, after = map(Roads.of, rows)
+        before, after = map(LinearAxis.of, rows)
         start, end = _on_axis(before, block, "old")
         low, high = _on_axis(after, block, "new")
         flipped = array(block, "flipped")
@@ -92,7 +92,7 @@ def _is_partly_matched(links: pa.Table, side: str) -> Mask:
     return np.asarray(np.bincount(owners, shares)[owners] < 1 - 1e-4)
 
 
-def _on_axis(roads: Roads, links: pa.RecordBatch, side: str) -> tuple[Ints, Ints]:
+def _on_axis(roads: LinearAxis, links: pa.RecordBatch, side: str) -> tuple[Ints, Ints]:
     start, end = (
         roads.starts + np.rint(array(links, name) * (roads.ends - roads.starts)).astype(np.int64)
         for name in (f"{side}_start", f"{side}_end")

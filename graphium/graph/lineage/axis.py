@@ -22,7 +22,7 @@ _EARTH_RADIUS = 6_371_000.0
 
 
 @dataclass(frozen=True)
-class Roads:
+class LinearAxis:
     rows: pa.RecordBatch
     lines: Lines
     along: Ints
@@ -79,7 +79,7 @@ class Roads:
         """The coordinates of each point, as one number."""
         return (self.lines.lons.astype(np.int64) << 32) + self.lines.lats
 
-    def in_space(self, points: Ints) -> Floats:
+    def to_cartesian(self, points: Ints) -> Floats:
         """Return x, y and z in metres, in which neither poles nor antimeridian are special."""
         lons, lats = (
             units[points] * (np.pi / HALF_TURN) for units in (self.lines.lons, self.lines.lats)
@@ -93,15 +93,15 @@ class Roads:
         before = np.searchsorted(self.along, along.astype(np.int64), "right") - 1
         after = np.minimum(before + 1, len(self.along) - 1)
         share = (along - self.along[before]) / np.maximum(self.along[after] - self.along[before], 1)
-        origin = self.in_space(before)
-        return np.asarray(origin + (self.in_space(after) - origin) * share[:, None])
+        origin = self.to_cartesian(before)
+        return np.asarray(origin + (self.to_cartesian(after) - origin) * share[:, None])
 
     def segment_at(self, along: Ints) -> Ints:
         """Return the segment on which stretches lie that start at these places."""
         return np.searchsorted(self.starts, along, "right") - 1
 
 
-def apart(here: Floats, there: Floats) -> Floats:
+def distance(here: Floats, there: Floats) -> Floats:
     """Return the metres between points in space."""
     difference = here - there
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", difference, difference)))

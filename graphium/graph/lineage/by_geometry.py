@@ -19,7 +19,7 @@ from scipy.spatial import KDTree
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs, spread
 from graphium.graph.geometry.distance import metres_per_unit
-from graphium.graph.lineage.axis import METRE, apart
+from graphium.graph.lineage.axis import METRE, distance
 from graphium.graph.lineage.by_nodes import GEOMETRY, Side
 from graphium.graph.lineage.likeness import FURTHEST, reach
 from graphium.graph.lineage.stretches import JUNCTION_SHIFT, Stretches
@@ -27,7 +27,7 @@ from graphium.graph.lineage.stretches import JUNCTION_SHIFT, Stretches
 _CELL = 5 * METRE
 _LEAST_COSINE = np.cos(np.radians(40))
 _LONG = 25 * METRE
-_LONGEST_PIECE = 200_000 * METRE
+_MAX_PIECE = 200_000 * METRE
 _CROWD = 200
 """Cells in a cube of 20 m: a kilometre of road."""
 _BLOCK = 50_000 * _CELL
@@ -48,7 +48,7 @@ class _Pieces:
         steps, roads = side.free, side.roads
         firsts, lasts = runs(np.diff(steps) == 1, len(steps))
         start, end = roads.along[steps[firsts]], roads.along[steps[lasts] + 1]
-        usable = end - start <= _LONGEST_PIECE
+        usable = end - start <= _MAX_PIECE
         segments = roads.owners[steps[firsts[usable]]]
         west, south, east, north = roads.lines.bounds()[segments].T.astype(float)
         wide, high = (FURTHEST / unit for unit in metres_per_unit(np.maximum(-south, north)))
@@ -76,7 +76,7 @@ class _Cells:
         half = (lengths / counts / 2)[owners]
         along = start[owners] + (2 * numbers + 1) * half
         back, ahead = (all_pieces.side.roads.located(along + way * half * 0.99) for way in (-1, 1))
-        headings = (ahead - back) / np.maximum(apart(ahead, back), 1e-9)[:, None]
+        headings = (ahead - back) / np.maximum(distance(ahead, back), 1e-9)[:, None]
         return cls(chosen[owners], along, half, (ahead + back) / 2, headings)
 
 

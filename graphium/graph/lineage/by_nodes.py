@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, equal_pairs, is_among, least, runs
-from graphium.graph.lineage.axis import METRE, NO_NODE, Roads, apart
+from graphium.graph.lineage.axis import METRE, NO_NODE, LinearAxis, distance
 from graphium.graph.lineage.likeness import Traits, reach
 from graphium.graph.lineage.stretches import Stretches, deviation
 
@@ -16,14 +16,14 @@ _NODE_MOVE = 100.0
 _LONE_NODE_MOVE = 1000.0
 """In metres, for a node whose neighbour stayed."""
 _WAY_MOVE = 100.0
-_MOST_RIVALS = 8
+_MAX_RIVALS = 8
 
 
 @dataclass(frozen=True)
 class Side:
     """One version's part in the matching."""
 
-    roads: Roads
+    roads: LinearAxis
     traits: Traits
     keys: Ints
     """For each point, the spot where it was in the old version."""
@@ -35,7 +35,7 @@ class Side:
         return self.roads.steps[self.is_free[self.roads.steps]]
 
 
-def former_spots(old: Roads, new: Roads) -> Ints | None:
+def former_spots(old: LinearAxis, new: LinearAxis) -> Ints | None:
     """Return where each new point was before, or None if the versions number nodes differently.
 
     A node has moved only if it stayed near, and neither took another's spot nor left it its own.
@@ -53,7 +53,7 @@ def former_spots(old: Roads, new: Roads) -> Ints | None:
     swapped |= is_among(old.spots[there], np.sort(new.spots))
     if swapped.sum() > is_near.sum() + (~swapped).sum() // 10:
         return None
-    metres = np.where(swapped, np.inf, apart(old.in_space(there), new.in_space(here)))
+    metres = np.where(swapped, np.inf, distance(old.to_cartesian(there), new.to_cartesian(here)))
     is_near[here] = metres <= _NODE_MOVE
     held = np.append(new.steps[is_near[new.steps + 1]], new.steps[is_near[new.steps]] + 1)
     is_held = is_among(new.nodes[here], np.sort(new.nodes[held]))
@@ -195,7 +195,7 @@ def _rare(keys: Ints, most: int) -> Ints:
     return order[np.repeat(counts <= most, counts)]
 
 
-def _all_pairs(old: Ints, new: Ints, most: int = _MOST_RIVALS) -> tuple[Ints, Ints]:
+def _all_pairs(old: Ints, new: Ints, most: int = _MAX_RIVALS) -> tuple[Ints, Ints]:
     before, after = _rare(old, most), _rare(new, most)
     at, new_at = equal_pairs(old[before], new[after])
     return before[at], after[new_at]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs, spread
-from graphium.graph.lineage.axis import METRE, Roads, apart
+from graphium.graph.lineage.axis import METRE, LinearAxis, distance
 
 JUNCTION_SHIFT = 12 * METRE
 """How far a junction may move along a road and still be taken for the same."""
@@ -77,19 +77,19 @@ class Stretches:
         return parts[(parts.start < parts.end) & (parts.new_start != parts.new_end)]
 
 
-def deviation(stretches: Stretches, old: Roads, new: Roads) -> Floats:
+def deviation(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> Floats:
     """Return the most metres that each stretch moves any of its points."""
     worst = np.zeros(len(stretches))
     for each, here, there in ((stretches, old, new), (stretches.inverse(), new, old)):
         owners, at = each.holding(here.along)
         owners = np.append(owners, np.tile(np.arange(len(each)), 2))
         at = np.concatenate([at, each.start, each.end])
-        moved = apart(here.located(at), there.located(each[owners].onward(at)))
+        moved = distance(here.located(at), there.located(each[owners].onward(at)))
         np.maximum.at(worst, owners, moved)
     return worst
 
 
-def within_segments(stretches: Stretches, old: Roads, new: Roads) -> Stretches:
+def within_segments(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> Stretches:
     """Cut stretches where a segment ends, in either version."""
     # Junctions that nearly agree are made to agree, or a record would spill on to the next road.
     owners, at = stretches.holding(old.starts)
@@ -108,7 +108,7 @@ def within_segments(stretches: Stretches, old: Roads, new: Roads) -> Stretches:
     return Stretches.joined(stretches)
 
 
-def simplified(stretches: Stretches, old: Roads, new: Roads) -> Stretches:
+def simplified(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> Stretches:
     """Join neighbours on the same two segments, where that moves no place noticeably."""
     joins = (
         (stretches.end[:-1] == stretches.start[1:])

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints, is_among
-from graphium.graph.columnar.batches import array, namesakes
+from graphium.graph.columnar.batches import array, matching_ids
 from graphium.graph.columnar.columns import differ
 from graphium.graph.lineage import likeness
-from graphium.graph.lineage.axis import Roads
+from graphium.graph.lineage.axis import LinearAxis
 from graphium.graph.lineage.by_nodes import UNCHANGED, Side, former_spots, same_ends, same_steps
 from graphium.graph.lineage.stretches import Stretches, simplified, within_segments
 
@@ -36,7 +36,7 @@ def trace(old: pa.Table, new: pa.Table) -> pa.Table:
     """
     kept = _unchanged(old, new)
     before, after = (
-        Roads.by_way(table.select([*_LINE, *likeness.COLUMNS]), ids[~is_among(ids, kept)])
+        LinearAxis.by_way(table.select([*_LINE, *likeness.COLUMNS]), ids[~is_among(ids, kept)])
         for table, ids in ((old, array(old, "id")), (new, array(new, "id")))
     )
     matched = _rows(_match(before, after), before, after)
@@ -57,12 +57,12 @@ def _unchanged(old: pa.Table, new: pa.Table) -> Ints:
     return np.concatenate(
         [
             array(a, "id")[~(differ(a["lons"], b["lons"]) | differ(a["lats"], b["lats"]))]
-            for a, b in namesakes(old.select(line), new.select(line))
+            for a, b in matching_ids(old.select(line), new.select(line))
         ]
     )
 
 
-def _match(before: Roads, after: Roads) -> Stretches:
+def _match(before: LinearAxis, after: LinearAxis) -> Stretches:
     spots = former_spots(before, after)
     traits, new_traits = likeness.Traits.of(before.rows, after.rows, same_ids=spots is not None)
     old = Side(before, traits, before.spots, np.ones(len(before.along), bool))
@@ -81,7 +81,7 @@ def _match(before: Roads, after: Roads) -> Stretches:
     return simplified(within_segments(Stretches.joined(*found), before, after), before, after)
 
 
-def _rows(stretches: Stretches, before: Roads, after: Roads) -> dict[str, np.ndarray]:
+def _rows(stretches: Stretches, before: LinearAxis, after: LinearAxis) -> dict[str, np.ndarray]:
     columns: dict[str, np.ndarray] = {"flipped": stretches.flipped, "by": stretches.by}
     for name, each, roads in (("old", stretches, before), ("new", stretches.inverse(), after)):
         segments = roads.segment_at(each.start)

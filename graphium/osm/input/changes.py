@@ -23,7 +23,7 @@ def read_changes(file: OsmFile, progress: Progress) -> Dated:
     extract = read_dated(file, progress, located_ways=file.is_xml)
     last_edit = max(pc.max(extract.table(kind)["since"]).as_py() or 0 for kind in KINDS)
     for kind in KINDS:
-        extract = extract.but(kind, extract.table(kind).drop_columns("since"))
+        extract = extract.replace(kind, extract.table(kind).drop_columns("since"))
     return extract, last_edit
 
 
@@ -45,7 +45,7 @@ def without_outdated(files: list[Dated], findings: Findings) -> list[Extract]:
             reason = "older version applied: a later map replaces an earlier one's objects"
             if extract.is_change:
                 reason = "change not applied: an earlier file has a newer version"
-                extracts[number] = extract.but(
+                extracts[number] = extract.replace(
                     kind, extract.table(kind).take(own_rows[number][~loses])
                 )
             pairs = zip(losers["id"], losers["version"], strict=True)
@@ -80,7 +80,7 @@ def without_outside(extracts: list[Extract], findings: Findings) -> list[Extract
     outside = roads_outside([each for each in extracts if not each.is_change], changes)
     findings.add_ways("way skipped: it is outside the area of the map", outside)
     stays = ~pc.field("id").isin(pa.array(outside))
-    return [e.but("way", e.objects.ways.filter(stays)) if e.is_change else e for e in extracts]
+    return [e.replace("way", e.objects.ways.filter(stays)) if e.is_change else e for e in extracts]
 
 
 def roads_outside(maps: list[Extract], changes: list[Extract]) -> Ints:

@@ -118,7 +118,7 @@ def _states(upstream: list[Extract], ids: dict[str, Ints]) -> dict[Key, Row]:
         for row in located.filter(asked["node"]).to_pylist():
             states["node", row["id"]] = row | {"version": 0, "visible": True, "tags": None}
     for kind in KINDS:
-        narrowed = [each.but(kind, each.table(kind).filter(asked[kind])) for each in upstream]
+        narrowed = [each.replace(kind, each.table(kind).filter(asked[kind])) for each in upstream]
         table, rows = last_states(narrowed, kind)
         states |= {(kind, row["id"]): row for row in table.take(rows).to_pylist()}
     return {key: row for key, row in states.items() if row["visible"]}

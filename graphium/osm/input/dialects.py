@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 _SIGNS = re.compile(rb"""action\s*=\s*["']delete|<remark|<center|</member""")
 _EDITOR_SIGNS = re.compile(rb"""\s(action|upload)\s*=|generator\s*=\s*["']JOSM|\sid\s*=\s*["']-""")
-_LONGEST_SIGN = 100
+_MAX_SIGN = 100
 _ESCAPES = {ord(character): f"&#{ord(character)};" for character in '&<"\t\r\n'}
 
 
@@ -27,7 +27,7 @@ def _contains(signs: re.Pattern[bytes], chunks: Iterable[bytes]) -> bool:
         text = tail + chunk.replace(b"\0", b"")  # without them UTF-16 can be searched as ASCII
         if signs.search(text):
             return True
-        tail = text[-_LONGEST_SIGN:]
+        tail = text[-_MAX_SIGN:]
     return False
 
 

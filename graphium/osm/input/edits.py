@@ -72,7 +72,7 @@ def read_edits(file: OsmFile, is_declared: bool, progress: Progress) -> Edits | 
         marked = pa.array([id for own_kind, id in marks.actions if own_kind == kind], pa.int64())
         is_new = (pc.field("id") < 0) | (pc.field("version") == 0)  # a download has a version
         is_changed = pc.field("id").isin(marked) | is_new
-        applied = applied.but(kind, saved.table(kind).filter(is_changed))
+        applied = applied.replace(kind, saved.table(kind).filter(is_changed))
     return Edits(saved, applied, marks.actions)
 
 

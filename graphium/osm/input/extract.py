@@ -77,7 +77,7 @@ class Extract:
     def table(self, kind: str) -> pa.Table:
         return self.objects[:3][KINDS.index(kind)]
 
-    def but(self, kind: str, table: pa.Table) -> "Extract":
+    def replace(self, kind: str, table: pa.Table) -> "Extract":
         return replace(self, objects=self.objects._replace(**{f"{kind}s": table}))
 
     def locations(self) -> Iterator[NDArray[Any]]:
@@ -302,7 +302,7 @@ def _parse(
     return Objects(join(nodes), join(ways), join(relations), way_locations)
 
 
-def _is_needed(kind: str, lines: opl.Lines, ids: Ints) -> Mask:
+def _is_needed(kind: str, lines: opl.OplBlock, ids: Ints) -> Mask:
     return _matters(kind, lines.visible(), lines.tags()) | find(ids, lines.ids().to_numpy())[1]
 
 
@@ -311,7 +311,7 @@ def _matters(kind: str, visible: Mask, tags: pa.Array) -> Mask:
     return np.asarray(visible & matches.to_numpy(zero_copy_only=False))
 
 
-def _shared_columns(kind: str, lines: opl.Lines) -> tuple[dict[str, Any], opl.Lines]:
+def _shared_columns(kind: str, lines: opl.OplBlock) -> tuple[dict[str, Any], opl.OplBlock]:
     """Return the columns that all objects have, and the lines blanked where they do not matter."""
     visible, tags = lines.visible(), lines.tags()
     is_wanted = _matters(kind, visible, tags)

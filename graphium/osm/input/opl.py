@@ -29,7 +29,7 @@ _BLOCK_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
-class Lines:
+class OplBlock:
     """The lines of a block that hold one type of object."""
 
     block: bytes
@@ -77,7 +77,7 @@ class Lines:
         return fields_and_gaps.take(pa.array(np.arange(0, len(edges) - 1, 2), mask=is_null))
 
 
-Block = tuple[Lines, Lines, Lines]
+Block = tuple[OplBlock, OplBlock, OplBlock]
 
 
 def read_blocks(file: IO[bytes], is_dated: bool) -> Iterator[Block]:
@@ -89,7 +89,8 @@ def read_blocks(file: IO[bytes], is_dated: bool) -> Iterator[Block]:
         first_fields = np.append(0, np.flatnonzero(text[breaks[1:]] == ord("\n")) + 1)[:-1]
         types = text[breaks[first_fields] + 1]
         nodes, ways, relations = (
-            Lines(block, breaks, first_fields[types == kind], is_dated=is_dated) for kind in b"nwr"
+            OplBlock(block, breaks, first_fields[types == kind], is_dated=is_dated)
+            for kind in b"nwr"
         )
         yield nodes, ways, relations
         if len(block) < _BLOCK_BYTES:
@@ -101,7 +102,7 @@ def coordinates(degrees: pa.Array) -> pa.Array:
     return units.cast(pa.int32()).fill_null(NOWHERE)
 
 
-def way_nodes(ways: Lines, located: bool) -> pa.LargeListArray:
+def way_nodes(ways: OplBlock, located: bool) -> pa.LargeListArray:
     """Return the node ids of ways written as `Nn1,n3` or, if located, `Nn1x9.5y47.1,n3xy`."""
     text = ways.field(4, skip=2)
     if located:
@@ -110,7 +111,7 @@ def way_nodes(ways: Lines, located: bool) -> pa.LargeListArray:
     return pa.LargeListArray.from_arrays(offsets, ids.cast(pa.int64()))
 
 
-def way_locations(ways: Lines) -> pa.Table:
+def way_locations(ways: OplBlock) -> pa.Table:
     """Return the locations given in located ways."""
     nodes = split(ways.field(4, skip=2), ",n").values
     given = nodes.filter(pc.invert(pc.ends_with(nodes, "xy")))

@@ -12,17 +12,17 @@ _VALUES = {
     *("no_entry", "no_exit"),
 }
 _CONDITIONS = ("day_on", "day_off", "hour_on", "hour_off", "date_on", "date_off", "time")
-_SIGN_KEYS = {"restriction": VEHICLES, **{f"restriction:{key}": m for key, m in _MODES.items()}}
-_CONDITIONAL_KEYS = [f"{key}:conditional" for key in _SIGN_KEYS]
+_MODES_OF_KEY = {"restriction": VEHICLES, **{f"restriction:{key}": m for key, m in _MODES.items()}}
+_CONDITIONAL_KEYS = [f"{key}:conditional" for key in _MODES_OF_KEY]
 
-KEYS = ("type", "except", *_SIGN_KEYS, *_CONDITIONAL_KEYS, *_CONDITIONS)
+KEYS = ("type", "except", *_MODES_OF_KEY, *_CONDITIONAL_KEYS, *_CONDITIONS)
 
 TIMED = "it holds only under a condition"
 UNKNOWN = "its kind is missing, not understood or for other modes"
 
 
 @dataclass(frozen=True)
-class Sign:
+class Restriction:
     only: bool
     """True if the turn must be taken, false if it must not."""
     turn: str
@@ -30,7 +30,7 @@ class Sign:
     modes: int
 
 
-def signs(tags: Tags) -> list[Sign] | str:
+def parse_restriction(tags: Tags) -> list[Restriction] | str:
     """Return the signs that a relation stands for, or the reason why there are none."""
     if any(key in tags for key in _CONDITIONS):
         return TIMED
@@ -39,13 +39,15 @@ def signs(tags: Tags) -> list[Sign] | str:
         free |= _MODES.get(item, NOBODY)
 
     found = []
-    for key, modes in reversed(_SIGN_KEYS.items()):  # a mode's own sign comes before a general one
+    for key, modes in reversed(
+        _MODES_OF_KEY.items()
+    ):  # a mode's own sign comes before a general one
         value = tags.get(key)
         if key == "restriction":
-            modes = _SIGN_KEYS.get(tags["type"], NOBODY)
+            modes = _MODES_OF_KEY.get(tags["type"], NOBODY)
         if value in _VALUES and modes:
             command, _, turn = value.partition("_")
-            found.append(Sign(command == "only", turn, modes & ~free))
+            found.append(Restriction(command == "only", turn, modes & ~free))
         if value in _VALUES or value == "none":
             free |= modes
     return found or (TIMED if any(key in tags for key in _CONDITIONAL_KEYS) else UNKNOWN)

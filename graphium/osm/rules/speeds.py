@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"([0-9]{1,3}(?:[.,][0-9]+)?) *([a-z/]*)")
 _WORDS = {"walk": 7, **dict.fromkeys(["none", "signals", "variable", "unknown"], UNKNOWN)}
 
 _SHARE_OF_LIMIT = 0.9
-_MOST_OVER_USUAL = 1.4
+_MAX_OVER_USUAL = 1.4
 _SURFACE_SPEEDS = {
     **dict.fromkeys(["compacted", "fine_gravel"], 50),
     **dict.fromkeys(["unpaved", "gravel", "sett", "cobblestone", "pebblestone"], 30),
@@ -59,7 +59,7 @@ def _expected(tags: Tags, limit: int) -> int:
     """Traffic stays a little under the limit, and a high limit makes no lane a highway."""
     speed: float = CLASSES[street_type(tags) or "road"].usual_speed
     if limit != UNKNOWN:
-        speed = min(limit * _SHARE_OF_LIMIT, speed * _MOST_OVER_USUAL)
+        speed = min(limit * _SHARE_OF_LIMIT, speed * _MAX_OVER_USUAL)
     return max(1, round(min(speed, _SURFACE_SPEEDS.get(tags.get("surface", ""), speed))))
 
 

@@ -19,7 +19,7 @@ _LOGIN_AS_BYTES = re.compile(rb"^Basic b'(.*)'$")  # the QGIS plugin's, on PUT a
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
-class Spellings:
+class JavaAliases:
     """Respells a request before anything else sees it."""
 
     def __init__(self, app: ASGIApp, root: str) -> None:

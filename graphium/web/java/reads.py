@@ -14,18 +14,18 @@ from graphium.formats.user_tables.aliases import OWN_FIELDS
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array
 from graphium.layers import to_json
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.layers import CLOSURES
 from graphium.models.versions import CURRENT, State
 from graphium.routing.periods import zones_of_segments
 from graphium.server.exports import export, short_read
-from graphium.server.versions import Library, Version
+from graphium.server.versions import Version, VersionSource
 from graphium.store.unpacked import Unpacked
 from graphium.util.times import local_text
 from graphium.web.authorization import guarded
-from graphium.web.routes.layers import blocks_of, with_ledger
+from graphium.web.routes.layers import blocks_of, with_layers
 from graphium.web.routes.metadata import VERSION, versions_if_any
 from graphium.web.routes.segments import document_reply, parse_ids
 
@@ -39,7 +39,7 @@ Owner = Literal["segments", "connections"]
 _PUBLISHED = (State.PUBLISH, State.SYNCHRONIZED, State.ACTIVE)
 
 
-def java_read_routes(library: Library) -> APIRouter:
+def java_read_routes(source: VersionSource) -> APIRouter:
     router = guarded(Role.READER, TAG)
 
     @router.get("/capabilities")
@@ -55,7 +55,7 @@ def java_read_routes(library: Library) -> APIRouter:
         graph: str, last: Annotated[str, Query(alias="lastImportedVersion")] = "null"
     ) -> dict[str, str]:
         """The published version that starts last, if later than the given one, or "false"."""
-        versions = await versions_if_any(library, graph)
+        versions = await versions_if_any(source, graph)
         later = [each for each in versions if each.state in _PUBLISHED]
         if last not in ("", "null"):
             start = next((each.valid_from for each in versions if each.version == last), None)
@@ -74,26 +74,26 @@ def java_read_routes(library: Library) -> APIRouter:
             marked = [leading_to(batch, targets) for batch in unpacked.batches()]
             return np.flatnonzero(np.concatenate([np.zeros(0, bool), *marked]))
 
-        return await document_reply(library, request, find)
+        return await document_reply(source, request, find)
 
     @router.get(XINFOS + "/{type}")
     async def get_xinfo(
         owner: Owner, graph: str, version: str, type: Name, request: Request
     ) -> Response:
         """The xInfo of a type, from the imported file and the layer. With none, an empty body."""
-        found, ledger = await with_ledger(library, graph, version)
-        embedded = await imported_xinfo(library, found, owner, type)
-        if embedded is None and not await short_read(lambda: any(_owned(ledger, type, owner))):
+        found, store = await with_layers(source, graph, version)
+        embedded = await imported_xinfo(source, found, owner, type)
+        if embedded is None and not await short_read(lambda: any(_owned(store, type, owner))):
             return Response(headers=found.headers)
-        chunks = to_json.xinfo_document(type, _owned(ledger, type, owner), embedded or ())
+        chunks = to_json.xinfo_document(type, _owned(store, type, owner), embedded or ())
         return await export(request, chunks, found.headers)
 
     @router.get(BLOCKED_ROADS)
     async def get_blocked_roads(graph: str, request: Request) -> Response:
         """The closures on the current version, in the form that a write takes."""
-        found, ledger = await with_ledger(library, graph, CURRENT)
-        table = (await library.segments(found)).unpacked.table
-        blocks = _owned(ledger, CLOSURES, "segments")
+        found, store = await with_layers(source, graph, CURRENT)
+        table = (await source.segments(found)).unpacked.table
+        blocks = _owned(store, CLOSURES, "segments")
         roads = (road for block in blocks for road in _blocked_roads(block, table))
         chunks = chain([b'{"segments":'], to_json._array(roads), [b"}"])
         return await export(request, chunks, found.headers)
@@ -102,19 +102,19 @@ def java_read_routes(library: Library) -> APIRouter:
 
 
 async def imported_xinfo(
-    library: Library, version: Version, owner: Owner, type: str
+    source: VersionSource, version: Version, owner: Owner, type: str
 ) -> Iterator[dict[str, Any]] | None:
     """Return the segments that the version's file gave xInfo of a type, if there are any."""
     if version.manifest is None:
         return None
-    batches = (await library.segments(version)).unpacked.batches()
+    batches = (await source.segments(version)).unpacked.batches()
     segments = embedded_xinfo(batches, type, on_connections=owner == "connections")
     first = await short_read(lambda: next(segments, None))
     return None if first is None else chain([first], segments)
 
 
-def _owned(ledger: Ledger, layer: str, owner: Owner) -> Iterator[pa.Table]:
-    for block in blocks_of(ledger, layer):
+def _owned(store: LayerStore, layer: str, owner: Owner) -> Iterator[pa.Table]:
+    for block in blocks_of(store, layer):
         turns = block["to_id"]
         if len(rows := block.filter(turns.is_null() if owner == "segments" else turns.is_valid())):
             yield rows

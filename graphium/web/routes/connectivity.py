@@ -11,11 +11,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
 from graphium.analysis.components.report import CutOffSummary
-from graphium.layers.lsm import EMPTY, Ledger
+from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.models.accounts import Role
 from graphium.routing.request import Mode
 from graphium.server.exports import export
-from graphium.server.versions import Library, ledger_of
+from graphium.server.versions import VersionSource, layer_store_of
 from graphium.store.unpacked import Unpacked
 from graphium.web.authorization import guarded
 from graphium.web.routes.metadata import VERSION
@@ -35,7 +35,7 @@ class _GeoJson(StreamingResponse):
     media_type = "application/geo+json"
 
 
-def connectivity_routes(library: Library) -> APIRouter:
+def connectivity_routes(source: VersionSource) -> APIRouter:
     router = guarded(Role.READER, "Routing")
     networks: LRUCache[_Key, OpenRoads] = LRUCache(NETWORKS_KEPT)
     one_at_a_time = asyncio.Lock()
@@ -55,24 +55,24 @@ def connectivity_routes(library: Library) -> APIRouter:
         require_known(request.query_params, ["mode", "closures", "time", "tracks"], ["close"])
         ids = parse_ids(close or [], "close")
         moment = time_asked(when) if when else time.time() * 1000
-        found = await library.version(graph, version)
+        found = await source.version(graph, version)
         manifest = found.require_manifest()
-        unpacked = (await library.segments(found)).unpacked
-        ledger = await ledger_of(library, found) if closures else EMPTY
+        unpacked = (await source.segments(found)).unpacked
+        store = await layer_store_of(source, found) if closures else EMPTY
         key = manifest.graph_part.digest
         async with one_at_a_time:
             chunks = await asyncio.to_thread(
-                answer, (key, mode, tracks), unpacked, ledger, moment, ids
+                answer, (key, mode, tracks), unpacked, store, moment, ids
             )
         return await export(request, chunks, found.headers, _GeoJson.media_type)
 
     def answer(
-        key: _Key, graph: Unpacked, ledger: Ledger, moment: float | str, ids: list[int]
+        key: _Key, graph: Unpacked, store: LayerStore, moment: float | str, ids: list[int]
     ) -> Iterator[bytes]:
         from graphium.analysis.components.cut_off import CutOff, OpenRoads, closing
         from graphium.routing.closures import Closures
 
-        closures = closing(graph.table, ids, Closures.at(moment, ledger, graph))
+        closures = closing(graph.table, ids, Closures.at(moment, store, graph))
         if not closures:
             return CutOff(graph.table, CutOffSummary(), {}).geojson()
         if key not in networks:

@@ -13,7 +13,7 @@ from graphium.errors import Forbidden, GraphiumError, Unavailable
 from graphium.events import KEEP_ALIVE_SECONDS, Offer, Offers, changes
 from graphium.models.accounts import Account, Role
 from graphium.models.base import Name
-from graphium.server.worker import Life
+from graphium.server.worker import Worker
 from graphium.web.authentication import Logins
 from graphium.web.authorization import guarded
 from graphium.web.errors import problem
@@ -32,7 +32,7 @@ class Feed:
     def __init__(self, survey: Callable[[], Awaitable[Offers]]) -> None:
         self._survey = survey
         self._offers: Offers | None = None  # None while the server cannot tell
-        self._turn = asyncio.Lock()  # so that an older look never replaces a newer one
+        self._lock = asyncio.Lock()  # so that an older look never replaces a newer one
         self._changed, self._wanted = asyncio.Event(), asyncio.Event()
         self._listeners = 0
 
@@ -43,7 +43,7 @@ class Feed:
         return self._offers
 
     async def look(self) -> None:
-        async with self._turn:
+        async with self._lock:
             try:
                 self._note(await self._survey())
             except Exception:
@@ -85,9 +85,9 @@ class _EventStream(StreamingResponse):
 
     media_type = "text/event-stream"
 
-    def __init__(self, texts: AsyncGenerator[str], life: Life, status_code: int = 200) -> None:
+    def __init__(self, texts: AsyncGenerator[str], worker: Worker, status_code: int = 200) -> None:
         super().__init__(texts, status_code, _HEADERS)
-        self._texts, self._life = texts, life
+        self._texts, self._worker = texts, worker
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def pour() -> None:
@@ -98,11 +98,11 @@ class _EventStream(StreamingResponse):
 
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         with suppress(Unavailable):
-            await self._life.wait(Request(scope, receive), pour())
+            await self._worker.wait(Request(scope, receive), pour())
         await send({"type": "http.response.body"})
 
 
-def event_routes(feed: Feed, logins: Logins, life: Life) -> APIRouter:
+def event_routes(feed: Feed, logins: Logins, worker: Worker) -> APIRouter:
     router = guarded(Role.READER, "Graphs and versions")
 
     @router.get("/events", response_class=_EventStream)
@@ -117,7 +117,7 @@ def event_routes(feed: Feed, logins: Logins, life: Life) -> APIRouter:
         _granted(feed.offers, request.user, graph, told={})
         header = dict(request.scope["headers"]).get(b"authorization")
         login = partial(logins.account, header, request.client.host if request.client else "")
-        return _EventStream(_texts(feed, login, graph, follow), life)
+        return _EventStream(_texts(feed, login, graph, follow), worker)
 
     return router
 

@@ -12,12 +12,12 @@ from fastapi.responses import StreamingResponse
 from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
 from graphium.layers import to_json
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.layers import SPEEDS, LayerSummary
 from graphium.server.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, long_read, short_read
-from graphium.server.versions import Library, Version, ledger_of
+from graphium.server.versions import Version, VersionSource, layer_store_of
 from graphium.web.authorization import guarded
 from graphium.web.routes.metadata import VERSION
 
@@ -26,23 +26,23 @@ class _Csv(StreamingResponse):
     media_type = "text/csv"
 
 
-def layer_routes(library: Library) -> APIRouter:
+def layer_routes(source: VersionSource) -> APIRouter:
     router = guarded(Role.READER, "Layers")
 
     @router.get("/layers" + VERSION)
     async def list_layers(graph: str, version: str, response: Response) -> list[LayerSummary]:
         """The layers that have records on a version."""
-        found, ledger = await with_ledger(library, graph, version)
+        found, store = await with_layers(source, graph, version)
         response.headers.update(found.headers)
-        counts = await short_read(lambda: [(name, _count(ledger, name)) for name in ledger.names])
+        counts = await short_read(lambda: [(name, _count(store, name)) for name in store.names])
         return [LayerSummary(name=name, records=count) for name, count in counts if count]
 
     @router.get("/layers" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
     async def get_records(graph: str, version: str, layer: Name, request: Request) -> Response:
         """A layer's records as they lie on a version, in the form that a write takes."""
-        found, ledger = await with_ledger(library, graph, version)
-        await _require_records(found, ledger, layer)
-        return await export(request, to_json.record_list(blocks_of(ledger, layer)), found.headers)
+        found, store = await with_layers(source, graph, version)
+        await _require_records(found, store, layer)
+        return await export(request, to_json.record_list(blocks_of(store, layer)), found.headers)
 
     @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
     async def get_osrm_speeds(graph: str, version: str, layer: Name, request: Request) -> Response:
@@ -52,15 +52,15 @@ def layer_routes(library: Library) -> APIRouter:
         """
         from graphium.routing.osrm import speed_file
 
-        found, ledger = await with_ledger(library, graph, version)
-        roads = (await library.segments(found)).unpacked
+        found, store = await with_layers(source, graph, version)
+        roads = (await source.segments(found)).unpacked
         if layer != SPEEDS:
-            await _require_records(found, ledger, layer)
+            await _require_records(found, store, layer)
 
         now = time.time() * 1000
 
         def files() -> Iterator[Iterator[bytes]]:
-            for block in ledger.blocks(layer, CHUNK_BYTES // 2):
+            for block in store.blocks(layer, CHUNK_BYTES // 2):
                 first, last = roads.positions(array(block, "segment_id")[[0, -1]])
                 yield speed_file(roads.table[first : last + 1], block, now)
 
@@ -72,19 +72,21 @@ def layer_routes(library: Library) -> APIRouter:
     return router
 
 
-async def with_ledger(library: Library, graph: str, version: str) -> tuple[Version, Ledger]:
-    found = await library.version(graph, version)
-    return found, await ledger_of(library, found)
+async def with_layers(
+    source: VersionSource, graph: str, version: str
+) -> tuple[Version, LayerStore]:
+    found = await source.version(graph, version)
+    return found, await layer_store_of(source, found)
 
 
-def blocks_of(ledger: Ledger, layer: str) -> Iterator[pa.Table]:
-    return ledger.blocks(layer, RECORD_BLOCK_BYTES)
+def blocks_of(store: LayerStore, layer: str) -> Iterator[pa.Table]:
+    return store.blocks(layer, RECORD_BLOCK_BYTES)
 
 
-async def _require_records(version: Version, ledger: Ledger, layer: str) -> None:
-    if not await short_read(lambda: any(map(len, blocks_of(ledger, layer)))):
+async def _require_records(version: Version, store: LayerStore, layer: str) -> None:
+    if not await short_read(lambda: any(map(len, blocks_of(store, layer)))):
         raise NotFound(f"layer {layer} has no records on version {version.metadata.version}")
 
 
-def _count(ledger: Ledger, layer: str) -> int:
-    return sum(map(len, ledger.blocks(layer, 8 * CHUNK_BYTES)))
+def _count(store: LayerStore, layer: str) -> int:
+    return sum(map(len, store.blocks(layer, 8 * CHUNK_BYTES)))

@@ -15,16 +15,19 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 
 from graphium.errors import NotFound, Unavailable
 from graphium.models.accounts import Account, Role
-from graphium.server.versions import Library
+from graphium.server.versions import VersionSource
 from graphium.web.authorization import Caller, guarded
-from graphium.web.request_metrics import Traffic
+from graphium.web.request_metrics import RequestMetrics
 
-Figures = Callable[[], Awaitable[list[Metric]]]
+CollectMetrics = Callable[[], Awaitable[list[Metric]]]
 """What one kind of server adds. Only an account that was granted a `graph` label sees it."""
 
 
 def metrics_routes(
-    library: Library, traffic: Traffic, data: Path, figures: Figures | None
+    source: VersionSource,
+    request_metrics: RequestMetrics,
+    data: Path,
+    collect_metrics: CollectMetrics | None,
 ) -> APIRouter:
     router = guarded(Role.READER, "Status")
     release = Gauge("graphium_release_info", "The release of Graphium.", labels=["release"])
@@ -33,28 +36,28 @@ def metrics_routes(
     @router.get("/metrics", response_class=PlainTextResponse)
     async def get_metrics(account: Caller) -> PlainTextResponse:
         """This server's metrics, in Prometheus's text format."""
-        metrics = [release, await _readiness(library), *_disk(data)]
+        metrics = [release, await _readiness(source), *_disk(data)]
         with suppress(Unavailable):  # without its catalog, a server still tells the rest
-            found = await _current(library) + (await figures() if figures else [])
-            metrics += _granted(found, account, await library.names())
-        text = await asyncio.to_thread(generate_latest, _Scrape(metrics, traffic))
+            found = await _current(source) + (await collect_metrics() if collect_metrics else [])
+            metrics += _granted(found, account, await source.names())
+        text = await asyncio.to_thread(generate_latest, _Scrape(metrics, request_metrics))
         return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router
 
 
 class _Scrape:
-    def __init__(self, metrics: list[Metric], traffic: Traffic) -> None:
-        self._metrics, self._traffic = metrics, traffic
+    def __init__(self, metrics: list[Metric], request_metrics: RequestMetrics) -> None:
+        self._metrics, self._request_metrics = metrics, request_metrics
 
     def collect(self) -> Iterable[Metric]:
-        return [*self._metrics, *self._traffic.collect()]
+        return [*self._metrics, *self._request_metrics.collect()]
 
 
-async def _readiness(library: Library) -> Metric:
+async def _readiness(source: VersionSource) -> Metric:
     ready = False
     with suppress(NotFound, Unavailable):
-        await library.require_ready()
+        await source.require_ready()
         ready = True
     return Gauge("graphium_ready", "1 while the route `ready` answers 200.", ready)
 
@@ -67,7 +70,7 @@ def _disk(data: Path) -> list[Metric]:
     ]
 
 
-async def _current(library: Library) -> list[Metric]:
+async def _current(source: VersionSource) -> list[Metric]:
     info = Gauge(
         "graphium_current_info",
         "The version that reads of `current` get.",
@@ -76,10 +79,10 @@ async def _current(library: Library) -> list[Metric]:
     age = Gauge(
         "graphium_current_age_seconds", "The time since that version's validFrom.", labels=["graph"]
     )
-    for graph, offer in (await library.offers()).items():
+    for graph, offer in (await source.offers()).items():
         if offer.current:
             with suppress(NotFound):  # it has just gone
-                metadata = (await library.version(graph, offer.current)).metadata
+                metadata = (await source.version(graph, offer.current)).metadata
                 info.add_metric([graph, offer.current], 1)
                 age.add_metric([graph], time.time() - metadata.valid_from / 1000)
     return [info, age]

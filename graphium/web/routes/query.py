@@ -7,13 +7,13 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from pydantic import model_validator
 
-from graphium.analysis.query.limits import LONGEST_QUERY, check_length
+from graphium.analysis.query.limits import MAX_QUERY_LENGTH, check_length
 from graphium.errors import InvalidInput
 from graphium.models.accounts import Role
 from graphium.models.base import Model
 from graphium.server.settings import ServerSettings
-from graphium.server.versions import Library
-from graphium.server.worker import Life
+from graphium.server.versions import VersionSource
+from graphium.server.worker import Worker
 from graphium.web.authorization import guarded
 from graphium.web.errors import problem, reply
 from graphium.web.routes.metadata import VERSION
@@ -21,7 +21,7 @@ from graphium.web.routes.metadata import VERSION
 if TYPE_CHECKING:
     from graphium.server.queries import Queries
 
-_TEXT = {"type": "string", "maxLength": LONGEST_QUERY}
+_TEXT = {"type": "string", "maxLength": MAX_QUERY_LENGTH}
 _BODY = {"requestBody": {"required": True, "content": {"text/plain": {"schema": _TEXT}}}}
 
 
@@ -37,19 +37,19 @@ class GraphQLRequest(Model):
         return self
 
 
-def query_routes(library: Library, life: Life, settings: ServerSettings) -> APIRouter:
+def query_routes(source: VersionSource, worker: Worker, settings: ServerSettings) -> APIRouter:
     router = guarded(Role.READER, "Queries")
 
     @cache
     def queries() -> "Queries":
         from graphium.server.queries import Queries  # a server that is not asked needs no engine
 
-        return Queries(library, life, settings)
+        return Queries(source, worker, settings)
 
     @router.post("/graphql" + VERSION, response_model=dict[str, Any])
     async def query_graphql(graph: str, version: str, asked: GraphQLRequest) -> Response:
         """Standard GraphQL on one version of a road graph. Introspection tells the schema."""
-        found = await library.version(graph, version)
+        found = await source.version(graph, version)
         body, refusal = await queries().graphql(
             found, asked.query, asked.variables, asked.operation_name
         )
@@ -68,7 +68,7 @@ def query_routes(library: Library, life: Life, settings: ServerSettings) -> APIR
             text = body.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise InvalidInput("a query must be UTF-8 text") from None
-        found = await library.version(graph, version)
+        found = await source.version(graph, version)
         answer = await queries().dialect(found, text)
         return Response(answer, headers=found.headers, media_type="application/json")
 

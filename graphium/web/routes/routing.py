@@ -16,7 +16,7 @@ from graphium.models.versions import CURRENT
 from graphium.routing.request import MAX_POINTS, Criterion, Mode, check_points, parse_point
 from graphium.routing.route import RouteReply
 from graphium.server.routers import Routers
-from graphium.server.versions import Library, ledger_of
+from graphium.server.versions import VersionSource, layer_store_of
 from graphium.util.times import iso_time, parse_time, zone_at
 from graphium.web.authorization import guarded
 from graphium.web.errors import problem
@@ -33,7 +33,7 @@ _CHOICES: dict[str, Sequence[str]] = {
 }
 
 
-def routing_routes(library: Library, routers: Routers) -> APIRouter:
+def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
     router = guarded(Role.READER, "Routing")
 
     async def find_route(request: Request) -> Response:
@@ -54,13 +54,13 @@ def routing_routes(library: Library, routers: Routers) -> APIRouter:
             zone = partial(zone_at, *points[0])
             moment = await asyncio.to_thread(parse_time, time_asked(text), zone)
 
-        version = await library.version(graph, named_version or CURRENT)
+        version = await source.version(graph, named_version or CURRENT)
         version.require_manifest()
-        unpacked = (await library.segments(version)).unpacked
+        unpacked = (await source.segments(version)).unpacked
         mode, criterion = Mode(chosen["mode"]), Criterion(chosen["criteria"])
-        layers = await ledger_of(library, version)
+        layers = await layer_store_of(source, version)
         route = await routers.route(graph, unpacked, points, mode, criterion, layers, moment)
-        reply = RouteReply(route=route.but(graph_name=graph, graph_version=named_version))
+        reply = RouteReply(route=route.replace(graph_name=graph, graph_version=named_version))
         brief = chosen["output"] == "overview" and route.geometry is not None
         body = reply.model_dump_json(exclude={"route": {"segments"}} if brief else None)
         return Response(body, headers=version.headers, media_type="application/json")

@@ -20,19 +20,19 @@ from graphium.formats.graphium_json.row_writer import document_of
 from graphium.formats.graphium_json.writer import document
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import ids_of
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.layers.to_json import add_xinfo, with_xinfo
 from graphium.models.accounts import Role
 from graphium.server.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, short_read
-from graphium.server.versions import Library, Version
+from graphium.server.versions import Version, VersionSource
 from graphium.store.unpacked import Unpacked
 from graphium.web.authorization import guarded
 from graphium.web.routes.metadata import VERSION
 
-MOST_IDS = 3000
+MAX_IDS = 3000
 """As many as fit into the 64 kB that a URL may have."""
 
-_MOST_ROWS_AT_ONCE, _FEW_RECORDS_BYTES = 64, 32 << 10  # more are written in a thread
+_MAX_ROWS_AT_ONCE, _FEW_RECORDS_BYTES = 64, 32 << 10  # more are written in a thread
 _SEGMENT_BYTES = 1024  # of JSON, as a rule
 _ID = re.compile(r"-?[0-9]{1,19}")
 _ONE_ID = re.compile(rb"ids=([0-9]{1,18})")
@@ -68,7 +68,7 @@ class _BareRoute(APIRoute):
         return self.endpoint
 
 
-def segment_routes(library: Library) -> APIRouter:
+def segment_routes(source: VersionSource) -> APIRouter:
     router = guarded(Role.READER, "Segments")
     router.route_class = type("GuardedBareRoute", (router.route_class, _BareRoute), {})
 
@@ -80,46 +80,46 @@ def segment_routes(library: Library) -> APIRouter:
         """
         ids, box = _wanted(request)
         if box is not None:
-            return await document_reply(library, request, lambda graph: graph.within(*box))
-        return await document_reply(library, request, ids)
+            return await document_reply(source, request, lambda graph: graph.within(*box))
+        return await document_reply(source, request, ids)
 
     return router
 
 
 async def document_reply(
-    library: Library, request: Request, wanted: list[int] | Callable[[Unpacked], Ints] | None
+    source: VersionSource, request: Request, wanted: list[int] | Callable[[Unpacked], Ints] | None
 ) -> Response:
     """Answer with all segments, those with some ids, or those that a search in a thread finds."""
     compress, path = _truth(request, "compress", False), request.path_params
-    version = await library.version(path["graph"], path["version"])
+    version = await source.version(path["graph"], path["version"])
     batches: Iterable[pa.RecordBatch] = []
     if version.manifest is not None:
-        segments = await library.segments(version)
+        segments = await source.segments(version)
         graph = segments.unpacked
-        ledger = await _layers_for(library, request, version) if version.has_layers else None
+        store = await _layers_for(source, request, version) if version.has_layers else None
         positions = None
         if callable(wanted):
             positions = await short_read(partial(wanted, graph))
         elif wanted is not None:
             positions = graph.find(wanted)
-        if positions is not None and len(positions) <= _MOST_ROWS_AT_ONCE and not compress:
+        if positions is not None and len(positions) <= _MAX_ROWS_AT_ONCE and not compress:
             few = [segments.rows.segment(position) for position in positions.tolist()]
-            if not ledger or _have_few_records(few, ledger):
-                if ledger:
-                    few = [add_xinfo(segment, ledger.rows_of(segment["id"])) for segment in few]
+            if not store or _have_few_records(few, store):
+                if store:
+                    few = [add_xinfo(segment, store.rows_of(segment["id"])) for segment in few]
                 body = document_of(version.metadata_json, few)
                 return Response(body, headers=version.headers, media_type=_JSON)
         batches = _batches(graph, positions)
-        batches = _with_records(batches, ledger) if ledger else batches
+        batches = _with_records(batches, store) if store else batches
     chunks = document(version.metadata, batches)
     if compress:
         return await export(request, _gzipped(chunks), version.headers, _GZIP)
     return await export(request, chunks, version.headers)
 
 
-def _have_few_records(segments: list[dict[str, Any]], ledger: Ledger) -> bool:
+def _have_few_records(segments: list[dict[str, Any]], store: LayerStore) -> bool:
     ids = np.array([segment["id"] for segment in segments], np.int64)
-    return bool(ledger.sizes(ids).sum() <= _FEW_RECORDS_BYTES)
+    return bool(store.sizes(ids).sum() <= _FEW_RECORDS_BYTES)
 
 
 def _batches(graph: Unpacked, positions: Ints | None) -> Iterator[pa.RecordBatch]:
@@ -139,22 +139,24 @@ def _batches(graph: Unpacked, positions: Ints | None) -> Iterator[pa.RecordBatch
     return chain.from_iterable(starmap(between, pairwise(firsts)))
 
 
-def _with_records(batches: Iterable[pa.RecordBatch], ledger: Ledger) -> Iterator[pa.RecordBatch]:
+def _with_records(batches: Iterable[pa.RecordBatch], store: LayerStore) -> Iterator[pa.RecordBatch]:
     """Add xInfo, to fewer segments at a time where they have many records."""
     for batch in batches:
-        blocks = np.cumsum(ledger.sizes(ids_of(batch))) // RECORD_BLOCK_BYTES
+        blocks = np.cumsum(store.sizes(ids_of(batch))) // RECORD_BLOCK_BYTES
         for start, stop in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(batch)]):
-            yield from with_xinfo([batch[start:stop]], ledger)
+            yield from with_xinfo([batch[start:stop]], store)
 
 
-async def _layers_for(library: Library, request: Request, version: Version) -> Ledger | None:
+async def _layers_for(
+    source: VersionSource, request: Request, version: Version
+) -> LayerStore | None:
     if not _truth(request, "layers", True):
         return None
     try:
-        ledger = await library.ledger(version)
+        store = await source.layer_store(version)
     except Conflict as error:  # a satellite keeps no layers for its older versions
         raise Conflict(f"{error}, or add layers=false to get the segments alone") from None
-    return ledger if ledger.names else None
+    return store if store.names else None
 
 
 def _gzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -185,8 +187,8 @@ def _truth(request: Request, name: str, default: bool) -> bool:
 
 def parse_ids(lists: list[str], name: str = "ids") -> list[int]:
     words = ",".join(lists).replace(",", " ").split()
-    if len(words) > MOST_IDS:
-        raise TooLarge(f"ask for at most {MOST_IDS} ids at a time")
+    if len(words) > MAX_IDS:
+        raise TooLarge(f"ask for at most {MAX_IDS} ids at a time")
     for word in words:
         if not _ID.fullmatch(word) or not -(2**63) <= int(word) < 2**63:
             raise InvalidInput(f"{name}: {word[:30]!r} is not a segment id")

@@ -10,13 +10,13 @@ from graphium.errors import NotFound, Unavailable
 from graphium.models.accounts import Role
 from graphium.models.api import GraphStatus, ServerStatus
 from graphium.models.versions import CURRENT, State
-from graphium.server.versions import Library
+from graphium.server.versions import VersionSource
 from graphium.web.authorization import Caller, guarded
 
-_LONGEST_WAIT = 1
+_MAX_WAIT = 1
 
 
-def probe_routes(library: Library) -> APIRouter:
+def probe_routes(source: VersionSource) -> APIRouter:
     router = APIRouter(tags=["Status"])
     no_account: dict[str, list[str]] = {"security": []}
 
@@ -29,7 +29,7 @@ def probe_routes(library: Library) -> APIRouter:
     async def ready() -> dict[str, str]:
         """Answers 503 while a load balancer should send no requests here."""
         try:
-            await library.require_ready()
+            await source.require_ready()
         except (NotFound, Unavailable):
             raise Unavailable("not ready") from None  # the cause is for those with an account
         return {"status": "ok"}
@@ -37,17 +37,19 @@ def probe_routes(library: Library) -> APIRouter:
     return router
 
 
-def status_routes(library: Library, describe: Callable[[], Awaitable[ServerStatus]]) -> APIRouter:
+def status_routes(
+    source: VersionSource, describe: Callable[[], Awaitable[ServerStatus]]
+) -> APIRouter:
     router = guarded(Role.READER, "Status")
 
     async def status_of(name: str, graph: str) -> GraphStatus | None:
-        versions = [each for each in await library.versions(name) if each.state != State.DELETED]
+        versions = [each for each in await source.versions(name) if each.state != State.DELETED]
         if not versions:
             return None
         current = None
         with suppress(NotFound, Unavailable, TimeoutError):
-            async with asyncio.timeout(_LONGEST_WAIT):
-                current = (await library.version(name, CURRENT)).metadata.version
+            async with asyncio.timeout(_MAX_WAIT):
+                current = (await source.version(name, CURRENT)).metadata.version
         return GraphStatus(
             graph=name,
             original_graph=graph,
@@ -58,10 +60,10 @@ def status_routes(library: Library, describe: Callable[[], Awaitable[ServerStatu
     @router.get("/status")
     async def get_status(account: Caller) -> ServerStatus:
         """The server's name, and the newest and the current version of each graph."""
-        names = sorted((await library.names()).items())
+        names = sorted((await source.names()).items())
         statuses = await asyncio.gather(
             *(status_of(*each) for each in names if account.covers(*each))
         )
-        return (await describe()).but(graph_statuses=list(filter(None, statuses)))
+        return (await describe()).replace(graph_statuses=list(filter(None, statuses)))
 
     return router

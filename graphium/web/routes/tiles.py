@@ -16,13 +16,13 @@ from fastapi.responses import JSONResponse
 from xxhash import xxh3_128_hexdigest
 
 from graphium.errors import NotFound
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.versions import Manifest, Metadata
 from graphium.server.exports import short_read
-from graphium.server.versions import Library, Version, ledger_of
-from graphium.server.worker import Life
+from graphium.server.versions import Version, VersionSource, layer_store_of
+from graphium.server.worker import Worker
 from graphium.tiles import records, roads
 from graphium.tiles.grid import FINEST_ZOOM, LAST_LATITUDE, Tile
 from graphium.web.authorization import guarded
@@ -67,19 +67,19 @@ class TileCache:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
 
-def tile_routes(library: Library, life: Life) -> APIRouter:
+def tile_routes(versions: VersionSource, worker: Worker) -> APIRouter:
     router = guarded(Role.READER, "Tiles")
     cache, release = TileCache(), release_of("graphium-server")
 
     async def find(graph: str, version: str) -> tuple[Version, Manifest]:
-        found = await library.version(graph, version)
+        found = await versions.version(graph, version)
         return found, found.require_manifest()
 
-    async def ledger_with(layer: str, version: Version) -> Ledger:
-        ledger = await ledger_of(library, version)
-        if layer not in ledger.names:
+    async def store_with(layer: str, version: Version) -> LayerStore:
+        store = await layer_store_of(versions, version)
+        if layer not in store.names:
             raise NotFound(f"layer {layer} has no records on version {version.metadata.version}")
-        return ledger
+        return store
 
     async def send(
         request: Request, version: Version, basis: object, draw: Callable[..., bytes]
@@ -94,8 +94,8 @@ def tile_routes(library: Library, life: Life) -> APIRouter:
         if key in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
         if (tile := cache.get(key)) is None:
-            graph = (await library.segments(version)).unpacked
-            tile = await life.wait(request, cache.make(key, partial(draw, graph)))
+            graph = (await versions.segments(version)).unpacked
+            tile = await worker.wait(request, cache.make(key, partial(draw, graph)))
         if not tile:
             return Response(status_code=204, headers=headers)
         if "gzip" in request.headers.get("accept-encoding", ""):
@@ -117,9 +117,9 @@ def tile_routes(library: Library, life: Life) -> APIRouter:
     ) -> Response:
         """A Mapbox vector tile with the layer `records`: the newest record at each place."""
         tile, (found, manifest) = Tile(z, x, y), await find(graph, version)
-        ledger = await ledger_with(layer, found)
-        basis = manifest.graph_part.digest, tile, layer, ledger.mark(layer)
-        draw = partial(records.record_tile, ledger=ledger, layer=layer, tile=tile)
+        store = await store_with(layer, found)
+        basis = manifest.graph_part.digest, tile, layer, store.cursor(layer)
+        draw = partial(records.record_tile, store=store, layer=layer, tile=tile)
         return await send(request, found, basis, draw)
 
     @router.get(_ROADS, response_model=dict[str, Any])
@@ -134,7 +134,7 @@ def tile_routes(library: Library, life: Life) -> APIRouter:
     ) -> Response:
         """TileJSON of a layer, with each field's range or commonest values."""
         found, _ = await find(graph, version)
-        fields = await short_read(partial(records.describe, await ledger_with(layer, found), layer))
+        fields = await short_read(partial(records.describe, await store_with(layer, found), layer))
         return _tilejson(request, found, f"/layers/{layer}", {"id": records.LAYER} | fields)
 
     return router

@@ -19,7 +19,7 @@ from graphium.routing.profiles import PROFILES
 Modes = NDArray[np.uint8]
 
 BITS = {mode: 1 << number for number, mode in enumerate(PROFILES)}
-MOST_ROADS_AT_A_NODE = 1000
+MAX_ROADS_AT_A_NODE = 1000
 
 
 class Junctions:
@@ -45,8 +45,8 @@ class Junctions:
         self._exits = np.argsort(self._origins, kind="stable")
         self._exit_offsets = offsets_of(np.bincount(self._origins))
         self._exit_counts = np.diff(self._exit_offsets) * (self._passing != 0)
-        for node in self._node_ids[self._exit_counts > MOST_ROADS_AT_A_NODE][:1]:
-            raise TooLarge(f"more than {MOST_ROADS_AT_A_NODE:,} segments meet at node {node}")
+        for node in self._node_ids[self._exit_counts > MAX_ROADS_AT_A_NODE][:1]:
+            raise TooLarge(f"more than {MAX_ROADS_AT_A_NODE:,} segments meet at node {node}")
 
     def vertices(self, arcs: Ints, bit: int) -> Ints:
         """Return where arcs begin: their node, or one of their own if the mode cannot pass that."""

@@ -8,7 +8,7 @@ from psycopg.sql import SQL, Composed
 from psycopg.types.json import Jsonb
 
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import Change, Ledger, Mark
+from graphium.layers.lsm import Change, Cursor, LayerStore
 from graphium.layers.records import live
 from graphium.models.layers import CLOSURES
 from satellite_server.consumers.postgis.database import Connection, copy, one
@@ -16,11 +16,13 @@ from satellite_server.consumers.postgis.schemas import Schemas
 from satellite_server.consumers.postgis.tables import LAYERS, layer_rows
 
 
-async def follow_layers(connection: Connection, schemas: Schemas, key: str, ledger: Ledger) -> None:
+async def follow_layers(
+    connection: Connection, schemas: Schemas, key: str, store: LayerStore
+) -> None:
     """Replace the records of changed segments. Call this in a transaction, which notes how far."""
     noted = schemas.sql("SELECT marks FROM {store}.staged WHERE key = {key}", key=key)
-    before = {name: Mark(**mark) for name, mark in (await one(connection, noted)).items()}
-    now = {name: mark for name in ledger.names if (mark := ledger.mark(name))}
+    before = {name: Cursor(**cursor) for name, cursor in (await one(connection, noted)).items()}
+    now = {name: cursor for name in store.names if (cursor := store.cursor(name))}
     if now == before:
         return
     table = schemas.table(LAYERS, key)
@@ -29,15 +31,15 @@ async def follow_layers(connection: Connection, schemas: Schemas, key: str, ledg
         if layer not in now:
             await connection.execute(removal)
         elif now[layer] != before.get(layer):
-            change = await asyncio.to_thread(ledger.change_since, layer, before.get(layer))
-            await connection.execute(removal if change.whole else removal + _among(change))
+            change = await asyncio.to_thread(store.change_since, layer, before.get(layer))
+            await connection.execute(removal if change.is_snapshot else removal + _among(change))
             await copy(connection, table, layer_rows(layer, live(change.rows)))
     # The views join the closures, and must not plan for one where there are thousands.
     if now.keys() != before.keys() or now.get(CLOSURES) != before.get(CLOSURES):
         await connection.execute(schemas.analysis(LAYERS, key))
-    marks = Jsonb({name: mark.model_dump() for name, mark in now.items()})
+    cursors = Jsonb({name: cursor.model_dump() for name, cursor in now.items()})
     note = "UPDATE {store}.staged SET marks = {marks} WHERE key = {key}"
-    await connection.execute(schemas.sql(note, marks=marks, key=key))
+    await connection.execute(schemas.sql(note, cursors=cursors, key=key))
 
 
 def _among(change: Change) -> Composed:

@@ -16,7 +16,7 @@ from satellite_server.consumers.postgis.junctions import BITS
 from satellite_server.consumers.postgis.tables import NO_WAY, ROAD_COLUMNS, TABLES, Table
 
 _PREFIX = "graphium"
-_LONGEST_IDENTIFIER = 63
+_MAX_IDENTIFIER_LENGTH = 63
 _NOTHING = "none"
 """The key of the empty tables that the views show before the first switch."""
 
@@ -76,7 +76,7 @@ class Schemas:
     """Writes the statements. Names reach them only as quoted identifiers and literals."""
 
     def __init__(self, graph: str) -> None:
-        room = _LONGEST_IDENTIFIER - len(_PREFIX) - 1
+        room = _MAX_IDENTIFIER_LENGTH - len(_PREFIX) - 1
         if len(graph) > room:
             graph = f"{graph[: room - 9]}~{hashlib.sha256(graph.encode()).hexdigest()[:8]}"
         self.public, self.store = f"{_PREFIX}_{graph}", f"{_PREFIX}:{graph}"

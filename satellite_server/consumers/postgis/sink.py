@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from graphium.errors import Unavailable
-from graphium.layers.lsm import Ledger
+from graphium.layers.lsm import LayerStore
 from graphium.store.unpacked import Unpacked
 from graphium.util.progress import Progress, silent
 from satellite_server.consumers.base import Delivery
@@ -15,7 +15,7 @@ from satellite_server.consumers.postgis.database import Connection, Database, co
 from satellite_server.consumers.postgis.junctions import Junctions
 from satellite_server.consumers.postgis.layers import follow_layers
 from satellite_server.consumers.postgis.schemas import Schemas
-from satellite_server.consumers.postgis.switching import PATIENCE_SECONDS, replace_views
+from satellite_server.consumers.postgis.switching import TIMEOUT_SECONDS, replace_views
 from satellite_server.consumers.postgis.tables import (
     LAYERS,
     RESTRICTIONS,
@@ -24,7 +24,7 @@ from satellite_server.consumers.postgis.tables import (
     segment_rows,
 )
 from satellite_server.consumers.postgis.writers import Writer, claim
-from satellite_server.subscriptions import Entry
+from satellite_server.subscriptions import SubscriptionState
 
 
 class PostgisSink:
@@ -34,14 +34,14 @@ class PostgisSink:
     recheck_seconds = 10
 
     def __init__(
-        self, url: str, satellite: str, entry: Entry, patience: float = PATIENCE_SECONDS
+        self, url: str, satellite: str, entry: SubscriptionState, timeout: float = TIMEOUT_SECONDS
     ) -> None:
         self._database = Database(url)
         self._schemas = Schemas(entry.subscription.graph)
         self._sql = self._schemas.sql
         self._writer = Writer(satellite, entry.since)
-        self._entry, self._patience = entry, patience
-        self._ledgers: dict[str, Ledger] = {}
+        self._entry, self._timeout = entry, timeout
+        self._layer_stores: dict[str, LayerStore] = {}
 
     async def stage(self, delivery: Delivery, progress: Progress) -> None:
         key = self._key(delivery)
@@ -49,9 +49,9 @@ class PostgisSink:
             is_staged = self._sql("SELECT true FROM {store}.staged WHERE key = {key}", key=key)
             if not await one(connection, is_staged):
                 await self._load(connection, key, delivery, progress)
-            if delivery.ledger:
-                ledger = await self._ledger(key, delivery.ledger)
-                await follow_layers(connection, self._schemas, key, ledger)
+            if delivery.layer_store:
+                store = await self._layer_store(key, delivery.layer_store)
+                await follow_layers(connection, self._schemas, key, store)
 
     async def switch(self, delivery: Delivery, epoch: int) -> None:
         await self.stage(delivery, silent)
@@ -59,14 +59,16 @@ class PostgisSink:
         async with self._writing() as connection:
             if await self._current(connection) != key:
                 script = self._schemas.switch(key, delivery.version)
-                await replace_views(self._database, script, self._patience)
+                await replace_views(self._database, script, self._timeout)
 
     async def refresh(self, delivery: Delivery) -> None:
         await self.stage(delivery, silent)
 
     async def keep(self, deliveries: Sequence[Delivery]) -> None:
         kept = set(map(self._key, deliveries))
-        self._ledgers = {key: ledger for key, ledger in self._ledgers.items() if key in kept}
+        self._layer_stores = {
+            key: store for key, store in self._layer_stores.items() if key in kept
+        }
         async with self._writing() as connection:
             kept.add(await self._current(connection))
             staged = await connection.execute(self._sql("SELECT key FROM {store}.staged"))
@@ -116,9 +118,9 @@ class PostgisSink:
         note = "INSERT INTO {store}.staged (key, version) VALUES ({key}, {version})"
         await connection.execute(self._sql(note, key=key, version=delivery.version))
 
-    async def _ledger(self, key: str, folder: Path) -> Ledger:
-        ledger = await asyncio.to_thread(Ledger.open, folder, self._ledgers.get(key))
-        if ledger is None:
+    async def _layer_store(self, key: str, folder: Path) -> LayerStore:
+        store = await asyncio.to_thread(LayerStore.open, folder, self._layer_stores.get(key))
+        if store is None:
             raise Unavailable("the layers' files cannot be read now")
-        self._ledgers[key] = ledger
-        return ledger
+        self._layer_stores[key] = store
+        return store

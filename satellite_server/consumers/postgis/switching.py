@@ -16,7 +16,7 @@ from satellite_server.consumers.postgis.database import Connection, Database
 
 log = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 """For how long readers may put a switch off."""
 
 _TRY_SECONDS, _PAUSE_SECONDS = 0.2, 0.8
@@ -24,9 +24,9 @@ _GRACE_SECONDS = 1
 """What the last try gives running queries, before it ends their sessions."""
 
 
-async def replace_views(database: Database, script: Composed, patience: float) -> None:
+async def replace_views(database: Database, script: Composed, timeout: float) -> None:
     async with database.connect() as connection:
-        end = time.monotonic() + patience
+        end = time.monotonic() + timeout
         while not await _ran(connection, script, _TRY_SECONDS):
             await asyncio.sleep(_PAUSE_SECONDS)
             if time.monotonic() >= end:

@@ -7,7 +7,7 @@ import pytest
 import graphium
 from graphium.analysis.history import TemporalGraph, read
 from graphium.analysis.history.one_road import Road, road_history
-from graphium.analysis.history.roads import osm_spells, road_events
+from graphium.analysis.history.roads import osm_intervals, road_events
 from graphium.errors import InvalidInput, NotFound
 from graphium.osm import intervals as cutting
 from graphium.util.progress import silent
@@ -118,17 +118,17 @@ def test_a_window_holds_the_roads_that_were_edited(tmp_path):
 
 
 def test_the_history_of_one_road(tmp_path):
-    spells = osm_spells([save_opl(tmp_path / "a.osh", STREET)], silent)
-    changes = road_history(spells, Road.parse("way/1"))
+    intervals = osm_intervals([save_opl(tmp_path / "a.osh", STREET)], silent)
+    changes = road_history(intervals, Road.parse("way/1"))
     assert [change["time"] for change in changes] == [parse_time(day(n)) for n in range(2, 7)]
     assert [change["change"] for change in changes] == ["added", *["changed"] * 3, "removed"]
     assert [change["was"] for change in changes[1:3]] == [{"segments": 1}, {"metres": 223}]
     assert (changes[3]["was"]["streetType"], changes[3]["name"]) == ("residential", "High")
 
-    (whole,) = TemporalGraph(road_events(spells)).view(parse_time(day(2))).keys.to_pylist()
-    assert [each["change"] for each in road_history(spells, Road.parse(str(whole)))] == [
+    (whole,) = TemporalGraph(road_events(intervals)).view(parse_time(day(2))).keys.to_pylist()
+    assert [each["change"] for each in road_history(intervals, Road.parse(str(whole)))] == [
         "added",
         "removed",
     ]
     with pytest.raises(NotFound, match="never been a way 9"):
-        road_history(spells, Road.parse("way/9"))
+        road_history(intervals, Road.parse("way/9"))

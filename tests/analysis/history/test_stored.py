@@ -6,7 +6,7 @@ import pytest
 
 from graphium import errors
 from graphium.analysis.history.ingestion import Ingestion
-from graphium.analysis.history.roads import SPELLS, road_events
+from graphium.analysis.history.roads import INTERVALS, road_events
 from graphium.cli.history import _stored_roads
 from tests.analysis.history.answers import printed, untimed
 from tests.support.maps import Map
@@ -63,7 +63,7 @@ def test_a_graph_that_is_all_closed_or_empty_has_answers(central, graph, tmp_pat
     closure = {"segmentId": lane.segment("AB")["id"], "validFrom": "2019-01-01"}
     central.client.write_layer(graph, "closures", [closure], "v1")
     assert [each["totalIslands"] for each in central.client.history(graph)] == [2]
-    assert not len(road_events(SPELLS.empty_table()))
+    assert not len(road_events(INTERVALS.empty_table()))
 
 
 def test_the_command_gives_the_routes_answers(central):

@@ -171,7 +171,7 @@ def test_embeddings_can_have_the_largest_size_and_no_more():
 
 
 def test_a_flood_of_frequent_patterns_is_refused(monkeypatch):
-    monkeypatch.setattr(frequent, "MOST_CANDIDATES", 10)
+    monkeypatch.setattr(frequent, "MAX_CANDIDATES", 10)
     with pytest.raises(TooLarge, match="more support or a smaller size"):
         mining.fsm(random_graph(0), 1)
 

@@ -13,7 +13,7 @@ from graphium.analysis.query.graphql import SCHEMA, execute
 from graphium.analysis.query.limits import Limits
 from graphium.analysis.query.planning import ENTITIES
 from graphium.analysis.query.predicates import LINKS, VALUES
-from graphium.analysis.query.roads import Roads
+from graphium.analysis.query.roads import RoadSource
 from graphium.conversion import write_graph
 from graphium.errors import InvalidInput, TooLarge
 from graphium.rdf.loading import load, totals
@@ -115,7 +115,7 @@ def test_links_agree_with_the_table(tmp_path):
 def test_graphql_fetches_level_by_level(town):
     levels = []
 
-    class Watched(Roads):
+    class Watched(RoadSource):
         def fetch(self, wanted, budget):
             levels.append(sorted(wanted))
             return super().fetch(wanted, budget)

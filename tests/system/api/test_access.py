@@ -115,8 +115,8 @@ def test_a_subscriber_acts_only_as_its_own_members(central, graph):
     other = "other", central.client.add_user("other", "subscriber")
     member, who = f"graphs/{graph}/members/abc123", {"name": "north", "group": "all"}
     plan = central.http.put(member, json=who, auth=("subscriber", PASSWORD)).json()
-    standing = {"epoch": plan["epoch"], "tag": plan["tag"]}
-    report = {"identity": who, "standing": standing, "run": "1", "number": 1}
+    readiness = {"epoch": plan["epoch"], "tag": plan["tag"]}
+    report = {"identity": who, "standing": readiness, "run": "1", "number": 1}
 
     assert central.http.put(member, json=who, auth=other).status_code == 403
     assert central.http.post(f"{member}/sync", json=report, auth=other).status_code == 403

@@ -16,7 +16,7 @@ from tests.support.needs import program
 
 MEMORY_CAP = 1 << 30
 """On each process's private memory. Every bomb below is larger."""
-LARGEST_UPLOAD = 40_000_000
+MAX_UPLOAD_BYTES = 40_000_000
 GRAPH = "roads"
 MEGABYTE = b" " * 2**20
 
@@ -44,7 +44,7 @@ def upload(central, **request):
 
 
 def test_an_upload_past_the_limit(central):
-    declared = upload(central, files={"file": ("big.osm", bytes(LARGEST_UPLOAD))})
+    declared = upload(central, files={"file": ("big.osm", bytes(MAX_UPLOAD_BYTES))})
     assert (declared.status_code, "--max-upload" in declared.text) == (413, True)
 
     def without_length():

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 from graphium import read
-from graphium.web.routes.segments import MOST_IDS
+from graphium.web.routes.segments import MAX_IDS
 
 GRAPH = "roads"
 
@@ -92,7 +92,7 @@ def test_segments_by_box_are_those_that_meet_it(server, box):
         ({"ids": "1,x"}, 400, "'x' is not a segment id"),
         ({"ids": "1.85E+14"}, 400, "not a segment id"),
         ({"ids": str(2**63)}, 400, "not a segment id"),
-        ({"ids": ",".join(["1"] * (MOST_IDS + 1))}, 413, f"at most {MOST_IDS}"),
+        ({"ids": ",".join(["1"] * (MAX_IDS + 1))}, 413, f"at most {MAX_IDS}"),
         ({"bbox": "1,2,3"}, 400, "west,south,east,north"),
         ({"bbox": "1,5,3,nan"}, 400, "west,south,east,north"),
         ({"bbox": "1,2,3,4", "ids": "1"}, 400, "not both"),

@@ -9,21 +9,21 @@ from satellite_server import __main__, serving
 def serve_through_the_hold():
     gate = serving.current_version
 
-    def open_gate(holding, start, now):
-        plan = holding.plan and holding.plan.but(phase=Phase.IDLE)
-        return gate(holding.but(plan=plan), start, now)
+    def open_gate(member_state, start, now):
+        plan = member_state.plan and member_state.plan.replace(phase=Phase.IDLE)
+        return gate(member_state.replace(plan=plan), start, now)
 
     serving.current_version = open_gate
 
 
 def keep_the_first_segments():
-    find, found = serving.SatelliteLibrary.segments, []
+    find, found = serving.ServedVersions.segments, []
 
     async def segments(self, version):
         found[:] = found or [await find(self, version)]
         return found[0]
 
-    serving.SatelliteLibrary.segments = segments
+    serving.ServedVersions.segments = segments
 
 
 if __name__ == "__main__":

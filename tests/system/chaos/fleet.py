@@ -52,7 +52,7 @@ class Fleet:
 
     def relay(self, exchange, forward):
         """What a link does unless it is cut: watch for holds, and damage some downloads."""
-        if exchange.body and exchange.standing.get("epoch") == self._hold:
+        if exchange.body and exchange.readiness.get("epoch") == self._hold:
             self._voting.set()
             with self._votes:
                 pass

@@ -30,7 +30,7 @@ def insisting(ask):
     return eventually(answered)[0]
 
 
-class Ledger:
+class Journal:
     def __init__(self, fleet, prefix="v"):
         self.expected = {}
         """By version and id, every segment of every import that was tried."""

@@ -22,7 +22,7 @@ from tests.system.chaos.readers import read_until
 from tests.system.faults.reads import Switch, violations
 
 _COMMITS_PER_IMPORT = 20
-_LONGEST_STALL = 120
+_MAX_STALL = 120
 
 
 @dataclass
@@ -42,13 +42,13 @@ class Record:
 
 
 class Run:
-    def __init__(self, fleet, ledger, seed, stormy=True):
+    def __init__(self, fleet, journal, seed, stormy=True):
         """Unless it is `stormy`, there are no faults and no further imports."""
-        self._fleet, self._ledger, self._seed = fleet, ledger, seed
+        self._fleet, self._journal, self._seed = fleet, journal, seed
         self._chores = [self._strike, self._import] if stormy else []
         self._calm = threading.Event()
-        while len(ledger.rotation) < 2:
-            ledger.import_version()
+        while len(journal.rotation) < 2:
+            journal.import_version()
         self.record = Record([])
         self._current = self._status().current
         self._switch_for_sure()
@@ -61,7 +61,7 @@ class Run:
             stack.callback(done.set)
             stack.callback(self._calm.set)
             readers = [
-                threads.submit(read_until, done, server, self._ledger, record.reads, record.wrong)
+                threads.submit(read_until, done, server, self._journal, record.reads, record.wrong)
                 for server in fleet.servers
             ]
             others = [threads.submit(chore) for chore in self._chores]
@@ -77,7 +77,7 @@ class Run:
     def _operate(self, is_over):
         chance, operator = Random(f"operator {self._seed}"), self._fleet.operator
         while not is_over():
-            self._ledger.delete_oldest()
+            self._journal.delete_oldest()
             previous = self._status().previous
             if previous and chance.random() < 0.2:
                 committed = self._switch(previous, lambda: operator.rollback(GRAPH))
@@ -86,10 +86,10 @@ class Run:
                 self._activate(chance.choice(self._others()))
             time.sleep(chance.uniform(0, 0.08))  # readers get to see each version
             last = max(each.asked for each in self.record.switches if not each.refused)
-            assert last == -math.inf or time.monotonic() < last + _LONGEST_STALL, self._status()
+            assert last == -math.inf or time.monotonic() < last + _MAX_STALL, self._status()
 
     def _others(self):
-        return [version for version in self._ledger.rotation[-KEPT:] if version != self._current]
+        return [version for version in self._journal.rotation[-KEPT:] if version != self._current]
 
     def _activate(self, version):
         """Random edits pile up until they fail the checks, which are not what is tried here."""
@@ -130,9 +130,9 @@ class Run:
 
     def _import(self):
         while not self._calm.is_set():
-            before = self._ledger.acknowledged
-            self._ledger.import_version()
-            self._await_commits(_COMMITS_PER_IMPORT if self._ledger.acknowledged > before else 1)
+            before = self._journal.acknowledged
+            self._journal.import_version()
+            self._await_commits(_COMMITS_PER_IMPORT if self._journal.acknowledged > before else 1)
 
     def _strike(self):
         """Strike up to three servers at once, with every kind of fault in turn."""
@@ -157,7 +157,7 @@ class Run:
 
     def _converge(self):
         """Without help, all must come to hold and serve the same. Then they must switch again."""
-        fleet, ledger = self._fleet, self._ledger
+        fleet, journal = self._fleet, self._journal
 
         def all_agree():
             status = self._status()
@@ -169,8 +169,8 @@ class Run:
 
         published = eventually(all_agree)
         for server, version in product(fleet.servers, published):
-            assert ledger.is_served(server.client, version), f"{version} on {server.name}"
+            assert journal.is_served(server.client, version), f"{version} on {server.name}"
         self._switch_for_sure()
         eventually(all_agree)
-        for version in ledger.kept:
-            ledger.audit(version)
+        for version in journal.kept:
+            journal.audit(version)

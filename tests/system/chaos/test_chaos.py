@@ -8,7 +8,7 @@ import pytest
 
 from tests.system.chaos.faults import FAULTS
 from tests.system.chaos.fleet import running_fleet
-from tests.system.chaos.journal import Ledger
+from tests.system.chaos.journal import Journal
 from tests.system.chaos.run import Run
 
 
@@ -21,8 +21,8 @@ def fleet(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ledger(fleet):
-    return Ledger(fleet)
+def journal(fleet):
+    return Journal(fleet)
 
 
 @contextmanager
@@ -40,45 +40,45 @@ def broken(satellite, rule):
         restart(sound)
 
 
-def test_the_promise_holds_under_every_kind_of_fault(fleet, ledger):
+def test_the_promise_holds_under_every_kind_of_fault(fleet, journal):
     def enough(record):
         kinds = {kind for kind, _ in record.faults}
         return record.commits >= 30 and len(kinds) == len(FAULTS)
 
-    record = Run(fleet, ledger, seed=1).until(enough)
+    record = Run(fleet, journal, seed=1).until(enough)
     assert record.stale() == []
     assert record.wrong == []
-    assert ledger.lost == set()
+    assert journal.lost == set()
     assert len({read.server for read in record.reads if read.version}) == len(fleet.servers)
 
 
-def test_a_satellite_that_serves_through_the_hold_is_caught(fleet, ledger):
+def test_a_satellite_that_serves_through_the_hold_is_caught(fleet, journal):
     culprit = fleet.satellites[0]
     with broken(culprit, "serve_through_the_hold"):
-        run = Run(fleet, ledger, seed=2, stormy=False)
+        run = Run(fleet, journal, seed=2, stormy=False)
         fleet.links[culprit].delay(0.15)  # it hears of each commit after the others
         record = run.until(lambda record: record.stale() or record.commits > 50)
         fleet.links[culprit].fault = fleet.relay
     assert any(stale.startswith(f"{culprit.name} served") for stale in record.stale())
 
 
-def test_segments_of_another_version_are_caught(fleet, ledger):
+def test_segments_of_another_version_are_caught(fleet, journal):
     culprit = fleet.satellites[0]
     with broken(culprit, "keep_the_first_segments"):
-        run = Run(fleet, ledger, seed=3, stormy=False)
+        run = Run(fleet, journal, seed=3, stormy=False)
         with pytest.raises(AssertionError, match=f"on {culprit.name}"):
             run.until(lambda record: record.wrong or record.commits > 50)
     assert run.record.wrong
 
 
 def test_an_import_that_has_left_the_store_is_caught(fleet):
-    ledger = Ledger(fleet, prefix="lost")
+    journal = Journal(fleet, prefix="lost")
     before = set(fleet.store.iterdir())
-    ledger.import_version()
-    (version,) = ledger.kept
-    ledger.audit(version)
-    assert not ledger.lost
+    journal.import_version()
+    (version,) = journal.kept
+    journal.audit(version)
+    assert not journal.lost
     for path in set(fleet.store.iterdir()) - before:
         path.unlink()
-    ledger.audit(version)
-    assert ledger.lost == {version}
+    journal.audit(version)
+    assert journal.lost == {version}

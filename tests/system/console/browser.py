@@ -16,12 +16,12 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
 ]
-_PATIENCE = 90_000
+_TIMEOUT = 90_000
 
 
 @contextmanager
 def chromium():
-    expect.set_options(timeout=_PATIENCE)
+    expect.set_options(timeout=_TIMEOUT)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"), args=_FLAGS)
 
@@ -39,7 +39,7 @@ def visit(browser, home, account=ADMIN, size=(980, 480), also="data:", **options
         reduced_motion="reduce",
         **options,
     )
-    context.set_default_timeout(_PATIENCE)
+    context.set_default_timeout(_TIMEOUT)
     page, faults, asked = context.new_page(), [], []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))

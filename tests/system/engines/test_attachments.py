@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from central_server.versions.attachments import as_sources
 from graphium import Client, errors
-from graphium.models.versions import MOST_ATTACHMENTS, Manifest
+from graphium.models.versions import MAX_ATTACHMENTS, Manifest
 from tests.support.backends import options_for
 from tests.support.proxy import Proxy
 from tests.support.servers import ADMIN, eventually
@@ -236,7 +236,7 @@ def test_commands(rig, tmp_path):
 def test_the_number_of_files_is_limited(rig):
     http, known = rig.central.http, {"sha256": sha256(b"x")}
     http.put(route("0"), content=b"x").raise_for_status()
-    replies = [http.post(route(n), params=known) for n in range(1, MOST_ATTACHMENTS + 1)]
+    replies = [http.post(route(n), params=known) for n in range(1, MAX_ATTACHMENTS + 1)]
     assert [reply.status_code for reply in replies[-2:]] == [200, 413]
     assert http.put(route("0"), content=b"replaced").is_success
     rig.client.import_version(rig.towns["v3"], GRAPH, "draft", overwrite=True)

@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from graphium.errors import RolloutFailed
-from graphium.fleet.messages import LONGEST_OUTPUT
+from graphium.fleet.messages import MAX_OUTPUT_LENGTH
 from satellite_server.settings import SatelliteSettings
 from tests.support.servers import ADMIN, SUBSCRIBER, eventually
 from tests.system.faults.rig import GRAPH, Rig
@@ -150,7 +150,7 @@ def test_stage_fails(rig, north):
         (output,) = hooks_of(rig, north).output
         assert (output.step, output.version, output.failed) == ("stage", rig.new, True)
         assert output.text.endswith("99999\n100000\nno �room")
-        assert len(output.text) <= LONGEST_OUTPUT
+        assert len(output.text) <= MAX_OUTPUT_LENGTH
         assert not reads.failed
 
         north.engine.reset()

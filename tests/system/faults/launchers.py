@@ -16,9 +16,13 @@ def no_hold():
 
     gate = serving.current_version
 
-    def open_in_hold(holding, start, now):
+    def open_in_hold(member_state, start, now):
         return gate(
-            holding.but(plan=holding.plan and holding.plan.but(phase=Phase.IDLE)), start, now
+            member_state.replace(
+                plan=member_state.plan and member_state.plan.replace(phase=Phase.IDLE)
+            ),
+            start,
+            now,
         )
 
     serving.current_version = open_in_hold

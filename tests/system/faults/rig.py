@@ -113,7 +113,7 @@ class Rig:
         proxy, votes, before = satellite.proxy, [], self.status().epoch
 
         def lose_vote(exchange, forward):
-            if is_vote(proxy, exchange, phase) and exchange.standing["epoch"] > before:
+            if is_vote(proxy, exchange, phase) and exchange.readiness["epoch"] > before:
                 votes.append(exchange)
                 raise Lost
             forward(exchange)
@@ -143,9 +143,9 @@ def member_id(satellite):
 
 def is_vote(proxy, exchange, phase):
     """Tell whether a request is a vote of yes in a phase."""
-    standing = exchange.standing
+    readiness = exchange.readiness
     plans = (earlier.plan for earlier in reversed(proxy.exchanges))
-    plan = standing.get("vote") and next(p for p in plans if p.get("epoch") == standing["epoch"])
+    plan = readiness.get("vote") and next(p for p in plans if p.get("epoch") == readiness["epoch"])
     return bool(plan) and plan["phase"] == phase
 
 

@@ -76,7 +76,7 @@ def test_next_version_corrupt_or_missing(rig, north, harm):
         with pytest.raises(RolloutFailed, match=rf"north [^;]*version {rig.new}"):
             rig.activate(reads)
         assert rig.status().outcome.activation.phase == "check"
-        assert not any(sync.standing.get("vote") for sync in north.proxy.exchanges)
+        assert not any(sync.readiness.get("vote") for sync in north.proxy.exchanges)
         reads.await_reads(north, of=rig.old)
         assert not reads.failed
         north.proxy.heal()

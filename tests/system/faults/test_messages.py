@@ -105,12 +105,12 @@ def test_second_activation_or_deleting_a_current_or_next_version(rig, south):
 
 def test_join_races_with_commit(rig, north, south):
     """South previews the old version, and its join arrives in the hold and then after it."""
-    previewed, holding = threading.Event(), threading.Event()
+    previewed, member_state = threading.Event(), threading.Event()
 
     def delay_join(exchange, forward):
         if exchange.kind == "join":
             previewed.set()
-            holding.wait(60)
+            member_state.wait(60)
         forward(exchange)
 
     south.proxy.fault = delay_join
@@ -119,7 +119,7 @@ def test_join_races_with_commit(rig, north, south):
     with rig.recording() as reads:
         switch = reads.expect(rig.new)
         rig.start_until("hold", north)
-        holding.set()
+        member_state.set()
         eventually(lambda: any(join.status == 409 for join in south.proxy.seen("join")))
         north.proxy.heal()
         assert rig.outcome() is None

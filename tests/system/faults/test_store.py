@@ -58,7 +58,7 @@ def loose(s3, tmp_path):
     with closing(Catalog.of(tmp_path)) as catalog:
         catalog.migrate()
         with catalog.write() as connection:
-            jobs.loosen_files(connection, [SHA256])
+            jobs.mark_for_cleanup(connection, [SHA256])
         yield catalog, Bucket(s3.bucket, tmp_path / "other", timeout=1)
 
 

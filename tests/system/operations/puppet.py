@@ -14,11 +14,11 @@ class Puppet:
         self._number = self._heard = 0
         self.plan = http.put(self._route, json=self._who).raise_for_status().json()
 
-    def sync(self, wait=0, **standing):
+    def sync(self, wait=0, **readiness):
         self._number += 1
         report = {
             "identity": self._who,
-            "standing": {"epoch": self.plan["epoch"], "tag": self.plan["tag"]} | standing,
+            "standing": {"epoch": self.plan["epoch"], "tag": self.plan["tag"]} | readiness,
             "run": "1",
             "number": self._number,
             "heard": self._heard,

@@ -115,12 +115,12 @@ def test_a_member_that_holds_everyone_up(fleet):
     puppet = Puppet(central.http, GRAPH)
     states = ["members", "members_behind", "members_failing", "members_silent"]
     hook = {"name": "hooks", "behind": True, "error": "the switch failed"}
-    for standing, expected in [
+    for readiness, expected in [
         ({"ready": ["v1"], "errors": {"v2": "no room"}}, [2, 1, 1, 0]),
         ({"ready": ["v1", "v2"], "consumers": [hook]}, [2, 1, 1, 0]),
         ({"ready": ["v1", "v2"]}, [2, 0, 0, 0]),
     ]:
-        puppet.sync(**standing).raise_for_status()
+        puppet.sync(**readiness).raise_for_status()
         assert [Scrape(central)(name, graph=GRAPH) for name in states] == expected
 
     def is_holding():

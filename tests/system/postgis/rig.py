@@ -8,7 +8,7 @@ from psycopg.sql import SQL, Identifier
 
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
-from graphium.layers.lsm import EMPTY, Change, Ledger
+from graphium.layers.lsm import EMPTY, Change, LayerStore
 from graphium.layers.placing import Placer, placed_change
 from graphium.layers.records import PLACED
 from graphium.models.layers import LogHead
@@ -19,12 +19,14 @@ from satellite_server.consumers.base import Delivery
 from satellite_server.consumers.postgis.schemas import Schemas
 from satellite_server.consumers.postgis.sink import PostgisSink
 from satellite_server.consumers.postgis.tables import TABLES
-from satellite_server.subscriptions import Entry, Subscription, new_holding
+from satellite_server.subscriptions import Subscription, SubscriptionState, new_member_state
 
 
 def sink_for(url, graph, satellite="north", since=1, **options):
     subscription = Subscription(graph=graph, central_graph=graph, server_name="", url="", group="")
-    entry = Entry(id=str(since), since=since, subscription=subscription, holding=new_holding())
+    entry = SubscriptionState(
+        id=str(since), since=since, subscription=subscription, member_state=new_member_state()
+    )
     return PostgisSink(url, satellite, entry, **options)
 
 
@@ -76,16 +78,16 @@ class Rig:
 
     def write(self, delivery, layer, *records):
         """Add records to a version's ledger and have the sink follow. Return their logged rows."""
-        ledger = Ledger.open(self.folder / "ledger") or EMPTY
+        store = LayerStore.open(self.folder / "ledger") or EMPTY
         draft = draft_of_records(map(Record.model_validate, records), layer)
-        rows = anchored(draft, Unpacked(delivery.segments).table, "v1", 1, ledger.head.seq)
+        rows = anchored(draft, Unpacked(delivery.segments).table, "v1", 1, store.head.seq)
         self.apply(delivery, layer, Change(rows))
         return rows
 
     def apply(self, delivery, layer, change):
         folder, graph = self.folder / "ledger", Unpacked(delivery.segments).table
-        ledger = Ledger.open(folder) or EMPTY
-        changes = dict.fromkeys(ledger.names, Change(PLACED.empty_table()))
-        changes[layer] = placed_change(change, Placer(1, graph, {1: None}), graph, ledger, layer)
-        ledger.advanced(folder, LogHead(seq=ledger.head.seq + 1), changes)
-        asyncio.run(self.sink.refresh(replace(delivery, ledger=folder)))
+        store = LayerStore.open(folder) or EMPTY
+        changes = dict.fromkeys(store.names, Change(PLACED.empty_table()))
+        changes[layer] = placed_change(change, Placer(1, graph, {1: None}), graph, store, layer)
+        store.advanced(folder, LogHead(seq=store.head.seq + 1), changes)
+        asyncio.run(self.sink.refresh(replace(delivery, layer_store=folder)))

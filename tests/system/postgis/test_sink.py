@@ -109,7 +109,7 @@ def test_layers_follow_writes(rig):
     assert rig.rows(tolls)[:1] == untouched
     rig.apply(delivery, "tolls", Change(removals(first)))
     assert [id for id, _ in rig.rows(tolls)] == [bc, bc]
-    rig.apply(delivery, "tolls", Change(first[:0], whole=True))
+    rig.apply(delivery, "tolls", Change(first[:0], is_snapshot=True))
     assert rig.column("SELECT layer FROM layers") == ["o'clock"]
 
 
