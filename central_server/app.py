@@ -10,7 +10,7 @@ from central_server.routes.attachments import attachment_download_routes, attach
 from central_server.routes.backups import backup_routes
 from central_server.routes.checks import check_setting_routes, verdict_routes
 from central_server.routes.console import console_routes
-from central_server.routes.diffs import change_routes
+from central_server.routes.diffs import diff_routes
 from central_server.routes.fleet import fleet_routes
 from central_server.routes.history import history_routes
 from central_server.routes.imports import import_routes
@@ -41,7 +41,7 @@ def central_app(settings: CentralSettings) -> FastAPI:
         version_routes,
         fleet_routes,
         view_routes,
-        change_routes,
+        diff_routes,
         history_routes,
         verdict_routes,
         check_setting_routes,

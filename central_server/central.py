@@ -1,17 +1,15 @@
-"""The parts of one worker of the central, and the library that its read routes use."""
+"""The parts of one worker of the central, which is also the source of versions for its reads."""
 
 import asyncio
 from pathlib import Path
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from central_server.catalog import jobs
 from central_server.catalog.graphs import Graphs
-from central_server.derived.cache import Cache
-from central_server.derived.comparisons import Comparisons
+from central_server.catalog.snapshot import GraphSnapshot
+from central_server.derived.copies import Copies
 from central_server.derived.layers import Layers
-from central_server.derived.lineages import Lineages
 from central_server.fleet.members import expire_leases
 from central_server.fleet.syncs import Syncs
 from central_server.jobs.runner import JobRunner
@@ -20,9 +18,12 @@ from graphium.catalog import tables
 from graphium.catalog.database import Catalog
 from graphium.errors import Unavailable
 from graphium.events import Offer, Offers
+from graphium.fleet.requests import needed
 from graphium.layers.lsm import LayerStore
 from graphium.models.api import Job, ServerStatus
-from graphium.models.versions import Metadata
+from graphium.models.versions import Metadata, Part
+from graphium.server.budget import Priority
+from graphium.server.derived import DerivedFiles
 from graphium.server.settings import reveal
 from graphium.server.versions import Segments, Version
 from graphium.server.worker import Worker
@@ -40,13 +41,10 @@ class Central:
         self.files = open_files(settings.data, settings.storage_url)
         self.graphs = Graphs(self.catalog, settings.timing)
         self.syncs = Syncs(self.graphs, self.worker)
-        self.cache = Cache(settings.data, self.files, self.worker)
-        self.lineages = Lineages(settings.data, self.cache, self.worker)
-        self.comparisons = Comparisons(
-            settings.data / "work", self.cache, self.lineages, self.worker
-        )
-        self.layers = Layers(settings.data, self.graphs, self.files, self.cache, self.lineages)
-        self.job_runner = JobRunner(self.graphs, self.files, settings.data / "work", self.worker)
+        self.derived = DerivedFiles(settings.data, self.worker, self.copy_path)
+        self.copies = Copies(self.derived, self.files, self.worker)
+        self.layers = Layers(settings.data, self.graphs, self.files, self.copies, self.derived)
+        self.job_runner = JobRunner(self.graphs, self.files, self.derived.budget, self.worker)
 
     def start(self) -> None:
         self.worker.repeat("Watching the catalog", self.graphs.watch)
@@ -54,7 +52,7 @@ class Central:
         self.worker.repeat("Cleaning up", self._clean_up)
         self.worker.repeat("Deleting unused files", self._delete_files)
         self.worker.repeat("Forgetting old jobs", self._forget_old_jobs)
-        self.worker.repeat("Closing deleted files", self.cache.open_copies.tidy)
+        self.worker.repeat("Closing deleted files", self.copies.tidy)
         self.worker.repeat("Closing deleted layers", self.layers.layer_stores.tidy)
 
     async def describe(self) -> ServerStatus:
@@ -94,20 +92,17 @@ class Central:
         return (await self.graphs.get(graph)).version(graph, version)
 
     async def segments(self, version: Version) -> Segments:
-        assert version.manifest
-        return await self.cache.segments(version.manifest.graph_part)
+        return await self.copies.get(version.require_manifest().graph_part, Priority.READER)
+
+    async def copy_path(self, part: Part, priority: Priority) -> Path:
+        return (await self.copies.get(part, priority)).unpacked.path
 
     async def layer_store(self, version: Version) -> LayerStore:
         name, metadata = version.metadata.graph_name, version.metadata
         graph = await self.graphs.get(name)
         if graph.versions[metadata.version].id != metadata.id:
             raise Unavailable(f"version {metadata.version} was replaced during the request")
-        return await self.layers.placed(graph, name, metadata.version)
-
-    async def lineage(self, old: Version, new: Version) -> pa.Table:
-        assert old.manifest
-        assert new.manifest
-        return await self.lineages.between(old.manifest.graph_part, new.manifest.graph_part)
+        return await self.layers.placed(graph, name, metadata.version, Priority.READER)
 
     async def require_ready(self) -> None:
         """A catalog that can only be read is not enough, since syncs write to renew leases."""
@@ -124,11 +119,12 @@ class Central:
             connection.execute(tables.graphs.delete().where(sa.false()))
 
     async def _clean_up(self) -> float:
-        await asyncio.to_thread(lambda: jobs.give_up(self.catalog, sweep(self.job_runner.root)))
+        root = self.derived.budget.scratch_root
+        await asyncio.to_thread(lambda: jobs.give_up(self.catalog, sweep(root)))
         # Listed first: what a job had made by then is named by the graphs, or is of no use.
-        made = self.cache.made()
+        listed = self.derived.listing()
         if not await self.running_jobs():
-            await asyncio.to_thread(self.cache.tidy, made, await self.graphs.all())
+            await self.derived.evict(listed, *_digests(await self.graphs.all()))
         return 2
 
     async def _delete_files(self) -> float:
@@ -138,3 +134,17 @@ class Central:
     async def _forget_old_jobs(self) -> float:
         await asyncio.to_thread(jobs.forget_old, self.catalog)
         return 3600
+
+
+def _digests(graphs: list[GraphSnapshot]) -> tuple[set[str], set[str]]:
+    """Return the digests and hashes of all stored files, and of those that a fleet needs."""
+    stored, in_use = set(), set()
+    for graph in graphs:
+        versions = needed(graph.fleet)
+        for (_, version), content in graph.contents.items():
+            names = {part.sha256 for part in content.manifest.parts.values()}
+            names.add(content.manifest.graph_part.digest)
+            stored |= names
+            in_use |= names if version in versions else set()
+        stored |= {origin.part.digest for origin in graph.origins.values() if origin.part}
+    return stored, in_use

@@ -17,15 +17,13 @@ ROOT = "/graphium-satellite-server/api"
 
 
 def satellite_app(settings: SatelliteSettings, start: Start) -> FastAPI:
-    worker, catalog, subscriptions = (
-        Worker(),
-        Catalog.of(settings.data),
-        Subscriptions(settings.data),
-    )
+    worker, catalog = Worker(), Catalog.of(settings.data)
+    subscriptions = Subscriptions(settings.data)
     source = ServedVersions(settings, start, subscriptions, worker)
 
     def begin() -> None:
-        worker.spawn(Syncer(settings, start, subscriptions, worker).run())
+        worker.spawn(Syncer(settings, start, subscriptions, worker, source.derived).run())
+        worker.repeat("Evicting derived files", source.evict_derived)
         worker.repeat("Closing deleted files", source.open_copies.tidy)
         worker.repeat("Closing deleted layers", source.layer_stores.tidy)
 

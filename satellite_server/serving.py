@@ -6,19 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
 from graphium.errors import Conflict, NotFound, Unavailable
 from graphium.events import Offer, Offers
 from graphium.fleet.member_state import Start, current_version
 from graphium.layers.lsm import LayerStore, OpenLayerStores
-from graphium.models.versions import CURRENT, Metadata, State
+from graphium.models.versions import CURRENT, Metadata, Part, State
+from graphium.server.budget import Priority
+from graphium.server.derived import DerivedFiles
 from graphium.server.versions import OpenCopies, Segments, Version
 from graphium.server.worker import Worker
 from graphium.store.folders import Stamp
-from graphium.store.steps import LARGE_PART
 from satellite_server.clock import now
-from satellite_server.lineages import Lineages
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import (
     Subscriptions,
@@ -51,7 +49,7 @@ class ServedVersions:
         self.open_copies, self.layer_stores = OpenCopies(), OpenLayerStores()
         self._settings = settings
         self._start = start
-        self._lineages = Lineages(settings.data / "work", worker)
+        self.derived = DerivedFiles(settings.data, worker, self._copy_of)
         self._subscriptions = subscriptions
         self._held: dict[str, tuple[SubscriptionState, dict[str, _Held]]] = {}
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -93,10 +91,11 @@ class ServedVersions:
         assert isinstance(version, _Held)
         return self._open_layer_store(version)
 
-    async def lineage(self, old: Version, new: Version) -> pa.Table:
-        paths = [(await self.segments(version)).unpacked.path for version in (old, new)]
-        size = max(each.manifest.graph_part.size for each in (old, new) if each.manifest)
-        return await self._lineages.between(paths[0], paths[1], size > LARGE_PART)
+    async def evict_derived(self) -> float:
+        listed = self.derived.listing()
+        held = {digest for entry in self._subscriptions.all() for digest in entry.verified}
+        await self.derived.evict(listed, held, in_use=set())
+        return 5
 
     async def require_ready(self) -> None:
         graphs = await self.names()
@@ -132,6 +131,13 @@ class ServedVersions:
                         await asyncio.sleep(_LOOK_SECONDS)
         except TimeoutError:
             return self.current(graph)
+
+    async def _copy_of(self, part: Part, priority: Priority) -> Path:
+        for entry in self._subscriptions.all():
+            path = copy_path(self._settings.data, entry, part.digest)
+            if segments := self.open_copies.open(path, entry.verified.get(part.digest)):
+                return segments.unpacked.path
+        raise Unavailable("the satellite does not hold both versions intact yet")
 
     def _open(self, version: _Held) -> Segments:
         if segments := self.open_copies.open(version.copy, version.verified):

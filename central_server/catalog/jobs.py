@@ -20,6 +20,9 @@ from graphium.web.errors import problem
 IMPORT, VIEW, LAYER, BACKUP, RESTORE = "import", "view", "layer", "backup", "restore"
 ATTACH = "attach"
 STOPPED = "the central stopped before the job was done"
+COMPARING = "comparing with the current version"
+"""An import at this step has committed its version, so it ends well whatever happens."""
+_GIVEN_UP = "the job stalled for so long that it was given up"
 
 SILENCE_SECONDS = 60
 """A job whose heartbeat is older than this has lost its replica."""
@@ -51,6 +54,7 @@ def update(connection: sa.Connection, job: Job) -> bool:
 def finish(connection: sa.Connection, id: str, error: BaseException | None = None) -> Job | None:
     """End a running job and return it, or None if it had already ended."""
     if job := find(connection, id):
+        error = None if job.step == COMPARING else error
         state = JobState.FAILED if error else JobState.DONE
         job = job.replace(
             state=state, step=None, share=None, problem=problem(error) if error else None
@@ -64,7 +68,13 @@ def finish(connection: sa.Connection, id: str, error: BaseException | None = Non
 def succeed(connection: sa.Connection, id: str) -> None:
     """End a job in the transaction that stores its result. A job taken for dead stores nothing."""
     if finish(connection, id) is None:
-        raise Unavailable("the job stalled for so long that it was given up")
+        raise Unavailable(_GIVEN_UP)
+
+
+def begin_comparing(connection: sa.Connection, job: Job) -> None:
+    """Like `succeed`, for an import, which goes on after its transaction."""
+    if not update(connection, job.replace(step=COMPARING, share=None)):
+        raise Unavailable(_GIVEN_UP)
 
 
 def give_up(catalog: Catalog, abandoned: list[str]) -> None:

@@ -1,7 +1,6 @@
 """How a version compares with the current one: stored, and worked out again when out of date."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -11,7 +10,7 @@ from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.checks.edit_conflicts import judge_edits
-from central_server.derived.comparison_steps import Comparison
+from central_server.derived.comparisons import Comparison, comparison, reference_routes, worst_loss
 from central_server.derived.layers import Orphaned
 from graphium.catalog import audit
 from graphium.catalog.tables import assessments, contents
@@ -22,6 +21,7 @@ from graphium.errors import NotFound
 from graphium.models.base import Model
 from graphium.models.diff import DiffSummary
 from graphium.models.versions import RDF, ImportReport, Part
+from graphium.server.budget import Priority
 from graphium.store.unpacked import Unpacked
 
 TOPIC = "checks"
@@ -84,10 +84,10 @@ def key_of(connection: sa.Connection, graph: GraphSnapshot, version: str) -> Ass
     return AssessmentKey(version=version, part=part, baseline=baseline)
 
 
-def save(tx: Transaction, key: AssessmentKey, findings: Comparison) -> None:
+def _save(tx: Transaction, key: AssessmentKey, found: Comparison) -> None:
     before = _read(tx.connection, tx.graph.name, key.version)
     admitted = before.admitted if before and key.version in tx.fleet.states else None
-    stored = _Stored(key=key, changes=findings[0], verdicts=findings[1], admitted=admitted)
+    stored = _Stored(key=key, changes=found.changes, verdicts=found.verdicts, admitted=admitted)
     _write(tx, stored)
 
 
@@ -160,27 +160,27 @@ async def assess(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> 
         left = [each for each in Check if all(verdict.check != each for verdict in made)]
         skipped = [Verdict.skipped(each, reason) for each in left]
         return Assessment(version=key.version, verdicts=[*skipped, *made])
-    changes, verdicts = await _compare(central, graph, key)
+    found = await compare(central, graph, key, Priority.READER)
     layers = await _judge_layers(central, graph, key)
     return Assessment(
         version=key.version,
         against=key.baseline.version,
-        changes=changes,
-        verdicts=[*verdicts, *layers, *await _judge_views(central, graph, key), *own],
+        changes=found.changes,
+        verdicts=[*found.verdicts, *layers, *await _judge_views(central, graph, key), *own],
     )
 
 
-async def _compare(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> Comparison:
+async def compare(
+    central: Central, graph: GraphSnapshot, key: AssessmentKey, priority: Priority
+) -> Comparison:
+    """Return the comparison that the catalog has, or else make it and store it there."""
     stored, baseline = await central.catalog.ask(_read, graph.name, key.version), key.baseline
     if stored and stored.changes and stored.key == key:
-        return stored.changes, stored.verdicts
-
-    async def work_out() -> Comparison:
-        found = await central.comparisons.examine(baseline.part, key.part, baseline.settings)
-        await central.graphs.change(graph.name, audit.SERVER, lambda c: save(c, key, found))
-        return found
-
-    return await central.worker.single_flight((graph.name, key.model_dump_json()), work_out)
+        return Comparison(changes=stored.changes, verdicts=stored.verdicts)
+    recipe = comparison(baseline.part, key.part, baseline.settings)
+    found = await central.derived.get(recipe, priority)
+    await central.graphs.change(graph.name, audit.SERVER, lambda tx: _save(tx, key, found))
+    return found
 
 
 def report_of(connection: sa.Connection, graph: GraphSnapshot, version: str) -> ImportReport:
@@ -207,8 +207,8 @@ async def _find_routes(central: Central, key: AssessmentKey) -> list[Verdict]:
     settings = key.baseline.settings
     if not settings.routes or settings.thresholds.route_longer is None:
         return []
-    find = partial(central.comparisons.find_routes, key.part, settings.routes)
-    return await central.worker.single_flight(key.model_dump_json(), find)
+    recipe = reference_routes(key.part, settings.routes)
+    return (await central.derived.get(recipe, Priority.READER)).verdicts
 
 
 async def _judge_views(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> list[Verdict]:
@@ -220,7 +220,7 @@ async def _judge_views(central: Central, graph: GraphSnapshot, key: AssessmentKe
         old, new = graph.part(view, baseline.version), graph.part(view, key.version)
         if old.digest == new.digest:
             return Verdict.measured(check, 0, threshold, "it is unchanged", [])
-        worst = await central.comparisons.worst_loss(old, new)
+        (worst,) = (await central.derived.get(worst_loss(old, new), Priority.READER)).verdicts
         return Verdict.measured(check, worst.value or 0, threshold, worst.message, worst.places)
 
     verdicts = [
@@ -238,7 +238,7 @@ async def _judge_layers(
     layers = await central.layers.orphaned(graph, baseline.version, key.version)
     if not (layers := {name: layer for name, layer in layers.items() if layer.records}):
         return [Verdict.skipped(check, "no layer has records on the current version")]
-    old = (await central.cache.segments(baseline.part)).unpacked
+    old = (await central.copies.get(baseline.part, Priority.READER)).unpacked
     return [
         Verdict.measured(
             check,

@@ -1,70 +1,77 @@
-"""Comparing stored versions on request: apart from the serving process, and one at a time."""
+"""The verdicts that take heavy work. The checks load late, since scipy and numba are slow."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
-from central_server.derived.cache import Cache
-from central_server.derived.comparison_steps import (
-    Comparison,
-    examine,
-    find_routes,
-    write_worst_loss,
-)
-from central_server.derived.lineages import Lineages
+from pydantic import ValidationError
+from xxhash import xxh3_128_hexdigest
+
 from graphium.checks.settings import CheckSettings, ReferenceRoute
 from graphium.checks.verdicts import Verdict
+from graphium.errors import Corrupt
+from graphium.graph.diff import compare
+from graphium.models.base import Model
+from graphium.models.diff import DiffSummary
 from graphium.models.versions import Part
-from graphium.server.worker import Worker
-from graphium.store.folders import scratch
-from graphium.util.atomic import move
-from graphium.util.processes import run_in_process
-
-T = TypeVar("T")
+from graphium.server.lineages import lineage
+from graphium.server.recipes import Recipe
+from graphium.store.mapped import open_mapped
+from graphium.store.unpacked import Unpacked
 
 
-class Comparisons:
-    def __init__(self, work: Path, cache: Cache, lineages: Lineages, worker: Worker) -> None:
-        self._work = work
-        self._cache = cache
-        self._lineages = lineages
-        self._worker = worker
-        self._turn = asyncio.Lock()
+class Comparison(Model):
+    changes: DiffSummary | None = None
+    verdicts: list[Verdict]
 
-    async def examine(self, old: Part, new: Part, settings: CheckSettings) -> Comparison:
-        with scratch(self._work) as folder:
-            return await self._run(partial(examine, settings), old, new, folder)
 
-    async def find_routes(self, part: Part, routes: list[ReferenceRoute]) -> list[Verdict]:
-        with scratch(self._work) as folder:
-            async with self._turn:
-                copy = (await self._cache.segments(part)).unpacked.path
-                return await run_in_process(partial(find_routes, routes, copy), folder)
+def comparison(old: Part, new: Part, settings: CheckSettings) -> Recipe[Comparison]:
+    return _recipe(_compare, settings, old, new, lineage(old, new))
 
-    async def worst_loss(self, old: Part, new: Part) -> Verdict:
-        path = await self.document(old, new, "loss", write_worst_loss)
-        return Verdict.model_validate_json(path.read_bytes())
 
-    async def document(self, old: Part, new: Part, suffix: str, write: Callable[..., None]) -> Path:
-        """Return a file that is made from two versions, and kept beside their lineage."""
-        path = self._lineages.path(old, new).with_suffix(f".{suffix}")
+def worst_loss(old: Part, new: Part) -> Recipe[Comparison]:
+    return _recipe(_worst_loss, None, old, new, lineage(old, new))
 
-        async def make() -> None:
-            with scratch(self._work) as folder:
-                await self._run(partial(write, folder / suffix), old, new, folder)
-                await asyncio.to_thread(move, folder / suffix, path)
 
-        if path.exists():
-            path.touch()  # or the cache might drop it for its age before it is sent
-        else:
-            await self._worker.single_flight(path, make)
-        return path
+def reference_routes(part: Part, routes: list[ReferenceRoute]) -> Recipe[Comparison]:
+    return _recipe(_find_routes, routes, part)
 
-    async def _run(self, step: Callable[..., T], old: Part, new: Part, folder: Path) -> T:
-        cache, lineages = self._cache, self._lineages
-        async with self._turn:
-            copies = [(await cache.segments(part)).unpacked.path for part in (old, new)]
-            await lineages.between(old, new)
-            return await run_in_process(partial(step, *copies, lineages.path(old, new)), folder)
+
+def _compare(settings: CheckSettings, old: Path, new: Path, traced: Path) -> Comparison:
+    from graphium.checks.judging import judge
+
+    before, after = Unpacked(old), Unpacked(new)
+    diff = compare(before.table, after.table, open_mapped(traced))
+    return Comparison(changes=diff.summary, verdicts=list(judge(before, after, diff, settings)))
+
+
+def _worst_loss(settings: None, old: Path, new: Path, traced: Path) -> Comparison:
+    from graphium.checks import judging, pair
+
+    both = pair.Pair.of(Unpacked(old).table, Unpacked(new).table, open_mapped(traced))
+    return Comparison(verdicts=[judging.worst_loss(both)])
+
+
+def _find_routes(routes: list[ReferenceRoute], copy: Path) -> Comparison:
+    from graphium.checks.routes import routes_exist
+
+    return Comparison(verdicts=list(routes_exist(Unpacked(copy), routes)))
+
+
+def _recipe(
+    judge: Callable[..., Comparison], settings: object, *inputs: Part | Recipe[Any]
+) -> Recipe[Comparison]:
+    key = xxh3_128_hexdigest(repr((judge.__name__, settings)).encode())
+    return Recipe(f"verdicts-{key}", inputs, partial(_write, partial(judge, settings)), _read)
+
+
+def _write(judge: Callable[..., Comparison], *paths: Path) -> None:
+    paths[-1].write_text(judge(*paths[:-1]).model_dump_json(), encoding="utf-8")
+
+
+def _read(path: Path) -> Comparison:
+    try:
+        return Comparison.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise Corrupt("a stored comparison is damaged") from None

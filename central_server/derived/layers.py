@@ -18,22 +18,23 @@ from central_server.catalog import layer_log
 from central_server.catalog.graphs import Graphs
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.derived import live_records
-from central_server.derived.cache import Cache
-from central_server.derived.lineages import Lineages
+from central_server.derived.copies import Copies
 from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.compatibility import readable
-from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores
+from graphium.layers.lsm import EMPTY, Change, LayerStore, OpenLayerStores
 from graphium.layers.placing import Placement, Placer, placed_change
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
+from graphium.server.budget import Priority
+from graphium.server.derived import SPARE_SECONDS, DerivedFiles
+from graphium.server.lineages import lineage
 from graphium.store.files import Files
 from graphium.store.folders import locked
 
 _EXAMPLES = 10
 _UPDATE_BYTES_KEPT = 256 << 20
-_SPARE_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,17 @@ class Orphaned:
 
 
 class Layers:
-    def __init__(self, data: Path, graphs: Graphs, files: Files, cache: Cache, lineages: Lineages):
+    """Work is urgent unless the caller says otherwise, since votes and writes wait for it."""
+
+    def __init__(
+        self, data: Path, graphs: Graphs, files: Files, copies: Copies, derived: DerivedFiles
+    ):
         self.layer_stores = OpenLayerStores()
         self._root = data / "layers"
         self._graphs = graphs
         self._files = files
-        self._cache = cache
-        self._lineages = lineages
+        self._copies = copies
+        self._derived = derived
         self._release = release("graphium-server")
         self._locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
         self._updates: LRUCache[object, bytes] = LRUCache(_UPDATE_BYTES_KEPT, len)
@@ -75,15 +80,17 @@ class Layers:
                 live_records.catch_up, catalog, self._files, graph.name, folder, store
             )
 
-    async def placed(self, graph: GraphSnapshot, view: str, version: str) -> LayerStore:
+    async def placed(
+        self, graph: GraphSnapshot, view: str, version: str, priority: Priority = Priority.URGENT
+    ) -> LayerStore:
         """Return a view's records on a version, by segment."""
         if not graph.log.seq:
             return EMPTY
         folder = self._placed_folder(graph, view, version)
         if (store := self.layer_stores.get(folder)) and store.head == graph.log:
             return store
-        async with self.lock(folder):
-            while not (store := await self._advance(graph, view, version, folder)):
+        async with self.lock(folder, priority):
+            while not (store := await self._advance(graph, view, version, priority)):
                 pass  # another worker was faster, but perhaps with fewer writes
             return store
 
@@ -110,6 +117,7 @@ class Layers:
         version: str,
         records: Iterable[pa.Table],
         also_from: Iterable[str] = (),
+        priority: Priority = Priority.URGENT,
     ) -> Placer:
         """Return what can place some records on a version, and any from some stored versions."""
         part = graph.part(graph.name, version)
@@ -117,12 +125,14 @@ class Layers:
         numbers = {number for rows in records for number in rows["origin"].unique().to_pylist()}
         sources = {number: origins[number].part for number in numbers & origins.keys()}
         sources |= {graph.versions[name].id: graph.part(graph.name, name) for name in also_from}
-        lineages: dict[int, pa.Table | None] = {}
-        for number, source in sources.items():
-            if source:
-                same = source.digest == part.digest
-                lineages[number] = None if same else await self._lineages.between(source, part)
-        table = (await self._cache.segments(part)).unpacked.table
+        lineages = {
+            number: await self._derived.get(lineage(source, part), priority)
+            if source.digest != part.digest
+            else None
+            for number, source in sources.items()
+            if source
+        }
+        table = (await self._copies.get(part, priority)).unpacked.table
         return Placer(graph.versions[version].id, table, lineages)
 
     async def placements(
@@ -134,12 +144,10 @@ class Layers:
         if layer and not names:
             raise NotFound(f"graph {graph.name} has no layer {layer}")
         layers = await asyncio.to_thread(lambda: {name: store.rows(name) for name in names})
-        placer = await self.placer(graph, version, layers.values()) if layers else None
-        return {
-            name: await asyncio.to_thread(placer.place, rows)
-            for name, rows in layers.items()
-            if placer
-        }
+        if not layers:
+            return {}
+        placer = await self.placer(graph, version, layers.values(), priority=Priority.READER)
+        return {name: await asyncio.to_thread(placer.place, rows) for name, rows in layers.items()}
 
     async def orphaned(self, graph: GraphSnapshot, old: str, new: str) -> dict[str, Orphaned]:
         before, after = await self.placements(graph, old), await self.placements(graph, new)
@@ -159,29 +167,29 @@ class Layers:
         }
         for folder in set(self._root.glob("*")) - mirrors:
             idle = time.time() - folder.stat().st_mtime
-            if idle > (_SPARE_SECONDS if folder in heads else 60):
+            if idle > (SPARE_SECONDS if folder in heads else 60):
                 with locked(folder):
                     shutil.rmtree(folder)
 
     async def _advance(
-        self, graph: GraphSnapshot, view: str, version: str, folder: Path
+        self, graph: GraphSnapshot, view: str, version: str, priority: Priority
     ) -> LayerStore | None:
+        folder = self._placed_folder(graph, view, version)
         records, before = await self.records(graph), self.layer_stores.get(folder) or EMPTY
         follows = await self._is_logged(graph, before.head)
         if follows and before.head.seq >= records.head.seq:
             return before
-        after = before.head.seq if follows else None
-        changes = await asyncio.to_thread(
-            lambda: {n: records.change(n, after) for n in records.names}
-        )
-        placer = await self.placer(graph, version, (change.rows for change in changes.values()))
-        if after is not None and not all(placer.knows(change.rows) for change in changes.values()):
+
+        async def changes_after(seq: int | None) -> tuple[dict[str, Change], Placer]:
+            found = {n: await asyncio.to_thread(records.change, n, seq) for n in records.names}
+            rows = [change.rows for change in found.values()]
+            return found, await self.placer(graph, version, rows, priority=priority)
+
+        changes, placer = await changes_after(before.head.seq if follows else None)
+        if follows and not all(placer.knows(change.rows) for change in changes.values()):
             # Where a removed record lay cannot be told once its origin's file is gone.
-            changes = await asyncio.to_thread(
-                lambda: {n: records.change(n, None) for n in records.names}
-            )
-            placer = await self.placer(graph, version, (change.rows for change in changes.values()))
-        subset = (await self._cache.segments(graph.part(view, version))).unpacked.table
+            changes, placer = await changes_after(None)
+        subset = (await self._copies.get(graph.part(view, version), priority)).unpacked.table
 
         def write() -> LayerStore | None:
             folder.mkdir(parents=True, exist_ok=True)

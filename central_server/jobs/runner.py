@@ -17,7 +17,7 @@ from central_server.catalog.graphs import Graphs
 from graphium import errors
 from graphium.catalog import deletions
 from graphium.models.api import Job, JobState
-from graphium.models.versions import Manifest
+from graphium.server.budget import Priority, ProcessBudget
 from graphium.server.worker import Worker, repeat
 from graphium.store.files import Files
 from graphium.store.folders import scratch
@@ -50,13 +50,12 @@ class RunningJob:
 
 
 class JobRunner:
-    def __init__(self, graphs: Graphs, files: Files, root: Path, worker: Worker) -> None:
-        self.root = root
+    def __init__(self, graphs: Graphs, files: Files, budget: ProcessBudget, worker: Worker) -> None:
+        self._budget = budget
         self._graphs = graphs
         self._catalog = graphs.catalog
         self._files = files
         self._worker = worker
-        self._turn = asyncio.Lock()
 
     @asynccontextmanager
     async def job(
@@ -64,7 +63,7 @@ class JobRunner:
     ) -> AsyncIterator[RunningJob]:
         """Be a job for the length of the block. Its folder is gone before it shows as failed."""
         async with AsyncExitStack() as stack:
-            folder = stack.enter_context(scratch(self.root))
+            folder = stack.enter_context(scratch(self._budget.scratch_root))
             started = int(time.time() * 1000)
             row = Job(
                 id=folder.name,
@@ -107,14 +106,11 @@ class JobRunner:
         self._worker.spawn(run())
 
     async def build(self, job: RunningJob, task: Callable[[Progress], T]) -> T:
-        """Do the heavy part of a job in another process. One runs at a time, to bound memory."""
+        """Do the heavy part of a job in another process."""
         job.progress("waiting for another job", None)
-        async with self._turn:
+        async with self._budget.slot(Priority.JOB):
             job.progress("starting", None)
             return await run_in_process(task, job.folder, job.progress)
-
-    async def store(self, job: RunningJob, manifest: Manifest, path: Path) -> None:
-        await self.store_file(job, manifest.graph_part.sha256, path)
 
     async def store_file(self, job: RunningJob, sha256: str, path: Path) -> None:
         """Put a file into the store. Clean-up takes it unless the job goes on to commit it."""

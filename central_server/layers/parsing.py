@@ -12,14 +12,13 @@ from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
 from graphium.layers.placing import has_segments
 from graphium.layers.records import release_memory
+from graphium.server.budget import Priority, ProcessBudget
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
-from graphium.util.processes import run_in_process
-from graphium.util.progress import Progress, silent
 from graphium.util.time_parsing import TimeUnit
 
 Drafts = dict[str, pa.Table]
-Reader = Callable[[LayerLimits, Path, Progress], Drafts]
+Reader = Callable[[LayerLimits, Path], Drafts]
 
 _MAX_BYTES_IN_A_THREAD = 200_000
 
@@ -30,18 +29,20 @@ def is_large(path: Path) -> bool:
         return file.read(4) == b"PAR1" or path.stat().st_size > _MAX_BYTES_IN_A_THREAD
 
 
-async def parse(read: Reader, limits: LayerLimits, path: Path, large: bool) -> Drafts:
+async def parse(
+    budget: ProcessBudget, read: Callable[[], Drafts], path: Path, large: bool
+) -> Drafts:
     if not large:
-        return await asyncio.to_thread(read, limits, path, silent)
+        return await asyncio.to_thread(read)
     pa.default_memory_pool().release_unused()
-    files = await run_in_process(partial(_saved, read, limits, path), path.parent)
+    files = await budget.run(Priority.URGENT, large, partial(_saved, read, path))
     return {layer: await asyncio.to_thread(open_mapped, file) for layer, file in files.items()}
 
 
-def _saved(read: Reader, limits: LayerLimits, path: Path, progress: Progress) -> dict[str, Path]:
+def _saved(read: Callable[[], Drafts], path: Path) -> dict[str, Path]:
     """Hand drafts over as files. On the way through a pipe they would be copied four times."""
     files = {}
-    for number, (layer, draft) in enumerate(read(limits, path, progress).items()):
+    for number, (layer, draft) in enumerate(read().items()):
         files[layer] = path.with_name(f".draft-{number}")
         release_memory(len(draft))
         write_mapped(draft, files[layer])
@@ -56,14 +57,11 @@ def table(
     copy: Path,
     limits: LayerLimits,
     path: Path,
-    progress: Progress,
 ) -> Drafts:
     exist = partial(has_segments, Unpacked(copy).table)
     return {layer: draft_of_file(path, layer, exist, erasing, time_unit, encoding, limits)}
 
 
-def xinfo(
-    on_connections: bool, excluded: list[str], limits: LayerLimits, path: Path, progress: Progress
-) -> Drafts:
+def xinfo(on_connections: bool, excluded: list[str], limits: LayerLimits, path: Path) -> Drafts:
     with path.open("rb") as document:
         return drafts_of_xinfo(document, on_connections, excluded, limits)

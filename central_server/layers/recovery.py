@@ -151,13 +151,12 @@ async def _as_logged(central: Central, target: Target, pieces: pa.Table) -> pa.T
     """A record's first piece keeps its id, so that no record is recovered twice."""
     if not len(pieces):
         return LOGGED.empty_table()
-    graph, version = target.graph, target.version
-    table = (await central.cache.segments(graph.part(graph.name, version))).unpacked.table
+    table = await target.table(central)
     pieces = pieces.take(
         np.argsort(pieces["to_id"].is_valid(), kind="stable")
     )  # as `anchored` does
     draft = with_columns(pieces, DRAFT)
-    records = await asyncio.to_thread(anchored, draft, table, version, target.number, 0)
+    records = await asyncio.to_thread(anchored, draft, table, target.version, target.number, 0)
     ids = array(records, "id").copy()
     originals, firsts = np.unique(array(pieces, "id"), return_index=True)
     ids[firsts] = originals
@@ -179,7 +178,7 @@ async def _sent(
 async def _erasure(central: Central, target: Target, view: str, hit: pa.Table) -> pa.Table:
     """Remove records, but for the stretches that a member of the view could not have held."""
     graph, version = target.graph, target.version
-    table = (await central.cache.segments(graph.part(view, version))).unpacked.table
+    table = await target.table(central, view)
     placer = await central.layers.placer(graph, version, [hit])
     placement = await asyncio.to_thread(placer.place, hit)
     outside = placement.pieces.filter(~has_segments(table, array(placement.pieces, "segment_id")))

@@ -21,6 +21,7 @@ from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.limits import Size
 from graphium.layers.records import LOGGED, removals
 from graphium.models.layers import Origin, WriteMode, Written
+from graphium.server.budget import Priority
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Target:
     @property
     def number(self) -> int:
         return self.graph.versions[self.version].id
+
+    async def table(self, central: Central, view: str | None = None) -> pa.Table:
+        part = self.graph.part(view or self.graph.name, self.version)
+        return (await central.copies.get(part, Priority.URGENT)).unpacked.table
 
     def pin(self, tx: Transaction) -> None:
         """Keep the version's file for as long as records need it, even if it is deleted."""
@@ -59,7 +64,7 @@ async def write(
     graph, version = target.graph, target.version
     for layer in drafts:
         await _check_name(central, graph, layer)
-    table = (await central.cache.segments(graph.part(graph.name, version))).unpacked.table
+    table = await target.table(central)
     async with AsyncExitStack() as turns:
         for layer in sorted(drafts):
             await turns.enter_async_context(central.layers.lock("write", graph.name, layer))

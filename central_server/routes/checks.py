@@ -15,12 +15,14 @@ from central_server.checks.assessments import (
     last_assessments,
     settings_of,
 )
+from central_server.derived.comparisons import reference_routes
 from central_server.routes.common import base_graph, change_base_graph
 from graphium.checks.settings import MAX_ROUTES, CheckSettings, ReferenceRoute, Thresholds
 from graphium.checks.verdicts import Assessment, Outcome
 from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.models.accounts import Account, Role
 from graphium.models.base import Name
+from graphium.server.budget import Priority
 from graphium.web.authorization import Caller, guarded
 from graphium.web.routes.metadata import VERSION
 
@@ -114,7 +116,8 @@ async def _require_route(central: Central, graph: GraphSnapshot, route: Referenc
     """A graph without a current version takes any route, and its first version is held to it."""
     if (current := await central.catalog.ask(baseline_of, graph)) is None:
         return
-    (verdict,) = await central.comparisons.find_routes(current.part, [route])
+    found = await central.derived.get(reference_routes(current.part, [route]), Priority.READER)
+    (verdict,) = found.verdicts
     if verdict.outcome is Outcome.FAILED:
         raise InvalidInput(
             f"the route {route.name} is refused, since on version {current.version} "

@@ -1,20 +1,17 @@
 """The routes that tell what changed between two versions of a graph or view."""
 
 from collections.abc import Callable
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
 from central_server.central import Central
-from central_server.derived.comparison_steps import (
-    DiffFormat,
-    LineageFormat,
-    export_lineage,
-    write_diff,
-)
+from central_server.derived.diffs import DiffFormat, LineageFormat, diff_file, lineage_file
 from graphium.models.accounts import Role
+from graphium.server.budget import Priority
+from graphium.server.recipes import Recipe
 from graphium.web.authorization import guarded
 
 _BETWEEN = "/graphs/{graph}/versions/{old}/to/{new}"
@@ -26,17 +23,15 @@ _MEDIA_TYPES = {
 }
 
 
-def change_routes(central: Central) -> APIRouter:
+def diff_routes(central: Central) -> APIRouter:
     router = guarded(Role.READER, "Changes")
 
-    async def send(
-        request: Request, kind: str, format: str, write: Callable[..., None]
-    ) -> Response:
+    async def send(request: Request, recipe: Callable[..., Recipe[Path]], format: str) -> Response:
         view = request.path_params["graph"]
         graph = await central.graphs.get(view)
         old, new = (graph.resolve(request.path_params[side]) for side in ("old", "new"))
         parts = graph.part(view, old), graph.part(view, new)
-        work = central.comparisons.document(*parts, f"{kind}-{format}", partial(write, format))
+        work = central.derived.get(recipe(format, *parts), Priority.READER)
         headers = graph.version(view, new).headers | {"Graphium-Old-Version": old}
         path = await central.worker.wait(request, work)
         return FileResponse(path, headers=headers, media_type=_MEDIA_TYPES[format])
@@ -46,14 +41,14 @@ def change_routes(central: Central) -> APIRouter:
         graph: str, old: str, new: str, request: Request, format: DiffFormat = DiffFormat.SUMMARY
     ) -> Response:
         """Counts and kilometres, or every change as JSON or GeoJSON. A version may be `current`."""
-        return await send(request, "diff", format, write_diff)
+        return await send(request, diff_file, format)
 
     @router.get("/lineage" + _BETWEEN, responses=_answers(*LineageFormat))
     async def get_lineage(
         graph: str, old: str, new: str, request: Request, format: LineageFormat = LineageFormat.JSON
     ) -> Response:
         """Which stretch of each old segment became which stretch of a new one, if any."""
-        return await send(request, "lineage", format, export_lineage)
+        return await send(request, lineage_file, format)
 
     return router
 

@@ -12,7 +12,8 @@ from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.routes.java import with_json_suffix
 from central_server.routes.jobs import ACCEPTED, Wait, follow
-from central_server.versions.imports import Import, ImportOptions, import_version, require_free
+from central_server.versions.build import Import, ImportOptions
+from central_server.versions.imports import import_version, require_free
 from graphium.errors import InvalidInput
 from graphium.models.accounts import Role
 from graphium.models.base import Name, explain

@@ -22,6 +22,7 @@ from graphium.layers.from_tables import encoding_of
 from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.layers import WriteMode, Written
+from graphium.server.budget import Priority
 from graphium.util.time_parsing import TimeUnit
 from graphium.web.authorization import Caller, guarded
 from graphium.web.routes.metadata import VERSION
@@ -65,7 +66,7 @@ def layer_write_routes(central: Central) -> APIRouter:
     ) -> Written:
         """Write the rows of a CSV or Parquet file as records."""
         to = await target(central, graph, version)
-        copy = (await central.cache.segments(to.graph.part(graph, to.version))).unpacked.path
+        copy = await central.copy_path(to.graph.part(graph, to.version), Priority.URGENT)
         read = partial(parsing.table, layer, mode is WriteMode.ERASE, time_unit, encoding, copy)
         return (await put_upload(central, request, to, mode, lambda options: read))[0]
 
@@ -108,16 +109,17 @@ async def put_upload(
     """Large files take turns, so that their memory does not add up."""
     account, limits = request.user.name, central.settings.layer_limits
     limits.check_upload(int(request.headers.get("content-length", 0)))
-    async with AsyncExitStack() as turn:
+    async with AsyncExitStack() as held:
         async with central.job_runner.job(jobs.LAYER, to.graph.name, to.version, account) as job:
             upload = await uploads.receive(request, job, central.settings.max_upload)
             if len(upload.files) > 1:
                 raise InvalidInput("send one file at a time")
-            path, read = upload.files[0], reader(dict(request.query_params) | upload.fields)
+            path = upload.files[0]
+            read = partial(reader(dict(request.query_params) | upload.fields), limits, path)
             limits.check_upload(path.stat().st_size)
             if large := await asyncio.to_thread(parsing.is_large, path):
-                await turn.enter_async_context(central.layers.lock("large file"))
-            drafts = await parsing.parse(read, limits, path, large)
+                await held.enter_async_context(central.layers.lock("large file"))
+            drafts = await parsing.parse(central.derived.budget, read, path, large)
         written = await write(central, to, account, mode, drafts)
     return [each.replace(encoding=encoding_of(drafts[each.layer])) for each in written]
 

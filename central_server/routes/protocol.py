@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from central_server.central import Central
+from central_server.derived.deltas import delta
 from central_server.fleet import members
 from graphium.errors import NotFound, Unavailable
 from graphium.fleet import membership
@@ -16,6 +17,7 @@ from graphium.fleet.state import Member
 from graphium.models.accounts import Role
 from graphium.models.base import Model, Name
 from graphium.models.versions import Digest, Manifest, Sha256
+from graphium.server.budget import Priority
 from graphium.web.authorization import Caller, guarded
 
 _MAX_WAIT_FOR_DELTA = 10
@@ -79,9 +81,10 @@ def protocol_routes(central: Central) -> APIRouter:
         parts = {each.graph_part.digest: each.graph_part for each in await published(graph)}
         if not {base, digest} <= parts.keys():
             raise NotFound(f"no published version of {graph} has this digest")
+        recipe = delta(parts[base], parts[digest])
         try:
             async with asyncio.timeout(_MAX_WAIT_FOR_DELTA):
-                return Download(await central.cache.delta(parts[base], parts[digest]))
+                return Download(await central.derived.get(recipe, Priority.URGENT))
         except TimeoutError:
             raise Unavailable("the delta is being made") from None
 

@@ -1,26 +1,25 @@
-"""The heavy steps of jobs. Each runs in a process of its own and writes only into one folder."""
+"""Building a version or a view. This runs in a child process and writes only into one folder."""
 
-import pickle
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
+from pydantic import Json, NonNegativeInt
 
-from central_server.derived.comparison_steps import Comparison, examine
-from graphium.checks.settings import CheckSettings
 from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
 from graphium.formats.graphium_json.xinfo import count_connections, without_xinfo
 from graphium.graph.geometry.area import parse_area
-from graphium.graph.lineage import trace
 from graphium.graph.report import Tally
 from graphium.graph.schema import BATCH_ROWS
 from graphium.graph.views import Selection
 from graphium.models.api import View
+from graphium.models.base import Model
 from graphium.models.versions import (
     RDF,
+    ROADS,
     SEGMENTS,
     TRIPLES,
     Content,
@@ -28,14 +27,50 @@ from graphium.models.versions import (
     ImportReport,
     Manifest,
     Metadata,
+    Part,
+    Time,
 )
 from graphium.osm.input.truncation import unused_node_percent
+from graphium.rdf import is_rdf
 from graphium.rdf.loading import load, totals
-from graphium.store.mapped import write_mapped
 from graphium.store.parts import read_part, write_part
-from graphium.store.unpacked import Unpacked, copy_writer, write_triples_copy
-from graphium.util.atomic import replacing
+from graphium.store.unpacked import copy_writer, write_triples_copy
 from graphium.util.progress import Progress
+
+_POINT = r"-?[0-9]{1,3}(?:\.[0-9]+)? -?[0-9]{1,2}(?:\.[0-9]+)?"
+_RING = rf"\({_POINT}(?:, ?{_POINT}){{3,}}\)"
+_POLYGON = re.compile(rf"POLYGON ?\({_RING}(?:, ?{_RING})*\)")
+
+
+class ImportOptions(Model):
+    override_if_exists: bool = False
+    """Replace a version of the same name, which must be INITIAL."""
+    edits_count: NonNegativeInt = 0
+    """So many of the last files are private edits, which stay on top of all others."""
+    bounds: str | None = None
+    """Take only the roads that meet an area: GeoJSON, a .poly file's text, or a box."""
+    highway_types: str | None = None
+    """Take only these values of `highway`, separated by commas."""
+    excluded_x_infos: str = ""
+    """Leave out a Graphium file's xInfo of these types, separated by commas."""
+    keep_source: bool = False
+    """Attach the uploaded files to the version."""
+    description: str | None = None
+    valid_from: Time | None = None
+    tags: Json[dict[str, str]] | None = None
+    """A JSON object of strings, added to the metadata's tags."""
+
+
+@dataclass(frozen=True)
+class Import:
+    graph: str
+    version: str
+    inputs: list[Path]
+    options: ImportOptions
+
+    @property
+    def kind(self) -> str:
+        return RDF if any(is_rdf(path.name) for path in self.inputs) else ROADS
 
 
 @dataclass(frozen=True)
@@ -46,38 +81,41 @@ class Built:
     content: Content
     report: ImportReport
 
-
-Made = tuple[Metadata, Built, Path]
-"""What the inputs say of themselves, their graph, and its unpacked copy."""
-
-LINEAGE, _RECEIPT = "version.lineage", "version.pickle"
-
-_POINT = r"-?[0-9]{1,3}(?:\.[0-9]+)? -?[0-9]{1,2}(?:\.[0-9]+)?"
-_RING = rf"\({_POINT}(?:, ?{_POINT}){{3,}}\)"
-_POLYGON = re.compile(rf"POLYGON ?\({_RING}(?:, ?{_RING})*\)")
+    @property
+    def part(self) -> Part:
+        return self.content.manifest.graph_part
 
 
-def build_version(
-    inputs: list[Path],
-    edits_count: int,
-    bounds: str | None,
-    highway_types: list[str] | None,
-    excluded_xinfo: list[str],
-    folder: Path,
-    progress: Progress,
-) -> Made:
-    area = parse_area(bounds) if bounds else None
+@dataclass(frozen=True)
+class BuildResult:
+    source_metadata: Metadata
+    """What the inputs say of themselves."""
+    base: Built
+    copy: Path
+    """The base graph, unpacked."""
+
+
+def build_version(request: Import, folder: Path, progress: Progress) -> BuildResult:
+    build = _build_triples if request.kind == RDF else _build_roads
+    return build(request.inputs, request.options, folder, progress)
+
+
+def _build_roads(
+    inputs: list[Path], options: ImportOptions, folder: Path, progress: Progress
+) -> BuildResult:
+    area = parse_area(options.bounds) if options.bounds else None
+    types = options.highway_types.replace(",", " ").split() if options.highway_types else None
     try:
         with open_graph(
             inputs,
             bounds=area,
-            highway_types=highway_types,
-            edits_count=edits_count,
+            highway_types=types,
+            edits_count=options.edits_count,
             progress=progress,
         ) as graph:
             batches = graph.batches
-            if excluded_xinfo:
-                batches = (without_xinfo(batch, excluded_xinfo) for batch in batches)
+            if excluded := options.excluded_x_infos.replace(",", " ").split():
+                batches = (without_xinfo(batch, excluded) for batch in batches)
             stated = _polygon(graph.metadata.covered_area)
             with copy_writer(folder / "version.arrow") as add:
                 built = _write(batches, graph.findings, folder / "version.parquet", stated, add)
@@ -89,10 +127,16 @@ def build_version(
         raise type(error)(message) from None
     unused = [unused_node_percent(path) for path in inputs if path.suffix.lower() == ".pbf"]
     report = built.report.replace(unused_node_percent=max(unused, default=None))
-    return graph.metadata, replace(built, report=report), folder / "version.arrow"
+    return BuildResult(graph.metadata, replace(built, report=report), folder / "version.arrow")
 
 
-def build_triples(inputs: list[Path], folder: Path, progress: Progress) -> Made:
+def _build_triples(
+    inputs: list[Path], options: ImportOptions, folder: Path, progress: Progress
+) -> BuildResult:
+    if not all(is_rdf(path.name) for path in inputs):
+        raise InvalidInput("RDF and roads cannot be in one version: import them as two graphs")
+    if options.bounds or options.highway_types or options.excluded_x_infos:
+        raise InvalidInput("bounds, highway types and xInfo types are for roads, not for RDF")
     triples = load(inputs, progress)
     progress("writing", None)
     part = write_part(triples.to_batches(BATCH_ROWS), folder / "version.parquet")
@@ -103,30 +147,7 @@ def build_triples(inputs: list[Path], folder: Path, progress: Progress) -> Made:
         segments=0, connections=0, kilometres=0, classes=[], findings=[], rdf=totals(triples)
     )
     built = Built(folder / "version.parquet", content, report)
-    return Metadata(source="RDF", type=RDF), built, folder / "version.arrow"
-
-
-def build_and_examine(
-    build: Callable[[Progress], Made],
-    current: Path,
-    settings: CheckSettings,
-    folder: Path,
-    progress: Progress,
-) -> tuple[Made, Comparison]:
-    """Go on to compare with the current version, and leave the lineage in the folder."""
-    made = build(progress)
-    with replacing(folder / _RECEIPT) as draft:
-        draft.write_bytes(pickle.dumps(made))
-    progress("comparing with the current version", None)
-    write_mapped(trace(Unpacked(current).table, Unpacked(made[2]).table), folder / LINEAGE)
-    return made, examine(settings, current, made[2], folder / LINEAGE, progress)
-
-
-def salvage(folder: Path) -> Made | None:
-    """Return the version that a process had built before its comparison failed or killed it."""
-    receipt = folder / _RECEIPT
-    made: Made | None = pickle.loads(receipt.read_bytes()) if receipt.exists() else None
-    return made
+    return BuildResult(Metadata(source="RDF", type=RDF), built, folder / "version.arrow")
 
 
 def build_view(view: View, base: Path, digest: str, target: Path, progress: Progress) -> Built:

@@ -23,9 +23,7 @@ from graphium.analysis.history.stored import Stored, change_times
 from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.layers.records import PLACED
 from graphium.models.layers import CLOSURES
-from graphium.store.folders import scratch
-from graphium.util.processes import run_in_process_if
-from graphium.util.progress import Progress
+from graphium.server.budget import Priority
 from graphium.util.times import parse_duration, parse_time
 
 T = TypeVar("T")
@@ -57,7 +55,6 @@ class Span:
 class Histories:
     def __init__(self, central: Central) -> None:
         self._central = central
-        self._turn = asyncio.Lock()
         self._answers: LRUCache[object, bytes] = LRUCache(_BYTES_KEPT, len)
 
     async def span(self, view: str, last: str | None) -> Span:
@@ -98,18 +95,16 @@ class Histories:
         for name in span.versions:
             closures = PLACED.empty_table()
             if has_closures:
-                store = await central.layers.placed(graph, span.view, name)
+                store = await central.layers.placed(graph, span.view, name, Priority.READER)
                 if CLOSURES in store.names:
                     closures = await asyncio.to_thread(store.rows, CLOSURES)
-            copy = (await central.cache.segments(graph.part(span.view, name))).unpacked.path
+            copy = await central.copy_path(graph.part(span.view, name), Priority.READER)
             found.append(Stored(graph.versions[name].valid_from, copy, closures))
         return found
 
-    async def _run(self, span: Span, views: int, work: Callable[[Progress], T]) -> T:
+    async def _run(self, span: Span, views: int, work: Callable[[], T]) -> T:
         is_large = span.segments * (views + len(span.versions)) > _WORK_IN_A_THREAD
-        async with self._turn:
-            with scratch(self._central.settings.data / "work") as folder:
-                return await run_in_process_if(is_large, work, folder)
+        return await self._central.derived.budget.run(Priority.READER, is_large, work)
 
     def _count(self, graph: str, events: int, views: int) -> None:
         with self._central.catalog.write() as connection:

@@ -54,13 +54,19 @@ async def create_view(central: Central, job: RunningJob, view: View) -> None:
     while True:
         for part in base_parts(await central.graphs.get(view.graph)).values():
             if part.digest not in built:
-                source = await asyncio.to_thread(central.files.fetch, part.sha256)
-                cut = partial(build_view, view, source, part.digest, job.folder / "view.parquet")
-                made = built[part.digest] = await central.job_runner.build(job, cut)
-                await central.job_runner.store(job, made.content.manifest, made.path)
+                built[part.digest] = await select_view(central, job, view, part)
         committed, _ = await central.graphs.change(view.graph, job.account, commit)
         if committed:
             return
+
+
+async def select_view(central: Central, job: RunningJob, view: View, base: Part) -> Built:
+    """Build a view of one version, and store its file."""
+    source, target = await central.stored(base.sha256), job.folder / "view.parquet"
+    select = partial(build_view, view, source, base.digest, target)
+    built = await central.job_runner.build(job, select)
+    await central.job_runner.store_file(job, built.part.sha256, built.path)
+    return built
 
 
 def delete_view(tx: Transaction, name: str) -> None:

@@ -20,6 +20,8 @@ from graphium.analysis.query.postings import Postings, Triples
 from graphium.analysis.query.roads import RoadSource
 from graphium.errors import Unavailable
 from graphium.layers.lsm import EMPTY, LayerStore
+from graphium.server import lineages
+from graphium.server.budget import Priority
 from graphium.server.settings import ServerSettings
 from graphium.server.versions import Segments, Version, VersionSource
 from graphium.server.worker import Worker
@@ -107,8 +109,8 @@ class Queries:
 
         async def trace(name: str) -> pa.Table:
             other = await versions.version(version.metadata.graph_name, name)
-            other.require_manifest()
-            return await versions.lineage(version, other)
+            old, new = (each.require_manifest().graph_part for each in (version, other))
+            return await versions.derived.get(lineages.lineage(old, new), Priority.READER)
 
         @cache
         def lineage(name: str, budget: Budget) -> pa.Table:

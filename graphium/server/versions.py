@@ -5,14 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-import pyarrow as pa
-
 from graphium.errors import Conflict, Corrupt, NotFound
 from graphium.events import Offers
 from graphium.formats.graphium_json.row_writer import Rows
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.models.versions import Manifest, Metadata
 from graphium.rdf import NOT_ROADS
+from graphium.server.derived import DerivedFiles
 from graphium.store.folders import Stamp, stamp
 from graphium.store.unpacked import Copy, Unpacked, open_copy
 
@@ -65,6 +64,8 @@ class Segments:
 
 
 class VersionSource(Protocol):
+    derived: DerivedFiles
+
     async def names(self) -> dict[str, str]:
         """Return the name of every graph and view, each with the name of its graph."""
 
@@ -81,9 +82,6 @@ class VersionSource(Protocol):
 
     async def layer_store(self, version: Version) -> LayerStore:
         """Return a version's layers. Raise Conflict if this server does not keep them."""
-
-    async def lineage(self, old: Version, new: Version) -> pa.Table:
-        """Return the lineage between two versions. Working it out goes on if the caller leaves."""
 
     async def require_ready(self) -> None:
         """Raise Unavailable unless a load balancer should send requests here."""

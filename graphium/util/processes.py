@@ -60,9 +60,9 @@ async def run_in_process(
         await process.wait()
 
 
-async def run_in_process_if(is_large: bool, work: Callable[[Progress], T], scratch: Path) -> T:
-    """Run small work in a thread instead, where starting a process would take the longer."""
-    return await (run_in_process(work, scratch) if is_large else asyncio.to_thread(work, silent))
+def call(work: Callable[[], T], progress: Progress) -> T:
+    """Stand for work that reports no progress."""
+    return work()
 
 
 def signal_group(group: int, number: signal.Signals) -> None:

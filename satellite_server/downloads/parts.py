@@ -3,15 +3,17 @@
 import asyncio
 import errno
 import logging
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from graphium.errors import Corrupt, GraphiumError, Unavailable, Unreachable
 from graphium.models.versions import Part
-from graphium.store import steps
-from graphium.store.folders import scratch
+from graphium.server.budget import Priority
+from graphium.server.derived import DerivedFiles
+from graphium.store.delta import apply_delta
+from graphium.store.unpacked import unpack
 from graphium.util.atomic import move, sha256_of
-from graphium.util.processes import run_in_process_if
 from graphium.util.progress import Progress
 from satellite_server.central_client import CentralClient
 
@@ -23,9 +25,9 @@ _DELTA_ATTEMPTS = 18  # the central keeps each waiting for 10 s while it makes t
 class Fetcher:
     """Its folder holds, by digest: .parquet, the unpacked .arrow, and unfinished downloads."""
 
-    def __init__(self, folder: Path, work: Path, client: CentralClient) -> None:
+    def __init__(self, folder: Path, derived: DerivedFiles, client: CentralClient) -> None:
         self._folder = folder
-        self._work = work
+        self._derived = derived
         self._client = client
 
     async def fetch(self, part: Part, bases: list[str], progress: Progress) -> None:
@@ -69,8 +71,8 @@ class Fetcher:
         try:
             await self._download_delta(base, part, delta, progress)
             progress("applying the delta", None)
-            step = partial(steps.apply_delta, part.digest, self._path(base, "arrow"), delta)
-            await self._make(part, step, "parquet", "arrow")
+            write = partial(apply_delta, self._path(base, "arrow"), delta, part.digest)
+            await self._make(part, write, "parquet", "arrow")
             log.info(
                 "Took a delta of %s bytes for a file of %s",
                 f"{delta.stat().st_size:,}",
@@ -108,17 +110,14 @@ class Fetcher:
         progress("unpacking", None)
         source = self._path(part.digest, "parquet")
         try:
-            await self._make(part, partial(steps.unpack, part.digest, source), "arrow")
+            await self._make(part, partial(unpack, source, part.digest), "arrow")
         except Corrupt:
             source.unlink(missing_ok=True)
             raise
 
-    async def _make(self, part: Part, step: "partial[None]", *suffixes: str) -> None:
-        with scratch(self._work) as folder:
-            drafts = [folder / suffix for suffix in suffixes]
-            await run_in_process_if(part.size > steps.LARGE_PART, partial(step, *drafts), folder)
-            for draft in drafts:
-                await asyncio.to_thread(move, draft, self._path(part.digest, draft.name))
+    async def _make(self, part: Part, write: Callable[..., object], *suffixes: str) -> None:
+        targets = [self._path(part.digest, suffix) for suffix in suffixes]
+        await self._derived.make(targets, write, part.size, Priority.URGENT)
 
     def _path(self, digest: str, suffix: str) -> Path:
         return self._folder / f"{digest}.{suffix}"

@@ -12,7 +12,6 @@ from graphium.models.versions import ROADS
 from graphium.server.versions import verified_stamp
 from graphium.store.folders import Stamp, stamp
 from graphium.web.errors import known
-from satellite_server.central_client import CentralClient
 from satellite_server.downloads.layers import LayerDownloader
 from satellite_server.downloads.parts import Fetcher
 from satellite_server.retries import Failures, wait_for_wake
@@ -29,7 +28,7 @@ class VersionDownloader:
         data: Path,
         entry: SubscriptionState,
         subscriptions: Subscriptions,
-        client: CentralClient,
+        fetcher: Fetcher,
         layers: LayerDownloader,
         changed: Callable[[], None],
     ) -> None:
@@ -41,7 +40,7 @@ class VersionDownloader:
         self._layers = layers
         self._changed = changed
         self.copy = partial(copy_path, data, entry)
-        self._fetcher = Fetcher(self.copy("").parent, data / "work", client)
+        self._fetcher = fetcher
         self._plan = entry.member_state.plan
         self._verified = entry.verified
         self._read_through: set[str] = set()  # digests, since this process started

@@ -20,6 +20,7 @@ from graphium.fleet.messages import (
     Report,
     as_reason,
 )
+from graphium.server.derived import DerivedFiles
 from graphium.server.settings import reveal
 from graphium.server.worker import repeat
 from satellite_server.central_client import CentralClient
@@ -29,9 +30,15 @@ from satellite_server.consumers.folders import Folders
 from satellite_server.consumers.hooks import Hooks
 from satellite_server.consumers.staging import Staging
 from satellite_server.downloads.layers import LayerDownloader
+from satellite_server.downloads.parts import Fetcher
 from satellite_server.downloads.versions import VersionDownloader
 from satellite_server.settings import SatelliteSettings
-from satellite_server.subscriptions import Subscriptions, SubscriptionState, new_member_state
+from satellite_server.subscriptions import (
+    Subscriptions,
+    SubscriptionState,
+    copy_path,
+    new_member_state,
+)
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +51,9 @@ class Follower:
         self,
         settings: SatelliteSettings,
         start: Start,
-        entry: SubscriptionState,
         subscriptions: Subscriptions,
+        derived: DerivedFiles,
+        entry: SubscriptionState,
     ) -> None:
         self._start = start
         self._entry = entry
@@ -55,8 +63,9 @@ class Follower:
         self._news = asyncio.Event()
         data, client = settings.data, self._client
         self._layers = LayerDownloader(data, entry, subscriptions, client, self._downloads_changed)
+        fetcher = Fetcher(copy_path(data, entry, "").parent, derived, client)
         self._downloader = VersionDownloader(
-            data, entry, subscriptions, client, self._layers, self._downloads_changed
+            data, entry, subscriptions, fetcher, self._layers, self._downloads_changed
         )
         self._staging: Staging = Staging(
             entry.subscription.graph,

@@ -3,9 +3,11 @@
 import asyncio
 import shutil
 from contextlib import ExitStack, aclosing, suppress
+from functools import partial
 
 from graphium.errors import GraphiumError
 from graphium.fleet.member_state import Start
+from graphium.server.derived import DerivedFiles
 from graphium.server.worker import Worker
 from graphium.store.folders import locked, sweep
 from satellite_server.central_client import CentralClient
@@ -21,9 +23,10 @@ class Syncer:
         start: Start,
         subscriptions: Subscriptions,
         worker: Worker,
+        derived: DerivedFiles,
     ) -> None:
         self._settings = settings
-        self._start = start
+        self._new_follower = partial(Follower, settings, start, subscriptions, derived)
         self._subscriptions = subscriptions
         self._worker = worker
         self._folder = settings.data / "graphs"
@@ -51,10 +54,7 @@ class Syncer:
         entries = self._subscriptions.all()  # as the stopped followers left them
         for entry in entries:
             if (key := (entry.id, entry.subscription)) in wanted - self._followers.keys():
-                follower_run = Follower(
-                    self._settings, self._start, entry, self._subscriptions
-                ).run()
-                self._followers[key] = self._worker.spawn(follower_run)
+                self._followers[key] = self._worker.spawn(self._new_follower(entry).run())
         if not self._tidy:
             await asyncio.to_thread(self._remove_all_but, entries)
             self._tidy = True

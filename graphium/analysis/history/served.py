@@ -14,7 +14,6 @@ from graphium.analysis.history.one_road import Road, road_history
 from graphium.analysis.history.queries import analyse
 from graphium.analysis.history.roads import road_events
 from graphium.analysis.history.stored import Stored, stored_intervals, ways_of
-from graphium.util.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,14 @@ class Question:
     analyser: str
 
 
-def answers(
-    versions: Sequence[Stored], question: Question, progress: Progress
-) -> tuple[bytes, int]:
+def answers(versions: Sequence[Stored], question: Question) -> tuple[bytes, int]:
     """Return a JSON list, and how many events were ingested for it."""
     graph = TemporalGraph(road_events(stored_intervals(versions)))
     found = analyse(graph, question.times, question.windows, question.analyser)
     return orjson.dumps(list(found)), len(graph.events)
 
 
-def intervals_file(versions: Sequence[Stored], progress: Progress) -> bytes:
+def intervals_file(versions: Sequence[Stored]) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(stored_intervals(versions), sink, compression="zstd")
     return bytes(sink.getvalue())

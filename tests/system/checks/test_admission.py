@@ -4,7 +4,6 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +13,7 @@ from graphium.checks.verdicts import Assessment
 from tests.checks.test_truncation import first_blocks, long_street
 from tests.support.maps import Map
 from tests.support.servers import eventually
+from tests.system.faults.launchers import command, only_large_parts
 
 TOWN = Map(
     """
@@ -106,7 +106,13 @@ def test_the_gate_compares_with_what_is_current_by_then(server, graph, files):
         client.activate(graph, "again")
 
 
-def test_an_activation_during_the_comparison_is_noticed(server, graph, files):
+@pytest.fixture(scope="module")
+def forking(shared_site):
+    return shared_site.central("forking", command=command(only_large_parts, "central"))
+
+
+def test_an_activation_during_the_comparison_is_noticed(forking, graph, files):
+    server = forking
     client = start(server, graph, files, "grown")
     client.import_version(files["town"], graph, "again")
     client.publish(graph, "grown")
@@ -228,7 +234,8 @@ def test_a_first_version_must_be_whole_and_have_the_reference_routes(server, gra
     assert client.check(graph, "cut").forced.startswith("input-cut")
 
 
-def test_a_comparison_that_is_killed_loses_neither_the_import_nor_the_checks(server, graph, files):
+def test_a_comparison_that_is_killed_loses_neither_the_import_nor_the_checks(forking, graph, files):
+    server = forking
     client = start(server, graph, files)
 
     def kill_a_worker(once):
@@ -242,12 +249,12 @@ def test_a_comparison_that_is_killed_loses_neither_the_import_nor_the_checks(ser
 
         eventually(kill)
 
-    def has_built(worker):
-        return Path(worker.environ().get("TMPDIR", ""), "version.pickle").exists()
+    def compares(worker):
+        return bool(server.http.get(f"metadata/graphs/{graph}/versions/cut").is_success)
 
     with ThreadPoolExecutor() as pool:
         importing = pool.submit(client.import_version, files["cut"], graph, "cut")
-        kill_a_worker(has_built)
+        kill_a_worker(compares)
         assert importing.result().state == "INITIAL"
         assert "was not compared" in server.log.read_text()
 

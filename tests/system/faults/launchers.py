@@ -1,12 +1,13 @@
-"""Satellites with something wrong: `python launchers.py NAME` applies a function and starts one."""
+"""Altered servers: `python launchers.py ROLE NAME` applies a function and starts one."""
 
+import importlib
 import itertools
 import sys
 import time
 
 
-def command(fault):
-    return [sys.executable, "-P", __file__, fault.__name__]
+def command(fault, role="satellite"):
+    return [sys.executable, "-P", __file__, role, fault.__name__]
 
 
 def no_hold():
@@ -35,8 +36,13 @@ def wild_clock():
     time.time_ns = lambda: int(time.time() * 1e9)
 
 
+def only_large_parts():
+    """Even the work on a small graph runs in child processes."""
+    from graphium.server import derived
+
+    derived.LARGE_PART = 0
+
+
 if __name__ == "__main__":
     globals()[sys.argv.pop()]()
-    from satellite_server.__main__ import main
-
-    main()
+    importlib.import_module(f"{sys.argv.pop()}_server.__main__").main()
