@@ -20,6 +20,10 @@ from satellite_server.subscriptions import Subscription, Subscriptions
 def main() -> None:
     with exit_on_error(), ExitStack() as stack:
         settings = SatelliteSettings(_cli_parse_args=True, _cli_prog_name="graphium-satellite")
+        if settings.postgis_url:  # a malformed URL or a missing extra shows at the start
+            from satellite_server.consumers.postgis.database import Database
+
+            Database(settings.postgis_url.get_secret_value())
         prepare(settings)
         try:
             stack.enter_context(locked(settings.data, wait=False))

@@ -57,8 +57,4 @@ class SatelliteSettings(ServerSettings):
     def _complete(self) -> Self:
         if bool(self.subscribe) != bool(self.central_url):
             raise ValueError("--subscribe and --central-url go together")
-        if self.postgis_url:  # a malformed URL or a missing extra shows at the start
-            from satellite_server.consumers.postgis.database import Database
-
-            Database(self.postgis_url.get_secret_value())
         return self

@@ -8,7 +8,7 @@ from central_server.catalog import jobs
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.jobs import uploads
-from central_server.routes.protocol import Download
+from central_server.routes.common import Download
 from central_server.versions import attachments
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.models.accounts import Role

@@ -9,8 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.fleet import members
-from central_server.routes.common import change_base_graph
-from central_server.routes.jobs import ACCEPTED, Wait, follow
+from central_server.routes.common import ACCEPTED, Wait, change_base_graph, follow
 from graphium.errors import Conflict, NotFound
 from graphium.fleet import membership, requests
 from graphium.fleet.messages import Token

@@ -1,7 +1,9 @@
 """The route that imports a version."""
 
 import asyncio
+from codecs import BOM_UTF8
 from contextlib import AsyncExitStack
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,10 +12,10 @@ from pydantic import ValidationError
 from central_server.catalog import jobs
 from central_server.central import Central
 from central_server.jobs import uploads
-from central_server.routes.java import with_json_suffix
-from central_server.routes.jobs import ACCEPTED, Wait, follow
+from central_server.routes.common import ACCEPTED, Wait, follow
 from central_server.versions.build import Import, ImportOptions
 from central_server.versions.imports import import_version, require_free
+from graphium.conversion import check_readable
 from graphium.errors import InvalidInput
 from graphium.models.accounts import Role
 from graphium.models.base import Name, explain
@@ -62,10 +64,21 @@ def import_routes(central: Central) -> APIRouter:
             except ValidationError as error:
                 raise InvalidInput(explain(error.errors())) from None
             await require_free(central, graph, version, options.override_if_exists)
-            files = await asyncio.to_thread(lambda: list(map(with_json_suffix, upload.files)))
+            files = await asyncio.to_thread(lambda: list(map(_with_json_suffix, upload.files)))
             rest = import_version(central, job, Import(graph, version, files, options))
             central.job_runner.detach(stack.pop_all(), rest)
         accepted = await follow(central, request, graph, job.id, wait)
         return accepted or (await central.version(graph, version)).metadata
 
     return router
+
+
+def _with_json_suffix(upload: Path) -> Path:
+    """The Java Graphium takes JSON under any name. Give such a file the name that we need."""
+    try:
+        check_readable(upload.name)
+    except InvalidInput:
+        with upload.open("rb") as file:
+            if file.read(1000).removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+                return upload.rename(f"{upload}.json")
+    return upload

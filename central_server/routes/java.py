@@ -1,9 +1,7 @@
 """What the central has only for clients of the Java Graphium."""
 
-from codecs import BOM_UTF8
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,8 +17,7 @@ from central_server.jobs import uploads
 from central_server.layers import parsing
 from central_server.layers.writes import delete_layer
 from central_server.routes.common import base_graph
-from central_server.routes.layers import put_records, put_upload, target
-from graphium.conversion import check_readable
+from central_server.routes.layer_writes import put_records, put_upload, target
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.layers.from_json import Id, Record
 from graphium.models.accounts import Role
@@ -63,17 +60,6 @@ class BlockedRoad(Model):
 
 class BlockedRoads(Model):
     segments: list[BlockedRoad]
-
-
-def with_json_suffix(upload: Path) -> Path:
-    """The Java Graphium takes JSON under any name. Give such a file the name that we need."""
-    try:
-        check_readable(upload.name)
-    except InvalidInput:
-        with upload.open("rb") as file:
-            if file.read(1000).removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-                return upload.rename(f"{upload}.json")
-    return upload
 
 
 def subscriber_routes(central: Central) -> APIRouter:

@@ -12,7 +12,7 @@ from central_server.central import Central
 from central_server.fleet import members
 from central_server.jobs import uploads
 from central_server.layers.recovery import take_back
-from central_server.routes.protocol import Download
+from central_server.routes.common import Download
 from graphium.catalog import audit
 from graphium.errors import Conflict, NotFound, Unavailable
 from graphium.fleet import recovery

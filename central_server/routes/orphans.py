@@ -24,7 +24,7 @@ def orphan_routes(central: Central) -> APIRouter:
 
     def on_disk(orphans: pa.Table) -> pa.Table:
         """Return them sorted and mapped from a file, so that slow readers hold no memory."""
-        with scratch(central.job_runner.root) as folder:
+        with scratch(central.derived.budget.scratch_root) as folder:
             write_mapped(orphans.sort_by("segment_id"), folder / "orphans.arrow")
             return open_mapped(folder / "orphans.arrow")
 

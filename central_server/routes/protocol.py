@@ -5,11 +5,11 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import FileResponse
 
 from central_server.central import Central
 from central_server.derived.deltas import delta
 from central_server.fleet import members
+from central_server.routes.common import Download
 from graphium.errors import NotFound, Unavailable
 from graphium.fleet import membership
 from graphium.fleet.messages import Answer, Joining, Plan, Report, Token
@@ -22,11 +22,6 @@ from graphium.web.authorization import Caller, guarded
 
 _MAX_WAIT_FOR_DELTA = 10
 _MEMBER = "/graphs/{graph}/members/{member}"
-
-
-class Download(FileResponse):
-    chunk_size = 256 << 10
-    media_type = "application/octet-stream"
 
 
 def protocol_routes(central: Central) -> APIRouter:

@@ -13,8 +13,7 @@ from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.checks.admission import Admission
 from central_server.layers.recovery import recover
-from central_server.routes.common import base_graph, change_base_graph
-from central_server.routes.jobs import ACCEPTED, Wait, follow
+from central_server.routes.common import ACCEPTED, Wait, base_graph, change_base_graph, follow
 from graphium.errors import Conflict, Forbidden, InvalidInput, Unprocessable
 from graphium.fleet import recovery, requests
 from graphium.formats.field_names import SEGMENT_TYPES

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from central_server.catalog import jobs
 from central_server.central import Central
-from central_server.routes.common import change_base_graph
-from central_server.routes.jobs import ACCEPTED, Wait, follow
+from central_server.routes.common import ACCEPTED, Wait, change_base_graph, follow
 from central_server.versions import views
 from graphium.errors import Forbidden
 from graphium.models.accounts import Role

@@ -17,7 +17,7 @@ from graphium.client.updates import Updates
 from graphium.client.views import Views
 from graphium.models.accounts import ADMIN
 from graphium.net.http import api_root
-from graphium.util.secret_files import secret_from_file
+from graphium.util.paths import secret_from_file
 
 __all__ = ["Client", "Watch"]
 

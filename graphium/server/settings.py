@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from graphium.analysis.query.limits import DEEPEST, DEFAULT
 from graphium.models.accounts import Role
-from graphium.util.secret_files import secret_from_file
+from graphium.util.paths import secret_from_file
 
 _lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 

@@ -12,7 +12,7 @@ from graphium.errors import Corrupt, InvalidInput, Unavailable, Unreachable
 from graphium.store.folders import Stamp, stamp
 from graphium.util.atomic import replacing, sha256_of
 from graphium.util.extras import needing
-from graphium.util.secret_files import secret_from_file
+from graphium.util.paths import secret_from_file
 
 MAX_SILENCE_SECONDS = 60
 """How long a request to S3 may go without an answer, or a download without more data."""

@@ -17,7 +17,7 @@ from central_server.settings import CentralSettings
 from graphium import Client
 from graphium.errors import InvalidInput
 from graphium.store.files import open_files
-from graphium.util.secret_files import secret_from_file
+from graphium.util.paths import secret_from_file
 from satellite_server.settings import SatelliteSettings
 from tests.support.backends import bucket
 from tests.support.servers import ADMIN, clean_environment, eventually
