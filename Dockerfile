@@ -1,4 +1,4 @@
-# One image for both servers and the command. docs/operations.md tells how to run it.
+# One image for both servers and the command. docs/guides/operations.md tells how to run it.
 
 FROM debian:12-slim AS base
 RUN apt-get update \

@@ -1,7 +1,7 @@
 """How much memory and disk do a central and a satellite need for two versions of world-mix?
 
 Memory is private memory, without the mapped files. There is no target: the figures are for
-docs/operations.md.
+docs/guides/operations.md.
 """
 
 from pathlib import Path

@@ -1,4 +1,4 @@
-# What to do for each alert is in docs/operations.md.
+# What to do for each alert is in docs/guides/operations.md.
 # Every replica of a central reports the whole fleet, so those figures are taken by `max`.
 groups:
   - name: graphium-servers

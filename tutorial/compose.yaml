@@ -1,5 +1,5 @@
 # A central on PostgreSQL and two satellites behind nginx, watched by Prometheus.
-# docs/operations.md has the commands.
+# docs/guides/operations.md has the commands.
 name: graphium
 
 x-server: &server

@@ -1,5 +1,5 @@
 # Two replicas of the central and a set of satellites that scales.
-# docs/operations.md tells what these need: the image, PostgreSQL, S3 and one Secret.
+# docs/guides/operations.md tells what these need: the image, PostgreSQL, S3 and one Secret.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [central.yaml, satellites.yaml]

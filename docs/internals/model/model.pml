@@ -1,5 +1,5 @@
 /*
- * Group activation (see docs/protocol.md): one central, satellites 0 and 1, and a
+ * Group activation (see docs/internals/protocol.md): one central, satellites 0 and 1, and a
  * late joiner 2. Satellite 1 may leave or be evicted, then join under a new id.
  * Up to ATTEMPTS activations are started; up to COMMITS of them succeed.
  *

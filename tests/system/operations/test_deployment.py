@@ -99,5 +99,5 @@ def test_each_alert_fires_when_it_should_and_has_its_advice():
     run("promtool", "test", "rules", tests)
     alerts = set(re.findall(r"alert: (\w+)", (TUTORIAL / "alerts.yml").read_text()))
     assert set(re.findall(r"alertname: (\w+)", tests.read_text())) == alerts
-    advice = (ROOT / "docs/operations.md").read_text()
+    advice = (ROOT / "docs/guides/operations.md").read_text()
     assert set(re.findall(r"^\| `(Graphium\w+)`", advice, re.MULTILINE)) == alerts
