@@ -1,6 +1,6 @@
 """The digest of a graph: a SHA-256 of what its table holds, however that is laid out.
 
-Digests are stored for ever, so scheme 1 must never change. docs/internals/storage.md defines it. Each
+Digests are stored for ever, so scheme 1 must never change; docs/internals/storage.md has it. Each
 column hashes streams that simply go on from one batch to the next, which is why batch boundaries
 leave no trace.
 """
