@@ -25,7 +25,7 @@ from graphium.models.versions import Metadata, Part
 from graphium.server.budget import Priority
 from graphium.server.derived import DerivedFiles
 from graphium.server.settings import reveal
-from graphium.server.versions import Segments, Version
+from graphium.server.versions import OpenVersion, Version
 from graphium.server.worker import Worker
 from graphium.store.files import open_files
 from graphium.store.folders import sweep
@@ -91,7 +91,7 @@ class Central:
     async def version(self, graph: str, version: str) -> Version:
         return (await self.graphs.get(graph)).version(graph, version)
 
-    async def segments(self, version: Version) -> Segments:
+    async def segments(self, version: Version) -> OpenVersion:
         return await self.copies.get(version.require_manifest().graph_part, Priority.READER)
 
     async def copy_path(self, part: Part, priority: Priority) -> Path:

@@ -1,4 +1,4 @@
-"""The central's figures for Prometheus. They come from the catalog, so all replicas agree."""
+"""The central's metrics for Prometheus. They come from the catalog, so all replicas agree."""
 
 import asyncio
 import time
@@ -103,13 +103,13 @@ def _jobs(
 
 
 def _histories(graphs: list[str], totals: Mapping[tuple[str, str], float]) -> Iterator[Metric]:
-    for name, meaning, tally in (
+    for name, meaning, counted in (
         ("events", "The events ingested to answer questions on history.", counters.HISTORY_EVENTS),
         ("views", "The views of history that were analysed.", counters.HISTORY_VIEWS),
     ):
         counter = CounterMetricFamily(f"graphium_history_{name}", meaning, labels=["graph"])
         for graph in graphs:
-            counter.add_metric([graph], totals[graph, tally])
+            counter.add_metric([graph], totals[graph, counted])
         yield counter
 
 

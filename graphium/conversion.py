@@ -18,7 +18,7 @@ from graphium.formats.geo.gis import write_geojson, write_geopackage
 from graphium.formats.graphium_json.reader import NOT_GEOJSON, read_json, read_zip
 from graphium.formats.graphium_json.writer import write_json, write_zip
 from graphium.graph.geometry.area import Area
-from graphium.graph.report import Tally
+from graphium.graph.report import GraphTotals
 from graphium.graph.schema import SCHEMA
 from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
@@ -68,7 +68,7 @@ def convert(
     except ValueError as error:
         raise InvalidInput(str(error)) from None
 
-    tally = Tally()
+    totals = GraphTotals()
     with open_graph(
         inputs,
         bounds=bounds,
@@ -78,13 +78,15 @@ def convert(
         progress=progress,
     ) as graph:
         write_graph(
-            GraphStream(graph.metadata.replace(**names), tally.watch(graph.batches)), output
+            GraphStream(graph.metadata.replace(**names), totals.watch(graph.batches)), output
         )
     findings = list(graph.findings)
-    if not keeps_columns and (lost := [name for name in tally.columns if name not in SCHEMA.names]):
+    if not keeps_columns and (
+        lost := [name for name in totals.columns if name not in SCHEMA.names]
+    ):
         reason = "further column left out, since only Parquet can hold it"
         findings.append(Finding(reason=reason, count=len(lost), examples=lost))
-    return tally.report(findings)
+    return totals.report(findings)
 
 
 def read(

@@ -13,7 +13,7 @@ from graphium.layers.lsm import LayerStore, OpenLayerStores
 from graphium.models.versions import CURRENT, Metadata, Part, State
 from graphium.server.budget import Priority
 from graphium.server.derived import DerivedFiles
-from graphium.server.versions import OpenCopies, Segments, Version
+from graphium.server.versions import OpenCopies, OpenVersion, Version
 from graphium.server.worker import Worker
 from graphium.store.folders import Stamp
 from satellite_server.clock import now
@@ -83,7 +83,7 @@ class ServedVersions:
             raise Unavailable("the satellite has not joined its group yet")
         raise NotFound(f"version {version[:100]} of {graph} is not published to this satellite")
 
-    async def segments(self, version: Version) -> Segments:
+    async def segments(self, version: Version) -> OpenVersion:
         assert isinstance(version, _Held)
         return self._open(version)
 
@@ -139,7 +139,7 @@ class ServedVersions:
                 return segments.unpacked.path
         raise Unavailable("the satellite does not hold both versions intact yet")
 
-    def _open(self, version: _Held) -> Segments:
+    def _open(self, version: _Held) -> OpenVersion:
         if segments := self.open_copies.open(version.copy, version.verified):
             return segments
         raise Unavailable(
@@ -168,14 +168,14 @@ class ServedVersions:
                 state = State.ACTIVATING
             elif state is not State.ACTIVE and digest not in entry.verified:
                 state = State.PUBLISH
-            has_ledger = store_name(release) in entry.layer_stores
+            has_store = store_name(release) in entry.layer_stores
             # The current version lacks one only while the graph's first write is on its way.
             is_current = plan is not None and name == plan.current
             versions[name] = _Held(
                 metadata=release.metadata.replace(graph_name=graph, state=state),
                 manifest=release.manifest,
-                has_layers=has_ledger if is_current else bool(entry.layer_stores),
-                layer_store=layer_stores / store_name(release) if has_ledger else None,
+                has_layers=has_store if is_current else bool(entry.layer_stores),
+                layer_store=layer_stores / store_name(release) if has_store else None,
                 is_live=plan is not None and name in plan.live,
                 copy=copy_path(self._settings.data, entry, digest),
                 verified=entry.verified.get(digest),

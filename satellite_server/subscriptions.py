@@ -53,7 +53,7 @@ class SubscriptionState(Model):
     layer_stores: list[str] = Field(default_factory=list, alias="ledgers")
     """Those that are kept in step with the central. There are none until the graph has layers."""
     store_protocols: dict[str, int] = Field(default_factory=dict)
-    """By ledger, the protocol for which the central chose its records, if that is above 1."""
+    """By store, the protocol for which the central chose its records, if that is above 1."""
     problem: str | None = None
     """Why the central cannot be followed."""
 

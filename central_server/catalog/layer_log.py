@@ -32,7 +32,7 @@ MAX_LAYERS = 100
 _HAS_ROWS = log.c.content.is_not(None) | log.c.sha256.is_not(None)
 
 
-class Kind(StrEnum):
+class EntryKind(StrEnum):
     CHANGE = "change"
     """Adds and removes records."""
     RESET = "reset"
@@ -42,15 +42,15 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     layer: str
-    kind: Kind
+    kind: EntryKind
     count: int
     content: bytes
     sha256: str
 
     @classmethod
-    def of(cls, layer: str, kind: Kind, rows: pa.Table) -> "Entry":
+    def of(cls, layer: str, kind: EntryKind, rows: pa.Table) -> "LogEntry":
         content = records.to_bytes(rows)
         return cls(layer, kind, len(rows), content, hashlib.sha256(content).hexdigest())
 
@@ -59,18 +59,18 @@ class Entry:
         return len(self.content) > MAX_BYTES_IN_CATALOG
 
 
-def append(tx: Transaction, entry: Entry) -> None:
+def append(tx: Transaction, entry: LogEntry) -> None:
     """Add an entry. If it is a file, that must be in the store."""
     connection, graph = tx.connection, tx.graph
     own = _of(graph.name, entry.layer)
     base = connection.scalar(
-        sa.select(sa.func.max(log.c.seq)).where(own, log.c.kind != Kind.CHANGE)
+        sa.select(sa.func.max(log.c.seq)).where(own, log.c.kind != EntryKind.CHANGE)
     )
     if base is None:
         _require_room(connection, graph.name)
-        entry = replace(entry, kind=Kind.RESET)
-    elif entry.kind is not Kind.CHANGE:
-        superseded = own if entry.kind is Kind.RESET else own & (log.c.seq < base)
+        entry = replace(entry, kind=EntryKind.RESET)
+    elif entry.kind is not EntryKind.CHANGE:
+        superseded = own if entry.kind is EntryKind.RESET else own & (log.c.seq < base)
         files = sa.select(log.c.sha256).where(superseded, log.c.sha256.is_not(None))
         jobs.mark_for_cleanup(connection, connection.scalars(files).all())
         held = min((member.log.seq for member in tx.members()), default=base)
@@ -101,7 +101,7 @@ def last_write(connection: sa.Connection, graph: str, layer: str) -> int:
 
 def rows_after(connection: sa.Connection, graph: str, seq: int) -> int:
     """Return no less than the number of records that were added after a place."""
-    later = (log.c.graph == graph) & (log.c.seq > seq) & (log.c.kind != Kind.SUMMARY)
+    later = (log.c.graph == graph) & (log.c.seq > seq) & (log.c.kind != EntryKind.SUMMARY)
     return int(connection.scalar(sa.select(sa.func.sum(log.c["count"])).where(later)) or 0)
 
 
@@ -132,9 +132,9 @@ def changes_after(
         connection.execute(query.where(_of(graph, layer)).order_by(log.c.seq))
     ):
         if LogHead(token=entry.token).time > write.time:
-            if entry.kind == Kind.RESET and at:  # the first entry only begins the layer
+            if entry.kind == EntryKind.RESET and at:  # the first entry only begins the layer
                 return None
-            if entry.kind != Kind.SUMMARY and (entry.content or entry.sha256):
+            if entry.kind != EntryKind.SUMMARY and (entry.content or entry.sha256):
                 changes.append(entry)
     return changes
 
@@ -154,7 +154,7 @@ def stored_entries(
     connection: sa.Connection, graph: str, layer: str, start: int, bases: bool
 ) -> Sequence[Row]:
     query = sa.select(log.c.content, log.c.sha256).where(_of(graph, layer), log.c.seq >= start)
-    query = query if bases else query.where(log.c.kind == Kind.CHANGE)
+    query = query if bases else query.where(log.c.kind == EntryKind.CHANGE)
     return connection.execute(query.order_by(log.c.seq)).all()
 
 

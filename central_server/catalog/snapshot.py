@@ -28,7 +28,7 @@ class GraphSnapshot:
     keep: int | None
     """How many versions retention keeps."""
     views: dict[str, View]
-    """The first is the whole graph, under its own name."""
+    """The first is the base graph, under its own name."""
     versions: dict[str, Metadata]
     """In the order of import. The only state that is stored here is DELETED."""
     hidden: frozenset[str]

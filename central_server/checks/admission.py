@@ -1,4 +1,4 @@
-"""The gate that a version passes once: when it is first published or activated."""
+"""Admission: the checks that a version passes once, when it is first published or activated."""
 
 import logging
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""How a version compares with the current one: stored, and worked out again when out of date."""
+"""How a version compares with the current one: stored, and computed again when out of date."""
 
 from collections.abc import Iterator
 
@@ -55,7 +55,7 @@ class _Stored(Model):
     changes: DiffSummary | None
     verdicts: list[Verdict]
     admitted: Assessment | None = None
-    """All that the gate saw. No later comparison replaces it."""
+    """All that admission saw. No later comparison replaces it."""
 
 
 def settings_of(connection: sa.Connection, graph: str) -> CheckSettings:
@@ -118,14 +118,14 @@ def _write(tx: Transaction, stored: _Stored) -> None:
 
 
 def forced_past(connection: sa.Connection, graph: GraphSnapshot) -> dict[str, str]:
-    """Return the versions that went through the gate by force, and what stood against each."""
+    """Return the versions that were admitted by force, and what stood against each."""
     entries = reversed(audit.with_action(connection, graph.name, FORCE))
     needed = (entry for entry in entries if entry.detail != NOTHING_FAILED)
     return {entry.version: entry.detail for entry in needed if entry.version and entry.detail}
 
 
 def last_assessments(connection: sa.Connection, graph: GraphSnapshot) -> list[Assessment]:
-    """Return what the gate saw of each version, or else its last comparison, oldest first."""
+    """Return what admission saw of each version, or else its last comparison, oldest first."""
     texts = sa.select(assessments.c.assessment).where(assessments.c.graph == graph.name)
     found = map(_Stored.model_validate_json, connection.scalars(texts))
     stored, forced = {each.key.version: each for each in found}, forced_past(connection, graph)
@@ -155,11 +155,11 @@ async def assess(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> 
     """Layers and views can be added at any time, so they are looked at each time."""
     own = await central.catalog.ask(_judge_import, graph, key)
     if key.stands_alone:
-        made = [*await _find_routes(central, key), *own]
+        verdicts = [*await _find_routes(central, key), *own]
         reason = "there is no other current version to compare with"
-        left = [each for each in Check if all(verdict.check != each for verdict in made)]
+        left = [each for each in Check if all(verdict.check != each for verdict in verdicts)]
         skipped = [Verdict.skipped(each, reason) for each in left]
-        return Assessment(version=key.version, verdicts=[*skipped, *made])
+        return Assessment(version=key.version, verdicts=[*skipped, *verdicts])
     found = await compare(central, graph, key, Priority.READER)
     layers = await _judge_layers(central, graph, key)
     return Assessment(

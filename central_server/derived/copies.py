@@ -7,7 +7,7 @@ from pathlib import Path
 from graphium.models.versions import Part
 from graphium.server.budget import Priority
 from graphium.server.derived import DerivedFiles
-from graphium.server.versions import OpenCopies, Segments, verified_stamp
+from graphium.server.versions import OpenCopies, OpenVersion, verified_stamp
 from graphium.server.worker import Worker
 from graphium.store.files import Files
 from graphium.store.folders import Stamp, stamp
@@ -24,7 +24,7 @@ class Copies(OpenCopies):
         self._verified: dict[str, tuple[Path, Stamp | None]] = {}
         derived.folder.mkdir(exist_ok=True)
 
-    async def get(self, part: Part, priority: Priority) -> Segments:
+    async def get(self, part: Part, priority: Priority) -> OpenVersion:
         while True:
             verified = self._verified.get(part.digest)
             if verified and (segments := self.open(*verified)):

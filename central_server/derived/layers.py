@@ -23,7 +23,7 @@ from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.compatibility import readable
-from graphium.layers.lsm import EMPTY, Change, LayerStore, OpenLayerStores
+from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
 from graphium.layers.placing import Placement, Placer, placed_change
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
@@ -161,11 +161,11 @@ class Layers:
 
     def tidy(self, graphs: list[GraphSnapshot]) -> None:
         """Remove what was derived for deleted versions, and what has lain behind for a day."""
-        mirrors = {self._folder(graph.name) for graph in graphs}
+        wanted = {self._folder(graph.name) for graph in graphs}
         heads = {
             self._placed_folder(g, *key): g.log for g in graphs if g.log.seq for key in g.contents
         }
-        for folder in set(self._root.glob("*")) - mirrors:
+        for folder in set(self._root.glob("*")) - wanted:
             idle = time.time() - folder.stat().st_mtime
             if idle > (SPARE_SECONDS if folder in heads else 60):
                 with locked(folder):
@@ -180,7 +180,7 @@ class Layers:
         if follows and before.head.seq >= records.head.seq:
             return before
 
-        async def changes_after(seq: int | None) -> tuple[dict[str, Change], Placer]:
+        async def changes_after(seq: int | None) -> tuple[dict[str, RowChange], Placer]:
             found = {n: await asyncio.to_thread(records.change, n, seq) for n in records.names}
             rows = [change.rows for change in found.values()]
             return found, await self.placer(graph, version, rows, priority=priority)

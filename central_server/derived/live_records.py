@@ -1,4 +1,4 @@
-"""Following the log into a ledger of all live records by id, on this replica's disk."""
+"""Following the log into a store of all live records by id, on this replica's disk."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from central_server.catalog import layer_log
 from central_server.catalog.snapshot import log_head
 from graphium.catalog.database import Catalog
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import EMPTY, Change, LayerStore
+from graphium.layers.lsm import EMPTY, LayerStore, RowChange
 from graphium.layers.records import LOGGED, live, taken
 from graphium.store.files import Files
 from graphium.store.folders import locked
@@ -29,20 +29,20 @@ def catch_up(
                 store = EMPTY
             stored = {}
             for layer, entries in layer_log.outline(connection, graph, store.head.seq).items():
-                bases = [entry for entry in entries if entry.kind != layer_log.Kind.CHANGE]
+                bases = [entry for entry in entries if entry.kind != layer_log.EntryKind.CHANGE]
                 # After one summary nothing is missing. After two, changes may be forgotten.
                 is_snapshot = bool(bases) and (
-                    store is EMPTY or [b.kind for b in bases] != [layer_log.Kind.SUMMARY]
+                    store is EMPTY or [b.kind for b in bases] != [layer_log.EntryKind.SUMMARY]
                 )
                 start = (bases[-1] if is_snapshot else entries[0]).seq
                 stored[layer] = (
                     is_snapshot,
                     layer_log.stored_entries(connection, graph, layer, start, is_snapshot),
                 )
-        changes = dict.fromkeys(store.names, Change(LOGGED.empty_table()))
+        changes = dict.fromkeys(store.names, RowChange(LOGGED.empty_table()))
         for layer, (is_snapshot, contents) in stored.items():
             rows = _last_of_each([layer_log.rows_of(content, files) for content in contents])
-            changes[layer] = Change(live(rows) if is_snapshot else rows, is_snapshot)
+            changes[layer] = RowChange(live(rows) if is_snapshot else rows, is_snapshot)
         return store.advanced(folder, head, changes)
 
 

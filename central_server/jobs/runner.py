@@ -88,7 +88,7 @@ class JobRunner:
                 await stack.aclose()
                 with suppress(errors.Unavailable):  # then its silence will end it
                     finish = partial(jobs.finish, id=row.id, error=failure)
-                    if stopping:  # the process may end before a thread has had its turn
+                    if stopping:  # the process may end before a thread has run
                         self._write_now(finish)
                     else:
                         await self._write(finish)

@@ -1,4 +1,4 @@
-"""Keeping a graph's log, and the number of old versions that it leans on, within bounds."""
+"""Keeping a graph's log, and the number of old versions that it refers to, within bounds."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from central_server.catalog import jobs, layer_log
-from central_server.catalog.layer_log import Entry, Kind
+from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
@@ -51,7 +51,7 @@ class Compactor:
                 now = await self._central.graphs.get(graph.name)
                 store = await self._central.layers.records(now)
                 rows = await asyncio.to_thread(_rows, store, layer)
-                entry = await asyncio.to_thread(Entry.of, layer, Kind.SUMMARY, rows)
+                entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.SUMMARY, rows)
                 await commit(self._central, now, audit.SERVER, [entry], lambda tx: None, True)
         self._summarised[graph.name] = graph.log.seq
 
@@ -61,7 +61,7 @@ class Compactor:
             layers = layer_log.outline(connection, graph.name, 0)
         long = []
         for layer, entries in layers.items():
-            start = max(at for at, entry in enumerate(entries) if entry.kind != Kind.CHANGE)
+            start = max(at for at, entry in enumerate(entries) if entry.kind != EntryKind.CHANGE)
             size, changes = entries[start].size, entries[start + 1 :]
             many = len(changes) > max(_FEWEST_ENTRIES, size // 1000)
             if many or sum(entry.size for entry in changes) > max(_FEWEST_ROWS, 2 * size):
@@ -123,7 +123,7 @@ class Compactor:
 
             gone = removals(old.filter(pc.is_in(old["id"], new["id"])))
             rows = pa.concat_tables([gone, with_new_ids(new)])
-            entry = await asyncio.to_thread(Entry.of, layer, Kind.CHANGE, rows)
+            entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)
             with suppress(Conflict):  # the next step finds the new situation
                 await commit(self._central, graph, audit.SERVER, [entry], pin, True)
 

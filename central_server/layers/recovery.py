@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from central_server.catalog import layer_log
-from central_server.catalog.layer_log import Entry, Kind
+from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.snapshot import GraphSnapshot, load_members
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
@@ -21,7 +21,7 @@ from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array
 from graphium.layers.anchoring import anchored
 from graphium.layers.compatibility import readable
-from graphium.layers.copies import Copy
+from graphium.layers.copies import HeldRecords
 from graphium.layers.placing import has_segments
 from graphium.layers.records import DRAFT, LOGGED, PLACED, removals, with_columns, with_new_ids
 
@@ -56,7 +56,7 @@ async def recover(central: Central, name: str, account: str) -> None:
         )
 
 
-async def take_back(central: Central, member: Member, copies: list[Copy]) -> None:
+async def take_back(central: Central, member: Member, copies: list[HeldRecords]) -> None:
     """Merge a member's records into the log, and settle its lost writes unless some are left."""
     graph = await central.graphs.get(member.view)
     held = {layer for copy in copies for layer in copy.layers.changes}
@@ -95,7 +95,9 @@ async def _ask(central: Central, name: str, account: str, member: Member) -> Gra
     return graph
 
 
-async def _merge(central: Central, member: Member, copies: list[Copy], layer: str) -> set[str]:
+async def _merge(
+    central: Central, member: Member, copies: list[HeldRecords], layer: str
+) -> set[str]:
     """Redo a layer's lost writes. What was written to it after the restore stays in force.
 
     Return the versions that the central lacks, and on which alone some lost records lie.
@@ -131,7 +133,7 @@ async def _merge(central: Central, member: Member, copies: list[Copy], layer: st
         counts = f"{len(_ids(added))} added, {rows['data'].null_count} erased"
         detail = f"{layer}: {counts}, from {member.label}"
         record = partial(_record, [Target(graph, version) for _, version in stored], detail)
-        entry = await asyncio.to_thread(Entry.of, layer, Kind.CHANGE, rows)
+        entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)
         if await commit(central, graph, member.account, [entry], record, True):
             return lacking
 
@@ -142,7 +144,7 @@ def _record(targets: list[Target], detail: str, tx: Transaction) -> None:
     tx.record("recover records", detail=detail)
 
 
-def _stored_as(graph: GraphSnapshot, view: str, copy: Copy) -> str | None:
+def _stored_as(graph: GraphSnapshot, view: str, copy: HeldRecords) -> str | None:
     alike = [name for name in graph.retained if graph.part(view, name).digest == copy.digest]
     return copy.version if copy.version in alike else next(reversed(alike), None)
 
@@ -164,7 +166,7 @@ async def _as_logged(central: Central, target: Target, pieces: pa.Table) -> pa.T
 
 
 async def _sent(
-    central: Central, target: Target, member: Member, copy: Copy, layer: str
+    central: Central, target: Target, member: Member, copy: HeldRecords, layer: str
 ) -> pa.Table:
     """Return the rows that the central would send in place of a copy, up to the copy's time."""
     placed = await central.layers.placed(target.graph, member.view, target.version)
@@ -187,7 +189,7 @@ async def _erasure(central: Central, target: Target, view: str, hit: pa.Table) -
     )
 
 
-def _rows(copy: Copy, layer: str) -> pa.Table:
+def _rows(copy: HeldRecords, layer: str) -> pa.Table:
     change = copy.layers.changes.get(layer)
     return change.rows if change else PLACED.empty_table()
 

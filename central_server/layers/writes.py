@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from central_server.catalog import jobs, layer_log
-from central_server.catalog.layer_log import Entry, Kind
+from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
@@ -51,7 +51,7 @@ class Target:
 
 @dataclass(frozen=True)
 class _Made:
-    entry: Entry
+    entry: LogEntry
     written: Written
     growth: Size
     """Without regard to a layer that the entry replaces."""
@@ -65,9 +65,9 @@ async def write(
     for layer in drafts:
         await _check_name(central, graph, layer)
     table = await target.table(central)
-    async with AsyncExitStack() as turns:
+    async with AsyncExitStack() as locks:
         for layer in sorted(drafts):
-            await turns.enter_async_context(central.layers.lock("write", graph.name, layer))
+            await locks.enter_async_context(central.layers.lock("write", graph.name, layer))
         now = time.time_ns() // 1000
         given = {
             layer: await asyncio.to_thread(anchored, draft, table, version, target.number, now)
@@ -76,14 +76,14 @@ async def write(
         central.settings.layer_limits.check_write(Size.of(given.values()))
         while True:
             graph = await central.graphs.get(graph.name)
-            made = [
+            prepared = [
                 await _entry(central, Target(graph, version), mode, *each) for each in given.items()
             ]
-            growth = sum((each.growth for each in made), Size())
+            growth = sum((each.growth for each in prepared), Size())
             room = await _room(central, graph, growth, given if mode is WriteMode.REPLACE else ())
 
             def record(
-                tx: Transaction, written: Sequence[Written] = [each.written for each in made]
+                tx: Transaction, written: Sequence[Written] = [each.written for each in prepared]
             ) -> None:
                 target.pin(tx)
                 for each in written:
@@ -93,10 +93,10 @@ async def write(
                     tx.record(f"{mode} records", version, f"{each.layer}: {counts}")
 
             reads_first = mode in (WriteMode.UPDATE, WriteMode.ERASE)
-            entries = [each.entry for each in made]
+            entries = [each.entry for each in prepared]
             if await commit(central, graph, account, entries, record, reads_first, room):
                 waits = graph.fleet.diverged or None
-                return [each.written.replace(waits_for_repair=waits) for each in made]
+                return [each.written.replace(waits_for_repair=waits) for each in prepared]
 
 
 async def delete_layer(
@@ -117,9 +117,9 @@ async def delete_layer(
         store = await central.layers.records(graph)
         if layer not in store.names:
             raise NotFound(f"graph {name} has no layer {layer}")
-        entry = Entry.of(layer, Kind.RESET, LOGGED.empty_table())
+        entry = LogEntry.of(layer, EntryKind.RESET, LOGGED.empty_table())
         if only_turns is not None:
-            entry = await asyncio.to_thread(lambda: Entry.of(layer, Kind.CHANGE, rows()))
+            entry = await asyncio.to_thread(lambda: LogEntry.of(layer, EntryKind.CHANGE, rows()))
         if await commit(
             central,
             graph,
@@ -135,7 +135,7 @@ async def commit(
     central: Central,
     graph: GraphSnapshot,
     account: str,
-    entries: list[Entry],
+    entries: list[LogEntry],
     also: Callable[[Transaction], None],
     unless_overtaken: bool,
     room: int | None = None,
@@ -188,7 +188,7 @@ async def _room(
     A write that adds no more records than it removes needs no room.
     """
     limits, store = central.settings.layer_limits, await central.layers.records(graph)
-    before, growth = store.most_size, added
+    before, growth = store.max_size, added
     if not limits.allow(before + growth):
         before = await asyncio.to_thread(store.size, store.names)
         growth -= await asyncio.to_thread(store.size, replaced)
@@ -209,6 +209,6 @@ async def _entry(
         placer = await central.layers.placer(graph, version, [hit])
         rows = pa.concat_tables([await asyncio.to_thread(erasure, hit, placer, layer, given), rows])
         written, erased = written.replace(erased=len(hit)), Size.of([hit])
-    kind = Kind.RESET if mode is WriteMode.REPLACE else Kind.CHANGE
-    entry = await asyncio.to_thread(Entry.of, layer, kind, rows)
+    kind = EntryKind.RESET if mode is WriteMode.REPLACE else EntryKind.CHANGE
+    entry = await asyncio.to_thread(LogEntry.of, layer, kind, rows)
     return _Made(entry, written, Size.of([rows]) - erased)

@@ -41,7 +41,7 @@ def verdict_routes(central: Central) -> APIRouter:
 
     @router.get("/checks/graphs/{graph}")
     async def list_last_checks(graph: str) -> list[Assessment]:
-        """What the gate saw of each version, or else its last comparison. It compares nothing."""
+        """What admission saw of each version, or else its last comparison. It compares nothing."""
         found = await base_graph(central, graph)
         return await central.catalog.ask(last_assessments, found)
 

@@ -47,7 +47,7 @@ async def put_upload(
     mode: WriteMode,
     reader: Callable[[dict[str, str]], parsing.Reader],
 ) -> list[Written]:
-    """Large files take turns, so that their memory does not add up."""
+    """Large files are read one at a time, so that their memory does not add up."""
     account, limits = request.user.name, central.settings.layer_limits
     limits.check_upload(int(request.headers.get("content-length", 0)))
     async with AsyncExitStack() as held:

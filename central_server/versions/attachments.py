@@ -1,4 +1,4 @@
-"""Files that travel with a version. They are more parts of the whole graph's manifest."""
+"""Files that travel with a version. They are more parts of the base graph's manifest."""
 
 import asyncio
 import re

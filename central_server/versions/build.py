@@ -12,7 +12,7 @@ from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
 from graphium.formats.graphium_json.xinfo import count_connections, without_xinfo
 from graphium.graph.geometry.area import parse_area
-from graphium.graph.report import Tally
+from graphium.graph.report import GraphTotals
 from graphium.graph.schema import BATCH_ROWS
 from graphium.graph.views import Selection
 from graphium.models.api import View
@@ -168,18 +168,18 @@ def _write(
     covered_area: str | None = None,
     also: Callable[[pa.RecordBatch], None] = lambda batch: None,
 ) -> Built:
-    tally, connections = Tally(), []
+    counter, connections = GraphTotals(), []
 
     def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
         connections.append(count_connections(batch))
         return batch
 
-    part = write_part(map(counted, tally.watch(batches)), path, also=also)
-    report = tally.report(findings)
+    part = write_part(map(counted, counter.watch(batches)), path, also=also)
+    report = counter.report(findings)
     content = Content(
         manifest=Manifest(parts={SEGMENTS: part}),
         segments_count=report.segments,
         connections_count=sum(connections),
-        covered_area=covered_area or tally.covered_area,
+        covered_area=covered_area or counter.covered_area,
     )
     return Built(path, content, report)

@@ -114,7 +114,7 @@ class Histories:
 def _question(versions: list[Stored], segments: int, **asked: str | None) -> served.Question:
     windows, analyser = parse_windows(asked["windows"]), built_in(asked["analyser"] or "components")
     at, start, end = (parse_time(asked[n]) if asked[n] else None for n in ("at", "start", "end"))
-    most = max(1, min(MAX_ANSWERS, MAX_WORK // max(segments, 1)) // len(windows))
+    limit = max(1, min(MAX_ANSWERS, MAX_WORK // max(segments, 1)) // len(windows))
     if at is not None:
         if asked["start"] or asked["end"] or asked["step"]:
             raise InvalidInput("give either at, or start, end and step")
@@ -128,10 +128,10 @@ def _question(versions: list[Stored], segments: int, **asked: str | None) -> ser
     else:
         ends = time_range(start, end, max(1, end - start))
         times = sorted({*ends, *(time for time in changes if start < time < end)})
-        times = served.thinned(times, min(most, MAX_CHANGES_VIEWED))
-    if len(times) > most:
+        times = served.thinned(times, min(limit, MAX_CHANGES_VIEWED))
+    if len(times) > limit:
         raise TooLarge(
-            f"this server views this graph at {most:,} times at most, with these windows: "
+            f"this server views this graph at {limit:,} times at most, with these windows: "
             "choose a longer step, or use `graphium history`"
         )
     return served.Question(tuple(times), tuple(windows), analyser.__name__)

@@ -34,8 +34,8 @@ Traveller = Annotated[
 Tracks = Annotated[bool, Option(help="Whether tracks count as roads.", rich_help_panel=_ROADS)]
 
 
-def _tuning(help: str, least: int = 1, most: int = 4096) -> Any:
-    return Option(metavar="N", min=least, max=most, help=help, rich_help_panel=_SKETCHES)
+def _tuning(help: str, low: int = 1, high: int = 4096) -> Any:
+    return Option(metavar="N", min=low, max=high, help=help, rich_help_panel=_SKETCHES)
 
 
 @commands.command(rich_help_panel="Analysis")
@@ -53,7 +53,7 @@ def components(
     sketch: Annotated[
         bool | None, Option("--sketch/--exact", help="By default, whichever is cheaper.")
     ] = None,
-    threads: Annotated[int, _tuning("Threads that apply updates.", most=256)] = 1,
+    threads: Annotated[int, _tuning("Threads that apply updates.", high=256)] = 1,
     disk: Annotated[
         Path | None,
         Option(

@@ -1,4 +1,4 @@
-"""A fleet on the screen, standing or during a rollout."""
+"""A fleet on the screen, at rest or during a rollout."""
 
 import time
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from graphium.fleet.status import FleetStatus, GroupStatus, MemberStatus
 _MAX_ROWS_LIVE = 20
 
 
-def members_table(fleet: FleetStatus, most: int | None = None) -> Table:
+def members_table(fleet: FleetStatus, limit: int | None = None) -> Table:
     """With a limit, those who are not finished come first."""
     rows = [
         [
@@ -30,9 +30,9 @@ def members_table(fleet: FleetStatus, most: int | None = None) -> Table:
         for group in fleet.groups
         for member in group.members
     ]
-    if most and len(rows) > most:
+    if limit and len(rows) > limit:
         rows.sort(key=lambda row: getattr(row[-1], "style", "") == "green")
-        rows[most:] = [["", f"and {len(rows) - most} more"]]
+        rows[limit:] = [["", f"and {len(rows) - limit} more"]]
     return table(["Group", "Member", "Id", "Serves", "Contact", "State"], rows)
 
 

@@ -18,7 +18,7 @@ from graphium.conversion import is_osm
 from graphium.errors import InvalidInput
 from graphium.formats.graphium_json.writer import document
 from graphium.graph.geometry.area import parse_area
-from graphium.graph.report import Tally
+from graphium.graph.report import GraphTotals
 from graphium.models.base import check_name
 from graphium.models.versions import Metadata
 from graphium.net.downloads import download, shown
@@ -93,7 +93,7 @@ def _run(options: Namespace) -> None:
         valid_from=options.valid_from,
         valid_to=options.valid_to,
     )
-    tally, spare = Tally(), []
+    totals, spare = GraphTotals(), []
     with progress_bar() as progress:
         source = Path(options.input)
         if is_url(options.input):
@@ -104,8 +104,8 @@ def _run(options: Namespace) -> None:
         batches, findings = read_as_java(source, area, types, options.tags == "all", progress)
         options.output.mkdir(parents=True, exist_ok=True)
         with replacing(result) as draft, draft.open("wb") as file:
-            file.writelines(document(metadata, tally.watch(batches)))
-    show_report(tally.report(findings))
+            file.writelines(document(metadata, totals.watch(batches)))
+    show_report(totals.report(findings))
     say(f"Wrote {result}.")
 
     written = [result]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import orjson
 from typer import Argument, Option, Typer
 
-from graphium.analysis.query.limits import DEEPEST, DEFAULT, MAX_QUERY_LENGTH, Limits
+from graphium.analysis.query.limits import DEFAULT, MAX_DEPTH, MAX_QUERY_LENGTH, Limits
 from graphium.cli.output import progress_bar
 from graphium.cli.sources import source_files, stored_version
 from graphium.client import Client
@@ -29,7 +29,7 @@ def query(
         str | None, Option(metavar="ADDRESS", help="Shard RDF over Dask.", rich_help_panel=_FILES)
     ] = None,
     depth: Annotated[
-        int, Option(min=1, max=DEEPEST, help="The most levels.", rich_help_panel=_FILES)
+        int, Option(min=1, max=MAX_DEPTH, help="The most levels.", rich_help_panel=_FILES)
     ] = DEFAULT.depth,
     megabytes: Annotated[
         float, Option(min=0, help="The largest answer.", rich_help_panel=_FILES)

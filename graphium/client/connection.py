@@ -110,11 +110,11 @@ class Connection:
             return found
 
         while job.state is JobState.RUNNING:
-            job = self.patiently(poll)
+            job = self.retrying(poll)
         job.raise_if_failed()
         return job
 
-    def patiently(self, ask: Callable[[], T]) -> T:
+    def retrying(self, ask: Callable[[], T]) -> T:
         """Ride out a restart of the central, whose work goes on without this client."""
         end = time.monotonic() + _OUTAGE_SECONDS
         while True:

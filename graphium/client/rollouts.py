@@ -36,7 +36,7 @@ class Rollouts(Reads):
         route = path("metadata/" + VERSION + "/state/PUBLISH", graph, version)
         self._http.send("PUT", route, groupname=group, force=force)
         while True:
-            fleet = self._http.patiently(partial(self.fleet, graph))
+            fleet = self._http.retrying(partial(self.fleet, graph))
             if watch:
                 watch(fleet)
             if fleet.diverged:
@@ -104,7 +104,7 @@ class Rollouts(Reads):
     ) -> list[str]:
         """Wait for the folders, hooks and sinks that switch after a commit. Return what failed."""
         while True:
-            fleet = self._http.patiently(partial(self.fleet, graph))
+            fleet = self._http.retrying(partial(self.fleet, graph))
             followed = [
                 (member, each.current)
                 for each in fleet.groups

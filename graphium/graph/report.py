@@ -14,7 +14,7 @@ NO_STREET_TYPE = "unknown"
 _CM_PER_KM = 100_000
 
 
-class Tally:
+class GraphTotals:
     """The totals of all batches that `watch` has passed on."""
 
     def __init__(self) -> None:

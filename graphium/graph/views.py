@@ -1,4 +1,4 @@
-"""Subsets of a graph that are whole graphs themselves."""
+"""Subsets of a graph that are complete graphs themselves."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import compress

@@ -19,7 +19,7 @@ _COPIES = pa.schema(
 
 
 @dataclass(frozen=True)
-class Copy:
+class HeldRecords:
     """All records that a satellite holds on one version."""
 
     version: str
@@ -30,14 +30,14 @@ class Copy:
     layers: Update
 
 
-def copies_to_bytes(copies: list[Copy]) -> bytes:
+def copies_to_bytes(copies: list[HeldRecords]) -> bytes:
     rows = [vars(copy) | {"layers": copy.layers.to_bytes()} for copy in copies]
     return to_bytes(pa.Table.from_pylist(rows, _COPIES))
 
 
-def copies_from_bytes(message: bytes) -> list[Copy]:
+def copies_from_bytes(message: bytes) -> list[HeldRecords]:
     try:
         rows = from_bytes(message).cast(_COPIES).to_pylist()
-        return [Copy(**row | {"layers": Update.from_bytes(row["layers"])}) for row in rows]
+        return [HeldRecords(**row | {"layers": Update.from_bytes(row["layers"])}) for row in rows]
     except (pa.ArrowException, OSError, ValueError):
         raise InvalidInput("the body is not a satellite's copy of its layers") from None

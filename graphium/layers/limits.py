@@ -50,14 +50,14 @@ class LayerLimits:
         return self.records * _FIELD_BYTES
 
     def check_upload(self, size: int) -> None:
-        if size > (most := self.records * _UPLOAD_BYTES):
-            raise TooLarge(f"a file of records may have {most:,} bytes: split it, {_RAISE}")
+        if size > (limit := self.records * _UPLOAD_BYTES):
+            raise TooLarge(f"a file of records may have {limit:,} bytes: split it, {_RAISE}")
 
     def check_file(self, rows: int, size: int) -> None:
         """`size` is that of the cells in memory."""
         self.check_write(Size(rows))
-        if size > (most := self.records * _CELL_BYTES):
-            raise TooLarge(f"its cells unpack to more than {most:,} bytes: split it, {_RAISE}")
+        if size > (limit := self.records * _CELL_BYTES):
+            raise TooLarge(f"its cells unpack to more than {limit:,} bytes: split it, {_RAISE}")
 
     def check_write(self, size: Size) -> None:
         if size.records > self.write_records:

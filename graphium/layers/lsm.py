@@ -1,8 +1,9 @@
 """Layers' rows on disk, where a change costs about as much as its own size.
 
-A ledger is a folder. Each layer in it is a stack of runs: mapped tables that are sorted by their
-first column, the key. For each key, the newest run that has it counts. A new run is merged with
-those below it for as long as they are not much larger, so a stack stays low.
+A layer store is a folder that holds an LSM tree. Each layer in it is a stack of runs: mapped tables
+that are sorted by their first column, the key. For each key, the newest run that has it counts. A
+new run is merged with those below it for as long as they are not much larger, so a stack stays
+low.
 """
 
 import secrets
@@ -35,7 +36,7 @@ _BLOCK_BYTES = 2**24
 
 
 @dataclass(frozen=True)
-class Change:
+class RowChange:
     """For each key among `rows`, all its rows now. A row whose `data` is null stands for none."""
 
     rows: pa.Table
@@ -44,7 +45,7 @@ class Change:
 
 
 class Cursor(Model):
-    """How far a reader has followed one layer of one ledger."""
+    """How far a reader has followed one layer of one store."""
 
     stack: str
     seq: int
@@ -69,7 +70,7 @@ class _Run:
     path: Path
     stamp: Stamp | None
     table: pa.Table
-    """With `seq` as a last column: where in the log this ledger learned each row."""
+    """With `seq` as a last column: where in the log this store learned each row."""
 
     @cached_property
     def keys(self) -> Sequence[int]:
@@ -86,7 +87,7 @@ class _Run:
 
 
 class LayerStore:
-    """One state of a ledger. It stays readable whatever happens to the folder."""
+    """One state of a store. It stays readable whatever happens to the folder."""
 
     def __init__(self, state: _State, runs: dict[str, _Run], stamps: dict[Path, Stamp | None]):
         self.head = state.head
@@ -97,7 +98,7 @@ class LayerStore:
 
     @classmethod
     def open(cls, folder: Path, earlier: "LayerStore | None" = None) -> "LayerStore | None":
-        """Return None if there is no ledger or it is damaged. Runs of `earlier` are reused."""
+        """Return None if there is no store or it is damaged. Runs of `earlier` are reused."""
         while found := stamp(folder / _STATE):
             try:
                 state = _State.model_validate_json((folder / _STATE).read_bytes())
@@ -142,7 +143,7 @@ class LayerStore:
         return Size.of(block for layer in layers for block in self.blocks(layer, _BLOCK_BYTES))
 
     @property
-    def most_size(self) -> Size:
+    def max_size(self) -> Size:
         """No less than the size of all layers, and known without a look at their rows."""
         return sum((Size(len(run.table), run.data_bytes) for run in self._runs.values()), Size())
 
@@ -164,27 +165,29 @@ class LayerStore:
                     yield from ((layer, row) for row in rows if row["data"] is not None)
                     break
 
-    def change(self, layer: str, after: int | None) -> Change:
+    def change(self, layer: str, after: int | None) -> RowChange:
         """Return what has happened to a layer since a place in the log, or else all of it."""
         stack = self._state.layers[layer]
         if after is None or after < stack.since:
-            return Change(self.rows(layer), is_snapshot=True)
+            return RowChange(self.rows(layer), is_snapshot=True)
         newer = [self._runs[file].table for file, seq in stack.runs if seq > after]
         tables = [only(table, table[_SEQ].to_numpy() > after) for table in newer]
-        return Change(_merged(tables or [self._stack(layer)[0].table[:0]]).drop_columns(_SEQ))
+        return RowChange(_merged(tables or [self._stack(layer)[0].table[:0]]).drop_columns(_SEQ))
 
     def cursor(self, layer: str) -> Cursor | None:
         """Return what changes whenever the layer does, or None if there is no such layer."""
         stack = self._state.layers.get(layer)
         return Cursor(stack=stack.id, seq=stack.runs[-1][1]) if stack else None
 
-    def change_since(self, layer: str, cursor: Cursor | None) -> Change:
+    def change_since(self, layer: str, cursor: Cursor | None) -> RowChange:
         """Like `change`, for a reader that keeps something of its own up to date."""
         now = self.cursor(layer)
         follows = cursor and now and cursor.stack == now.stack and cursor.seq <= now.seq
         return self.change(layer, cursor.seq if cursor and follows else None)
 
-    def advanced(self, folder: Path, head: LogHead, changes: Mapping[str, Change]) -> "LayerStore":
+    def advanced(
+        self, folder: Path, head: LogHead, changes: Mapping[str, RowChange]
+    ) -> "LayerStore":
         """Write the next state. Layers without a change are dropped. One writer may run at once."""
         folder.mkdir(parents=True, exist_ok=True)
         stacks = {
@@ -201,7 +204,7 @@ class LayerStore:
             raise Corrupt("the layers' files were damaged while they were written")
         return store
 
-    def _pushed(self, folder: Path, layer: str, change: Change, seq: int) -> _Stack | None:
+    def _pushed(self, folder: Path, layer: str, change: RowChange, seq: int) -> _Stack | None:
         stack = self._state.layers.get(layer)
         if stack is None or change.is_snapshot:
             stack = _Stack(id=secrets.token_hex(8), since=seq, runs=[])
@@ -229,7 +232,7 @@ EMPTY = LayerStore(_State(head=LogHead()), {}, {})
 
 
 class OpenLayerStores:
-    """The ledgers that this process has open."""
+    """The stores that this process has open."""
 
     def __init__(self) -> None:
         self._open: LRUCache[Path, LayerStore] = LRUCache(64)

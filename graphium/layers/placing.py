@@ -12,7 +12,7 @@ from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.lists import end_nodes
 from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
 from graphium.layers.fields import turned_round
-from graphium.layers.lsm import Change, LayerStore
+from graphium.layers.lsm import LayerStore, RowChange
 from graphium.layers.records import (
     LOGGED,
     PLACED,
@@ -84,8 +84,8 @@ class Placer:
 
 
 def placed_change(
-    change: Change, placer: Placer, view: pa.Table, before: LayerStore, layer: str
-) -> Change:
+    change: RowChange, placer: Placer, view: pa.Table, before: LayerStore, layer: str
+) -> RowChange:
     """Turn a change of a layer's records, by id, into the change of one view's rows, by segment.
 
     `view` is the graph itself or a subset of it, and `before` holds its rows so far.
@@ -99,7 +99,7 @@ def placed_change(
         rows = pa.concat_tables([*_kept(before, layer, touched, array(change.rows, "id")), rows])
         emptied = pa.table({"segment_id": np.setdiff1d(touched, array(rows, "segment_id"))})
         rows = pa.concat_tables([rows, removals(with_columns(emptied, PLACED))])
-    return Change(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.is_snapshot)
+    return RowChange(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.is_snapshot)
 
 
 def _kept(before: LayerStore, layer: str, segments: Ints, changed: Ints) -> Iterator[pa.Table]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import xxhash
 
 from graphium.errors import Corrupt
-from graphium.layers.lsm import Change, LayerStore
+from graphium.layers.lsm import LayerStore, RowChange
 from graphium.layers.records import PLACED, from_bytes, to_bytes
 from graphium.models.base import Model
 from graphium.models.layers import LogHead
@@ -24,7 +24,7 @@ class _Contents(Model):
 @dataclass(frozen=True)
 class Update:
     head: LogHead
-    changes: dict[str, Change]
+    changes: dict[str, RowChange]
     """One for every layer that the version has, even if it is empty."""
 
     @classmethod
@@ -55,7 +55,7 @@ class Update:
             accumulate((n for *_, n in contents.layers), initial=0),
         )
         changes = {
-            name: Change(rows.slice(start, count), whole)
+            name: RowChange(rows.slice(start, count), whole)
             for (name, whole, count), start in zip(contents.layers, starts, strict=False)
         }
         return cls(contents.head, changes)

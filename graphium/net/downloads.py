@@ -127,7 +127,7 @@ def download_if_changed(
             _save(response, path, progress)
         _verify(path, http, response, name)
     asked = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
-    return path, {ask: said for ask, of in asked.items() if (said := response.headers.get(of))}
+    return path, {ask: value for ask, of in asked.items() if (value := response.headers.get(of))}
 
 
 def _refusal(name: str, response: httpx.Response) -> Unreachable:

@@ -19,8 +19,8 @@ _FASTEST_FERRY = 100
 
 
 @dataclass(frozen=True)
-class Graph:
-    roads: WayAttributes
+class OsmGraph:
+    attributes: WayAttributes
     network: Network
     restrictions: Restrictions
 
@@ -47,19 +47,19 @@ class Graph:
             "connections": connections(self.network, restrictions, start, stop),
             "forbidden_paths": pa.LargeListArray.from_arrays(path_offsets - path_offsets[0], paths),
             "extra": pa.nulls(stop - start, pa.large_string()),
-            **self.roads.columns(segments.ways[start:stop].astype(np.intp)),
+            **self.attributes.columns(segments.ways[start:stop].astype(np.intp)),
         }
         return pa.RecordBatch.from_pydict(columns, SCHEMA)
 
 
-def time_ferries(roads: WayAttributes, segments: Segments, is_whole: Mask) -> None:
+def time_ferries(attributes: WayAttributes, segments: Segments, is_whole: Mask) -> None:
     """Give each whole ferry with a `duration` the speed at which it takes that long."""
-    rows = np.flatnonzero(((roads.ferry_seconds > 0) & is_whole)[segments.ways])
+    rows = np.flatnonzero(((attributes.ferry_seconds > 0) & is_whole)[segments.ways])
     offsets, points = segments.shapes(rows)
     lengths = lengths_cm(offsets, segments.nodes.lons[points], segments.nodes.lats[points])
     ferries, positions = np.unique(segments.ways[rows], return_inverse=True)
-    kmh = np.bincount(positions, lengths) / 100 / roads.ferry_seconds[ferries] * 3.6
+    kmh = np.bincount(positions, lengths) / 100 / attributes.ferry_seconds[ferries] * 3.6
     for column in ("calc_speed_tow", "calc_speed_bkw"):
-        speeds: Ints = roads.numbers[column]
+        speeds: Ints = attributes.numbers[column]
         usable = (speeds[ferries] != CLOSED) & (kmh <= _FASTEST_FERRY)
         speeds[ferries[usable]] = np.maximum(1, np.rint(kmh[usable]))

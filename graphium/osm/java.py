@@ -16,7 +16,7 @@ from graphium.graph.geometry.area import Area
 from graphium.graph.schema import CONNECTION, FORBIDDEN_PATH, TAG
 from graphium.models.versions import Finding
 from graphium.osm.findings import Findings
-from graphium.osm.graph import Graph
+from graphium.osm.graph import OsmGraph
 from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.reader import build, known_types, select
 from graphium.osm.rules import barriers, highways
@@ -57,14 +57,14 @@ def _cuts(types: set[str], snapshot: Snapshot, points: Ints, ways: Ints) -> Mask
     return np.where(chosen, is_cut[points], at_junctions(snapshot, points, ways))
 
 
-def _java_ids(graph: Graph, findings: Findings) -> Ints:
+def _java_ids(graph: OsmGraph, findings: Findings) -> Ints:
     """An uncut way has its own id. A piece counts down from 2^63 - 1, by its way and its ends."""
     segments = graph.network.segments
     starts = np.flatnonzero(run_starts(segments.ways))
     pieces = np.diff(starts, append=len(segments.ways))
     way_starts = np.repeat(np.minimum.reduceat(segments.firsts, starts), pieces).astype(np.int64)
     places = (segments.firsts - way_starts) * 1000 + segments.lasts - way_starts
-    way_ids = graph.roads.ways.ids[segments.ways]
+    way_ids = graph.attributes.ways.ids[segments.ways]
     ids = np.where(
         np.repeat(pieces, pieces) == 1, way_ids, 2**63 - 1 - (way_ids * 1_000_000 + places)
     )

@@ -39,11 +39,11 @@ class Network:
 
 
 def connect(
-    segments: Segments, roads: WayAttributes, barrier_nodes: Tagged, findings: Findings
+    segments: Segments, attributes: WayAttributes, barrier_nodes: Tagged, findings: Findings
 ) -> Network:
     node_ids = segments.nodes.ids
     origins = segments.points[np.column_stack([segments.lasts, segments.firsts]).ravel()]
-    per_way = np.column_stack([roads.numbers["access_bkw"], roads.numbers["access_tow"]])
+    per_way = np.column_stack([attributes.numbers["access_bkw"], attributes.numbers["access_tow"]])
     access = per_way.astype(np.int16).take(segments.ways, axis=0).ravel()
 
     degrees = np.bincount(origins, minlength=len(node_ids))

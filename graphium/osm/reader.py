@@ -15,7 +15,7 @@ from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
 from graphium.models.versions import Metadata
 from graphium.osm.findings import Findings
-from graphium.osm.graph import Graph, time_ferries
+from graphium.osm.graph import OsmGraph, time_ferries
 from graphium.osm.input.snapshot import read_snapshot
 from graphium.osm.network import connect
 from graphium.osm.restrictions import resolve
@@ -49,7 +49,11 @@ def read_osm(
 
 
 def select(
-    graph: Graph, files: list[Path], bounds: Area | None, types: set[str] | None, progress: Progress
+    graph: OsmGraph,
+    files: list[Path],
+    bounds: Area | None,
+    types: set[str] | None,
+    progress: Progress,
 ) -> Iterator[pa.RecordBatch]:
     """Return the segments within the bounds and of the types, or raise at once if there is none."""
     pa.default_memory_pool().release_unused()
@@ -86,30 +90,30 @@ def build(
     cuts: Cuts,
     at: int | None = None,
     edits_count: int = 0,
-) -> Graph:
+) -> OsmGraph:
     if not paths:
         raise InvalidInput("no OSM file was given")
     snapshot = read_snapshot(paths, edits_count, at, findings, progress)
 
     progress("reading tags", None)
-    roads = interpret(snapshot.ways, findings)
-    if not roads.is_road.any():
+    attributes = interpret(snapshot.ways, findings)
+    if not attributes.is_road.any():
         raise InvalidInput(f"there are no roads in {_names(paths)}")
 
     progress("joining segments", None)
-    segments, is_whole = cut(snapshot, roads.is_road, cuts, findings)
+    segments, is_whole = cut(snapshot, attributes.is_road, cuts, findings)
     if len(segments.ids) == 0:
         raise InvalidInput(
             f"there are no roads with coordinates in {_names(paths)}: "
             "the nodes of its ways are missing"
         )
-    time_ferries(roads, segments, is_whole)
-    network = connect(segments, roads, snapshot.barriers, findings)
-    return Graph(roads, network, resolve(snapshot, network, findings))
+    time_ferries(attributes, segments, is_whole)
+    network = connect(segments, attributes, snapshot.barriers, findings)
+    return OsmGraph(attributes, network, resolve(snapshot, network, findings))
 
 
 def _watched(
-    batches: Iterator[pa.RecordBatch], graph: Graph, progress: Progress
+    batches: Iterator[pa.RecordBatch], graph: OsmGraph, progress: Progress
 ) -> Iterator[pa.RecordBatch]:
     ids = graph.network.segments.ids
     progress("writing segments", 0.0)

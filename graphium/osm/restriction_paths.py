@@ -172,8 +172,8 @@ class Finder:
         change = (self._heading(legs[-1]) - self._heading(legs[0] ^ 1)) % 360 - 180
         if turn == "u_turn":
             return abs(change) > 135
-        least, most = _ANGLES[turn]
-        return least <= change <= most
+        low, high = _ANGLES[turn]
+        return low <= change <= high
 
     def _heading(self, leg: int) -> float:
         """Return the direction in which a leg sets out, in degrees from east towards north."""

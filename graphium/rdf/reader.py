@@ -89,14 +89,14 @@ def read_blocks(paths: Sequence[Path], progress: Progress) -> Iterator[Block]:
                 raise TooLarge(f"cannot read {path.name}: {error}") from None
 
 
-def _whole_lines(file: IO[bytes] | gzip.GzipFile, most: int) -> Iterator[bytes]:
+def _whole_lines(file: IO[bytes] | gzip.GzipFile, limit: int) -> Iterator[bytes]:
     done = 0
     while text := file.read(BLOCK_BYTES):
         if len(rest := file.readline(BLOCK_BYTES)) == BLOCK_BYTES:
             raise TooLarge(f"a line may have at most {BLOCK_BYTES >> 20} MiB")
         text = (text if done else text.removeprefix(BOM_UTF8)) + rest
-        if (done := done + len(text)) > most:
-            raise TooLarge(f"it unpacks to more than {most >> 20} MiB: unpack it yourself")
+        if (done := done + len(text)) > limit:
+            raise TooLarge(f"it unpacks to more than {limit >> 20} MiB: unpack it yourself")
         yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 

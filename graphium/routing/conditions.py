@@ -1,4 +1,4 @@
-"""A graph's networks under the layers `speeds` and `closures`, kept in step with their ledger."""
+"""A graph's networks under the layers `speeds` and `closures`, kept in step with their store."""
 
 import threading
 

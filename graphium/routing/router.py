@@ -72,11 +72,11 @@ class Router:
         )
         positions = [Position(*(round(x * UNITS_PER_DEGREE) for x in point)) for point in points]
 
-        roads = Snapper(self._graph, self._shapes, network.turns)
-        stops = [_stop(roads, position, mode) for position in positions]
+        snapper = Snapper(self._graph, self._shapes, network.turns)
+        stops = [_stop(snapper, position, mode) for position in positions]
         stretches = cheapest_journey(search, weights, stops)
         if stretches is None:
-            moved = _out_of_small_components(roads, positions, stops)
+            moved = _out_of_small_components(snapper, positions, stops)
             if moved != stops and (stretches := cheapest_journey(search, weights, moved)):
                 stops = moved
 
@@ -114,8 +114,8 @@ class Router:
         )
 
 
-def _stop(roads: Snapper, position: Position, mode: Mode) -> Snap:
-    if (stop := roads.snap(position)) is None:
+def _stop(snapper: Snapper, position: Position, mode: Mode) -> Snap:
+    if (stop := snapper.snap(position)) is None:
         lon, lat = (unit / UNITS_PER_DEGREE for unit in position)
         raise InvalidInput(
             f"the point {lon},{lat} is more than {MAX_SNAP_METRES} m from any road for the mode "
@@ -125,14 +125,14 @@ def _stop(roads: Snapper, position: Position, mode: Mode) -> Snap:
 
 
 def _out_of_small_components(
-    roads: Snapper, positions: list[Position], stops: list[Snap]
+    snapper: Snapper, positions: list[Position], stops: list[Snap]
 ) -> list[Snap]:
     """Move the stops that merely lie beside a cut-off road to the nearest connected one."""
     moved = list(stops)
     for number, (position, stop) in enumerate(zip(positions, stops, strict=True)):
         if stop.distance > ON_THE_ROAD_METRES:
-            connected = partial(_is_connected, roads.turns, number > 0, number < len(stops) - 1)
-            moved[number] = roads.snap(position, connected) or stop
+            connected = partial(_is_connected, snapper.turns, number > 0, number < len(stops) - 1)
+            moved[number] = snapper.snap(position, connected) or stop
     return moved
 
 

@@ -14,7 +14,7 @@ from graphium.routing.turns import Links, States
 from graphium.routing.weights import Weights
 
 SMALL_COMPONENT_STATES = 1000
-"""A part of the network is a pocket if it has fewer states than this and no way in, or out."""
+"""A small component has fewer states than this, and no way in or no way out."""
 
 
 class Terminal(NamedTuple):
@@ -79,7 +79,7 @@ class Search:
         return paths
 
     def _may_reach(self, seeds: Sequence[Terminal], target: int) -> bool:
-        """Rule out a target in a pocket, for which A* would look through the whole network."""
+        """Rule out a target in a small component, for which A* would search the whole network."""
         upstream = small_component(self.network.turns.backward, target)
         return upstream is None or any(seed.state in upstream for seed in seeds)
 
@@ -92,7 +92,7 @@ class Search:
 
 
 def small_component(links: Links, state: int) -> set[int] | None:
-    """Return all that a state leads to, itself included, or None if that is no mere pocket."""
+    """Return all that a state leads to, itself included, or None if that is no small component."""
     found = flood(*links, state, SMALL_COMPONENT_STATES)
     return None if found is None else set(found)
 

@@ -1,4 +1,4 @@
-"""One network's seconds under the layer `speeds`, kept in step with its ledger and the time."""
+"""One network's seconds under the layer `speeds`, kept in step with its store and the time."""
 
 import math
 import threading

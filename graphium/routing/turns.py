@@ -57,7 +57,7 @@ class Turns:
 
 
 def build_turns(table: pa.Table, profile: Profile) -> Turns:
-    """Work out the states and turns of a graph for one mode."""
+    """Compute the states and turns of a graph for one mode."""
     ids = table["id"].to_numpy()
     is_open = np.zeros(2 * len(table), bool)
     for row, batch in numbered_batches(table):

@@ -38,7 +38,7 @@ async def short_read(work: Callable[[], T]) -> T:
 
 
 async def long_read(work: Callable[[], T]) -> T:
-    """Do work that grows with a graph or a layer, in turn with the chunks of exports."""
+    """Do work that grows with a graph or a layer, alternating with the chunks of exports."""
     return await asyncio.get_running_loop().run_in_executor(_long, work)
 
 
@@ -74,12 +74,12 @@ def limited(response: Response) -> Response:
 class _Allowance:
     """An amount that requests share. One that needs more than all of it may go alone."""
 
-    def __init__(self, most: int) -> None:
-        self._most, self._taken = most, 0
+    def __init__(self, limit: int) -> None:
+        self._limit, self._taken = limit, 0
 
     @contextmanager
     def taking(self, amount: int) -> Iterator[None]:
-        if self._taken and self._taken + amount > self._most:
+        if self._taken and self._taken + amount > self._limit:
             raise Unavailable("the server is sending too many large replies: ask again")
         self._taken += amount
         try:

@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from graphium.analysis.cluster import connected
 from graphium.analysis.query.dialect import ask
-from graphium.analysis.query.engine import Source
-from graphium.analysis.query.graphql import Outcome, execute
-from graphium.analysis.query.limits import Budget, Limits
+from graphium.analysis.query.engine import PostingSource
+from graphium.analysis.query.graphql import QueryResult, execute
+from graphium.analysis.query.limits import Limits, QueryBudget
 from graphium.analysis.query.postings import Postings, Triples
 from graphium.analysis.query.roads import RoadSource
 from graphium.errors import Unavailable
@@ -23,7 +23,7 @@ from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.server import lineages
 from graphium.server.budget import Priority
 from graphium.server.settings import ServerSettings
-from graphium.server.versions import Segments, Version, VersionSource
+from graphium.server.versions import OpenVersion, Version, VersionSource
 from graphium.server.worker import Worker
 from graphium.store.unpacked import Copy, Unpacked
 
@@ -33,7 +33,7 @@ _AT_ONCE = 4
 """Enough for short queries to pass long ones. More would only starve the event loop."""
 
 
-class Queries:
+class QueryRunner:
     def __init__(self, versions: VersionSource, worker: Worker, settings: ServerSettings) -> None:
         self._versions, self._worker = versions, worker
         self._limits = Limits(
@@ -45,7 +45,7 @@ class Queries:
 
     async def graphql(
         self, version: Version, query: str, variables: dict[str, Any] | None, operation: str | None
-    ) -> Outcome:
+    ) -> QueryResult:
         roads = self._roads(version, (await self._open(version)).unpacked)
         name = version.metadata.version
         return await self._run(
@@ -54,7 +54,7 @@ class Queries:
 
     async def dialect(self, version: Version, query: str) -> bytes:
         copy = (await self._open(version)).copy
-        source: Source
+        source: PostingSource
         if isinstance(copy, Unpacked):
             source = self._roads(version, copy)
         elif copy in self._triples:
@@ -73,7 +73,7 @@ class Queries:
         async with self._slots:
             return await asyncio.to_thread(work)
 
-    async def _open(self, version: Version) -> Segments:
+    async def _open(self, version: Version) -> OpenVersion:
         version.require_manifest()
         return await self._versions.segments(version)
 
@@ -92,7 +92,7 @@ class Queries:
     def _roads(self, version: Version, graph: Unpacked) -> RoadSource:
         versions, loop = self._versions, asyncio.get_running_loop()
 
-        def wait(work: Coroutine[Any, Any, T], budget: Budget, what: str) -> T:
+        def wait(work: Coroutine[Any, Any, T], budget: QueryBudget, what: str) -> T:
             """The work goes on if the query gives up."""
             try:
                 return asyncio.run_coroutine_threadsafe(work, loop).result(budget.seconds)
@@ -100,7 +100,7 @@ class Queries:
                 raise Unavailable(f"the server is still working out {what}: ask again") from None
 
         @cache
-        def layer_store(budget: Budget) -> LayerStore:
+        def layer_store(budget: QueryBudget) -> LayerStore:
             return (
                 wait(versions.layer_store(version), budget, "layers")
                 if version.has_layers
@@ -113,7 +113,7 @@ class Queries:
             return await versions.derived.get(lineages.lineage(old, new), Priority.READER)
 
         @cache
-        def lineage(name: str, budget: Budget) -> pa.Table:
+        def lineage(name: str, budget: QueryBudget) -> pa.Table:
             return wait(trace(name), budget, "the lineage")
 
         return RoadSource(graph, layer_store, lineage)

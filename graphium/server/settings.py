@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from graphium.analysis.query.limits import DEEPEST, DEFAULT
+from graphium.analysis.query.limits import DEFAULT, MAX_DEPTH
 from graphium.models.accounts import Role
 from graphium.util.paths import secret_from_file
 
@@ -45,7 +45,7 @@ class ServerSettings(BaseSettings):
     """With json, each line of the log is an object."""
     send_timeout: float = Field(60, gt=0)
     """The seconds for which a client may read nothing of a reply before it is dropped."""
-    query_depth: int = Field(DEFAULT.depth, ge=1, le=DEEPEST)
+    query_depth: int = Field(DEFAULT.depth, ge=1, le=MAX_DEPTH)
     """The most levels of a query."""
     query_megabytes: float = Field(DEFAULT.megabytes, gt=0)
     """The largest answer to a query."""

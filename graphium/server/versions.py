@@ -26,7 +26,7 @@ class Version:
     manifest: Manifest | None
     """None once it is deleted."""
     has_layers: bool
-    """Without this, there is no need to ask for its ledger."""
+    """Without this, there is no need to ask for its layer store."""
 
     @cached_property
     def metadata_json(self) -> bytes:
@@ -45,7 +45,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Segments:
+class OpenVersion:
     """A version's segments, mapped into memory. They stay readable if the version is deleted."""
 
     copy: Copy
@@ -78,7 +78,7 @@ class VersionSource(Protocol):
     async def version(self, graph: str, version: str) -> Version:
         """Find a version by its name or as `current`. Call this once for a request."""
 
-    async def segments(self, version: Version) -> Segments: ...
+    async def segments(self, version: Version) -> OpenVersion: ...
 
     async def layer_store(self, version: Version) -> LayerStore:
         """Return a version's layers. Raise Conflict if this server does not keep them."""
@@ -107,15 +107,15 @@ class OpenCopies:
     """The verified files that this process has open."""
 
     def __init__(self) -> None:
-        self._open: dict[Path, Segments] = {}  # the one used last is last
+        self._open: dict[Path, OpenVersion] = {}  # the one used last is last
 
-    def open(self, path: Path, verified: Stamp | None) -> Segments | None:
+    def open(self, path: Path, verified: Stamp | None) -> OpenVersion | None:
         """Return a file's segments, unless the file has changed since it was verified."""
         if verified is None or stamp(path) != verified:
             return None
         segments = self._open.pop(path, None)
         if segments is None or segments.stamp != verified:
-            segments = Segments(open_copy(path), verified)
+            segments = OpenVersion(open_copy(path), verified)
             if len(self._open) >= _MAX_OPEN:
                 del self._open[next(iter(self._open))]
         self._open[path] = segments

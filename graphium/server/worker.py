@@ -1,4 +1,4 @@
-"""A worker's life: its background tasks, and ending its open requests when it must stop."""
+"""A worker process: its background tasks, and ending its open requests when it must stop."""
 
 import asyncio
 import gc

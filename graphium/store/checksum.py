@@ -17,7 +17,7 @@ _READ_BYTES = 256 * 1024
 
 
 def footer_start(descriptor: int, magic: bytes) -> int:
-    """Return where the footer starts. In a sealed file the checksum ends there."""
+    """Return where the footer starts. In a file with a checksum, that ends there."""
     end = os.fstat(descriptor).st_size - 4 - len(magic)
     ending = os.pread(descriptor, 4 + len(magic), max(end, 0))
     start = end - int.from_bytes(ending[:4], "little")

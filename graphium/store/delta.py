@@ -1,4 +1,4 @@
-"""The changes between two graphs, as a sealed Parquet file."""
+"""The changes between two graphs, as a Parquet file with a checksum."""
 
 from collections.abc import Iterator
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Any table as a sealed Arrow file, which processes map instead of loading."""
+"""Any table as an Arrow file with a checksum, which processes map instead of loading."""
 
 from pathlib import Path
 

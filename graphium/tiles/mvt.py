@@ -20,7 +20,7 @@ _VARINT, _FIXED64, _BYTES = 0, 1, 2
 def encode(name: str, shapes: Shapes, columns: Mapping[str, pa.Array]) -> bytes:
     """Return a tile of one layer, with a feature for each line that has a shape.
 
-    A column has a text, number, truth or null for each line.
+    A column has a text, number, boolean or null for each line.
     """
     lines, first_parts = np.unique(shapes.lines, return_index=True)
     if not len(lines):

@@ -85,7 +85,7 @@ def _fields(records: pa.Table) -> dict[str, pa.Array]:
 
 
 def _column(values: list[Any]) -> pa.Array:
-    """Values that are not all truths, or all numbers that a browser can hold, become text."""
+    """Values that are not all booleans, or all numbers that a browser can hold, become text."""
     present = [value for value in values if value is not None]
     if all(isinstance(value, bool) for value in present):
         return pa.array(values, pa.bool_())

@@ -14,7 +14,7 @@ from graphium.models.base import Model
 from graphium.net.downloads import local_files, redacted, shown, with_secret
 from graphium.osm.input.coverage import Coverage
 from graphium.osm.input.files import unreadable
-from graphium.upstream.files import Copy
+from graphium.upstream.files import LocalFile
 from graphium.upstream.replication import replication_server
 from graphium.upstream.trimming import coverage_of, trim
 from graphium.util.atomic import move, write_private
@@ -39,7 +39,9 @@ class _Position(Model):
         return f"{self.sequence}.osm.pbf"
 
 
-def follow_feed(start: str, feed: str, folder: Path, progress: Progress) -> tuple[Copy, str | None]:
+def follow_feed(
+    start: str, feed: str, folder: Path, progress: Progress
+) -> tuple[LocalFile, str | None]:
     """Apply every change that is new, and return the copy with the box that it covers."""
     with replication_server(feed) as server:
         newest = _newest_change(server, feed)
@@ -55,7 +57,7 @@ def follow_feed(start: str, feed: str, folder: Path, progress: Progress) -> tupl
             progress(f"applying changes {position.sequence + 1} to {newest}", None)
             position = _advance(server, feed, position, newest, folder)
     identity = f"{start} {feed} {position.sequence}" + " trimmed" * position.is_trimmed
-    return Copy(folder / position.file, identity), position.box
+    return LocalFile(folder / position.file, identity), position.box
 
 
 def _newest_change(server: ReplicationServer, feed: str) -> int:
@@ -97,11 +99,11 @@ def _begin(
             header = reader.header()
         if header.get("sorting") != "Type_then_ID" and not _is_sorted(draft):
             raise InvalidInput(f"changes apply only to a sorted file: `osmium sort` {file.name}")
-        said = get_replication_header(str(draft))
-        if said.sequence is not None and (said.url or "").rstrip("/") == shown(with_secret(feed)):
-            sequence = said.sequence
+        info = get_replication_header(str(draft))
+        if info.sequence is not None and (info.url or "").rstrip("/") == shown(with_secret(feed)):
+            sequence = info.sequence
         else:
-            moment = said.timestamp or newest_change_from_file(str(draft))
+            moment = info.timestamp or newest_change_from_file(str(draft))
             sequence = _last_change_before(server, feed, moment, file.name)
     except RuntimeError as error:
         raise unreadable(file.name, error) from None

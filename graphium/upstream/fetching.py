@@ -70,7 +70,7 @@ def _time_of(path: Path) -> datetime | None:
         return None
     try:
         with osmium.io.Reader(osmium.io.File(str(path), "pbf"), osmium.osm.NOTHING) as reader:
-            said = reader.header().get("osmosis_replication_timestamp")
+            timestamp = reader.header().get("osmosis_replication_timestamp")
     except RuntimeError as error:
         raise unreadable(path.name, error) from None
-    return datetime.fromisoformat(said) if said else None
+    return datetime.fromisoformat(timestamp) if timestamp else None

@@ -13,7 +13,7 @@ from graphium.util.progress import Progress
 
 
 @dataclass(frozen=True)
-class Copy:
+class LocalFile:
     path: Path
     identity: str
     """Changes whenever the content does."""
@@ -31,11 +31,11 @@ def folder_name(*locations: str) -> str:
     return hashlib.sha256("\n".join(locations).encode()).hexdigest()[:16]
 
 
-def fetch_file(location: str, folder: Path, progress: Progress) -> Copy:
+def fetch_file(location: str, folder: Path, progress: Progress) -> LocalFile:
     """Return a path's file, or a URL's, which is kept in `folder`."""
     if not is_url(location):
         require_readable(Path(location))
-        return Copy(Path(location), sha256_of(Path(location)))
+        return LocalFile(Path(location), sha256_of(Path(location)))
     kept, arriving = folder / "kept", folder / "arriving"
     shutil.rmtree(arriving, ignore_errors=True)
     note = _read_note(kept)
@@ -48,7 +48,7 @@ def fetch_file(location: str, folder: Path, progress: Progress) -> Copy:
         shutil.rmtree(kept, ignore_errors=True)
         arriving.rename(kept)
     assert note
-    return Copy(kept / "file" / note.name, note.sha256)
+    return LocalFile(kept / "file" / note.name, note.sha256)
 
 
 def _read_note(folder: Path) -> _Note | None:

@@ -17,7 +17,7 @@ from graphium.server.routers import Routers
 from graphium.server.settings import ServerSettings
 from graphium.server.versions import VersionSource
 from graphium.server.worker import Worker
-from graphium.web.authentication import Logins
+from graphium.web.authentication import Authenticator
 from graphium.web.errors import answer_errors
 from graphium.web.java.aliases import JavaAliases
 from graphium.web.java.reads import java_read_routes
@@ -80,7 +80,7 @@ def create_app(server: Server) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     source, accounts = server.source, Accounts(server.catalog, server.settings.accounts_file)
-    logins = Logins(accounts, server.settings.anonymous_role)
+    logins = Authenticator(accounts, server.settings.anonymous_role)
     request_metrics = RequestMetrics(shared=server.settings.workers > 1)
     app.state.source = source
     pages = app.router.routes.copy()

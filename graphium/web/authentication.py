@@ -32,7 +32,7 @@ class _Verdict:
     until: float
 
 
-class Logins:
+class Authenticator:
     def __init__(self, accounts: Accounts, anonymous_role: Role | None) -> None:
         self._accounts = accounts
         self._anonymous = Account(name="anonymous", role=anonymous_role) if anonymous_role else None

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graphium.errors import Forbidden, GraphiumError, InvalidInput, NotFound, Unavailable
-from graphium.web.authentication import Logins
+from graphium.web.authentication import Authenticator
 from graphium.web.errors import reply
 from graphium.web.request_metrics import RequestMetrics
 
@@ -29,7 +29,7 @@ class RequestMiddleware:
         self,
         app: ASGIApp,
         root: str,
-        logins: Logins,
+        logins: Authenticator,
         request_metrics: RequestMetrics,
         pages: ASGIApp | None,
     ) -> None:

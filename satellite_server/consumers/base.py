@@ -22,7 +22,7 @@ class Delivery:
     segments: Path
     """The copy that `Unpacked` opens."""
     layer_store: Path | None
-    """The folder that `Ledger.open` reads, or None while the graph has no layers."""
+    """The folder that `LayerStore.open` reads, or None while the graph has no layers."""
     attachments: Path
     """The version's folder, with each attachment under its name."""
     parts: Mapping[str, Part] = field(default_factory=dict)

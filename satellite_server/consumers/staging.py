@@ -1,4 +1,4 @@
-"""Taking the versions that the stock holds on to their folders and their consumers."""
+"""Taking downloaded versions on to their folders and their consumers."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ class _Job:
 
 
 class Staging:
-    """Its `ready`, `errors`, `checked` and `activity` are the stock's and its own together.
+    """Its `ready`, `errors`, `checked` and `activity` are its own and the downloader's.
 
     All kept versions get a folder, and the live ones go to the consumers, one version at a time.
     Without attachments and consumers it does nothing.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphium.errors import Corrupt, Unavailable
 from graphium.fleet.messages import PROTOCOL, LayerRequest, Plan, Release, as_reason
-from graphium.layers.copies import Copy, copies_to_bytes
+from graphium.layers.copies import HeldRecords, copies_to_bytes
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
@@ -57,7 +57,7 @@ class LayerDownloader:
         return self._root / name if name in self._served else None
 
     def head_of(self, release: Release) -> LogHead | None:
-        """Return the last write in a version's ledger, if there is an intact one."""
+        """Return the last write in a version's store, if there is an intact one."""
         store = self._layer_store_of(release)
         return store.head if store else None
 
@@ -72,9 +72,9 @@ class LayerDownloader:
             (plan.keep[version], self._layer_store_of(plan.keep[version])) for version in versions
         ]
 
-        def copy(release: Release, store: LayerStore) -> Copy:
+        def copy(release: Release, store: LayerStore) -> HeldRecords:
             digest, protocol = release.manifest.graph_part.digest, self._protocol_of(release)
-            return Copy(release.metadata.version, digest, protocol, Update.of(store, None))
+            return HeldRecords(release.metadata.version, digest, protocol, Update.of(store, None))
 
         message = await asyncio.to_thread(
             lambda: copies_to_bytes([copy(release, each) for release, each in layer_stores if each])
@@ -138,7 +138,7 @@ class LayerDownloader:
                 message = await self._client.layer_update(version, asked)
                 update = await asyncio.to_thread(Update.from_bytes, message)
                 await shielded(store.advanced, folder, update.head, update.changes)
-                self._fetched_for[name] = head  # the ledger may now be ahead of it
+                self._fetched_for[name] = head  # the store may now be ahead of it
                 self._changed()
             await self._serve(lambda names: names | {name}, fetched=name)
 
@@ -152,7 +152,7 @@ class LayerDownloader:
     async def _serve(
         self, edit: Callable[[set[str]], set[str]], fetched: str | None = None
     ) -> None:
-        """Workers go by the stored list, and hold a read back if a listed ledger is not intact."""
+        """Workers go by the stored list, and hold a read back if a listed store is not intact."""
         async with self._storing:
             names = sorted(edit(set(self._served)))
             marked = self._protocols | ({fetched: PROTOCOL} if fetched else {})

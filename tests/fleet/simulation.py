@@ -54,7 +54,7 @@ class Simulation:
     def __init__(self, seed, events):
         self.seed, self.random, self.events = seed, Random(seed), events
         self.now, self.faulty = 1.0, False
-        self.tally = Counter()
+        self.counts = Counter()
         self.network = []  # messages under way, as functions that deliver them
         self.cut_off = set()
         self.central = Central(self._check_change)
@@ -77,7 +77,7 @@ class Simulation:
             getattr(self, event)()
             self._check_gates()
         self._converge()
-        return self.tally
+        return self.counts
 
     # Messages
 
@@ -131,7 +131,7 @@ class Simulation:
         except Gone:
             self._send(partial(self._reply, call, None))
         except Conflict:
-            self.tally["join postponed"] += 1
+            self.counts["join postponed"] += 1
 
     def _end_wait(self, call, member, report):
         with suppress(Conflict):
@@ -146,7 +146,7 @@ class Simulation:
             self.restored.discard(satellite)
         elif id == satellite.id:
             satellite.drop_plan()
-            self.tally["lease expired" if id not in self.evicted else "rejoined"] += 1
+            self.counts["lease expired" if id not in self.evicted else "rejoined"] += 1
 
     # Time and crashes
 
@@ -264,7 +264,7 @@ class Simulation:
         moved = {n for n, g in before.groups.items() if after.groups[n].current != g.current}
         if after.outcome is before.outcome or after.outcome.refusal:
             assert not moved, f"seed {self.seed}: {moved} moved without a commit"
-            self.tally["abort"] += after.outcome is not before.outcome
+            self.counts["abort"] += after.outcome is not before.outcome
             return
         activation = after.outcome.activation
         asked = {activation.group} if activation.group else set(after.groups)
@@ -274,7 +274,7 @@ class Simulation:
         clones = [m for m in self.central.members.values() if m.cloned and m.group in moved]
         assert not clones, f"seed {self.seed}: a clone's vote was counted"
         if self.faulty:
-            self.tally["canary" if activation.group else activation.kind.value] += 1
+            self.counts["canary" if activation.group else activation.kind.value] += 1
         self.repaired |= before.diverged
 
     def _converge(self):
@@ -294,7 +294,7 @@ class Simulation:
         for member in list(self.central.members.values()):
             if member.cloned:
                 assert member.id in self.shared, f"seed {self.seed}: a false clone"
-                self.tally["clone found"] += 1
+                self.counts["clone found"] += 1
             if member.cloned or member.id not in alive:
                 self.evict(member.id)
         if self.central.fleet.activation and self.central.fleet.activation.version != "last":

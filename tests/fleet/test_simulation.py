@@ -17,14 +17,14 @@ def simulate(events):
 
 
 def test_loss_repeats_reordering_and_crashes():
-    tally = simulate(EVERYDAY)
+    counts = simulate(EVERYDAY)
     kinds = ["activation", "canary", "rollback", "abort", "rejoined", "lease expired"]
-    assert min(tally[kind] for kind in [*kinds, "join postponed"]) >= 50, tally
+    assert min(counts[kind] for kind in [*kinds, "join postponed"]) >= 50, counts
 
 
 def test_restores_lost_disks_and_clones():
-    tally = simulate(EVERYDAY | DISASTERS)
-    assert min(tally[kind] for kind in ["activation", "repair", "clone found"]) >= 30, tally
+    counts = simulate(EVERYDAY | DISASTERS)
+    assert min(counts[kind] for kind in ["activation", "repair", "clone found"]) >= 30, counts
 
 
 # Each of these takes a rule and returns a broken one.

@@ -1,4 +1,4 @@
-"""A ledger against a plain dict, and a second ledger that follows it by its changes."""
+"""A store against a plain dict, and a second store that follows it by its changes."""
 
 import random
 from itertools import pairwise
@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from graphium.errors import Corrupt
-from graphium.layers.lsm import EMPTY, Change, LayerStore, OpenLayerStores
+from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
 from graphium.layers.records import PLACED, with_columns
 from graphium.layers.updates import Update
 from graphium.models.layers import LogHead
@@ -39,7 +39,9 @@ def test_random_changes(tmp_path, seed):
         }
         model = {key: data for key, data in model.items() if not (whole and key[0] == layer)}
         model = {k: v for k, v in (model | {(layer, id): d for id, d in edit.items()}).items() if v}
-        changes = dict.fromkeys(source.names, Change(rows({}))) | {layer: Change(rows(edit), whole)}
+        changes = dict.fromkeys(source.names, RowChange(rows({}))) | {
+            layer: RowChange(rows(edit), whole)
+        }
         source = source.advanced(tmp_path / "source", LogHead(seq=seq), changes)
 
         assert contents(source) == model
@@ -58,12 +60,12 @@ def test_random_changes(tmp_path, seed):
 
 def test_small_changes_leave_a_large_layer_alone_and_the_stack_low(tmp_path):
     store = EMPTY.advanced(
-        tmp_path, LogHead(seq=1), {"a": Change(rows({id: ["old"] for id in range(5000)}))}
+        tmp_path, LogHead(seq=1), {"a": RowChange(rows({id: ["old"] for id in range(5000)}))}
     )
     (base,) = tmp_path.glob("*.arrow")
     for seq in range(2, 66):
         mark = store.cursor("a")
-        store = store.advanced(tmp_path, LogHead(seq=seq), {"a": Change(rows({seq: ["new"]}))})
+        store = store.advanced(tmp_path, LogHead(seq=seq), {"a": RowChange(rows({seq: ["new"]}))})
         change = store.change_since("a", mark)
         assert (change.is_snapshot, change.rows["segment_id"].to_pylist()) == (False, [seq])
     assert base.exists()
@@ -71,7 +73,7 @@ def test_small_changes_leave_a_large_layer_alone_and_the_stack_low(tmp_path):
 
 
 def test_damage_is_noticed_on_disk_and_on_the_way(tmp_path):
-    store = EMPTY.advanced(tmp_path, LogHead(seq=1), {"a": Change(rows({1: ["precious"]}))})
+    store = EMPTY.advanced(tmp_path, LogHead(seq=1), {"a": RowChange(rows({1: ["precious"]}))})
     message, layer_stores = Update.of(store, None).to_bytes(), OpenLayerStores()
     assert layer_stores.get(tmp_path).names == ["a"]
 

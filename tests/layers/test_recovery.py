@@ -8,7 +8,7 @@ import pytest
 
 from graphium import errors
 from graphium.layers.compatibility import readable
-from graphium.layers.lsm import Change
+from graphium.layers.lsm import RowChange
 from graphium.layers.records import PLACED
 from graphium.layers.updates import Update
 from tests.layers.test_fleet import NEW, OLD, on, records, unordered
@@ -170,7 +170,7 @@ def test_an_older_satellite_is_named_and_gets_no_speed_with_a_period(servers, el
 def test_a_stored_period_is_held_back_however_it_is_spelled():
     timed, lasting = '{"speed":5,"Valid to":"31.12.2020"}', '{"speed":5,"validTo":"soon"}'
     rows = pa.Table.from_pylist([{"segment_id": 1, "data": d} for d in (timed, lasting)], PLACED)
-    assert readable("speeds", Change(rows, is_snapshot=True), 1).rows["data"].to_pylist() == [
+    assert readable("speeds", RowChange(rows, is_snapshot=True), 1).rows["data"].to_pylist() == [
         lasting
     ]
 

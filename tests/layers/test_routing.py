@@ -9,7 +9,7 @@ import pytest
 from graphium.errors import InvalidInput
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
-from graphium.layers.lsm import EMPTY, Change
+from graphium.layers.lsm import EMPTY, RowChange
 from graphium.layers.placing import Placer, placed_change
 from graphium.layers.records import removals, with_columns
 from graphium.models.layers import LogHead
@@ -37,7 +37,7 @@ def on(road, **members):
 
 
 class Roads:
-    """The town's router with a ledger, written as the central writes it."""
+    """The town's router with a layer store, written as the central writes it."""
 
     def __init__(self, folder):
         self.folder, self.layer_store, self.graph = folder, EMPTY, TOWN.graph()
@@ -49,7 +49,7 @@ class Roads:
 
     def apply(self, layer, rows):
         placer, head = Placer(1, self.graph, {1: None}), LogHead(seq=self.layer_store.head.seq + 1)
-        change = placed_change(Change(rows), placer, self.graph, self.layer_store, layer)
+        change = placed_change(RowChange(rows), placer, self.graph, self.layer_store, layer)
         self.layer_store = self.layer_store.advanced(self.folder, head, {layer: change})
         return rows
 

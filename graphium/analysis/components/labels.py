@@ -24,9 +24,9 @@ def joined(labels: Labels, ones: Ints, others: Ints) -> Labels:
     return np.asarray(connected_components(edges, directed=False)[1][labels])
 
 
-def largest(labels: Labels, sizes: Ints | Floats, most: int) -> list[Ints]:
+def largest(labels: Labels, sizes: Ints | Floats, limit: int) -> list[Ints]:
     """Return the members of the largest components. Of equals, the lowest member goes first."""
     by_label, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
     starts = counts.cumsum() - counts
-    ranking = np.lexsort((by_label[starts], -sizes))[:most]
+    ranking = np.lexsort((by_label[starts], -sizes))[:limit]
     return [by_label[starts[label] : starts[label] + counts[label]] for label in ranking]

@@ -1,7 +1,7 @@
 """A graph through time, after Raphtory: events go in, in any order, and any time can be viewed.
 
 Sources give tables of `events`. A `TemporalGraph` indexes them and cuts views, and `analyse` runs
-an analyser on each. Roads take one step more: `roads` turns their spells into events.
+an analyser on each. Roads take one step more: `roads` turns their intervals into events.
 """
 
 from graphium.analysis.history.events import Event, Op

@@ -76,7 +76,7 @@ class TemporalGraph:
         return next(self.views(time, [window]))
 
     def views(self, time: int, windows: Sequence[Window]) -> Iterator["View"]:
-        """Yield a view for each window. One pass over the spells serves them all."""
+        """Yield a view for each window. One pass over the intervals serves them all."""
         earliest = np.iinfo(np.int64).min
         firsts = self.times.searchsorted([earliest if w is None else time - w for w in windows])
         stop = int(self.times.searchsorted(time, "right"))

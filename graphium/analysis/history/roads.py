@@ -1,6 +1,6 @@
 """Roads as events: a vertex is a junction or a dead end, and an edge is a segment.
 
-Every source of roads first gives *spells*: rows that tell how a segment was from `since` up to,
+Every source of roads first gives *intervals*: rows that tell how a segment was from `since` up to,
 but not including, `until`. Those of one segment do not overlap.
 """
 
@@ -51,7 +51,7 @@ def osm_intervals(paths: Sequence[Path], progress: Progress) -> pa.Table:
 
 
 def intervals_of(segments: pa.Table, **columns: object) -> pa.Table:
-    """Take the columns of spells from a table, or from those given. Missing text is empty."""
+    """Take the columns of intervals from a table, or from those given. Missing text is empty."""
     given: dict[str, object] = {"closed": np.zeros(len(segments), bool)}
     given |= {name: segments[name] for name in segments.column_names}
     given |= {name: segments[name].fill_null("") for name in ("name", "street_type")} | columns
@@ -59,7 +59,7 @@ def intervals_of(segments: pa.Table, **columns: object) -> pa.Table:
 
 
 def merged(intervals: pa.Table) -> pa.Table:
-    """Sort by segment and time, and join the spells between which nothing changed."""
+    """Sort by segment and time, and join the intervals between which nothing changed."""
     intervals = intervals.sort_by([("id", "ascending"), ("since", "ascending")]).combine_chunks()
     goes_on = _goes_on(
         intervals, [name for name in INTERVALS.names if name not in ("since", "until")]
@@ -91,7 +91,7 @@ def road_events(intervals: pa.Table) -> pa.Table:
 
 
 def _goes_on(intervals: pa.Table, columns: Sequence[str]) -> Mask:
-    """Mark each spell that the next one follows at once, with the same values in some columns."""
+    """Mark each interval that the next follows at once, with the same values in some columns."""
     goes_on, before, after = np.zeros(len(intervals), bool), intervals[:-1], intervals[1:]
     goes_on[:-1] = array(before, "until") == array(after, "since")
     for name in columns:

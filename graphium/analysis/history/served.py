@@ -40,6 +40,6 @@ def changes_of(versions: Sequence[Stored], road: Road) -> list[dict[str, Any]]:
     return road_history(stored_intervals(versions, [road.id, *ways_of(versions, road.id)]), road)
 
 
-def thinned(times: Sequence[int], most: int) -> list[int]:
+def thinned(times: Sequence[int], limit: int) -> list[int]:
     """Return at most so many of some times, evenly picked, the first and last among them."""
-    return [times[at] for at in np.linspace(0, len(times) - 1, min(most, len(times)), dtype=int)]
+    return [times[at] for at in np.linspace(0, len(times) - 1, min(limit, len(times)), dtype=int)]

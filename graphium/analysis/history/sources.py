@@ -22,7 +22,7 @@ from graphium.util.progress import Progress, silent
 from graphium.util.time_parsing import TimeUnit
 
 Fetch = Callable[[object], tuple[object, pa.Table] | None]
-"""Given the tag of the spells that are known, returns newer ones with theirs, if there are any."""
+"""Given the tag of the known intervals, returns newer ones with theirs, if there are any."""
 
 
 class RoadHistory(Source):

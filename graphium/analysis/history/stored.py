@@ -1,4 +1,4 @@
-"""The spells of a stored graph, from its versions and their closures."""
+"""The validity intervals of a stored graph, from its versions and their closures."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ class Stored:
 
 
 def stored_intervals(versions: Sequence[Stored], way_ids: Sequence[int] | None = None) -> pa.Table:
-    """Return the spells of all ways, or of some. The versions come in the order of `since`."""
+    """Return the intervals of all ways, or of some. The versions come in the order of `since`."""
     intervals = INTERVALS.empty_table()
     for version, until in _periods(versions):
         segments = Unpacked(version.unpacked).table.select(["id", "node_ids", *PROPERTIES])
@@ -88,7 +88,7 @@ def _closures(records: pa.Table, since: int, until: int) -> dict[int, _Changes]:
 
 
 def _under(closures: dict[int, _Changes], intervals: pa.Table) -> Iterator[pa.Table]:
-    """Yield the spells that no closure touches, then the others in pieces."""
+    """Yield the intervals that no closure touches, then the others in pieces."""
     is_touched = np.isin(array(intervals, "id"), list(closures))
     yield intervals.filter(~is_touched)
     pieces = []

@@ -9,7 +9,7 @@ from graphium.analysis.mining.frequent import frequent_patterns
 from graphium.analysis.mining.graph import Graph
 from graphium.analysis.mining.growth import by_edge, by_vertex
 from graphium.analysis.mining.report import Mined
-from graphium.analysis.mining.walk import Job
+from graphium.analysis.mining.walk import WalkSpec
 from graphium.errors import InvalidInput
 
 
@@ -17,7 +17,7 @@ def motifs(
     graph: Graph, size: int = 4, *, embeddings: Sink | None = None, **running: Unpack[Running]
 ) -> Mined:
     """Count the connected subgraphs that exactly `size` vertices induce."""
-    job = Job(graph, by_vertex(graph), size, size, lists_embeddings=embeddings is not None)
+    job = WalkSpec(graph, by_vertex(graph), size, size, lists_embeddings=embeddings is not None)
     return mined(job, run(job, embeddings, **running))
 
 
@@ -26,14 +26,14 @@ def cliques(
 ) -> Mined:
     """Count the cliques of exactly `size` vertices, also those within larger ones."""
     growth = by_vertex(graph, cliques=True)
-    job = Job(graph, growth, size, size, lists_embeddings=embeddings is not None)
+    job = WalkSpec(graph, growth, size, size, lists_embeddings=embeddings is not None)
     return mined(job, run(job, embeddings, **running))
 
 
 def triangles(graph: Graph, *, embeddings: Sink | None = None, **running: Unpack[Running]) -> Mined:
     """Count the triangles, and those at each vertex that has any."""
     growth = by_vertex(graph, cliques=True)
-    job = Job(graph, growth, 3, 3, lists_embeddings=embeddings is not None, counts_items=True)
+    job = WalkSpec(graph, growth, 3, 3, lists_embeddings=embeddings is not None, counts_items=True)
     totals = run(job, embeddings, **running)
     corners = np.flatnonzero(totals.item_counts)
     counts = zip(graph.ids[corners].tolist(), totals.item_counts[corners].tolist(), strict=True)
@@ -56,7 +56,7 @@ def fsm(
     ranked = sorted(found, key=lambda pattern: (len(pattern.edges), -found[pattern], pattern))
     if embeddings is not None and found:
         edges, wanted = len(ranked[-1].edges), frozenset(found)
-        job = Job(graph, by_edge(graph), edges, patterns=wanted, lists_embeddings=True)
+        job = WalkSpec(graph, by_edge(graph), edges, patterns=wanted, lists_embeddings=True)
         run(job, embeddings, **running)
     describe = describing(graph)
     patterns = [describe(pattern, support=found[pattern]) for pattern in ranked]

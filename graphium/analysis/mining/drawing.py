@@ -98,9 +98,9 @@ def _layout(count: int, edges: Sequence[tuple[int, int]]) -> Floats:
     wanted = shortest_path(adjacency, directed=False) ** 0.85  # which bends paths, to use the room
     places = np.random.default_rng(0).normal(size=(_STARTS, count, 2))
     for _ in range(_ROUNDS):  # stress majorisation, from several starts at once
-        apart = places[:, :, None] - places[:, None]
-        distances = np.linalg.norm(apart, axis=-1) + np.eye(count)
-        places = (apart * (wanted / distances)[..., None]).mean(axis=2)
+        offsets = places[:, :, None] - places[:, None]
+        distances = np.linalg.norm(offsets, axis=-1) + np.eye(count)
+        places = (offsets * (wanted / distances)[..., None]).mean(axis=2)
     best = places[((distances - wanted) ** 2).sum(axis=(1, 2)).argmin()]
     points = best @ [1, 1j]
     turned = [points * np.exp(-1j * np.angle(points[one] - points[other])) for one, other in edges]

@@ -1,4 +1,4 @@
-"""Exploring a graph: dealing out the tasks, and adding up their tallies by pattern."""
+"""Exploring a graph: dealing out the tasks, and adding up their totals by pattern."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from graphium.analysis.mining.graph import Graph, Numbers
 from graphium.analysis.mining.growth import by_edge, by_vertex
 from graphium.analysis.mining.patterns import Pattern
 from graphium.analysis.mining.report import Found, Mined
-from graphium.analysis.mining.walk import Function, Job, unpacked, walk
+from graphium.analysis.mining.walk import Function, WalkSpec, unpacked, walk
 from graphium.analysis.tasks import sharing
 from graphium.errors import InvalidInput, TooLarge
 from graphium.util.progress import Progress, silent
@@ -61,12 +61,12 @@ def explore(
     if size is None and filter is None:
         raise InvalidInput("give a size or a filter, or else the exploration has no end")
     growth = by_edge(graph) if induced == "edge" else by_vertex(graph)
-    job = Job(graph, growth, size, 1, filter, process, lists_embeddings=embeddings is not None)
+    job = WalkSpec(graph, growth, size, 1, filter, process, lists_embeddings=embeddings is not None)
     return mined(job, run(job, embeddings, **running))
 
 
 def run(
-    job: Job,
+    job: WalkSpec,
     embeddings: Sink | None = None,
     *,
     threads: int = 1,
@@ -80,13 +80,13 @@ def run(
     totals = Totals(Counter(), defaultdict(float), np.zeros_like(job.growth.lists.labels))
     progress("exploring", 0)
     with sharing(job, threads, scheduler, ahead=4 if job.lists_embeddings else 64) as run_all:
-        for done, tally in enumerate(run_all(walk, tasks), 1):
-            for shape, count, value in zip(tally.shapes, tally.counts, tally.sums, strict=True):
+        for done, task in enumerate(run_all(walk, tasks), 1):
+            for shape, count, value in zip(task.shapes, task.counts, task.sums, strict=True):
                 counts[shape] += count
                 sums[shape] += value
-            totals.item_counts[tally.items] += tally.item_counts
+            totals.item_counts[task.items] += task.item_counts
             if embeddings is not None:
-                for block in tally.embeddings:
+                for block in task.embeddings:
                     embeddings(block)
             progress("exploring", done / len(tasks))
     for done, (shape, count) in enumerate(counts.items(), 1):
@@ -105,7 +105,7 @@ def check_size(size: int | None, largest: int) -> None:
         raise TooLarge(f"the size can be at most {largest} for this graph")
 
 
-def mined(job: Job, totals: Totals) -> Mined:
+def mined(job: WalkSpec, totals: Totals) -> Mined:
     """Report the commonest pattern first."""
     ranked = sorted(totals.counts.items(), key=lambda pair: (-pair[1], pair[0]))
     describe = describing(job.graph)
@@ -132,7 +132,7 @@ def describing(graph: Graph) -> Callable[..., Found]:
     return describe
 
 
-def _tasks(job: Job) -> list[slice]:
+def _tasks(job: WalkSpec) -> list[slice]:
     """Interleave the roots, as the lowest have the most to do.
 
     The number of tasks follows a rough guess at the work. It ignores the threads, so that sums

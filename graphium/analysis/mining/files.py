@@ -131,8 +131,8 @@ def _other_reading(lines: _Lines) -> str | None:
 def _is_mutual(owners: Numbers, others: Numbers) -> bool:
     """Tell whether there are edges, and each is listed at both of its ends."""
     there, back = np.lexsort([others, owners]), np.lexsort([owners, others])
-    is_mirrored = (owners[there] == others[back]) & (others[there] == owners[back])
-    return bool(is_mirrored.all() and (owners != others).any())
+    is_symmetric = (owners[there] == others[back]) & (others[there] == owners[back])
+    return bool(is_symmetric.all() and (owners != others).any())
 
 
 def _graph(lines: _Lines, edge_labelled: bool, multigraph: bool) -> Graph:

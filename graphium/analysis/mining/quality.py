@@ -17,7 +17,7 @@ from graphium.analysis.mining.graph import Graph, Numbers, Road
 from graphium.analysis.mining.growth import by_vertex
 from graphium.analysis.mining.report import Comparison, Counts
 from graphium.analysis.mining.roads import from_roads
-from graphium.analysis.mining.walk import Job
+from graphium.analysis.mining.walk import WalkSpec
 from graphium.graph.columnar.batches import array
 from graphium.graph.columnar.lists import rows_of
 from graphium.graph.geometry.distance import eastward, metres_per_unit
@@ -87,7 +87,7 @@ def compare(old: pa.Table, new: pa.Table, size: int = 3, **running: Unpack[Runni
     """Count the motifs and the suspects of two road graphs."""
     graphs = [from_roads(roads)[0] for roads in (old, new)]
     before, after = (
-        run(Job(graph, by_vertex(graph), size, size), **running).counts for graph in graphs
+        run(WalkSpec(graph, by_vertex(graph), size, size), **running).counts for graph in graphs
     )
     ranked = sorted(
         before | after, key=lambda one: (-abs(after[one] - before[one]), -after[one], one)

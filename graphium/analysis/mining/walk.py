@@ -25,7 +25,7 @@ Function = Callable[[Embedding], Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class WalkSpec:
     graph: Graph
     growth: Growth
     size: int | None
@@ -40,7 +40,7 @@ class Job:
     counts_items: bool = False
 
 
-class Tally(NamedTuple):
+class TaskTotals(NamedTuple):
     """What a task found. It depends on the job and the task alone, so a task can be repeated."""
 
     shapes: list[bytes]
@@ -62,18 +62,18 @@ class _Batch(NamedTuple):
         return self if len(rows) == len(values) else _Batch(*(part.take(rows, 0) for part in self))
 
 
-def walk(job: Job, roots: slice) -> Tally:
-    return _Walk(job).tally(np.arange(*roots.indices(len(job.growth.lists.labels))))
+def walk(job: WalkSpec, roots: slice) -> TaskTotals:
+    return _Walk(job).totals(np.arange(*roots.indices(len(job.growth.lists.labels))))
 
 
 def unpacked(shape: bytes) -> Shape:
-    """Return one of a tally's shapes."""
+    """Return one of the shapes in a task's totals."""
     pairs = np.frombuffer(shape, np.int64).reshape(-1, 2).tolist()
     return [pair for pair in reversed(pairs) if pair[0] >= 0]
 
 
 class _Walk:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: WalkSpec) -> None:
         self._job, self._lists = job, job.growth.lists
         items, self._sides = self._lists.owned.shape
         self._longest = int(np.diff(self._lists.offsets).max(initial=0))
@@ -92,7 +92,7 @@ class _Walk:
             job.filter or job.process or job.lists_embeddings or job.counts_items
         ) and (job.patterns is None)
 
-    def tally(self, roots: Numbers) -> Tally:
+    def totals(self, roots: Numbers) -> TaskTotals:
         nothing = np.zeros((1, 1), np.int64)
         empty = _Batch(nothing[0], np.zeros((1, 0), np.int64), nothing)
         for start in range(0, len(roots), BATCH):
@@ -101,7 +101,7 @@ class _Walk:
             self._visit(empty, children, len(some))
         found, items = np.flatnonzero(self._counts), np.flatnonzero(self._item_counts)
         counts, sums = self._counts[found].tolist(), self._sums[found].tolist()
-        return Tally(
+        return TaskTotals(
             self._packed(found), counts, sums, self._embeddings, items, self._item_counts[items]
         )
 

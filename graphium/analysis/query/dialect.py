@@ -10,8 +10,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NoReturn
 
-from graphium.analysis.query.engine import Object, Source, Step, expand
-from graphium.analysis.query.limits import DEFAULT, Budget, Limits, check_length, check_steps
+from graphium.analysis.query.engine import Object, PostingSource, Step, expand
+from graphium.analysis.query.limits import DEFAULT, Limits, QueryBudget, check_length, check_steps
 from graphium.errors import InvalidInput
 
 _TOKEN = re.compile(r'[^\s,{}():<>"#]+|<[^<>\n]+>(?:\.[\w-]+)?|"[^"\n]+"|#.*|[^\s,]')
@@ -25,9 +25,9 @@ Root = tuple[str, str, str, list[Step]]
 """Its key in the answer, the kind of its id, that id, and its selection."""
 
 
-def ask(source: Source, query: str, limits: Limits = DEFAULT) -> Object:
+def ask(source: PostingSource, query: str, limits: Limits = DEFAULT) -> Object:
     """Answer a query. An entity that does not exist gives an empty list."""
-    budget, answer = Budget(limits), {}
+    budget, answer = QueryBudget(limits), {}
     for key, argument, name, steps in parse(query, limits):
         uid = source.find(argument, name, budget)
         answer[key] = [] if uid is None else expand(source, [uid], steps, budget)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import orjson
 
-from graphium.analysis.query.limits import Budget
+from graphium.analysis.query.limits import QueryBudget
 
 Uid: TypeAlias = Any
 """Whatever a source knows an entity by. It can be hashed."""
@@ -23,11 +23,11 @@ _OBJECT_BYTES, _MEMBER_BYTES = 32, 6
 _BYTES_BETWEEN_CHECKS = 10_000
 
 
-class Source(Protocol):
-    def fetch(self, wanted: Wanted, budget: Budget) -> Mapping[str, Lists]:
+class PostingSource(Protocol):
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> Mapping[str, Lists]:
         """Return each predicate's lists for some subjects. One without any is left out of them."""
 
-    def find(self, argument: str, name: str, budget: Budget) -> Uid | None:
+    def find(self, argument: str, name: str, budget: QueryBudget) -> Uid | None:
         """Return the entity that has a name as its `_xid_` or as its `_uid_`."""
 
     def start(self, uid: Uid) -> Object:
@@ -48,7 +48,9 @@ Counts = dict[Uid, int]
 """How often each object occurs in the answer."""
 
 
-def expand(source: Source, roots: list[Uid], steps: Sequence[Step], budget: Budget) -> list[Object]:
+def expand(
+    source: PostingSource, roots: list[Uid], steps: Sequence[Step], budget: QueryBudget
+) -> list[Object]:
     """Return an object for each of some distinct roots. Steps that find nothing leave no trace."""
     start = source.start
     answer, once = {}, {}
@@ -82,7 +84,7 @@ def _link(
     step: Step,
     links: dict[Uid, list[Uid]],
     start: Callable[[Uid], Object],
-    budget: Budget,
+    budget: QueryBudget,
 ) -> tuple[Reached, Counts]:
     reached: Reached = {}
     times: Counts = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from graphium.analysis.cluster import connected
-from graphium.analysis.query.engine import Source
+from graphium.analysis.query.engine import PostingSource
 from graphium.analysis.query.postings import Postings
 from graphium.analysis.query.roads import RoadSource
 from graphium.conversion import open_graph
@@ -22,7 +22,7 @@ from graphium.util.progress import Progress, silent
 @contextmanager
 def opened(
     *paths: Location, scheduler: str | None = None, progress: Progress = silent
-) -> Iterator[Source]:
+) -> Iterator[PostingSource]:
     """Load RDF or roads for any number of queries. With a scheduler, RDF goes to its workers."""
     files = [Path(path) for path in paths]
     if not all(is_rdf(file.name) for file in files):

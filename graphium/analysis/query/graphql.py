@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import graphql as gql
 
 from graphium.analysis.query.engine import Object, expand
-from graphium.analysis.query.limits import DEFAULT, Budget, Limits, check_length
+from graphium.analysis.query.limits import DEFAULT, Limits, QueryBudget, check_length
 from graphium.analysis.query.network import Entity
 from graphium.analysis.query.planning import ENTITIES, Info, Planner, slot, window
 from graphium.analysis.query.roads import RoadSource
@@ -27,7 +27,7 @@ _ROOT_BYTES = 32
 _ID = re.compile(r"-?[0-9]{1,19}")
 
 
-class Outcome(NamedTuple):
+class QueryResult(NamedTuple):
     body: Object
     """Either all the `data`, or `errors` with their positions."""
     refusal: GraphiumError | None = None
@@ -37,14 +37,14 @@ class _Refused(BaseException):
     """Ends a whole query. The library would take an `Exception` for the failure of one field."""
 
     def __init__(self, error: GraphiumError, details: list[gql.GraphQLError]) -> None:
-        self.outcome = Outcome({"errors": [each.formatted for each in details]}, error)
+        self.outcome = QueryResult({"errors": [each.formatted for each in details]}, error)
 
 
 @dataclass(frozen=True)
 class _Context:
     roads: RoadSource
     version: str
-    budget: Budget
+    budget: QueryBudget
 
 
 def execute(
@@ -54,12 +54,12 @@ def execute(
     variables: dict[str, Any] | None = None,
     operation: str | None = None,
     limits: Limits = DEFAULT,
-) -> Outcome:
+) -> QueryResult:
     try:
         result = gql.execute_sync(
             SCHEMA,
             _document(query),
-            context_value=_Context(roads, version, Budget(limits)),
+            context_value=_Context(roads, version, QueryBudget(limits)),
             variable_values=variables,
             operation_name=operation,
             field_resolver=_resolve,
@@ -68,7 +68,9 @@ def execute(
         for error in result.errors or ():
             if error.path and not isinstance(error.original_error, gql.GraphQLError | None):
                 raise error.original_error  # a bug, whose text is not for the caller
-        return _invalid(result.errors).outcome if result.errors else Outcome({"data": result.data})
+        return (
+            _invalid(result.errors).outcome if result.errors else QueryResult({"data": result.data})
+        )
     except _Refused as refused:
         return refused.outcome
 

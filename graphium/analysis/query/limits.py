@@ -11,7 +11,7 @@ MAX_QUERY_LENGTH = 64 << 10
 MAX_STEPS = 2000
 """The fields that a query names, with its fragments written out."""
 
-DEEPEST = 100
+MAX_DEPTH = 100
 """The highest limit on depth that can be set."""
 
 
@@ -23,8 +23,8 @@ class Limits:
     seconds: float = 10
 
     def check_depth(self, depth: int) -> None:
-        if depth > (most := min(self.depth, DEEPEST)):
-            raise TooLarge(f"a query may be at most {most} levels deep")
+        if depth > (limit := min(self.depth, MAX_DEPTH)):
+            raise TooLarge(f"a query may be at most {limit} levels deep")
 
 
 DEFAULT = Limits()
@@ -40,7 +40,7 @@ def check_steps(count: int) -> None:
         raise TooLarge(f"a query may name at most {MAX_STEPS:,} fields")
 
 
-class Budget:
+class QueryBudget:
     """What is left to one query. Its time runs from now."""
 
     def __init__(self, limits: Limits) -> None:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pyarrow as pa
 
-from graphium.analysis.query.limits import Budget
+from graphium.analysis.query.limits import QueryBudget
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, equal_pairs
 from graphium.graph.columnar.lists import end_nodes
@@ -32,16 +32,16 @@ class Entity(NamedTuple):
         return f"{self.kind}.{self.id}" + (f".{self.place}" if self.kind == "turn" else "")
 
 
-def _no_lineage(version: str, budget: Budget) -> pa.Table:
+def _no_lineage(version: str, budget: QueryBudget) -> pa.Table:
     raise InvalidInput("a file has no other versions: ask a server for lineage")
 
 
 @dataclass(frozen=True)
 class Network:
     graph: Unpacked
-    layer_store: Callable[[Budget], LayerStore] = lambda budget: EMPTY
-    lineage: Callable[[str, Budget], pa.Table] = _no_lineage
-    """From this version to another. Like the ledger, it is fetched only if a query needs it."""
+    layer_store: Callable[[QueryBudget], LayerStore] = lambda budget: EMPTY
+    lineage: Callable[[str, QueryBudget], pa.Table] = _no_lineage
+    """From this version to another. Like the layers, it is fetched only if a query needs it."""
 
     def rows(self, ids: Collection[int], columns: list[str]) -> dict[int, Row]:
         rows = self.graph.columns(list(dict.fromkeys(["id", *columns])), self.graph.find(ids))

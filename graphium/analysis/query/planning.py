@@ -6,7 +6,7 @@ from typing import Any
 import graphql as gql
 
 from graphium.analysis.query.engine import Step
-from graphium.analysis.query.limits import Budget, check_steps
+from graphium.analysis.query.limits import QueryBudget, check_steps
 from graphium.errors import InvalidInput
 
 Info = gql.GraphQLResolveInfo[Any]
@@ -18,7 +18,7 @@ ENTITIES = ("Segment", "Node", "Turn")
 class Planner:
     """For one root field of a query that has been validated."""
 
-    def __init__(self, info: Info, budget: Budget) -> None:
+    def __init__(self, info: Info, budget: QueryBudget) -> None:
         self._info, self._budget = info, budget
         self._count = 0
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.analysis.query.engine import Lists, Object, Wanted
-from graphium.analysis.query.limits import Budget
+from graphium.analysis.query.limits import QueryBudget
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.strings import to_bytes
 from graphium.rdf import schema
@@ -29,9 +29,9 @@ class Triples(ABC):
     """RDF, wherever its lists are."""
 
     @abstractmethod
-    def fetch(self, wanted: Wanted, budget: Budget) -> Mapping[str, Lists]: ...
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> Mapping[str, Lists]: ...
 
-    def find(self, argument: str, name: str, budget: Budget) -> int | None:
+    def find(self, argument: str, name: str, budget: QueryBudget) -> int | None:
         if argument != XID and not _UID.fullmatch(name):
             raise InvalidInput(f"a _uid_ looks like 0x1f, unlike {name[:50]!r}")
         uid = schema.fingerprint(name.encode()) if argument == XID else int(name, 16)
@@ -64,7 +64,7 @@ class Postings(Triples):
         self._offsets = offsets.data
         self._indexes: dict[str, _Index] = {}
 
-    def fetch(self, wanted: Wanted, budget: Budget) -> dict[str, Lists]:
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> dict[str, Lists]:
         found = {}
         for predicate, uids in wanted.items():
             found[predicate] = self.lists(predicate, uids)

@@ -12,7 +12,7 @@ import numpy as np
 import orjson
 from pydantic.alias_generators import to_camel
 
-from graphium.analysis.query.limits import Budget
+from graphium.analysis.query.limits import QueryBudget
 from graphium.analysis.query.network import Entity, Network, Row
 from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.graph.columnar.batches import rows_with
@@ -20,12 +20,12 @@ from graphium.graph.schema import UNITS_PER_DEGREE, FormOfWay, access_names
 
 Entities = Collection[Entity]
 Found = dict[Entity, Any]
-Reader = Callable[[Network, Entities, str, Budget], Found]
+Reader = Callable[[Network, Entities, str, QueryBudget], Found]
 """Takes entities of its own kind, and the predicate's argument."""
 
 
 def _of_segment(*columns: str, read: Callable[..., Any] = lambda value: value) -> Reader:
-    def reader(network: Network, segments: Entities, argument: str, budget: Budget) -> Found:
+    def reader(network: Network, segments: Entities, argument: str, budget: QueryBudget) -> Found:
         rows = network.rows([segment.id for segment in segments], list(columns))
         return {Entity("segment", id): read(*map(row.get, columns)) for id, row in rows.items()}
 
@@ -33,7 +33,7 @@ def _of_segment(*columns: str, read: Callable[..., Any] = lambda value: value) -
 
 
 def _of_turn(read: Callable[[Row], Any], *columns: str) -> Reader:
-    def reader(network: Network, turns: Entities, argument: str, budget: Budget) -> Found:
+    def reader(network: Network, turns: Entities, argument: str, budget: QueryBudget) -> Found:
         return {turn: read(row) for turn, row in network.turns(turns, list(columns)).items()}
 
     return reader
@@ -43,33 +43,35 @@ def _of_entity(read: Callable[[Entity], Any]) -> Reader:
     return lambda network, entities, argument, budget: {each: read(each) for each in entities}
 
 
-def _tag(network: Network, segments: Entities, key: str, budget: Budget) -> Found:
+def _tag(network: Network, segments: Entities, key: str, budget: QueryBudget) -> Found:
     def value(tags: list[Row]) -> str | None:
         return next((tag["value"] for tag in tags if tag["key"] == key), None)
 
     return _of_segment("tags", read=value)(network, segments, "", budget)
 
 
-def _name(network: Network, segments: Entities, language: str, budget: Budget) -> Found:
+def _name(network: Network, segments: Entities, language: str, budget: QueryBudget) -> Found:
     if language:
         return _tag(network, segments, f"name:{language}", budget)
     return _of_segment("name")(network, segments, "", budget)
 
 
-def _coordinate(column: str, network: Network, nodes: Entities, _: str, budget: Budget) -> Found:
+def _coordinate(
+    column: str, network: Network, nodes: Entities, _: str, budget: QueryBudget
+) -> Found:
     firsts = {node: ends[0] for node, ends in network.ends(nodes).items()}
     rows = network.rows({id for id, _ in firsts.values()}, [column])
     return {node: rows[id][column][end] / UNITS_PER_DEGREE for node, (id, end) in firsts.items()}
 
 
-def _segments_at(network: Network, nodes: Entities, _: str, budget: Budget) -> Found:
+def _segments_at(network: Network, nodes: Entities, _: str, budget: QueryBudget) -> Found:
     return {
         node: list(dict.fromkeys(Entity("segment", id) for id, _ in ends))
         for node, ends in network.ends(nodes).items()
     }
 
 
-def _neighbours(network: Network, segments: Entities, _: str, budget: Budget) -> Found:
+def _neighbours(network: Network, segments: Entities, _: str, budget: QueryBudget) -> Found:
     def ends(ids: list[int]) -> list[Entity]:
         return [Entity("node", ids[0]), Entity("node", ids[-1])]
 
@@ -78,7 +80,7 @@ def _neighbours(network: Network, segments: Entities, _: str, budget: Budget) ->
     return {own: sorted({*at[start], *at[end]} - {own}) for own, (start, end) in nodes.items()}
 
 
-def _records(network: Network, entities: Entities, layer: str, budget: Budget) -> Found:
+def _records(network: Network, entities: Entities, layer: str, budget: QueryBudget) -> Found:
     """Return the records on segments or on turns, from one layer or from all."""
     store, turns = network.layer_store(budget), [each for each in entities if each.kind == "turn"]
     owners = {
@@ -97,7 +99,7 @@ def _records(network: Network, entities: Entities, layer: str, budget: Budget) -
     return found
 
 
-def _lineage(network: Network, segments: Entities, version: str, budget: Budget) -> Found:
+def _lineage(network: Network, segments: Entities, version: str, budget: QueryBudget) -> Found:
     ids, found = np.array([segment.id for segment in segments], np.int64), dict[Entity, Any]()
     for row in rows_with(network.lineage(version, budget), ids)[1].to_pylist():
         if row["new_id"] is not None:

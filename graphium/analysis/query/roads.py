@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import orjson
 
 from graphium.analysis.query.engine import Lists, Object, Wanted
-from graphium.analysis.query.limits import Budget
+from graphium.analysis.query.limits import QueryBudget
 from graphium.analysis.query.network import Entity, Network
 from graphium.analysis.query.predicates import LINKS, VALUES, WITH_ARGUMENT, Found
 from graphium.errors import InvalidInput
@@ -16,7 +16,7 @@ _NAME = re.compile(r"(?:(segment|node|turn)\.)?(-?[0-9]{1,19})(?:\.([0-9]{1,9}))
 
 
 class RoadSource(Network):
-    def fetch(self, wanted: Wanted, budget: Budget) -> dict[str, Lists]:
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> dict[str, Lists]:
         """A large batch is read in slices, so that a limit stops it before memory runs out."""
         found: dict[str, Lists] = {}
         size = 0
@@ -37,7 +37,7 @@ class RoadSource(Network):
             found[predicate] = (lists, {}) if name in LINKS else ({}, lists)
         return found
 
-    def find(self, argument: str, name: str, budget: Budget) -> Entity | None:
+    def find(self, argument: str, name: str, budget: QueryBudget) -> Entity | None:
         """A bare number is a segment's id."""
         match = _NAME.fullmatch(name)
         if not match or (match[1] == "turn") != bool(match[3]) or abs(int(match[2])) >= 2**63:

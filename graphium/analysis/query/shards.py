@@ -17,7 +17,7 @@ from distributed import Client, Future, KilledWorker
 from xxhash import xxh3_64_intdigest
 
 from graphium.analysis.query.engine import Lists, Wanted
-from graphium.analysis.query.limits import Budget
+from graphium.analysis.query.limits import QueryBudget
 from graphium.analysis.query.postings import Postings, Triples
 from graphium.errors import Unavailable
 from graphium.rdf.loading import Moved, assign_uids, posting_lists, with_uids
@@ -88,7 +88,7 @@ class Sharded(Triples):
                     pieces[worker] += client.scatter([rows], workers=[worker], hash=False)
             return cls(client, pieces)
 
-    def fetch(self, wanted: Wanted, budget: Budget) -> dict[str, Lists]:
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> dict[str, Lists]:
         batches: defaultdict[int, dict[str, list[int]]] = defaultdict(dict)
         for predicate, uids in wanted.items():
             batches[shard_of(predicate, len(self._shards))][predicate] = list(uids)

@@ -21,7 +21,7 @@ _START_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Server:
+class DemoServer:
     name: str
     url: str
     process: subprocess.Popen[bytes]
@@ -38,7 +38,7 @@ class Server:
         raise Unavailable(f"{self.name} did not start: {self.log.read_text()[-1000:]}")
 
 
-def start(role: str, name: str, port: int, folder: Path, password: str) -> Server:
+def start(role: str, name: str, port: int, folder: Path, password: str) -> DemoServer:
     """Start a server on a port, or on any other if that one is taken."""
     port, log = _free(port), folder / f"{name}.log"
     environment = {
@@ -57,7 +57,7 @@ def start(role: str, name: str, port: int, folder: Path, password: str) -> Serve
             start_new_session=True,
         )
         pid_file.write(str(process.pid))
-    return Server(name, f"http://127.0.0.1:{port}{_ROOTS[role]}", process, log)
+    return DemoServer(name, f"http://127.0.0.1:{port}{_ROOTS[role]}", process, log)
 
 
 def stop_all(folder: Path) -> int:

@@ -1,4 +1,4 @@
-"""Numbers, truths and text in the columns of a user's table, however they are spelled."""
+"""Numbers, booleans and text in the columns of a user's table, however they are spelled."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WHOLE = r"^(0|-?[1-9]\d{0,17})$"
 _GROUPED = r"[1-9]\d{0,2}([.,'’\p{Zs}]\d{3}){1,4}"
 _NUMBER = rf"^[-−]?(0|[1-9]\d{{0,14}}|{_GROUPED})?([.,]\d+)?([eE][-+]?\d{{1,2}})?$"
-_TRUTH = r"^(?i:true|false)$"
+_BOOLEAN = r"^(?i:true|false)$"
 _LIKE_A_VALUE = r"(?:[−\d.,][\d.,'’\p{Zs}]*(?:[eE][-+]?\d+)?|(?i:true|false))$"
 _FORMULA = r"[-=+@\t\r]"
 
@@ -29,7 +29,7 @@ def other_side(name: str) -> str | None:
     if not stem or side not in SIDES:
         return None
     twins = {case(side): case(SIDES[side]) for case in (str.lower, str.title, str.upper)}
-    return re.sub(rf"(?i){side}(?=[\W_]*$)", lambda said: twins.get(said[0], SIDES[side]), name)
+    return re.sub(rf"(?i){side}(?=[\W_]*$)", lambda found: twins.get(found[0], SIDES[side]), name)
 
 
 def numbers(table: pa.Table, column: str) -> pa.DoubleArray:
@@ -62,7 +62,7 @@ def numbers(table: pa.Table, column: str) -> pa.DoubleArray:
 
 
 def typed(table: pa.Table, name: str) -> pa.Array:
-    """A column of a CSV is numbers or truths if all its cells are. Codes such as 007 stay text."""
+    """A CSV column is numbers or booleans if all its cells are. Codes such as 007 stay text."""
     texts = texts_of(table, name)
 
     def all_are(pattern: str) -> bool:
@@ -70,7 +70,7 @@ def typed(table: pa.Table, name: str) -> pa.Array:
 
     if all_are(_WHOLE):
         return texts.cast(pa.int64())
-    if all_are(_TRUTH):
+    if all_are(_BOOLEAN):
         return texts.cast(pa.bool_())
     if all_are(_NUMBER) and all_are(r"^[^eE]"):
         values = numbers(table, name)

@@ -45,12 +45,12 @@ class _Pieces:
 
     @classmethod
     def of(cls, side: Side) -> Self:
-        steps, roads = side.free, side.roads
+        steps, axis = side.free, side.axis
         firsts, lasts = runs(np.diff(steps) == 1, len(steps))
-        start, end = roads.along[steps[firsts]], roads.along[steps[lasts] + 1]
+        start, end = axis.along[steps[firsts]], axis.along[steps[lasts] + 1]
         usable = end - start <= _MAX_PIECE
-        segments = roads.owners[steps[firsts[usable]]]
-        west, south, east, north = roads.lines.bounds()[segments].T.astype(float)
+        segments = axis.owners[steps[firsts[usable]]]
+        west, south, east, north = axis.lines.bounds()[segments].T.astype(float)
         wide, high = (FURTHEST / unit for unit in metres_per_unit(np.maximum(-south, north)))
         boxes = shapely.box(west - wide, south - high, east + wide, north + high)
         return cls(side, start[usable], end[usable], segments, shapely.STRtree(boxes))
@@ -75,7 +75,7 @@ class _Cells:
         owners, numbers = spread(np.zeros_like(counts), counts)
         half = (lengths / counts / 2)[owners]
         along = start[owners] + (2 * numbers + 1) * half
-        back, ahead = (all_pieces.side.roads.located(along + way * half * 0.99) for way in (-1, 1))
+        back, ahead = (all_pieces.side.axis.located(along + way * half * 0.99) for way in (-1, 1))
         headings = (ahead - back) / np.maximum(distance(ahead, back), 1e-9)[:, None]
         return cls(chosen[owners], along, half, (ahead + back) / 2, headings)
 
@@ -215,7 +215,7 @@ def _is_beyond_the_last(rows: Stretches) -> Mask:
 
 def _following(rows: Stretches, along: Ints, new_along: Ints) -> Stretches:
     """Cut stretches at their matched cells, so that places between their ends stay in place."""
-    owners, at = rows.holding(along)
+    owners, at = rows.containing(along)
     new_at, holders = new_along[np.searchsorted(along, at)], rows[owners]
     ahead = np.where(holders.flipped, -1, 1) * (new_at - holders.new_start)
     lengths = abs(rows.new_end - rows.new_start)

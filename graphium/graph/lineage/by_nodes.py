@@ -23,7 +23,7 @@ _MAX_RIVALS = 8
 class Side:
     """One version's part in the matching."""
 
-    roads: LinearAxis
+    axis: LinearAxis
     traits: Traits
     keys: Ints
     """For each point, the spot where it was in the old version."""
@@ -32,7 +32,7 @@ class Side:
 
     @property
     def free(self) -> Ints:
-        return self.roads.steps[self.is_free[self.roads.steps]]
+        return self.axis.steps[self.is_free[self.axis.steps]]
 
 
 def former_spots(old: LinearAxis, new: LinearAxis) -> Ints | None:
@@ -79,8 +79,8 @@ def same_steps(old: Side, new: Side) -> Stretches:
         )
         before, starts, ends = before[at], starts[new_at], ends[new_at]
         old.is_free[before] = new.is_free[np.minimum(starts, ends)] = False
-        nodes, along, new_along = old.roads.nodes[before], old.roads.along, new.roads.along
-        by = np.where((nodes == new.roads.nodes[starts]) & (nodes != NO_NODE), NODES, POINTS)
+        nodes, along, new_along = old.axis.nodes[before], old.axis.along, new.axis.along
+        by = np.where((nodes == new.axis.nodes[starts]) & (nodes != NO_NODE), NODES, POINTS)
         found.append(
             Stretches(along[before], along[before + 1], new_along[starts], new_along[ends], by)
         )
@@ -90,7 +90,7 @@ def same_steps(old: Side, new: Side) -> Stretches:
 def same_ends(old: Side, new: Side, *, in_one_way: bool) -> Stretches:
     """Match what was drawn anew between two points that are still there."""
     keys, new_keys = (
-        _hashed(side.keys, side.traits.way[side.roads.owners] * in_one_way) for side in (old, new)
+        _hashed(side.keys, side.traits.way[side.axis.owners] * in_one_way) for side in (old, new)
     )
     first, last = _between_anchors(old, keys, new_keys[np.append(new.free, new.free + 1)])
     low, high = _between_anchors(new, new_keys, keys[np.append(old.free, old.free + 1)])
@@ -99,33 +99,33 @@ def same_ends(old: Side, new: Side, *, in_one_way: bool) -> Stretches:
         _hashed(keys[first], keys[last]), _hashed(new_keys[starts], new_keys[ends])
     )
     first, last, starts, ends = first[at], last[at], starts[new_at], ends[new_at]
-    along, new_along = old.roads.along, new.roads.along
+    along, new_along = old.axis.along, new.axis.along
     found = Stretches(
         along[first], along[last], new_along[starts], new_along[ends], np.full(len(at), ENDS)
     )
 
-    traits = old.traits[old.roads.owners[first]], new.traits[new.roads.owners[starts]]
+    traits = old.traits[old.axis.owners[first]], new.traits[new.axis.owners[starts]]
     allowed = reach(*traits, found.flipped)
     if in_one_way:
         leeway = np.minimum((found.end - found.start) / METRE / 2, _WAY_MOVE)
         allowed = np.where(allowed > 0, np.maximum(allowed, leeway), 0)
-    moved = np.where(allowed > 0, deviation(found, old.roads, new.roads), np.inf)
+    moved = np.where(allowed > 0, deviation(found, old.axis, new.axis), np.inf)
     sure = (moved <= allowed) & _is_clear(at, moved) & _is_clear(new_at % max(len(low), 1), moved)
     found = found[sure]
     for side, each in ((old, found), (new, found.inverse())):
         edges = np.zeros(len(side.keys) + 1, np.int64)
-        np.add.at(edges, np.searchsorted(side.roads.along, each.start), 1)
-        np.add.at(edges, np.searchsorted(side.roads.along, each.end), -1)
+        np.add.at(edges, np.searchsorted(side.axis.along, each.start), 1)
+        np.add.at(edges, np.searchsorted(side.axis.along, each.end), -1)
         side.is_free[np.cumsum(edges)[:-1] > 0] = False
     return found
 
 
 def _nodes(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    return [side.roads.nodes[starts], side.roads.nodes[ends]]
+    return [side.axis.nodes[starts], side.axis.nodes[ends]]
 
 
 def _way(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    return [side.traits.way[side.roads.owners[starts]]]
+    return [side.traits.way[side.axis.owners[starts]]]
 
 
 def _course(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
@@ -133,12 +133,12 @@ def _course(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
 
 
 def _level(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    owners = side.roads.owners[starts]
+    owners = side.axis.owners[starts]
     return [side.traits.structure[owners], side.traits.layer[owners]]
 
 
 def _look(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    traits = side.traits[side.roads.owners[starts]]
+    traits = side.traits[side.axis.owners[starts]]
     return [traits.structure, traits.layer, traits.kind, traits.name, traits.flow * (ends - starts)]
 
 
@@ -163,7 +163,7 @@ _CLUES = [
 
 def _between_anchors(side: Side, keys: Ints, other_keys: Ints) -> tuple[Ints, Ints]:
     """Return the first and last point of each unmatched run from one shared point to the next."""
-    steps, along, anchors = side.free, side.roads.along, np.sort(other_keys)
+    steps, along, anchors = side.free, side.axis.along, np.sort(other_keys)
     starts_at_one, ends_at_one = is_among(keys[steps], anchors), is_among(keys[steps + 1], anchors)
     goes_on = (along[steps[:-1] + 1] == along[steps[1:]]) & ~ends_at_one[:-1]
     firsts, lasts = runs(goes_on, len(steps))
@@ -187,19 +187,19 @@ def _hashed(*columns: Ints) -> Ints:
     return bits.view(np.int64)
 
 
-def _rare(keys: Ints, most: int) -> Ints:
+def _rare(keys: Ints, limit: int) -> Ints:
     """Return the positions of the keys that occur at most so often, by rising key."""
     order = np.argsort(keys)
     firsts, lasts = runs(keys[order[1:]] == keys[order[:-1]], len(keys))
     counts = lasts - firsts + 1
-    return order[np.repeat(counts <= most, counts)]
+    return order[np.repeat(counts <= limit, counts)]
 
 
-def _all_pairs(old: Ints, new: Ints, most: int = _MAX_RIVALS) -> tuple[Ints, Ints]:
-    before, after = _rare(old, most), _rare(new, most)
+def _all_pairs(old: Ints, new: Ints, limit: int = _MAX_RIVALS) -> tuple[Ints, Ints]:
+    before, after = _rare(old, limit), _rare(new, limit)
     at, new_at = equal_pairs(old[before], new[after])
     return before[at], after[new_at]
 
 
 def _sole_pairs(old: Ints, new: Ints) -> tuple[Ints, Ints]:
-    return _all_pairs(old, new, most=1)
+    return _all_pairs(old, new, limit=1)

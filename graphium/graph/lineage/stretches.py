@@ -62,7 +62,7 @@ class Stretches:
         ahead = np.rint(share * (self.new_end - self.new_start)).astype(np.int64)
         return np.asarray(self.new_start + ahead)
 
-    def holding(self, marks: Ints) -> tuple[Ints, Ints]:
+    def containing(self, marks: Ints) -> tuple[Ints, Ints]:
         """Return the stretch and the value of each of some rising marks that lies inside one."""
         firsts = np.searchsorted(marks, self.start, "right")
         owners, at = spread(firsts, np.searchsorted(marks, self.end) - firsts)
@@ -81,7 +81,7 @@ def deviation(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> Floats:
     """Return the most metres that each stretch moves any of its points."""
     worst = np.zeros(len(stretches))
     for each, here, there in ((stretches, old, new), (stretches.inverse(), new, old)):
-        owners, at = each.holding(here.along)
+        owners, at = each.containing(here.along)
         owners = np.append(owners, np.tile(np.arange(len(each)), 2))
         at = np.concatenate([at, each.start, each.end])
         moved = distance(here.located(at), there.located(each[owners].onward(at)))
@@ -92,7 +92,7 @@ def deviation(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> Floats:
 def within_segments(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> Stretches:
     """Cut stretches where a segment ends, in either version."""
     # Junctions that nearly agree are made to agree, or a record would spill on to the next road.
-    owners, at = stretches.holding(old.starts)
+    owners, at = stretches.containing(old.starts)
     holders = stretches[owners]
     estimate = holders.onward(at)
     new_at, inverse = _nearest(new.starts, estimate), holders.inverse()
@@ -102,8 +102,8 @@ def within_segments(stretches: Stretches, old: LinearAxis, new: LinearAxis) -> S
     )
     stretches = stretches.divided(owners[agree], at[agree], new_at[agree])
 
-    for roads in (old, new):
-        owners, at = stretches.holding(roads.starts)
+    for axis in (old, new):
+        owners, at = stretches.containing(axis.starts)
         stretches = stretches.divided(owners, at, stretches[owners].onward(at)).inverse()
     return Stretches.joined(stretches)
 

@@ -83,10 +83,10 @@ def _match(before: LinearAxis, after: LinearAxis) -> Stretches:
 
 def _rows(stretches: Stretches, before: LinearAxis, after: LinearAxis) -> dict[str, np.ndarray]:
     columns: dict[str, np.ndarray] = {"flipped": stretches.flipped, "by": stretches.by}
-    for name, each, roads in (("old", stretches, before), ("new", stretches.inverse(), after)):
-        segments = roads.segment_at(each.start)
-        origins, lengths = roads.starts[segments], (roads.ends - roads.starts)[segments]
-        columns[f"{name}_id"] = array(roads.rows, "id")[segments]
+    for name, each, axis in (("old", stretches, before), ("new", stretches.inverse(), after)):
+        segments = axis.segment_at(each.start)
+        origins, lengths = axis.starts[segments], (axis.ends - axis.starts)[segments]
+        columns[f"{name}_id"] = array(axis.rows, "id")[segments]
         columns[f"{name}_start"] = (each.start - origins) / lengths
         columns[f"{name}_end"] = (each.end - origins) / lengths
     return columns

@@ -14,7 +14,7 @@ from graphium.events import KEEP_ALIVE_SECONDS, Offer, Offers, changes
 from graphium.models.accounts import Account, Role
 from graphium.models.base import Name
 from graphium.server.worker import Worker
-from graphium.web.authentication import Logins
+from graphium.web.authentication import Authenticator
 from graphium.web.authorization import guarded
 from graphium.web.errors import problem
 
@@ -90,7 +90,7 @@ class _EventStream(StreamingResponse):
         self._texts, self._worker = texts, worker
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def pour() -> None:
+        async def send_events() -> None:
             async with aclosing(self._texts):
                 async for text in self._texts:
                     body = text.encode()
@@ -98,11 +98,11 @@ class _EventStream(StreamingResponse):
 
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         with suppress(Unavailable):
-            await self._worker.wait(Request(scope, receive), pour())
+            await self._worker.wait(Request(scope, receive), send_events())
         await send({"type": "http.response.body"})
 
 
-def event_routes(feed: Feed, logins: Logins, worker: Worker) -> APIRouter:
+def event_routes(feed: Feed, logins: Authenticator, worker: Worker) -> APIRouter:
     router = guarded(Role.READER, "Graphs and versions")
 
     @router.get("/events", response_class=_EventStream)
@@ -135,9 +135,9 @@ async def _texts(
             due = clock() + KEEP_ALIVE_SECONDS
             while follow:
                 await feed.after(seen, due)
-                patience = clock() + _HOLD_SECONDS
-                while _closes(told, feed.offers) and clock() < patience:
-                    await feed.after(feed.offers, patience)
+                deadline = clock() + _HOLD_SECONDS
+                while _closes(told, feed.offers) and clock() < deadline:
+                    await feed.after(feed.offers, deadline)
                 account, seen = await login(), feed.offers
                 before, told = told, _granted(seen, account, graph, told)
                 if (text := _news(before, told)) or clock() >= due:

@@ -19,7 +19,7 @@ from graphium.web.errors import problem, reply
 from graphium.web.routes.metadata import VERSION
 
 if TYPE_CHECKING:
-    from graphium.server.queries import Queries
+    from graphium.server.queries import QueryRunner
 
 _TEXT = {"type": "string", "maxLength": MAX_QUERY_LENGTH}
 _BODY = {"requestBody": {"required": True, "content": {"text/plain": {"schema": _TEXT}}}}
@@ -38,13 +38,15 @@ class GraphQLRequest(Model):
 
 
 def query_routes(source: VersionSource, worker: Worker, settings: ServerSettings) -> APIRouter:
-    router = guarded(Role.READER, "Queries")
+    router = guarded(Role.READER, "QueryRunner")
 
     @cache
-    def queries() -> "Queries":
-        from graphium.server.queries import Queries  # a server that is not asked needs no engine
+    def queries() -> "QueryRunner":
+        from graphium.server.queries import (
+            QueryRunner,  # a server that is not asked needs no engine
+        )
 
-        return Queries(source, worker, settings)
+        return QueryRunner(source, worker, settings)
 
     @router.post("/graphql" + VERSION, response_model=dict[str, Any])
     async def query_graphql(graph: str, version: str, asked: GraphQLRequest) -> Response:

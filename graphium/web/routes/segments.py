@@ -90,7 +90,7 @@ async def document_reply(
     source: VersionSource, request: Request, wanted: list[int] | Callable[[Unpacked], Ints] | None
 ) -> Response:
     """Answer with all segments, those with some ids, or those that a search in a thread finds."""
-    compress, path = _truth(request, "compress", False), request.path_params
+    compress, path = _boolean(request, "compress", False), request.path_params
     version = await source.version(path["graph"], path["version"])
     batches: Iterable[pa.RecordBatch] = []
     if version.manifest is not None:
@@ -150,7 +150,7 @@ def _with_records(batches: Iterable[pa.RecordBatch], store: LayerStore) -> Itera
 async def _layers_for(
     source: VersionSource, request: Request, version: Version
 ) -> LayerStore | None:
-    if not _truth(request, "layers", True):
+    if not _boolean(request, "layers", True):
         return None
     try:
         store = await source.layer_store(version)
@@ -176,7 +176,7 @@ def _wanted(request: Request) -> tuple[list[int] | None, _Box | None]:
     return ids, box
 
 
-def _truth(request: Request, name: str, default: bool) -> bool:
+def _boolean(request: Request, name: str, default: bool) -> bool:
     if name.encode() not in request.scope["query_string"]:
         return default
     try:

@@ -82,10 +82,10 @@ def tile_routes(versions: VersionSource, worker: Worker) -> APIRouter:
         return store
 
     async def send(
-        request: Request, version: Version, basis: object, draw: Callable[..., bytes]
+        request: Request, version: Version, inputs: object, draw: Callable[..., bytes]
     ) -> Response:
-        """`basis` is all that the tile depends on. `draw` takes the graph."""
-        key = xxh3_128_hexdigest(repr((release, basis)).encode())
+        """`inputs` are all that the tile depends on. `draw` takes the graph."""
+        key = xxh3_128_hexdigest(repr((release, inputs)).encode())
         headers = version.headers | {
             "Cache-Control": "private, no-cache",
             "ETag": f'W/"{key}"',
@@ -108,8 +108,8 @@ def tile_routes(versions: VersionSource, worker: Worker) -> APIRouter:
     ) -> Response:
         """A Mapbox vector tile with the layer `segments`. Below zoom 14 it is thinned."""
         tile, (found, manifest) = Tile(z, x, y), await find(graph, version)
-        basis = manifest.graph_part.digest, tile
-        return await send(request, found, basis, partial(roads.road_tile, tile=tile))
+        inputs = manifest.graph_part.digest, tile
+        return await send(request, found, inputs, partial(roads.road_tile, tile=tile))
 
     @router.get(_RECORDS + _TILE, response_class=Response, responses=_ANSWERS)
     async def get_layer_tile(
@@ -118,9 +118,9 @@ def tile_routes(versions: VersionSource, worker: Worker) -> APIRouter:
         """A Mapbox vector tile with the layer `records`: the newest record at each place."""
         tile, (found, manifest) = Tile(z, x, y), await find(graph, version)
         store = await store_with(layer, found)
-        basis = manifest.graph_part.digest, tile, layer, store.cursor(layer)
+        inputs = manifest.graph_part.digest, tile, layer, store.cursor(layer)
         draw = partial(records.record_tile, store=store, layer=layer, tile=tile)
-        return await send(request, found, basis, draw)
+        return await send(request, found, inputs, draw)
 
     @router.get(_ROADS, response_model=dict[str, Any])
     async def get_tilejson(graph: str, version: str, request: Request) -> Response:

@@ -1,4 +1,4 @@
-"""Bringing a staged version's table of layers up to its ledger."""
+"""Bringing a staged version's table of layers up to date with its layer store."""
 
 import asyncio
 
@@ -8,7 +8,7 @@ from psycopg.sql import SQL, Composed
 from psycopg.types.json import Jsonb
 
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import Change, Cursor, LayerStore
+from graphium.layers.lsm import Cursor, LayerStore, RowChange
 from graphium.layers.records import live
 from graphium.models.layers import CLOSURES
 from satellite_server.consumers.postgis.database import Connection, copy, one
@@ -42,7 +42,7 @@ async def follow_layers(
     await connection.execute(schemas.sql(note, cursors=cursors, key=key))
 
 
-def _among(change: Change) -> Composed:
+def _among(change: RowChange) -> Composed:
     ids = np.ascontiguousarray(array(change.rows, "segment_id"))
     listed = orjson.dumps(ids, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
     return SQL(" AND segment_id = ANY({}::bigint[])").format(f"{{{listed}}}")

@@ -90,13 +90,13 @@ def test_a_grant_covers_a_graphs_views_but_not_the_graph_of_a_view(central, grap
     admin.import_version(towns["v1"], graph, "v1")
     admin.create_view(view, graph, where="frc = 0")
     admin.activate(graph, "v1")
-    whole = Client(central.url, "whole", admin.add_user("whole", "reader", graphs=[graph]))
+    base = Client(central.url, "whole", admin.add_user("whole", "reader", graphs=[graph]))
     password = admin.add_user("part", "subscriber", graphs=[view])
     part = Client(central.url, "part", password)
 
-    assert (whole.graphs(), part.graphs()) == ([graph, view], [view])
+    assert (base.graphs(), part.graphs()) == ([graph, view], [view])
     assert [each.graph for each in part.status().graph_statuses] == [view]
-    assert whole.segments(view) == part.segments(view)
+    assert base.segments(view) == part.segments(view)
     with pytest.raises(errors.Forbidden):
         part.segments(graph)
     with pytest.raises(errors.Conflict):

@@ -88,7 +88,7 @@ def test_a_failing_version_gets_no_further_until_it_is_forced(central, graph, fi
     assert client.rollback(graph) == "town"
 
 
-def test_the_import_leaves_nothing_for_the_gate_to_work_out(server, graph, files):
+def test_the_import_leaves_nothing_for_admission_to_compute(server, graph, files):
     client = start(server, graph, files, "grown")
     spent = psutil.Process(server.process.pid).cpu_times().children_user
     assessment = client.check(graph, "grown")
@@ -97,7 +97,7 @@ def test_the_import_leaves_nothing_for_the_gate_to_work_out(server, graph, files
     assert (assessment.against, assessment.changes.added, assessment.failures) == ("town", 1, [])
 
 
-def test_the_gate_compares_with_what_is_current_by_then(server, graph, files):
+def test_admission_compares_with_what_is_current_by_then(server, graph, files):
     client = start(server, graph, files, "grown")
     client.import_version(files["town"], graph, "again")
     assert not client.check(graph, "again").failures
@@ -134,7 +134,7 @@ def test_an_overwritten_version_is_judged_anew(server, graph, files):
         client.publish(graph, "grown")
 
 
-def test_a_canary_is_the_yardstick_until_the_central_has_a_version(server, graph, files):
+def test_a_canary_is_the_baseline_until_the_central_has_a_version(server, graph, files):
     client = server.client
     client.import_version(files["town"], graph, "town", tags={"origin": "a drawing"})
     assert client.metadata(graph, "town").tags["origin"] == "a drawing"

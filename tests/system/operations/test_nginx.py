@@ -76,8 +76,8 @@ def nginx(folder, secrets, central, satellites, changes=None):
 def front(shared_site, secrets, towns):
     """Of the two satellites one is down. The other follows the central through nginx."""
     accounts, certificate = secrets / "accounts.json", str(secrets / "tls.crt")
-    patience = {"check_timeout": 600, "hold_timeout": 600}
-    central = shared_site.server("central", "central", accounts_file=accounts, **patience)
+    timeouts = {"check_timeout": 600, "hold_timeout": 600}
+    central = shared_site.server("central", "central", accounts_file=accounts, **timeouts)
     satellite = shared_site.server("satellite", "north", accounts_file=accounts)
     down = shared_site.server("satellite", "south")
     satellite.environment = {"SSL_CERT_FILE": certificate}

@@ -8,7 +8,7 @@ from psycopg.sql import SQL, Identifier
 
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
-from graphium.layers.lsm import EMPTY, Change, LayerStore
+from graphium.layers.lsm import EMPTY, LayerStore, RowChange
 from graphium.layers.placing import Placer, placed_change
 from graphium.layers.records import PLACED
 from graphium.models.layers import LogHead
@@ -77,17 +77,17 @@ class Rig:
         return stored(self.reader, self.graph)
 
     def write(self, delivery, layer, *records):
-        """Add records to a version's ledger and have the sink follow. Return their logged rows."""
-        store = LayerStore.open(self.folder / "ledger") or EMPTY
+        """Add records to a version's store and have the sink follow. Return their logged rows."""
+        store = LayerStore.open(self.folder / "layer-store") or EMPTY
         draft = draft_of_records(map(Record.model_validate, records), layer)
         rows = anchored(draft, Unpacked(delivery.segments).table, "v1", 1, store.head.seq)
-        self.apply(delivery, layer, Change(rows))
+        self.apply(delivery, layer, RowChange(rows))
         return rows
 
     def apply(self, delivery, layer, change):
-        folder, graph = self.folder / "ledger", Unpacked(delivery.segments).table
+        folder, graph = self.folder / "layer-store", Unpacked(delivery.segments).table
         store = LayerStore.open(folder) or EMPTY
-        changes = dict.fromkeys(store.names, Change(PLACED.empty_table()))
+        changes = dict.fromkeys(store.names, RowChange(PLACED.empty_table()))
         changes[layer] = placed_change(change, Placer(1, graph, {1: None}), graph, store, layer)
         store.advanced(folder, LogHead(seq=store.head.seq + 1), changes)
         asyncio.run(self.sink.refresh(replace(delivery, layer_store=folder)))

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from graphium.layers.lsm import Change
+from graphium.layers.lsm import RowChange
 from graphium.layers.records import removals
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode
@@ -121,7 +121,7 @@ def test_closures_hold_in_their_direction_and_period(rig):
 
     closure = rig.write(delivery, "closures", on | {"directionTow": True, "validTo": "2999-01-01"})
     assert [walk(rig, BANS, trip) for trip in ("BC", "CB")] == ["BEFC", "CB"]
-    rig.apply(delivery, "closures", Change(removals(closure)))
+    rig.apply(delivery, "closures", RowChange(removals(closure)))
     rig.write(delivery, "closures", on | {"toSegmentId": BANS.segment("CD")["id"]})
     assert walk(rig, BANS, "BD", trsp=True) == "BEFCD"
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from graphium.errors import Conflict, InvalidInput, Unavailable
 from graphium.graph.schema import Access
-from graphium.layers.lsm import Change
+from graphium.layers.lsm import RowChange
 from graphium.layers.records import removals
 from graphium.util.progress import silent
 from satellite_server.consumers.postgis.schemas import Schemas
@@ -107,9 +107,9 @@ def test_layers_follow_writes(rig):
     untouched = rig.rows(tolls)
     rig.write(delivery, "tolls", *[{"segmentId": bc, "euro": n} for n in (1, 2)])
     assert rig.rows(tolls)[:1] == untouched
-    rig.apply(delivery, "tolls", Change(removals(first)))
+    rig.apply(delivery, "tolls", RowChange(removals(first)))
     assert [id for id, _ in rig.rows(tolls)] == [bc, bc]
-    rig.apply(delivery, "tolls", Change(first[:0], is_snapshot=True))
+    rig.apply(delivery, "tolls", RowChange(first[:0], is_snapshot=True))
     assert rig.column("SELECT layer FROM layers") == ["o'clock"]
 
 
@@ -198,7 +198,7 @@ def test_a_reader_that_never_ends_is_ended_if_the_role_may(rig):
     try:
         rig.reader.execute(f"GRANT CREATE ON DATABASE {url.database} TO {writer}")
         own = url.set(username=writer, password="p").render_as_string(hide_password=False)
-        rig.sink = sink_for(own, rig.graph, patience=0)
+        rig.sink = sink_for(own, rig.graph, timeout=0)
         rig.serve(OLD.graph())
         rig.reader.execute(f"GRANT USAGE ON SCHEMA {schema} TO {viewer}")
         rig.reader.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {viewer}")

@@ -27,10 +27,10 @@ export function redraw() {
 
 /**
  * Return {value}, {error, retry}, or neither while the reply is awaited. It is kept for as long as
- * every drawing asks for it with the same `basis`.
+ * every drawing asks for it with the same `revision`.
  */
-export function fetched(path, query, basis) {
-  const key = JSON.stringify([url(path, query), basis]);
+export function fetched(path, query, revision) {
+  const key = JSON.stringify([url(path, query), revision]);
   used.add(key);
   if (!requests.has(key)) {
     const retry = () => requests.delete(key) && redraw();

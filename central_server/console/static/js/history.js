@@ -30,8 +30,8 @@ export function historyScreen(place) {
   const period = Object.hasOwn(PERIODS, place.period) ? place.period : "all";
   const [title, analyser, valueOf, digits] = MEASURES[measure];
   const start = period === "all" ? null : (Math.floor(now() / DAY) - period) * DAY;
-  const basis = versions.map((each) => [each.id, each.validFrom]);
-  const request = fetched(`history/${graphPath(place.graph)}`, { analyser, start }, basis);
+  const revision = versions.map((each) => [each.id, each.validFrom]);
+  const request = fetched(`history/${graphPath(place.graph)}`, { analyser, start }, revision);
 
   const classes = new Set(request.value?.flatMap((answer) => Object.keys(answer.classes ?? {})));
   const kind = measure === "length" && classes.has(place.class) ? place.class : "";

@@ -9,7 +9,7 @@ import { rollout } from "../rollout.js";
 import { badge, button, command, empty, figures } from "../widgets.js";
 import { ago, counted, moment, number } from "../words.js";
 import { consumerLines } from "./consumers.js";
-import { standing } from "./standing.js";
+import { memberStatus } from "./status.js";
 
 const MOST_ROWS = 100;
 const SEARCH_FROM = 10;
@@ -23,7 +23,7 @@ export function fleetScreen({ graph, find = "" }) {
   }
   const groups = fleet.groups.map((group) => ({
     ...group,
-    members: group.members.map((member) => ({ ...member, ...standing(fleet, group, member) })),
+    members: group.members.map((member) => ({ ...member, ...memberStatus(fleet, group, member) })),
   }));
   const members = groups.flatMap((group) => group.members);
   const troubled = members.filter((member) => member.tone === "bad").length;

@@ -59,11 +59,11 @@ export function changesTab(scene) {
   );
 
   const path = `diff/${versionPath(source, old)}/to/${encodeURIComponent(version)}`;
-  const basis = [metadata.id, versions[names.indexOf(old)].id];
-  const summary = fetched(path, {}, basis);
+  const revision = [metadata.id, versions[names.indexOf(old)].id];
+  const summary = fetched(path, {}, revision);
   const total = summary.value && KINDS.reduce((sum, [, count]) => sum + summary.value[count], 0);
   const isWanted = total > 0 && (total <= MOST_UNASKED || scene.large === old);
-  const drawn = isWanted && fetched(path, { format: "geojson" }, basis);
+  const drawn = isWanted && fetched(path, { format: "geojson" }, revision);
   const changes = drawn && drawn.value?.features;
   const pick = (at) => ({ item: at, ...segmentOf(changes[at].properties, old) });
 

@@ -22,7 +22,7 @@ import { RED, dots, feature, features, lines } from "./styles.js";
 const MOST_LINES = 200;
 
 export function checksTab(scene) {
-  if (!live.fleet) return { panel: h("p.muted", "Checks concern the whole graph, not a view.") };
+  if (!live.fleet) return { panel: h("p.muted", "Checks concern the base graph, not a view.") };
   const request = assessment(scene.metadata);
   const { against, verdicts, forced } = request.value ?? {};
   if (!against) {

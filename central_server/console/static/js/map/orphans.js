@@ -12,7 +12,7 @@ import { recordFacts } from "./segment.js";
 import { PINK, dots, feature, features } from "./styles.js";
 
 export function orphansTab(scene) {
-  if (!live.fleet) return { panel: h("p.muted", "Orphans concern the whole graph, not a view.") };
+  if (!live.fleet) return { panel: h("p.muted", "Orphans concern the base graph, not a view.") };
   const path = `orphans/${versionPath(scene.graph, scene.version)}`;
   const counts = fetched(path, {}, scene.metadata.id);
   const layers = Object.entries(counts.value ?? {}).filter(([, count]) => count);

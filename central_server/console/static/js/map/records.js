@@ -16,8 +16,8 @@ let reloads = 0;
 
 export function byLayer(scene, layer) {
   const path = `tiles/${scene.path}/layers/${encodeURIComponent(layer)}`;
-  const basis = `${scene.metadata.id}-${reloads}`;
-  const request = fetched(path, {}, basis);
+  const revision = `${scene.metadata.id}-${reloads}`;
+  const request = fetched(path, {}, revision);
   if (!request.value) return { panel: loaded(request) };
 
   const { values } = request.value.vector_layers[0];
@@ -54,7 +54,7 @@ export function byLayer(scene, layer) {
     overlays: [
       {
         id: "records",
-        source: tiles(path, basis),
+        source: tiles(path, revision),
         layers: [records],
         label: (record) => (field === undefined ? layer : `${field}: ${shown(record[field])}`),
         pick: ({ segmentId }) => ({ segment: segmentId }),

@@ -90,7 +90,7 @@ function choices({ graph, source, version, versions }) {
   );
   const title = (name) => (name === currentVersion() ? `${name} (current)` : name);
   const options = versions.map((each) => [each.version, title(each.version)]).reverse();
-  const sources = [[graph, "Whole graph"], ...views.map((name) => [name, name])];
+  const sources = [[graph, "Base graph"], ...views.map((name) => [name, name])];
   return h(
     ".pair",
     choice("Version", options, version, (version) => amend({ version, on: null, item: null })),

@@ -15,9 +15,9 @@ export const GREY = "#a4aeb8";
 const ROUND = { "line-cap": "round", "line-join": "round" };
 const sources = new WeakMap();
 
-/** `basis` is not for the server: it tells MapLibre that the tiles are new ones. */
-export function tiles(path, basis) {
-  return { type: "vector", tiles: [url(`${path}/{z}/{x}/{y}.pbf`, { basis })], maxzoom: 16 };
+/** `revision` is not for the server: it tells MapLibre that the tiles are new ones. */
+export function tiles(path, revision) {
+  return { type: "vector", tiles: [url(`${path}/{z}/{x}/{y}.pbf`, { revision })], maxzoom: 16 };
 }
 
 /** A source that stays the same for as long as `owner` does. */

@@ -12,7 +12,7 @@ export const UNCHECKED = "There was no current version to compare it with.";
 
 const TONES = { failed: "bad", passed: "good", skipped: "plain" };
 
-/** A version that awaits its publication is compared now. Any other shows what the gate saw. */
+/** A version that awaits its publication is compared now. Any other shows what admission saw. */
 export function assessment({ version, id, state }) {
   if (state === "INITIAL") {
     return fetched(`checks/${versionPath(live.graph, version)}`, {}, [id, currentVersion()]);
@@ -81,7 +81,7 @@ export function placeKey({ check, subject }, at) {
 }
 
 function results(version, { against, changes, verdicts = [], forced }) {
-  const made = against ? verdicts : verdicts.filter((verdict) => verdict.outcome !== "skipped");
+  const shown = against ? verdicts : verdicts.filter((verdict) => verdict.outcome !== "skipped");
   return [
     forcedNote(forced),
     !against && !forced && h("p.muted", UNCHECKED),
@@ -93,6 +93,6 @@ function results(version, { against, changes, verdicts = [], forced }) {
           number(changes[kind]),
         ]),
       ]),
-    made.length > 0 && verdictList(live.graph, version, made),
+    shown.length > 0 && verdictList(live.graph, version, shown),
   ];
 }

@@ -5,7 +5,7 @@ import { progress } from "../widgets.js";
 import { duration, sentence } from "../words.js";
 
 /** Return {tone, state, details}. */
-export function standing(fleet, group, member) {
+export function memberStatus(fleet, group, member) {
   const { activity, consumers, fault, silent } = member;
   const errors = Object.entries(member.errors).map(([version, why]) => `${version}: ${why}`);
   const problems = (fault ? [sentence(fault)] : errors).map((text) => h("p.problem", text));
