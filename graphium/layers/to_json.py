@@ -75,20 +75,19 @@ def add_xinfo(
     return segment
 
 
-def with_xinfo(batches: Iterable[pa.RecordBatch], store: LayerStore) -> Iterator[pa.RecordBatch]:
-    """Yield segments with their records in `extra`, from where the writers take them."""
-    for batch in batches:
-        ids = ids_of(batch)
-        found: dict[int, list[tuple[str, Members]]] = {}
-        for layer in store.names:
-            for row in _each([store.rows(layer, ids)]):
-                found.setdefault(row["segment_id"], []).append((layer, row))
-        extras = batch["extra"].to_pylist()
-        for position, id in enumerate(ids.tolist()):
-            if id in found:
-                extra = add_xinfo(orjson.loads(extras[position] or "{}"), found[id], new_turns=True)
-                extras[position] = orjson.dumps(extra)
-        yield replaced(batch, "extra", pa.array(extras, batch["extra"].type))
+def with_xinfo(batch: pa.RecordBatch, store: LayerStore) -> pa.RecordBatch:
+    """Return segments with their records in `extra`, from where the writers take them."""
+    ids = ids_of(batch)
+    found: dict[int, list[tuple[str, Members]]] = {}
+    for layer in store.names:
+        for row in _each([store.rows(layer, ids)]):
+            found.setdefault(row["segment_id"], []).append((layer, row))
+    extras = batch["extra"].to_pylist()
+    for position, id in enumerate(ids.tolist()):
+        if id in found:
+            extra = add_xinfo(orjson.loads(extras[position] or "{}"), found[id], new_turns=True)
+            extras[position] = orjson.dumps(extra)
+    return replaced(batch, "extra", pa.array(extras, batch["extra"].type))
 
 
 def _info(row: Members) -> Members:

@@ -144,7 +144,7 @@ def _with_records(batches: Iterable[pa.RecordBatch], store: LayerStore) -> Itera
     for batch in batches:
         blocks = np.cumsum(store.sizes(ids_of(batch))) // RECORD_BLOCK_BYTES
         for start, stop in pairwise([0, *np.flatnonzero(np.diff(blocks)) + 1, len(batch)]):
-            yield from with_xinfo([batch[start:stop]], store)
+            yield with_xinfo(batch[start:stop], store)
 
 
 async def _layers_for(
