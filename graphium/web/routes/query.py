@@ -38,7 +38,7 @@ class GraphQLRequest(Model):
 
 
 def query_routes(source: VersionSource, worker: Worker, settings: ServerSettings) -> APIRouter:
-    router = guarded(Role.READER, "QueryRunner")
+    router = guarded(Role.READER, "Queries")
 
     @cache
     def queries() -> "QueryRunner":

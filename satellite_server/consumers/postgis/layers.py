@@ -38,7 +38,7 @@ async def follow_layers(
     if now.keys() != before.keys() or now.get(CLOSURES) != before.get(CLOSURES):
         await connection.execute(schemas.analysis(LAYERS, key))
     cursors = Jsonb({name: cursor.model_dump() for name, cursor in now.items()})
-    note = "UPDATE {store}.staged SET marks = {marks} WHERE key = {key}"
+    note = "UPDATE {store}.staged SET marks = {cursors} WHERE key = {key}"
     await connection.execute(schemas.sql(note, cursors=cursors, key=key))
 
 
