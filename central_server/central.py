@@ -1,11 +1,12 @@
 """The parts of one worker of the central, which is also the source of versions for its reads."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from central_server.catalog import jobs
+from central_server.catalog import cleanup, jobs
 from central_server.catalog.graphs import Graphs
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.derived.copies import Copies
@@ -64,9 +65,8 @@ class Central:
 
     async def stored(self, sha256: str) -> Path:
         """Return a stored file. From S3 it comes once, however many ask meanwhile."""
-        return await self.worker.single_flight(
-            sha256, lambda: asyncio.to_thread(self.files.fetch, sha256)
-        )
+        fetch = partial(asyncio.to_thread, self.files.fetch, sha256)
+        return await self.worker.single_flight(sha256, fetch)
 
     async def names(self) -> dict[str, str]:
         rows = await self.catalog.peek("SELECT name, graph FROM views")
@@ -106,17 +106,12 @@ class Central:
 
     async def require_ready(self) -> None:
         """A catalog that can only be read is not enough, since syncs write to renew leases."""
+        write = partial(self.catalog.commit, _write_nothing)
         try:
             async with asyncio.timeout(_READY_SECONDS):
-                await self.worker.single_flight(
-                    "ready", lambda: asyncio.to_thread(self._write_nothing)
-                )
+                await self.worker.single_flight("ready", write)
         except TimeoutError:
             raise Unavailable(f"the catalog has taken no write for {_READY_SECONDS} s") from None
-
-    def _write_nothing(self) -> None:
-        with self.catalog.write() as connection:
-            connection.execute(tables.graphs.delete().where(sa.false()))
 
     async def _clean_up(self) -> float:
         root = self.derived.budget.scratch_root
@@ -128,12 +123,16 @@ class Central:
         return 2
 
     async def _delete_files(self) -> float:
-        await asyncio.to_thread(jobs.clean_up, self.catalog, self.files)
+        await asyncio.to_thread(cleanup.clean_up, self.catalog, self.files)
         return 2
 
     async def _forget_old_jobs(self) -> float:
-        await asyncio.to_thread(jobs.forget_old, self.catalog)
+        await self.catalog.commit(jobs.forget_old)
         return 3600
+
+
+def _write_nothing(connection: sa.Connection) -> None:
+    connection.execute(tables.graphs.delete().where(sa.false()))
 
 
 def _digests(graphs: list[GraphSnapshot]) -> tuple[set[str], set[str]]:

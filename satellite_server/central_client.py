@@ -48,8 +48,7 @@ class CentralClient:
         return await self._call(Answer, "POST", path, json=body, timeout=report.wait + _TIMEOUT)
 
     async def leave(self, member: str) -> None:
-        with reaching(self._root):
-            require_success(await self._http.post(f"members/{member}/leave"), self._root)
+        await self._request("POST", f"members/{member}/leave")
 
     async def download_file(
         self, part: Part, path: Path, progress: Callable[[float], None]
@@ -66,22 +65,22 @@ class CentralClient:
         await self._download(f"deltas/{part.digest}?from={base}", path, part.size - 1, progress)
 
     async def layer_update(self, version: str, asked: LayerRequest) -> bytes:
-        with reaching(self._root):
-            response = await self._http.get(f"layer-updates/{version}", params=asked.model_dump())
-        require_success(response, self._root)
-        return response.content
+        reply = await self._request("GET", f"layer-updates/{version}", params=asked.model_dump())
+        return reply.content
 
     async def upload_records(self, member: str, message: bytes) -> None:
+        path = f"members/{member}/records"
+        await self._request("PUT", path, content=message, timeout=_DOWNLOAD_TIMEOUT)
+
+    async def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         with reaching(self._root):
-            path = f"members/{member}/records"
-            response = await self._http.put(path, content=message, timeout=_DOWNLOAD_TIMEOUT)
+            response = await self._http.request(method, path, **options)
         require_success(response, self._root)
+        return response
 
     async def _call(self, kind: type[M], method: str, path: str, **options: Any) -> M:
         with reaching(self._root):
-            response = await self._http.request(method, path, **options)
-            require_success(response, self._root)
-            return kind.model_validate_json(response.content)
+            return kind.model_validate_json((await self._request(method, path, **options)).content)
 
     async def _download(
         self, source: str, path: Path, limit: int, progress: Callable[[float], None]

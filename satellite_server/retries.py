@@ -1,4 +1,4 @@
-"""What a satellite's loops share: resting, trying again, and finishing a write."""
+"""What a satellite's loops share: waiting, trying again, and finishing a write."""
 
 import asyncio
 from collections.abc import Callable

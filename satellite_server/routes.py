@@ -1,7 +1,6 @@
 """The satellite's own routes."""
 
 import asyncio
-from collections.abc import Iterable
 from contextlib import aclosing, suppress
 from typing import Annotated
 
@@ -36,10 +35,9 @@ def subscription_routes(subscriptions: Subscriptions, catalog: Catalog) -> APIRo
     router = guarded(Role.OPERATOR, "Subscriptions")
     router.route_class = type("GuardedFormRoute", (router.route_class, FormRoute), {})
 
-    def record(account: str, action: str, subscription: Subscription) -> None:
-        with catalog.write() as connection:
-            detail = f"{subscription.url}, group {subscription.group}"
-            audit.record(connection, account, action, subscription.graph, detail=detail)
+    async def record(account: str, action: str, subscription: Subscription) -> None:
+        detail = f"{subscription.url}, group {subscription.group}"
+        await catalog.commit(audit.record, account, action, subscription.graph, detail=detail)
 
     @router.post(_PATH, response_class=PlainTextResponse)
     async def subscribe(
@@ -73,7 +71,7 @@ def subscription_routes(subscriptions: Subscriptions, catalog: Catalog) -> APIRo
                 raise taken(present)
         await _require_accepted(subscription)
         await asyncio.to_thread(subscriptions.add, subscription, replace=False)
-        await asyncio.to_thread(record, caller.name, "subscribe", subscription)
+        await record(caller.name, "subscribe", subscription)
         with suppress(TimeoutError):  # a large graph's download goes on without the request
             async with asyncio.timeout(_WAIT_FOR_JOIN):
                 while subscriptions.get(graph).member_state.plan is None:  # noqa: ASYNC110
@@ -84,7 +82,7 @@ def subscription_routes(subscriptions: Subscriptions, catalog: Catalog) -> APIRo
     async def unsubscribe(graph: str, caller: Caller, servername: Name | None = None) -> str:
         """Stop serving a graph and delete its files. The central is told as soon as can be."""
         entry = await asyncio.to_thread(subscriptions.remove, graph, servername)
-        await asyncio.to_thread(record, caller.name, "unsubscribe", entry.subscription)
+        await record(caller.name, "unsubscribe", entry.subscription)
         await leave(subscriptions, entry.subscription, entry.member_state.member)
         return "unsubscription successful"
 
@@ -112,9 +110,7 @@ def listing_routes(subscriptions: Subscriptions, source: ServedVersions) -> APIR
             problem="; ".join(filter(None, problems)) or None,
         )
 
-    def listed(
-        entries: Iterable[SubscriptionState], server: str | None
-    ) -> list[SubscriptionStatus]:
+    def listed(entries: list[SubscriptionState], server: str | None) -> list[SubscriptionStatus]:
         found = [describe(e) for e in entries if server in (None, e.subscription.server_name)]
         if not found:
             raise NotFound("there are no such subscriptions")
@@ -125,7 +121,7 @@ def listing_routes(subscriptions: Subscriptions, source: ServedVersions) -> APIR
         caller: Caller, servername: str | None = None
     ) -> list[SubscriptionStatus]:
         """404 if there are none."""
-        granted = (e for e in subscriptions.all() if caller.covers(e.subscription.graph))
+        granted = [e for e in subscriptions.all() if caller.covers(e.subscription.graph)]
         return listed(granted, servername)
 
     @router.get(_PATH)

@@ -142,9 +142,8 @@ class ServedVersions:
     def _open(self, version: _Held) -> OpenVersion:
         if segments := self.open_copies.open(version.copy, version.verified):
             return segments
-        raise Unavailable(
-            f"the satellite does not hold version {version.metadata.version} intact yet"
-        )
+        name = version.metadata.version
+        raise Unavailable(f"the satellite does not hold version {name} intact yet")
 
     def _open_layer_store(self, version: _Held) -> LayerStore:
         name = version.metadata.version

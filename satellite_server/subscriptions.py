@@ -99,10 +99,8 @@ class Subscriptions:
             query = "SELECT revision, entry FROM subscriptions WHERE graph = ?"
             if not (rows := self._reader.execute(query, [graph]).fetchall()):
                 raise NotFound(f"this satellite is not subscribed to {graph}")
-            known = self._parsed[graph] = (
-                rows[0][0],
-                SubscriptionState.model_validate_json(rows[0][1]),
-            )
+            revision, text = rows[0]
+            known = self._parsed[graph] = revision, SubscriptionState.model_validate_json(text)
         return known[1]
 
     def all(self) -> list[SubscriptionState]:
@@ -131,12 +129,10 @@ class Subscriptions:
             if entry:
                 _depart(database, entry)
             since, id = int(time.time() * 1000), secrets.token_hex(8)
-            _put(
-                database,
-                SubscriptionState(
-                    id=id, since=since, subscription=subscription, member_state=new_member_state()
-                ),
+            new = SubscriptionState(
+                id=id, since=since, subscription=subscription, member_state=new_member_state()
             )
+            _put(database, new)
 
     def update(self, entry: SubscriptionState, **changes: Any) -> None:
         """Store changed fields, unless the subscription has ended."""

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -49,17 +50,9 @@ class Graphs:
         self, name: str, account: str, work: Callable[[Transaction], T], create: bool = False
     ) -> tuple[T, GraphSnapshot]:
         """Do `work` in a thread, under the graph's lock. Return its result and the new graph."""
+        change = partial(change_graph, self.catalog, name, account, self._timing, work)
         async with self._lock(f"change {name}"):
-            result, graph = await asyncio.to_thread(
-                change_graph,
-                self.catalog,
-                name,
-                account,
-                self._timing,
-                work,
-                self._known.get,
-                create,
-            )
+            result, graph = await asyncio.to_thread(change, self._known.get, create)
             self._remember(graph)
             return result, graph
 

@@ -1,20 +1,15 @@
-"""The catalog's rows for jobs, and for the files that jobs may leave behind."""
+"""The catalog's rows for jobs."""
 
 import time
-from collections.abc import Iterable
 
 import sqlalchemy as sa
 
 from central_server.catalog import counters
-from graphium.catalog import deletions
-from graphium.catalog.backup import named_files
 from graphium.catalog.database import Catalog
-from graphium.catalog.tables import jobs, loose_files
+from graphium.catalog.tables import jobs
 from graphium.errors import Unavailable
 from graphium.fleet.state import Kind
 from graphium.models.api import Job, JobState
-from graphium.models.versions import Manifest
-from graphium.store.files import Files
 from graphium.web.errors import problem
 
 IMPORT, VIEW, LAYER, BACKUP, RESTORE = "import", "view", "layer", "backup", "restore"
@@ -89,52 +84,9 @@ def give_up(catalog: Catalog, abandoned: list[str]) -> None:
                 finish(connection, id, Unavailable(STOPPED))
 
 
-def forget_old(catalog: Catalog) -> None:
-    with catalog.write() as connection:
-        old = jobs.c.heartbeat < time.time() - REMEMBERED_SECONDS
-        connection.execute(jobs.delete().where(~_RUNNING, old))
-
-
-def mark_parts_for_cleanup(connection: sa.Connection, manifests: Iterable[Manifest]) -> None:
-    mark_for_cleanup(
-        connection, [part.sha256 for each in manifests for part in each.parts.values()]
-    )
-
-
-def mark_for_cleanup(
-    connection: sa.Connection, hashes: Iterable[str], job: str | None = None
-) -> None:
-    """Offer files for clean-up: at once, or when a job that is about to store them has ended."""
-    for sha256 in hashes:
-        connection.execute(loose_files.insert().values(sha256=sha256, job=job))
-
-
-def clean_up(catalog: Catalog, files: Files) -> None:
-    """Delete the loose files that no manifest and no running job names."""
-    with catalog.read() as connection:
-        if not connection.scalar(sa.select(loose_files.c.id).limit(1)):
-            return
-    while True:
-        with catalog.exclusive() as connection:
-            if not (sha256 := _next_unneeded(connection)):
-                return
-            end = deletions.claim(connection, sha256)
-        deletions.delete(catalog, files, sha256, end)
-
-
-def _next_unneeded(connection: sa.Connection) -> str | None:
-    """Return the oldest loose file that may be deleted, and forget those that are in use."""
-    # Jobs are read before manifests: one that ends in between has stored its manifest.
-    live = {job.id: job.kind for job in running(connection)}
-    if any(kind in (BACKUP, RESTORE, *Kind) for kind in live.values()):
-        return None
-    loose = connection.execute(sa.select(loose_files).order_by(loose_files.c.id)).all()
-    pinned = {row.sha256 for row in loose if row.job in live} | deletions.claimed(connection).keys()
-    settled = [row for row in loose if row.sha256 not in pinned]
-    named = named_files(connection) if settled else set()
-    in_use = [row.id for row in settled if row.sha256 in named]
-    connection.execute(loose_files.delete().where(loose_files.c.id.in_(in_use)))
-    return next((row.sha256 for row in settled if row.sha256 not in named), None)
+def forget_old(connection: sa.Connection) -> None:
+    old = jobs.c.heartbeat < time.time() - REMEMBERED_SECONDS
+    connection.execute(jobs.delete().where(~_RUNNING, old))
 
 
 def _columns(job: Job) -> dict[str, object]:

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from central_server.catalog import jobs
+from central_server.catalog import cleanup
 from central_server.catalog.snapshot import log_head
 from central_server.catalog.transaction import Transaction
 from graphium.catalog.tables import layer_log as log
@@ -63,16 +63,15 @@ def append(tx: Transaction, entry: LogEntry) -> None:
     """Add an entry. If it is a file, that must be in the store."""
     connection, graph = tx.connection, tx.graph
     own = _of(graph.name, entry.layer)
-    base = connection.scalar(
-        sa.select(sa.func.max(log.c.seq)).where(own, log.c.kind != EntryKind.CHANGE)
-    )
+    is_base = log.c.kind != EntryKind.CHANGE
+    base = connection.scalar(sa.select(sa.func.max(log.c.seq)).where(own, is_base))
     if base is None:
         _require_room(connection, graph.name)
         entry = replace(entry, kind=EntryKind.RESET)
     elif entry.kind is not EntryKind.CHANGE:
         superseded = own if entry.kind is EntryKind.RESET else own & (log.c.seq < base)
         files = sa.select(log.c.sha256).where(superseded, log.c.sha256.is_not(None))
-        jobs.mark_for_cleanup(connection, connection.scalars(files).all())
+        cleanup.mark_for_cleanup(connection, connection.scalars(files).all())
         held = min((member.log.seq for member in tx.members()), default=base)
         connection.execute(log.delete().where(own, log.c.seq < min(base, held)))
         connection.execute(
@@ -127,10 +126,9 @@ def changes_after(
 ) -> list[Row] | None:
     """Return a layer's changes since a lost write, or None if it was replaced since then."""
     query = sa.select(log.c.seq, log.c.token, log.c.kind, log.c.content, log.c.sha256)
+    entries = connection.execute(query.where(_of(graph, layer)).order_by(log.c.seq))
     changes = []
-    for at, entry in enumerate(
-        connection.execute(query.where(_of(graph, layer)).order_by(log.c.seq))
-    ):
+    for at, entry in enumerate(entries):
         if LogHead(token=entry.token).time > write.time:
             if entry.kind == EntryKind.RESET and at:  # the first entry only begins the layer
                 return None
@@ -142,10 +140,9 @@ def changes_after(
 def outline(connection: sa.Connection, graph: str, after: int) -> dict[str, list[Row]]:
     """Return the entries after a place by layer, without their rows."""
     query = sa.select(log.c.layer, log.c.seq, log.c.kind, log.c["count"].label("size"))
+    query = query.where(log.c.graph == graph, log.c.seq > after).order_by(log.c.seq)
     layers: dict[str, list[Row]] = {}
-    for entry in connection.execute(
-        query.where(log.c.graph == graph, log.c.seq > after).order_by(log.c.seq)
-    ):
+    for entry in connection.execute(query):
         layers.setdefault(entry.layer, []).append(entry)
     return layers
 

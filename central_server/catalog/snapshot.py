@@ -39,7 +39,7 @@ class GraphSnapshot:
     """The last write to any of its layers."""
     origins: dict[int, Origin]
     """By the version's number, which is its metadata's id."""
-    _made: dict[tuple[str, str], Version] = field(default_factory=dict, init=False)
+    _served: dict[tuple[str, str], Version] = field(default_factory=dict, init=False)
 
     @property
     def retained(self) -> list[str]:
@@ -69,11 +69,9 @@ class GraphSnapshot:
     def version(self, view: str, version: str) -> Version:
         """Return a version as readers of a view see it."""
         key = view, self.resolve(version)
-        if key not in self._made:
-            metadata, content = (
-                self.versions[key[1]].replace(graph_name=view),
-                self.contents.get(key),
-            )
+        if key not in self._served:
+            metadata = self.versions[key[1]].replace(graph_name=view)
+            content = self.contents.get(key)
             if content:
                 metadata = metadata.replace(
                     state=self.fleet.state_of(key[1]),
@@ -82,8 +80,8 @@ class GraphSnapshot:
                     covered_area=content.covered_area,
                 )
             manifest, has_layers = content.manifest if content else None, self.log.seq > 0
-            self._made[key] = Version(metadata, manifest, has_layers and content is not None)
-        return self._made[key]
+            self._served[key] = Version(metadata, manifest, has_layers and content is not None)
+        return self._served[key]
 
     def plan(self, member: Member) -> Plan:
         group = self.fleet.groups.get(member.group, self.fleet.central)
@@ -104,12 +102,8 @@ class GraphSnapshot:
 
 
 def load(connection: sa.Connection, name: str) -> GraphSnapshot:
-    graphs, views, versions, contents = (
-        tables.graphs,
-        tables.views,
-        tables.versions,
-        tables.contents,
-    )
+    graphs, views = tables.graphs, tables.views
+    versions, contents = tables.versions, tables.contents
     row = connection.execute(sa.select(graphs).where(graphs.c.name == name)).one_or_none()
     if row is None:
         raise unknown(name)
@@ -120,6 +114,7 @@ def load(connection: sa.Connection, name: str) -> GraphSnapshot:
     origins = sa.select(tables.origins).where(tables.origins.c.graph == name)
     found_views = [parse(View, text) for text in connection.scalars(view_texts)]
     found_versions = [parse(Metadata, text) for text in connection.scalars(version_texts)]
+    found_contents = connection.execute(content_rows.where(contents.c.graph == name)).all()
     return GraphSnapshot(
         name=name,
         revision=row.revision,
@@ -130,12 +125,7 @@ def load(connection: sa.Connection, name: str) -> GraphSnapshot:
         views={v.name: v for v in sorted(found_views, key=lambda v: (v.name != name, v.name))},
         versions={v.version: v for v in sorted(found_versions, key=lambda v: v.id)},
         hidden=frozenset(connection.scalars(hidden)),
-        contents={
-            (view, version): parse(Content, text)
-            for view, version, text in connection.execute(
-                content_rows.where(contents.c.graph == name)
-            )
-        },
+        contents={(view, version): parse(Content, text) for view, version, text in found_contents},
     )
 
 

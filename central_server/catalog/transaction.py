@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from central_server.catalog import counters, jobs
+from central_server.catalog import cleanup, counters, jobs
 from central_server.catalog.snapshot import GraphSnapshot, load, load_members, parse, unknown
 from graphium.catalog import audit, tables
 from graphium.catalog.database import Catalog
@@ -35,13 +35,9 @@ def change_graph(
 ) -> tuple[T, GraphSnapshot]:
     """Do `work` on the graph that a graph's or view's name stands for. Return it as committed."""
     graphs, views = tables.graphs, tables.views
-    lock = (
-        sa.select(graphs.c.name, graphs.c.revision)
-        .where(
-            graphs.c.name == sa.select(views.c.graph).where(views.c.name == name).scalar_subquery()
-        )
-        .with_for_update()
-    )
+    owner = sa.select(views.c.graph).where(views.c.name == name).scalar_subquery()
+    revision = sa.select(graphs.c.name, graphs.c.revision)
+    lock = revision.where(graphs.c.name == owner).with_for_update()
     with catalog.write() as connection:
         row = connection.execute(lock).one_or_none()
         if row is None and create:
@@ -64,7 +60,7 @@ class Transaction:
     ):
         self.connection = connection
         self.graph = graph
-        """Always shows what this change has written so far."""
+        """Always shows what this transaction has written so far."""
         self.account = account
         self.now = time.time()
         self._timing = timing
@@ -160,36 +156,26 @@ class Transaction:
 
     def save_version(self, metadata: Metadata, retired: bool = False) -> None:
         versions, graph, name = tables.versions, self.graph.name, metadata.version
-        self.connection.execute(
-            versions.delete().where(versions.c.graph == graph, versions.c.name == name)
-        )
-        self.connection.execute(
-            versions.insert().values(
-                graph=graph, name=name, metadata=metadata.to_json(), retired=retired
-            )
-        )
+        this = (versions.c.graph == graph) & (versions.c.name == name)
+        self.connection.execute(versions.delete().where(this))
+        row = {"graph": graph, "name": name, "metadata": metadata.to_json(), "retired": retired}
+        self.connection.execute(versions.insert().values(row))
         ordered = sorted((self.graph.versions | {name: metadata}).values(), key=lambda v: v.id)
         by_name = {each.version: each for each in ordered}
         self.graph = replace(self.graph, versions=by_name, hidden=self.graph.hidden - {name})
 
     def save_content(self, view: str, version: str, content: Content, report: ImportReport) -> None:
-        self.connection.execute(
-            tables.contents.insert().values(
-                graph=self.graph.name,
-                view=view,
-                version=version,
-                content=content.to_json(),
-                report=report.to_json(),
-            )
-        )
+        key = {"graph": self.graph.name, "view": view, "version": version}
+        values = {"content": content.to_json(), "report": report.to_json()}
+        self.connection.execute(tables.contents.insert().values(key | values))
         self.graph = replace(self.graph, contents=self.graph.contents | {(view, version): content})
 
     def replace_content(self, version: str, content: Content) -> None:
-        """Give the whole of an unpublished version other files."""
+        """Give an unpublished version of the base graph other files."""
         table, name = tables.contents, self.graph.name
         before = self.graph.contents[name, version].manifest.parts.values()
         dropped = [part.sha256 for part in before if part not in content.manifest.parts.values()]
-        jobs.mark_for_cleanup(self.connection, dropped)
+        cleanup.mark_for_cleanup(self.connection, dropped)
         row = (table.c.graph == name) & (table.c.view == name) & (table.c.version == version)
         self.connection.execute(table.update().where(row).values(content=content.to_json()))
         self.graph = replace(self.graph, contents=self.graph.contents | {(name, version): content})
@@ -199,7 +185,8 @@ class Transaction:
         table, kept = tables.contents, {}
         for key, content in self.graph.contents.items():
             if key[0] == view or key[1] == version:
-                jobs.mark_parts_for_cleanup(self.connection, [content.manifest])
+                hashes = [part.sha256 for part in content.manifest.parts.values()]
+                cleanup.mark_for_cleanup(self.connection, hashes)
             else:
                 kept[key] = content
         chosen = table.c.view == view if view else table.c.version == version
@@ -210,9 +197,8 @@ class Transaction:
         published = version in self.fleet.states
         self.apply(requests.withdraw(self.fleet, version))
         self.drop_contents(version=version)
-        self.save_version(
-            self.graph.versions[version].replace(state=State.DELETED), retired=published
-        )
+        deleted = self.graph.versions[version].replace(state=State.DELETED)
+        self.save_version(deleted, retired=published)
         self.record("delete", version, detail)
 
     def hide_version(self, version: str) -> None:
@@ -253,12 +239,9 @@ class Transaction:
             self.save_version(successor.replace(valid_to=None))
         if self.fleet.states.get(before.central.current or "") is State.ACTIVE:
             ended = self.graph.versions[before.central.current or ""]
-            in_order = successor.valid_from > ended.valid_from
-            end = (
-                successor.valid_from
-                if in_order
-                else max(int(self.now * 1000), ended.valid_from + 1)
-            )
+            end = successor.valid_from
+            if end <= ended.valid_from:
+                end = max(int(self.now * 1000), ended.valid_from + 1)
             self.save_version(ended.replace(valid_to=min(end, ended.valid_to or end)))
 
 

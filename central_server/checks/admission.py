@@ -10,16 +10,10 @@ from central_server.catalog.graph_settings import read_setting, write_setting
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.checks.assessments import (
-    FORCE,
-    NOTHING_FAILED,
-    AssessmentKey,
-    assess,
-    key_of,
-    report_of,
-    save_admitted,
-)
+from central_server.checks import results
+from central_server.checks.assessments import assess
 from central_server.checks.edit_conflicts import accept_conflicts
+from central_server.checks.results import FORCE, NOTHING_FAILED, AssessmentKey
 from graphium.checks.verdicts import Assessment
 from graphium.errors import GraphiumError, Unprocessable, is_bug
 from graphium.fleet.state import Fleet
@@ -74,21 +68,19 @@ class Admission:
         used = {name for group in tx.fleet.groups.values() for name in group.history}
         unchecked = set(stored.versions if stored else ()) - used
         if (version not in tx.fleet.states or version in unchecked) and not is_repair:
-            key = key_of(tx.connection, tx.graph, version)
+            key = results.key_of(tx.connection, tx.graph, version)
             if key and not (key.stands_alone and version in unchecked):  # it has passed alone
                 self._admit(tx, version, key)
             compared = key and not key.stands_alone
-            left = _Unchecked(
-                versions=sorted(unchecked - {version} if compared else unchecked | {version})
-            )
-            write_setting(tx.connection, tx.graph.name, _TOPIC, left)
+            left = unchecked - {version} if compared else unchecked | {version}
+            write_setting(tx.connection, tx.graph.name, _TOPIC, _Unchecked(versions=sorted(left)))
         tx.apply(fleet)
 
     def _admit(self, tx: Transaction, version: str, key: AssessmentKey) -> None:
         if key != self._key or self._found is None:
             raise _Unassessed(tx.graph, key)
         if self._force:
-            accept_conflicts(tx, version, report_of(tx.connection, tx.graph, version))
+            accept_conflicts(tx, version, results.report_of(tx.connection, tx.graph, version))
         if isinstance(self._found, GraphiumError):
             if not self._force:
                 remedy = "try again, or go without them with --force (force=true)"
@@ -105,7 +97,7 @@ class Admission:
                 + f"For details run: graphium check {tx.graph.name} {version}\n"
                 "If the change is meant, publish or activate it with --force (force=true)"
             )
-        save_admitted(tx, key, self._found)
+        results.save_admitted(tx, key, self._found)
 
     async def _assess(self, graph: GraphSnapshot, key: AssessmentKey) -> Assessment | GraphiumError:
         try:

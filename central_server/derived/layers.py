@@ -104,9 +104,8 @@ class Layers:
                 return self._updates[key]
             store = await self.placed(graph, view, version)
             follows = after.seq <= store.head.seq and await self._is_logged(graph, after)
-            message = await asyncio.to_thread(
-                _message, store, after.seq if follows else None, protocol
-            )
+            since = after.seq if follows else None
+            message = await asyncio.to_thread(_message, store, since, protocol)
             if len(message) < _UPDATE_BYTES_KEPT:
                 self._updates[key] = message
             return message
@@ -152,9 +151,7 @@ class Layers:
     async def orphaned(self, graph: GraphSnapshot, old: str, new: str) -> dict[str, Orphaned]:
         before, after = await self.placements(graph, old), await self.placements(graph, new)
         return {
-            layer: await asyncio.to_thread(
-                _orphaned, placement.pieces, after[layer].orphans, after[layer].pieces
-            )
+            layer: await asyncio.to_thread(_orphaned, placement.pieces, after[layer])
             for layer, placement in before.items()
             if layer in after
         }
@@ -222,9 +219,9 @@ def _message(store: LayerStore, after: int | None, protocol: int) -> bytes:
     return Update(store.head, sent).to_bytes()
 
 
-def _orphaned(before: pa.Table, orphans: pa.Table, after: pa.Table) -> Orphaned:
+def _orphaned(before: pa.Table, after: Placement) -> Orphaned:
     ids, firsts = np.unique(array(before, "id"), return_index=True)
-    gone = np.setdiff1d(array(orphans, "id"), array(after, "id"))
+    gone = np.setdiff1d(array(after.orphans, "id"), array(after.pieces, "id"))
     lost = firsts[np.isin(ids, gone)]
     examples = [
         (row["segment_id"], row["lon"] / UNITS_PER_DEGREE, row["lat"] / UNITS_PER_DEGREE)

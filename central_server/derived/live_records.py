@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from central_server.catalog import layer_log
+from central_server.catalog.layer_log import EntryKind
 from central_server.catalog.snapshot import log_head
 from graphium.catalog.database import Catalog
 from graphium.graph.columnar.batches import array
@@ -29,16 +30,14 @@ def catch_up(
                 store = EMPTY
             stored = {}
             for layer, entries in layer_log.outline(connection, graph, store.head.seq).items():
-                bases = [entry for entry in entries if entry.kind != layer_log.EntryKind.CHANGE]
+                bases = [entry for entry in entries if entry.kind != EntryKind.CHANGE]
                 # After one summary nothing is missing. After two, changes may be forgotten.
                 is_snapshot = bool(bases) and (
-                    store is EMPTY or [b.kind for b in bases] != [layer_log.EntryKind.SUMMARY]
+                    store is EMPTY or [b.kind for b in bases] != [EntryKind.SUMMARY]
                 )
                 start = (bases[-1] if is_snapshot else entries[0]).seq
-                stored[layer] = (
-                    is_snapshot,
-                    layer_log.stored_entries(connection, graph, layer, start, is_snapshot),
-                )
+                contents = layer_log.stored_entries(connection, graph, layer, start, is_snapshot)
+                stored[layer] = is_snapshot, contents
         changes = dict.fromkeys(store.names, RowChange(LOGGED.empty_table()))
         for layer, (is_snapshot, contents) in stored.items():
             rows = _last_of_each([layer_log.rows_of(content, files) for content in contents])

@@ -6,13 +6,10 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import sqlalchemy as sa
-
-from central_server.catalog import jobs
+from central_server.catalog import cleanup, jobs
 from central_server.catalog.graphs import Graphs
 from graphium import errors
 from graphium.catalog import deletions
@@ -64,34 +61,25 @@ class JobRunner:
         """Be a job for the length of the block. Its folder is gone before it shows as failed."""
         async with AsyncExitStack() as stack:
             folder = stack.enter_context(scratch(self._budget.scratch_root))
-            started = int(time.time() * 1000)
-            row = Job(
-                id=folder.name,
-                kind=kind,
-                graph=graph,
-                version=version,
-                account=account,
-                started=started,
-            )
-            await self._write(lambda connection: jobs.insert(connection, row))
+            id, now = folder.name, int(time.time() * 1000)
+            row = Job(id=id, kind=kind, graph=graph, version=version, account=account, started=now)
+            await self._catalog.commit(jobs.insert, row)
             job, failure, stopping = RunningJob(row, folder), None, False
             stack.callback(self._worker.spawn(self._beat(job)).cancel)
             try:
                 yield job
             except BaseException as error:
-                failure = (
-                    error if isinstance(error, Exception) else errors.Unavailable(jobs.STOPPED)
-                )
-                stopping = failure is not error
+                stopping = not isinstance(error, Exception)
+                failure = errors.Unavailable(jobs.STOPPED) if stopping else error
                 raise
             finally:
                 await stack.aclose()
                 with suppress(errors.Unavailable):  # then its silence will end it
-                    finish = partial(jobs.finish, id=row.id, error=failure)
                     if stopping:  # the process may end before a thread has run
-                        self._write_now(finish)
+                        with self._catalog.write() as connection:
+                            jobs.finish(connection, row.id, failure)
                     else:
-                        await self._write(finish)
+                        await self._catalog.commit(jobs.finish, row.id, failure)
 
     def detach(self, running: AsyncExitStack, rest: Coroutine[Any, Any, None]) -> None:
         """Let a job go on without its request."""
@@ -117,7 +105,7 @@ class JobRunner:
 
         def put() -> None:
             with self._catalog.exclusive() as connection:
-                jobs.mark_for_cleanup(connection, [sha256], job.id)
+                cleanup.mark_for_cleanup(connection, [sha256], job.id)
             deletions.wait_for(self._catalog, [sha256])
             self._files.put(path, sha256)
 
@@ -143,14 +131,7 @@ class JobRunner:
             nonlocal stored, stored_at
             if job.row != stored or time.monotonic() > stored_at + _HEARTBEAT_SECONDS:
                 stored, stored_at = job.row, time.monotonic()
-                await self._write(lambda connection: jobs.update(connection, stored))
+                await self._catalog.commit(jobs.update, stored)
             return _PROGRESS_SECONDS
 
         await repeat("A job's heartbeat", beat)
-
-    async def _write(self, work: Callable[[sa.Connection], object]) -> None:
-        await asyncio.to_thread(self._write_now, work)
-
-    def _write_now(self, work: Callable[[sa.Connection], object]) -> None:
-        with self._catalog.write() as connection:
-            work(connection)

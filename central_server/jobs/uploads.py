@@ -119,9 +119,8 @@ class _Parts:
         if self._name == "file":
             if not options.get(b"filename"):
                 raise InvalidInput(f"a file needs a name, whose suffix tells its format: {_HOW}")
-            name = re.sub(
-                r"[^\w.+-]", "_", Path(options[b"filename"].decode(errors="replace")).name
-            )
+            given = Path(options[b"filename"].decode(errors="replace")).name
+            name = re.sub(r"[^\w.+-]", "_", given)
             path = self._folder / f"upload-{self._count}" / (name[-60:].lstrip(".") or "file")
             path.parent.mkdir()
             self._sink = self._open_files.enter_context(path.open("wb"))

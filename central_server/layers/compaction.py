@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from central_server.catalog import jobs, layer_log
+from central_server.catalog import cleanup, layer_log
 from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
@@ -144,5 +144,5 @@ def _release(tx: Transaction, numbers: set[int]) -> None:
     """No write can come to need a deleted version that no record needs now."""
     for number in numbers:
         if part := (origin := tx.graph.origins[number]).part:
-            jobs.mark_for_cleanup(tx.connection, [part.sha256])
+            cleanup.mark_for_cleanup(tx.connection, [part.sha256])
             layer_log.set_origin(tx, number, origin.replace(part=None))

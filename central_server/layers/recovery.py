@@ -72,12 +72,10 @@ async def take_back(central: Central, member: Member, copies: list[HeldRecords])
 
     def conclude(tx: Transaction) -> None:
         views = tx.graph.views if member.view == graph.name else [member.view]
-        fleet = tx.fleet
-        tx.apply(
-            recovery.fail(fleet, obstacle)
-            if obstacle
-            else recovery.settle(fleet, views, member.log)
-        )
+        if obstacle:
+            tx.apply(recovery.fail(tx.fleet, obstacle))
+        else:
+            tx.apply(recovery.settle(tx.fleet, views, member.log))
 
     await central.graphs.change(graph.name, member.account, conclude)
 
@@ -116,15 +114,13 @@ async def _merge(
         unerased = np.union1d(_ids([_rows(copy, layer) for copy in copies]), touched)
         stored = [(copy, name) for copy in copies if (name := _stored_as(graph, member.view, copy))]
         for copy, version in stored:
-            new = _without(_rows(copy, layer), known)
-            added.append(await _as_logged(central, Target(graph, version), new))
+            target, new = Target(graph, version), _without(_rows(copy, layer), known)
+            added.append(await _as_logged(central, target, new))
             known = np.union1d(known, _ids([new]))
             if copy.layers.head == member.log:
-                gone = _without(
-                    await _sent(central, Target(graph, version), member, copy, layer), unerased
-                )
+                gone = _without(await _sent(central, target, member, copy, layer), unerased)
                 hit = records.filter(np.isin(array(records, "id"), array(gone, "id")))
-                erased.append(await _erasure(central, Target(graph, version), member.view, hit))
+                erased.append(await _erasure(central, target, member.view, hit))
                 unerased = np.union1d(unerased, _ids([hit]))
         lacking = {copy.version for copy in copies if len(_without(_rows(copy, layer), known))}
         rows = pa.concat_tables([LOGGED.empty_table(), *erased, *added])
@@ -154,9 +150,8 @@ async def _as_logged(central: Central, target: Target, pieces: pa.Table) -> pa.T
     if not len(pieces):
         return LOGGED.empty_table()
     table = await target.table(central)
-    pieces = pieces.take(
-        np.argsort(pieces["to_id"].is_valid(), kind="stable")
-    )  # as `anchored` does
+    order = np.argsort(pieces["to_id"].is_valid(), kind="stable")  # as `anchored` does
+    pieces = pieces.take(order)
     draft = with_columns(pieces, DRAFT)
     records = await asyncio.to_thread(anchored, draft, table, target.version, target.number, 0)
     ids = array(records, "id").copy()
@@ -184,9 +179,8 @@ async def _erasure(central: Central, target: Target, view: str, hit: pa.Table) -
     placer = await central.layers.placer(graph, version, [hit])
     placement = await asyncio.to_thread(placer.place, hit)
     outside = placement.pieces.filter(~has_segments(table, array(placement.pieces, "segment_id")))
-    return pa.concat_tables(
-        [removals(hit), with_new_ids(pa.concat_tables([outside, placement.orphans]))]
-    )
+    kept = with_new_ids(pa.concat_tables([outside, placement.orphans]))
+    return pa.concat_tables([removals(hit), kept])
 
 
 def _rows(copy: HeldRecords, layer: str) -> pa.Table:

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 
@@ -44,13 +45,12 @@ class Target:
         now = tx.graph
         if self.version not in now.retained or now.versions[self.version].id != self.number:
             raise Conflict(f"version {self.version} was deleted or replaced during the write")
-        layer_log.set_origin(
-            tx, self.number, Origin(version=self.version, part=now.part(now.name, self.version))
-        )
+        origin = Origin(version=self.version, part=now.part(now.name, self.version))
+        layer_log.set_origin(tx, self.number, origin)
 
 
 @dataclass(frozen=True)
-class _Made:
+class _Prepared:
     entry: LogEntry
     written: Written
     growth: Size
@@ -82,15 +82,7 @@ async def write(
             growth = sum((each.growth for each in prepared), Size())
             room = await _room(central, graph, growth, given if mode is WriteMode.REPLACE else ())
 
-            def record(
-                tx: Transaction, written: Sequence[Written] = [each.written for each in prepared]
-            ) -> None:
-                target.pin(tx)
-                for each in written:
-                    counts = f"{each.added} added" + (
-                        f", {each.erased} erased" if each.erased else ""
-                    )
-                    tx.record(f"{mode} records", version, f"{each.layer}: {counts}")
+            record = partial(_record, target, mode, [each.written for each in prepared])
 
             reads_first = mode in (WriteMode.UPDATE, WriteMode.ERASE)
             entries = [each.entry for each in prepared]
@@ -106,11 +98,11 @@ async def delete_layer(
 
     def rows() -> pa.Table:
         records = store.rows(layer)
-        return removals(
-            records.filter(
-                records["to_id"].is_valid() if only_turns else records["to_id"].is_null()
-            )
-        )
+        turns = records["to_id"]
+        return removals(records.filter(turns.is_valid() if only_turns else turns.is_null()))
+
+    def record(tx: Transaction) -> None:
+        tx.record("delete layer", detail=layer)
 
     while True:
         graph = await central.graphs.get(name)
@@ -120,14 +112,7 @@ async def delete_layer(
         entry = LogEntry.of(layer, EntryKind.RESET, LOGGED.empty_table())
         if only_turns is not None:
             entry = await asyncio.to_thread(lambda: LogEntry.of(layer, EntryKind.CHANGE, rows()))
-        if await commit(
-            central,
-            graph,
-            account,
-            [entry],
-            lambda c: c.record("delete layer", detail=layer),
-            only_turns is not None,
-        ):
+        if await commit(central, graph, account, [entry], record, only_turns is not None):
             return
 
 
@@ -154,9 +139,7 @@ async def commit(
             await central.job_runner.store_file(job, entry.sha256, job.folder / "entry")
 
         def append(tx: Transaction) -> bool:
-            writes = (
-                layer_log.last_write(tx.connection, graph.name, entry.layer) for entry in entries
-            )
+            writes = (layer_log.last_write(tx.connection, graph.name, e.layer) for e in entries)
             if unless_overtaken and any(seq > graph.log.seq for seq in writes):
                 return False
             added = layer_log.rows_after(tx.connection, graph.name, graph.log.seq)
@@ -170,6 +153,13 @@ async def commit(
             return True
 
         return (await central.graphs.change(graph.name, account, append))[0]
+
+
+def _record(target: Target, mode: WriteMode, written: list[Written], tx: Transaction) -> None:
+    target.pin(tx)
+    for each in written:
+        erased = f", {each.erased} erased" if each.erased else ""
+        tx.record(f"{mode} records", target.version, f"{each.layer}: {each.added} added{erased}")
 
 
 async def _check_name(central: Central, graph: GraphSnapshot, layer: str) -> None:
@@ -198,7 +188,7 @@ async def _room(
 
 async def _entry(
     central: Central, target: Target, mode: WriteMode, layer: str, given: pa.Table
-) -> _Made:
+) -> _Prepared:
     graph, version = target.graph, target.version
     rows = given[:0] if mode is WriteMode.ERASE else given
     written, erased = Written(layer=layer, version=version, added=len(rows)), Size()
@@ -211,4 +201,4 @@ async def _entry(
         written, erased = written.replace(erased=len(hit)), Size.of([hit])
     kind = EntryKind.RESET if mode is WriteMode.REPLACE else EntryKind.CHANGE
     entry = await asyncio.to_thread(LogEntry.of, layer, kind, rows)
-    return _Made(entry, written, Size.of([rows]) - erased)
+    return _Prepared(entry, written, Size.of([rows]) - erased)

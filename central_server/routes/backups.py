@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
@@ -41,13 +42,7 @@ def backup_routes(central: Central) -> APIRouter:
         await asyncio.to_thread(backup.require_empty, central.catalog)
         async with central.job_runner.job(jobs.RESTORE, "", None, caller.name) as job:
             upload = await uploads.receive(request, job, _MAX_BACKUP_BYTES)
-            await asyncio.to_thread(
-                backup.restore,
-                upload.files[0],
-                central.catalog,
-                central.files,
-                job.folder,
-                caller.name,
-            )
+            work = partial(backup.restore, upload.files[0], central.catalog, central.files)
+            await asyncio.to_thread(work, job.folder, caller.name)
 
     return router

@@ -8,13 +8,8 @@ from central_server.catalog.graph_settings import write_setting
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.checks.assessments import (
-    TOPIC,
-    assess_now,
-    baseline_of,
-    last_assessments,
-    settings_of,
-)
+from central_server.checks.assessments import assess_now
+from central_server.checks.results import TOPIC, baseline_of, last_assessments, settings_of
 from central_server.derived.comparisons import reference_routes
 from central_server.routes.common import base_graph, change_base_graph
 from graphium.checks.settings import MAX_ROUTES, CheckSettings, ReferenceRoute, Thresholds
@@ -35,9 +30,8 @@ def verdict_routes(central: Central) -> APIRouter:
         """How a version compares with the current one: what changed, and each check's verdict."""
         found = await base_graph(central, graph)
         response.headers.update(found.version(graph, version).headers)
-        return await central.worker.wait(
-            request, assess_now(central, found, found.resolve(version))
-        )
+        work = assess_now(central, found, found.resolve(version))
+        return await central.worker.wait(request, work)
 
     @router.get("/checks/graphs/{graph}")
     async def list_last_checks(graph: str) -> list[Assessment]:
@@ -101,11 +95,10 @@ def check_setting_routes(central: Central) -> APIRouter:
     @router.delete("/graphs/{graph}/checks/routes/{name}")
     async def remove_reference_route(graph: str, name: Name, caller: Caller) -> CheckSettings:
         def edited(settings: CheckSettings) -> CheckSettings:
-            if all(route.name != name for route in settings.routes):
+            routes = [route for route in settings.routes if route.name != name]
+            if routes == settings.routes:
                 raise NotFound(f"graph {graph} has no reference route {name}")
-            return settings.replace(
-                routes=[route for route in settings.routes if route.name != name]
-            )
+            return settings.replace(routes=routes)
 
         return await edit(graph, caller, "remove reference route", name, edited)
 

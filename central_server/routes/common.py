@@ -26,9 +26,8 @@ async def follow(
     if not wait:
         job = await central.job_runner.wait_for(graph, id, wait=0)
         return Response(job.to_json(), 202, media_type="application/json")
-    (
-        await central.worker.wait(request, central.job_runner.wait_for(graph, id, wait=None))
-    ).raise_if_failed()
+    job = await central.worker.wait(request, central.job_runner.wait_for(graph, id, wait=None))
+    job.raise_if_failed()
     return None
 
 

@@ -40,9 +40,8 @@ def member_layer_routes(central: Central) -> APIRouter:
             raise NotFound(f"version {version} of {graph} is not published")
         await _require_nothing_lost(central, found, graph, held)
         after = LogHead() if asked.whole else held
-        making = central.worker.spawn(
-            central.layers.update(found, graph, version, after, asked.protocol)
-        )
+        update = central.layers.update(found, graph, version, after, asked.protocol)
+        making = central.worker.spawn(update)
         making.add_done_callback(lambda task: task.cancelled() or task.exception())
         if not (await asyncio.wait([making], timeout=_MAX_WAIT_FOR_LAYERS))[0]:
             raise Unavailable(f"the layers are being carried to version {version}")

@@ -28,9 +28,8 @@ def report_routes(central: Central) -> APIRouter:
         """Counts and kilometres by class, and what the import skipped or did not understand."""
         found = await central.version(graph, version)
         name = found.metadata.version
-        row = sa.select(contents.c.report).where(
-            contents.c.view == graph, contents.c.version == name
-        )
+        this = (contents.c.view == graph) & (contents.c.version == name)
+        row = sa.select(contents.c.report).where(this)
         if not (text := await central.catalog.ask(lambda connection: connection.scalar(row))):
             raise NotFound(f"version {name} is deleted")
         response.headers.update(found.headers)

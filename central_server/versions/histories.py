@@ -67,9 +67,8 @@ class Histories:
             raise NotFound(f"graph {view} has no versions")
         store = await self._central.layers.records(graph)
         parts = [(graph.versions[name].valid_from, graph.part(view, name).digest) for name in names]
-        return Span(
-            graph, view, names, xxh3_128_hexdigest(repr([parts, store.cursor(CLOSURES)]).encode())
-        )
+        tag = xxh3_128_hexdigest(repr([parts, store.cursor(CLOSURES)]).encode())
+        return Span(graph, view, names, tag)
 
     async def answers(self, span: Span, asked: dict[str, str | None]) -> bytes:
         versions = await self._stored(span)
@@ -78,7 +77,8 @@ class Histories:
         if (body := self._answers.get(key)) is None:
             views = len(question.times) * len(question.windows)
             body, events = await self._run(span, views, partial(served.answers, versions, question))
-            await asyncio.to_thread(self._count, span.graph.name, events, views)
+            catalog = self._central.catalog
+            await catalog.commit(counters.count_history, span.graph.name, events, views)
             self._answers[key] = body
         return body
 
@@ -105,10 +105,6 @@ class Histories:
     async def _run(self, span: Span, views: int, work: Callable[[], T]) -> T:
         is_large = span.segments * (views + len(span.versions)) > _WORK_IN_A_THREAD
         return await self._central.derived.budget.run(Priority.READER, is_large, work)
-
-    def _count(self, graph: str, events: int, views: int) -> None:
-        with self._central.catalog.write() as connection:
-            counters.count_history(connection, graph, events, views)
 
 
 def _question(versions: list[Stored], segments: int, **asked: str | None) -> served.Question:

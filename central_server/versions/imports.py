@@ -12,7 +12,7 @@ from central_server.catalog import jobs
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.checks import assessments
+from central_server.checks import assessments, results
 from central_server.derived.deltas import delta
 from central_server.jobs.runner import RunningJob
 from central_server.versions import attachments
@@ -91,7 +91,7 @@ async def _compare(central: Central, job: RunningJob, graph: GraphSnapshot, vers
     """Spare the first publication its wait. If this fails, the publication compares again."""
     job.progress(jobs.COMPARING, None)
     try:
-        key = await central.catalog.ask(assessments.key_of, graph, version)
+        key = await central.catalog.ask(results.key_of, graph, version)
         if key and not key.stands_alone:
             await assessments.compare(central, graph, key, Priority.JOB)
     except (GraphiumError, OSError) as error:

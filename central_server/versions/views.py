@@ -29,12 +29,10 @@ async def require_creatable(central: Central, view: View) -> None:
 
 async def create_view(central: Central, job: RunningJob, view: View) -> None:
     """Select the view from every version, including those imported while this runs."""
-    built: dict[str, Built] = {}  # by the digest of the whole version
+    built: dict[str, Built] = {}  # by the digest of the base graph
 
     def base_parts(graph: GraphSnapshot) -> dict[str, Part]:
-        return {
-            name: graph.contents[graph.name, name].manifest.graph_part for name in graph.retained
-        }
+        return {name: graph.part(graph.name, name) for name in graph.retained}
 
     def commit(tx: Transaction) -> bool:
         parts = base_parts(tx.graph)
@@ -45,9 +43,8 @@ async def create_view(central: Central, job: RunningJob, view: View) -> None:
         jobs.succeed(tx.connection, job.id)
         _claim_name(tx, view)
         for version, part in parts.items():
-            tx.save_content(
-                view.name, version, built[part.digest].content, built[part.digest].report
-            )
+            selected = built[part.digest]
+            tx.save_content(view.name, version, selected.content, selected.report)
         tx.record("create view", detail=" ".join(filter(None, [view.name, view.where])))
         return True
 
@@ -87,9 +84,8 @@ def _require_free(connection: sa.Connection, graph: GraphSnapshot, view: View) -
         raise Conflict(f"a view selects roads, but graph {graph.name} holds RDF")
     if graph.name != view.graph:
         raise Conflict(f"{view.graph} is itself a view: name its graph {graph.name}")
-    owner = connection.scalar(
-        sa.select(tables.views.c.graph).where(tables.views.c.name == view.name)
-    )
+    views = tables.views
+    owner = connection.scalar(sa.select(views.c.graph).where(views.c.name == view.name))
     if owner is None:
         return False
     if owner == view.name != graph.name:

@@ -95,6 +95,17 @@ class Catalog:
 
         return await asyncio.to_thread(answer)
 
+    async def commit(
+        self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Call a function within a `write`, in a thread."""
+
+        def run() -> T:
+            with self.write() as connection:
+                return work(connection, *args, **kwargs)
+
+        return await asyncio.to_thread(run)
+
     async def peek(self, query: str, **values: str | float) -> Sequence[Sequence[Any]]:
         """Run one small query on the newest data, cheaply enough for every request."""
         if self._file:

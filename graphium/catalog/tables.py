@@ -3,6 +3,8 @@
 A value is stored whole, as JSON. It gets columns of its own only for what queries select by.
 """
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -19,31 +21,38 @@ from sqlalchemy import (
 
 schema = MetaData()
 
+
+def _key(name: str) -> Column[str]:
+    return Column(name, Text, primary_key=True)
+
+
+def _text(name: str) -> Column[str]:
+    return Column(name, Text, nullable=False)
+
+
+def _graph(**options: Any) -> Column[str]:
+    return Column("graph", ForeignKey("graphs.name"), **options)
+
+
 graphs = Table(
     "graphs",
     schema,
-    Column("name", Text, primary_key=True),
+    _key("name"),
     # Drawn at random by every change to the graph, its views or its versions.
-    Column("revision", Text, nullable=False),
-    Column("fleet", Text, nullable=False),
+    _text("revision"),
+    _text("fleet"),
     Column("keep", Integer),
 )
 
 # Every graph has a view of its own name, so one key keeps all names apart.
-views = Table(
-    "views",
-    schema,
-    Column("name", Text, primary_key=True),
-    Column("graph", ForeignKey("graphs.name"), nullable=False, index=True),
-    Column("view", Text, nullable=False),
-)
+views = Table("views", schema, _key("name"), _graph(nullable=False, index=True), _text("view"))
 
 versions = Table(
     "versions",
     schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
-    Column("name", Text, primary_key=True),
-    Column("metadata", Text, nullable=False),
+    _graph(primary_key=True),
+    _key("name"),
+    _text("metadata"),
     # Set when a published version is deleted: its name is never used again.
     Column("retired", Boolean, nullable=False),
     # A deleted version that readers no longer see. Its row keeps its name and number taken.
@@ -53,40 +62,30 @@ versions = Table(
 contents = Table(
     "contents",
     schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
-    Column("view", Text, primary_key=True),
-    Column("version", Text, primary_key=True),
-    Column("content", Text, nullable=False),
-    Column("report", Text, nullable=False),
+    _graph(primary_key=True),
+    _key("view"),
+    _key("version"),
+    _text("content"),
+    _text("report"),
 )
 
 # A graph's own settings, by topic.
-settings = Table(
-    "settings",
-    schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
-    Column("topic", Text, primary_key=True),
-    Column("value", Text, nullable=False),
-)
+settings = Table("settings", schema, _graph(primary_key=True), _key("topic"), _text("value"))
 
 # How a version compared with the one that was current.
 assessments = Table(
-    "assessments",
-    schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
-    Column("version", Text, primary_key=True),
-    Column("assessment", Text, nullable=False),
+    "assessments", schema, _graph(primary_key=True), _key("version"), _text("assessment")
 )
 
 # Users' records. A small entry holds its rows, and a large one names a file in the store.
 layer_log = Table(
     "layer_log",
     schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
+    _graph(primary_key=True),
     Column("seq", BigInteger, primary_key=True),
-    Column("token", Text, nullable=False),
-    Column("layer", Text, nullable=False),
-    Column("kind", Text, nullable=False),
+    _text("token"),
+    _text("layer"),
+    _text("kind"),
     Column("count", BigInteger, nullable=False),
     Column("content", LargeBinary),
     Column("sha256", Text),
@@ -97,38 +96,38 @@ layer_log = Table(
 origins = Table(
     "origins",
     schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
+    _graph(primary_key=True),
     Column("number", Integer, primary_key=True),
-    Column("origin", Text, nullable=False),
+    _text("origin"),
 )
 
 epochs = Table(
     "epochs",
     schema,
-    Column("graph", ForeignKey("graphs.name"), primary_key=True),
+    _graph(primary_key=True),
     Column("epoch", BigInteger, primary_key=True),
-    Column("tag", Text, nullable=False),
+    _text("tag"),
 )
 
 members = Table(
     "members",
     schema,
-    Column("id", Text, primary_key=True),
-    Column("graph", ForeignKey("graphs.name"), nullable=False, index=True),
-    Column("member", Text, nullable=False),
+    _key("id"),
+    _graph(nullable=False, index=True),
+    _text("member"),
     Column("expires", Double, index=True),
 )
 
-removed_members = Table("removed_members", schema, Column("id", Text, primary_key=True))
+removed_members = Table("removed_members", schema, _key("id"))
 
 jobs = Table(
     "jobs",
     schema,
-    Column("id", Text, primary_key=True),
-    Column("kind", Text, nullable=False),
+    _key("id"),
+    _text("kind"),
     Column("state", Text, nullable=False, index=True),
     Column("heartbeat", Double, nullable=False),
-    Column("job", Text, nullable=False),
+    _text("job"),
 )
 
 # Files that may be in the store without a manifest that names them. Clean-up looks at no others.
@@ -136,30 +135,21 @@ loose_files = Table(
     "loose_files",
     schema,
     Column("id", Integer, primary_key=True),
-    Column("sha256", Text, nullable=False),
+    _text("sha256"),
     Column("job", Text),
 )
 
 # Running totals, for metrics.
 tallies = Table(
-    "tallies",
-    schema,
-    Column("graph", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
-    Column("value", Double, nullable=False),
+    "tallies", schema, _key("graph"), _key("name"), Column("value", Double, nullable=False)
 )
 
-accounts = Table(
-    "accounts",
-    schema,
-    Column("name", Text, primary_key=True),
-    Column("account", Text, nullable=False),
-)
+accounts = Table("accounts", schema, _key("name"), _text("account"))
 
 audit = Table(
     "audit",
     schema,
     Column("id", Integer, primary_key=True),
     Column("graph", Text, index=True),
-    Column("entry", Text, nullable=False),
+    _text("entry"),
 )

@@ -35,12 +35,8 @@ app = typer.Typer(
 )
 for module in (demo, versions, changes, rollouts, status, route, subscriptions, administration):
     app.add_typer(module.commands)
-app.add_typer(checks.commands)
-app.add_typer(history.commands)
-app.add_typer(components.commands)
-app.add_typer(query.commands)
-app.add_typer(updates.commands)
-app.add_typer(watch.commands)
+for module in (checks, history, components, query, updates, watch):
+    app.add_typer(module.commands)
 app.add_typer(views.commands, name="view", rich_help_panel="Versions")
 app.add_typer(attachments.commands, name="attachment", rich_help_panel="Versions")
 app.add_typer(mine.commands, name="mine", rich_help_panel="Analysis")

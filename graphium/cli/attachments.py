@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from graphium.cli.options import Graph, Json, Version
-from graphium.cli.output import out, print_json, progress_bar, say, table
+from graphium.cli.output import print_json, progress_bar, say, show_table
 from graphium.client import Client
 from graphium.models.versions import CURRENT, Attachment
 
@@ -56,4 +56,4 @@ def remove(graph: Graph, version: Version, name: Name) -> None:
 
 def _show(attachments: list[Attachment]) -> None:
     rows = [[each.name, each.size, each.sha256] for each in attachments]
-    out.print(table(["Name", "Bytes>", "SHA-256"], rows) if rows else "No attachments.")
+    show_table(["Name", "Bytes>", "SHA-256"], rows, "No attachments.")

@@ -10,7 +10,7 @@ from graphium.checks.settings import CheckSettings, Thresholds
 from graphium.checks.verdicts import Assessment, Check, Outcome
 from graphium.cli.changes import show_summary
 from graphium.cli.options import Graph, Json, Version
-from graphium.cli.output import out, print_json, progress_bar, say, table
+from graphium.cli.output import out, print_json, progress_bar, say, show_table, table
 from graphium.client import Client
 from graphium.errors import InvalidInput
 from graphium.routing.request import Mode, parse_point
@@ -123,7 +123,7 @@ def _show_settings(settings: CheckSettings) -> None:
         for route in settings.routes
     ]
     say()
-    out.print(table(["Route", "Mode", "Points"], routes) if routes else "No reference routes.")
+    show_table(["Route", "Mode", "Points"], routes, "No reference routes.")
 
 
 def _percent(value: float | None) -> str:

@@ -19,16 +19,9 @@ _MAX_ROWS_LIVE = 20
 def members_table(fleet: FleetStatus, limit: int | None = None) -> Table:
     """With a limit, those who are not finished come first."""
     rows = [
-        [
-            group.name,
-            member.name,
-            member.id[:8],
-            member.view,
-            _ago(member),
-            _doing(fleet, group, member),
-        ]
+        [group.name, each.name, each.id[:8], each.view, _ago(each), _doing(fleet, group, each)]
         for group in fleet.groups
-        for member in group.members
+        for each in group.members
     ]
     if limit and len(rows) > limit:
         rows.sort(key=lambda row: getattr(row[-1], "style", "") == "green")
@@ -85,9 +78,8 @@ def _following(group: GroupStatus, consumer: ConsumerStatus) -> Text:
 def _doing(
     fleet: FleetStatus, group: GroupStatus, member: MemberStatus, exact: bool = True
 ) -> Text:
-    problems = (
-        [member.fault] if member.fault else [f"{v}: {why}" for v, why in member.errors.items()]
-    )
+    errors = [f"{version}: {why}" for version, why in member.errors.items()]
+    problems = [member.fault] if member.fault else errors
     problems += [f"{each.name}: {each.error}" for each in member.consumers if each.error]
     if member.silent or problems:
         return Text(plain("; ".join(["silent"] * member.silent + problems)), "red")
@@ -98,9 +90,8 @@ def _doing(
     activation = fleet.activation
     if activation and group.name in activation.groups:
         if not member.voted:
-            return Text(
-                f"{activation.version}: its vote in {activation.phase} is awaited", "yellow"
-            )
+            awaited = f"its vote in {activation.phase} is awaited"
+            return Text(f"{activation.version}: {awaited}", "yellow")
         done = "checked" if activation.phase is Phase.CHECK else "holding reads"
         return Text(f"{activation.version}: {done}", "green")
     if member.layer_error:

@@ -13,7 +13,7 @@ from typer import Argument, Option, Typer
 
 from graphium.cli.history_display import LinePrinter, show_road
 from graphium.cli.options import Encoding
-from graphium.cli.output import err, plain, progress_bar
+from graphium.cli.output import progress_bar, warn
 from graphium.client import Client
 from graphium.errors import InvalidInput
 from graphium.net.downloads import shown
@@ -118,10 +118,9 @@ def history(
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.enter_context(suppress(KeyboardInterrupt))
         with progress_bar() as bar:
-            opened = _open(
-                sources, parser, live, silent if live else bar, stack, time_unit, encoding
-            )
-            ingestion = Ingestion(opened, pause / 1000, _note)
+            progress = silent if live else bar
+            opened = _open(sources, parser, live, progress, stack, time_unit, encoding)
+            ingestion = Ingestion(opened, pause / 1000, warn)
             if metrics:
                 _serve_metrics(metrics, ingestion)
             ingestion.poll()
@@ -146,10 +145,6 @@ def _time(text: str | None, events: Any = (), unit: TimeUnit | None = None) -> i
     if text is None:
         return None
     return time_ns() // 1_000_000 if text == "now" else time_in(text, events, unit)
-
-
-def _note(text: str) -> None:
-    err.print(plain(text), soft_wrap=True)
 
 
 def _stored(source: str) -> tuple[str, str | None] | None:
@@ -221,4 +216,4 @@ def _serve_metrics(address: str, ingestion: "Ingestion") -> None:
         server, _ = start_http_server(int(port), host.strip("[]") or "127.0.0.1", registry)
     except OSError as error:
         raise InvalidInput(f"cannot serve metrics at {address}: {error.strerror}") from None
-    _note(f"metrics are at http://{host or '127.0.0.1'}:{server.server_port}/metrics")
+    warn(f"metrics are at http://{host or '127.0.0.1'}:{server.server_port}/metrics")

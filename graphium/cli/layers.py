@@ -7,7 +7,16 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from graphium.cli.options import Encoding, Graph, Json
-from graphium.cli.output import many, out, print_json, progress_bar, say, table, tell_encoding
+from graphium.cli.output import (
+    many,
+    out,
+    print_json,
+    progress_bar,
+    say,
+    show_table,
+    table,
+    tell_encoding,
+)
 from graphium.client import Client
 from graphium.models.layers import CLOSURES, SPEEDS, WriteMode
 from graphium.models.versions import CURRENT
@@ -74,8 +83,8 @@ def list_(graph: Graph, version: OnVersion = CURRENT, json: Json = False) -> Non
     with Client() as client:
         version = client.metadata(graph, version).version
         records = {each.name: each.records for each in client.layers(graph, version)}
-        is_whole = client.status().role == "central" and graph in client.all_views()
-        orphans = client.count_orphans(graph, version) if is_whole else {}
+        is_base = client.status().role == "central" and graph in client.all_views()
+        orphans = client.count_orphans(graph, version) if is_base else {}
     layers = [
         {"name": name, "records": records.get(name, 0), "orphans": orphans.get(name)}
         for name in sorted(records.keys() | orphans.keys())
@@ -83,7 +92,7 @@ def list_(graph: Graph, version: OnVersion = CURRENT, json: Json = False) -> Non
     if json:
         return print_json(layers)
     rows = [list(layer.values()) for layer in layers]
-    return out.print(table(["Layer", "Records>", "Orphans>"], rows) if rows else "No layers.")
+    return show_table(["Layer", "Records>", "Orphans>"], rows, "No layers.")
 
 
 @commands.command()

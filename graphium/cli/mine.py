@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from graphium.cli.options import Json, Scheduler, Source
-from graphium.cli.output import err, out, plain, progress_bar, say, table
+from graphium.cli.output import out, progress_bar, say, table, warn
 from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
 from graphium.util.atomic import replacing
@@ -49,25 +49,10 @@ class _Order:
     scheduler: str | None
 
 
-@commands.command("motifs", help="Count the connected subgraphs of K vertices, by pattern.")
-def motifs(
-    source: Source,
-    size: Size = 4,
-    labels: Labels = True,
-    edge_labelled: EdgeLabelled = False,
-    multigraph: Multigraph = False,
-    embeddings: Embeddings = None,
-    draw: Draw = None,
-    threads: Threads = 1,
-    scheduler: Scheduler = None,
-    json: Json = False,
-) -> None:
-    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
-    _show("motifs", _mine("motifs", order, size=size), json)
-
-
 @commands.command("cliques", help="Count the sets of K vertices that are all neighbours.")
-def cliques(
+@commands.command("motifs", help="Count the connected subgraphs of K vertices, by pattern.")
+def subgraphs(
+    context: Context,
     source: Source,
     size: Size = 4,
     labels: Labels = True,
@@ -80,7 +65,8 @@ def cliques(
     json: Json = False,
 ) -> None:
     order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
-    _show("cliques", _mine("cliques", order, size=size), json)
+    algorithm = str(context.command.name)
+    _show(algorithm, _mine(algorithm, order, size=size), json)
 
 
 @commands.command("triangles", help="Count the triangles, in all and at each vertex.")
@@ -135,7 +121,7 @@ def run(
 
     job = read_configuration(files)
     for key in job.unknown_keys:
-        err.print(plain(f"Warning: the key {key} is unknown, and has no effect."), soft_wrap=True)
+        warn(f"Warning: the key {key} is unknown, and has no effect.")
     folder = Path(job.output_path)
     if job.output_active:
         folder.mkdir(parents=True, exist_ok=True)

@@ -57,6 +57,14 @@ def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style, soft_wrap=True)
 
 
+def warn(text: str, style: str | None = None) -> None:
+    err.print(plain(text), style=style, soft_wrap=True)
+
+
+def show_table(headers: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str) -> None:
+    out.print(table(headers, rows) if rows else if_empty)
+
+
 def print_json(value: object) -> None:
     print(to_json(value, indent=2, by_alias=True, exclude_none=True).decode())
 

@@ -53,10 +53,10 @@ def query(
             answer = (client.graphql if graphql else client.query)(stored[0], text, stored[1])
     elif graphql and scheduler:
         raise InvalidInput("--graphql is for roads and --scheduler for RDF: give only one")
+    elif graphql:
+        answer = _graphql(source, text, limits)
     else:
-        answer = (
-            _graphql(source, text, limits) if graphql else _ask(source, text, limits, scheduler)
-        )
+        answer = _ask(source, text, limits, scheduler)
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
     sys.stdout.buffer.write(orjson.dumps({"data": answer} if graphql else answer, option=options))
 

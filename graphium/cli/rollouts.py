@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, Typer
 
 from graphium.cli.fleet_display import watching
 from graphium.cli.options import Graph, Group, Json, Version
-from graphium.cli.output import err, plain, print_json, say
+from graphium.cli.output import err, print_json, say, warn
 from graphium.client import Client, Watch
 
 commands = Typer()
@@ -125,7 +125,7 @@ def _rollout(graph: str) -> Iterator[Watch]:
 def exit_if_lagging(lags: list[str]) -> None:
     """The version is current all the same, so a script must be able to tell this from a refusal."""
     for lag in lags:
-        err.print(plain(f"Not switched yet: {lag}"), style="red", soft_wrap=True)
+        warn(f"Not switched yet: {lag}", style="red")
     if lags:
         raise Exit(_ENGINE_LAGS)
 
@@ -136,6 +136,5 @@ def _conclude(client: Client, graph: str, group: str | None, json: bool, start: 
         return print_json(fleet)
     count = sum(len(each.members) for each in fleet.groups if group in (None, each.name))
     members = f"{count} member{'' if count == 1 else 's'}"
-    return say(
-        f"{start} {members} of group {group}." if group else f"{start} the central and {members}."
-    )
+    who = f"{members} of group {group}" if group else f"the central and {members}"
+    return say(f"{start} {who}.")

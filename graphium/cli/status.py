@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from graphium.cli.fleet_display import consumers_table, members_table
 from graphium.cli.options import Json
-from graphium.cli.output import out, print_json, say, table, when
+from graphium.cli.output import out, print_json, say, show_table, table, when
 from graphium.client import Client
 from graphium.errors import Conflict
 from graphium.fleet.requests import DIVERGED
@@ -43,13 +43,10 @@ def status(
         except Conflict:  # it is a view, whose members are shown with its graph
             fleet = None
     if json:
-        return print_json(
-            {"versions": versions} | (fleet.model_dump(exclude_none=True) if fleet else {})
-        )
-    current = [
-        each.version_currently_active for each in server.graph_statuses if each.graph == graph
-    ]
-    show_versions(versions, current[0] if current else None)
+        details = fleet.model_dump(exclude_none=True) if fleet else {}
+        return print_json({"versions": versions} | details)
+    current = {each.graph: each.version_currently_active for each in server.graph_statuses}
+    show_versions(versions, current.get(graph))
     return show_fleet(fleet, output) if fleet else None
 
 
@@ -64,22 +61,14 @@ def show_versions(versions: list[Metadata], current: str | None) -> None:
         for each in versions
         if each.state is not State.DELETED
     ]
-    out.print(
-        table(["Version", "State", "Segments>", "Imported"], rows) if rows else "No versions."
-    )
+    show_table(["Version", "State", "Segments>", "Imported"], rows, "No versions.")
 
 
 def show_fleet(fleet: FleetStatus, output: bool = False) -> None:
     if fleet.groups:
         rows = [
-            [
-                each.name,
-                each.current,
-                each.previous,
-                len(each.members),
-                each.lease and f"{each.lease:g} s",
-            ]
-            for each in fleet.groups
+            [g.name, g.current, g.previous, len(g.members), g.lease and f"{g.lease:g} s"]
+            for g in fleet.groups
         ]
         out.print("", table(["Group", "Current", "Previous", "Members>", "Lease"], rows))
     if any(group.members for group in fleet.groups):
@@ -113,9 +102,8 @@ def _show_output(member: MemberStatus, always: bool) -> None:
 def _show_server(client: Client, server: ServerStatus, json: bool) -> None:
     subscriptions = client.subscriptions() if server.role == "satellite" else None
     if json:
-        return print_json(
-            server.model_dump() | ({"subscriptions": subscriptions} if subscriptions else {})
-        )
+        details = {"subscriptions": subscriptions} if subscriptions else {}
+        return print_json(server.model_dump() | details)
     say(f"{server.server_name}, a {server.role} at {client.url}", "bold")
     if subscriptions is not None:
         rows = [
@@ -123,7 +111,7 @@ def _show_server(client: Client, server: ServerStatus, json: bool) -> None:
             for s in subscriptions
         ]
         headers = ["Graph", "Current", "Central", "Group", "Problem"]
-        return out.print(table(headers, rows) if rows else "No subscriptions.")
+        return show_table(headers, rows, "No subscriptions.")
     rows = [
         [
             each.graph,
@@ -133,7 +121,5 @@ def _show_server(client: Client, server: ServerStatus, json: bool) -> None:
         ]
         for each in server.graph_statuses
     ]
-    out.print(
-        table(["Graph", "Current", "Newest", "View of"], rows) if rows else "No versions yet."
-    )
+    show_table(["Graph", "Current", "Newest", "View of"], rows, "No versions yet.")
     return say(f"Imports running: {server.running_imports}") if server.running_imports else None

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 from graphium.cli.fleet_display import watching
 from graphium.cli.options import (
     Bounds,
+    Edits,
     Graph,
     Group,
     HighwayTypes,
@@ -51,9 +52,7 @@ def set_source(
     feed: Annotated[
         str | None, Option(metavar="URL", help="An OSM replication feed that updates the file.")
     ] = None,
-    edits: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Private edits to lay over it. Repeatable.")
-    ] = None,
+    edits: Edits = None,
     bounds: Bounds = None,
     highway_types: HighwayTypes = None,
     keep_source: KeepSource = False,

@@ -18,7 +18,7 @@ from graphium.cli.options import (
     area_text,
     words,
 )
-from graphium.cli.output import err, out, plain, print_json, progress_bar, say, table
+from graphium.cli.output import out, print_json, progress_bar, say, table, warn
 from graphium.cli.sources import source_files
 from graphium.client import Client
 from graphium.errors import GraphiumError, InvalidInput
@@ -123,7 +123,7 @@ def _assessment(client: Client, graph: str, version: str) -> Assessment | None:
     try:
         return client.check(graph, version)
     except GraphiumError as error:
-        err.print(plain(f"The checks could not run: {error}"), soft_wrap=True)
+        warn(f"The checks could not run: {error}")
         return None
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from graphium.cli.options import AREA_HELP, Json, area_text
-from graphium.cli.output import out, print_json, progress_bar, say, table
+from graphium.cli.output import print_json, progress_bar, say, show_table
 from graphium.cli.status import show_versions
 from graphium.client import Client
 
@@ -40,7 +40,7 @@ def list_(
     if json:
         return print_json(views)
     rows = [[view.name, view.graph, view.where, "yes" if view.area else None] for view in views]
-    return out.print(table(["View", "Of", "Where", "Area"], rows) if rows else "No views.")
+    return show_table(["View", "Of", "Where", "Area"], rows, "No views.")
 
 
 @commands.command()

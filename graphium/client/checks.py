@@ -1,7 +1,6 @@
 """Comparing stored versions, and the checks before publishing."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import httpx
@@ -11,7 +10,6 @@ from graphium.checks.verdicts import Assessment
 from graphium.client.connection import VERSION, Calls, body_of, path
 from graphium.models.diff import DiffSummary
 from graphium.routing.request import Mode, check_points
-from graphium.util.atomic import replacing
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
 
@@ -37,8 +35,7 @@ class Checks(Calls):
     ) -> None:
         """Save every change between two versions."""
         route = httpx.URL(path("diff/" + _BETWEEN, graph, old, new), params={"format": format})
-        with replacing(Path(target)) as draft:
-            self._http.download("GET", str(route), draft, progress)
+        self._http.save(str(route), target, progress)
 
     def lineage(self, graph: str, old: str, new: str) -> "pa.Table":
         """Return which stretch of each old segment became which stretch of a new one."""

@@ -15,6 +15,8 @@ from graphium.errors import InvalidInput, Unauthorized, Unavailable, Unreachable
 from graphium.models.api import Job, JobState
 from graphium.models.base import Model, check_name, explain
 from graphium.net.http import reaching, require_success, uses_environment
+from graphium.util.atomic import replacing
+from graphium.util.paths import Location
 from graphium.util.progress import Progress
 
 T = TypeVar("T")
@@ -74,12 +76,14 @@ class Connection:
         **query: Any,
     ) -> httpx.Response:
         with ExitStack() as stack:
-            parts = [("file", (f.name, stack.enter_context(_Watched(f, progress)))) for f in files]
+            parts = [
+                ("file", (f.name, stack.enter_context(_ProgressFile(f, progress)))) for f in files
+            ]
             return self._request("POST", route, files=parts, data=_given(fields), params=query)
 
     def put(self, route: str, file: Path, progress: Progress, /, **query: Any) -> httpx.Response:
         """Send a file's bytes as the body."""
-        with _Watched(file, progress) as content:
+        with _ProgressFile(file, progress) as content:
             return self._request("PUT", route, content=content, params=query)
 
     def download(self, method: str, route: str, target: Path, progress: Progress) -> None:
@@ -87,6 +91,11 @@ class Connection:
             for chunk in response.iter_bytes():
                 file.write(chunk)
                 progress("downloading", None)
+
+    def save(self, route: str, target: Location, progress: Progress) -> None:
+        """Download to a file, which takes its name only once it is complete."""
+        with replacing(Path(target)) as draft:
+            self.download("GET", route, draft, progress)
 
     @contextmanager
     def stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
@@ -122,9 +131,8 @@ class Connection:
                 return ask()
             except (Unreachable, Unavailable) as error:
                 if time.monotonic() > end:
-                    raise Unreachable(
-                        f"{error}; the outcome is unknown, so check the status"
-                    ) from None
+                    message = f"{error}; the outcome is unknown, so check the status"
+                    raise Unreachable(message) from None
             time.sleep(0.25)
 
     def _request(self, method: str, route: str, **options: Any) -> httpx.Response:
@@ -153,16 +161,13 @@ def show_step(progress: Progress, job: Job) -> None:
         progress(job.step, job.share)
 
 
-class _Watched(io.FileIO):
+class _ProgressFile(io.FileIO):
     """A file that tells how much of it has been read."""
 
     def __init__(self, file: Path, progress: Progress) -> None:
         super().__init__(file)
-        self._step, self._size, self._progress = (
-            f"uploading {file.name}",
-            file.stat().st_size,
-            progress,
-        )
+        self._step, self._size = f"uploading {file.name}", file.stat().st_size
+        self._progress = progress
 
     def read(self, size: int | None = -1, /) -> bytes:
         self._progress(self._step, self.tell() / self._size if self._size else None)

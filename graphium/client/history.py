@@ -29,11 +29,8 @@ class Histories(Calls):
     ) -> list[dict[str, Any]]:
         """Return an answer for each time and window. By default the times are those of changes."""
         query = {"at": for_query(at), "start": for_query(start), "end": for_query(end)}
-        query |= {"version": version, "analyser": analyser}
-        query |= {
-            "step": None if step is None else str(step),
-            "windows": ",".join(map(str, windows)),
-        }
+        query |= {"step": None if step is None else str(step), "version": version}
+        query |= {"windows": ",".join(map(str, windows)), "analyser": analyser}
         return self._http.get(list[dict[str, Any]], path(_HISTORY, graph), **query)
 
     def road_history(

@@ -1,14 +1,12 @@
 """Users' records on a graph."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
 from graphium.models.layers import LayerSummary, WriteMode, Written
 from graphium.models.versions import CURRENT
 from graphium.net.downloads import local_files
-from graphium.util.atomic import replacing
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
 from graphium.util.time_parsing import TimeUnit
@@ -28,9 +26,7 @@ class Layers(Calls):
         self, graph: str, layer: str, target: Location, version: str = CURRENT
     ) -> None:
         """Save a layer of speeds as the file that OSRM takes with --segment-speed-file."""
-        route = path(_LAYER + "/osrm", graph, version, layer)
-        with replacing(Path(target)) as draft:
-            self._http.download("GET", route, draft, silent)
+        self._http.save(path(_LAYER + "/osrm", graph, version, layer), target, silent)
 
     def orphans(self, graph: str, layer: str, version: str = CURRENT) -> list[dict[str, Any]]:
         """Return the records, or stretches of them, that have no place on a version."""
@@ -52,9 +48,8 @@ class Layers(Calls):
     ) -> Written:
         """Write records such as {"segmentId": 7, "speed": 30}, with the ids of `version`."""
         route = path(_LAYER, graph, version, layer)
-        return self._http.parse(
-            Written, self._http.send("POST", route, list(records), mode=mode, timeUnit=time_unit)
-        )
+        reply = self._http.send("POST", route, list(records), mode=mode, timeUnit=time_unit)
+        return self._http.parse(Written, reply)
 
     def load_layer(
         self,

@@ -1,7 +1,6 @@
 """Reading from a central or a satellite."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
@@ -10,7 +9,6 @@ from graphium.models.api import ServerStatus
 from graphium.models.versions import CURRENT, Metadata
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.route import Route, RouteReply
-from graphium.util.atomic import replacing
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
 from graphium.util.times import for_query
@@ -47,12 +45,9 @@ class Reads(Calls):
         With `layers` they have their records as `xInfo`.
         """
         lists = {"ids": ids, "bbox": bbox}
-        query = {
-            key: ",".join(map(str, value)) for key, value in lists.items() if value is not None
-        }
-        document = self._http.get(
-            dict[str, Any], path("segments/" + VERSION, graph, version), layers=layers, **query
-        )
+        query = {key: ",".join(map(str, each)) for key, each in lists.items() if each is not None}
+        route = path("segments/" + VERSION, graph, version)
+        document = self._http.get(dict[str, Any], route, layers=layers, **query)
         return list(document.get(document["graphVersionMetadata"]["type"], []))
 
     def route(
@@ -77,10 +72,5 @@ class Reads(Calls):
         self, graph: str, version: str, target: Location, progress: Progress = silent
     ) -> None:
         """Save a whole version as Graphium JSON, without the layers."""
-        with replacing(Path(target)) as draft:
-            self._http.download(
-                "GET",
-                path("segments/" + VERSION + "?layers=false", graph, version),
-                draft,
-                progress,
-            )
+        route = path("segments/" + VERSION + "?layers=false", graph, version)
+        self._http.save(route, target, progress)

@@ -43,12 +43,8 @@ class Rollouts(Reads):
                 raise Conflict(DIVERGED)
             if version not in fleet.states:
                 raise Conflict(f"version {version} was deleted while it was being published")
-            members = [
-                m for each in fleet.groups if group in (None, each.name) for m in each.members
-            ]
-            reasons = [
-                _obstacle(member, version) for member in members if version not in member.ready
-            ]
+            members = [m for g in fleet.groups if group in (None, g.name) for m in g.members]
+            reasons = [_obstacle(m, version) for m in members if version not in m.ready]
             if not reasons:
                 return
             if all(reasons):
@@ -71,14 +67,8 @@ class Rollouts(Reads):
         graph this is the repair, which first recovers lost layer records unless told to drop them.
         """
         route = path("metadata/" + VERSION + "/state/ACTIVE", graph, version)
-        reply = self._http.send(
-            "PUT",
-            route,
-            groupname=group,
-            force=force,
-            dropLostRecords=drop_lost_records,
-            wait=False,
-        )
+        query = {"groupname": group, "force": force, "dropLostRecords": drop_lost_records}
+        reply = self._http.send("PUT", route, wait=False, **query)
         self._http.follow(reply, partial(self._show_fleet, watch))
 
     def rollback(
@@ -93,9 +83,8 @@ class Rollouts(Reads):
 
         If that is another version than `to`, nothing changes and `Conflict` is raised.
         """
-        reply = self._http.send(
-            "POST", path("graphs/{}/rollback", graph), groupname=group, to=to, wait=False
-        )
+        route = path("graphs/{}/rollback", graph)
+        reply = self._http.send("POST", route, groupname=group, to=to, wait=False)
         self._http.follow(reply, partial(self._show_fleet, watch))
         return self._http.parse(Job, reply).version or ""
 

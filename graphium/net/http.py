@@ -24,7 +24,7 @@ def api_root(url: str) -> str:
     if not valid:
         raise InvalidInput(f"the server's URL must look like {_EXAMPLE}")
     if parsed.userinfo or parsed.query or parsed.fragment:
-        raise InvalidInput("the server's URL must have no account or query: give these apart")
+        raise InvalidInput("the server's URL must have no account or query: give these separately")
     path = parsed.path.rstrip("/") or "/graphium"
     return str(parsed.copy_with(path=path if path.endswith("/api") else f"{path}/api"))
 

@@ -97,15 +97,13 @@ class QueryRunner:
             try:
                 return asyncio.run_coroutine_threadsafe(work, loop).result(budget.seconds)
             except TimeoutError:
-                raise Unavailable(f"the server is still working out {what}: ask again") from None
+                raise Unavailable(f"the server is still computing {what}: ask again") from None
 
         @cache
         def layer_store(budget: QueryBudget) -> LayerStore:
-            return (
-                wait(versions.layer_store(version), budget, "layers")
-                if version.has_layers
-                else EMPTY
-            )
+            if not version.has_layers:
+                return EMPTY
+            return wait(versions.layer_store(version), budget, "layers")
 
         async def trace(name: str) -> pa.Table:
             other = await versions.version(version.metadata.graph_name, name)

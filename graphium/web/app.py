@@ -81,7 +81,7 @@ def create_app(server: Server) -> FastAPI:
     )
     source, accounts = server.source, Accounts(server.catalog, server.settings.accounts_file)
     logins = Authenticator(accounts, server.settings.anonymous_role)
-    request_metrics = RequestMetrics(shared=server.settings.workers > 1)
+    metrics = RequestMetrics(shared=server.settings.workers > 1)
     app.state.source = source
     pages = app.router.routes.copy()
     app.router.routes.clear()
@@ -98,7 +98,7 @@ def create_app(server: Server) -> FastAPI:
         event_routes(feed, logins, server.worker),
         status_routes(source, server.describe),
         probe_routes(source),
-        metrics_routes(source, request_metrics, server.settings.data, server.collect_metrics),
+        metrics_routes(source, metrics, server.settings.data, server.collect_metrics),
         account_routes(accounts),
         audit_routes(server.catalog),
     ]:
@@ -106,11 +106,7 @@ def create_app(server: Server) -> FastAPI:
     app.router.routes.extend(pages)
     answer_errors(app)
     app.add_middleware(
-        RequestMiddleware,
-        root=server.root,
-        logins=logins,
-        request_metrics=request_metrics,
-        pages=server.pages,
+        RequestMiddleware, root=server.root, logins=logins, metrics=metrics, pages=server.pages
     )
     app.add_middleware(JavaAliases, root=server.root)
     _document_basic_login(app)

@@ -78,12 +78,6 @@ def answer_errors(app: FastAPI) -> None:
             log.error("%s", error)
         return reply(error)
 
-    expected = (
-        errors.GraphiumError,
-        HTTPException,
-        RequestValidationError,
-        ClientDisconnect,
-        OSError,
-    )
-    for kind in (*expected, Exception):
+    expected = errors.GraphiumError, HTTPException, RequestValidationError, ClientDisconnect
+    for kind in (*expected, OSError, Exception):
         app.add_exception_handler(kind, handle)

@@ -30,7 +30,7 @@ class RequestMiddleware:
         app: ASGIApp,
         root: str,
         logins: Authenticator,
-        request_metrics: RequestMetrics,
+        metrics: RequestMetrics,
         pages: ASGIApp | None,
     ) -> None:
         self._app = app
@@ -38,12 +38,12 @@ class RequestMiddleware:
         self._root = root
         self._open = {root + path for path in OPEN_PATHS}
         self._logins = logins
-        self._request_metrics = request_metrics
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        watched = _Watched(scope, send, self._request_metrics)
+        watched = _CountedReply(scope, send, self._metrics)
         try:
             try:
                 app = await self._admit(scope)
@@ -94,12 +94,12 @@ def _put_under(prefix: bytes, scope: Scope) -> None:
         scope[key] = prefix.decode().removesuffix("/") + scope[key]
 
 
-class _Watched:
+class _CountedReply:
     """A reply on its way out, which is counted and logged."""
 
-    def __init__(self, scope: Scope, send: Send, request_metrics: RequestMetrics) -> None:
+    def __init__(self, scope: Scope, send: Send, metrics: RequestMetrics) -> None:
         self.has_begun = False
-        self._scope, self._send, self._request_metrics = scope, send, request_metrics
+        self._scope, self._send, self._metrics = scope, send, metrics
         self._asked = time.perf_counter()
 
     def send(self, message: Message) -> Awaitable[None]:
@@ -111,7 +111,7 @@ class _Watched:
 
     def begin(self, status: int) -> None:
         scope, seconds = self._scope, time.perf_counter() - self._asked
-        self.has_begun, self._bytes = True, self._request_metrics.count(scope, status, seconds)
+        self.has_begun, self._bytes = True, self._metrics.count(scope, status, seconds)
         if log.isEnabledFor(logging.DEBUG):
             fields = {
                 "account": scope["user"].name if "user" in scope else "-",

@@ -101,9 +101,8 @@ class Driver:
             self.failures.forget(what)
         except Exception as error:
             if self.failures.add(what, reason := f"{what} failed: {_text(error)}"):
-                log.warning(
-                    "%s: %s", self._consumer.name, as_reason(reason), exc_info=is_bug(error)
-                )
+                name = self._consumer.name
+                log.warning("%s: %s", name, as_reason(reason), exc_info=is_bug(error))
         self._changed()
         return 0
 

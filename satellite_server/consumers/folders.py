@@ -82,10 +82,8 @@ class Folders:
         return found
 
     async def _download(self, name: str, part: Part, progress: Progress) -> None:
-        path, report = (
-            self._copies / f"{part.sha256}.download",
-            partial(progress, f"getting {name}"),
-        )
+        path = self._copies / f"{part.sha256}.download"
+        report = partial(progress, f"getting {name}")
         report(0)
         try:
             await self._client.download_file(part, path, report)

@@ -70,7 +70,7 @@ class Hooks:
         await shielded(self._empty, version)
         if command:
             await self._run("stage", command, self._settings.stage_timeout, delivery)
-        await shielded(self._sign, version, inputs)
+        await shielded(self._write_receipt, version, inputs)
 
     async def switch(self, delivery: Delivery, epoch: int) -> None:
         if command := self._settings.switch_hook:
@@ -116,7 +116,7 @@ class Hooks:
         self._remove(version)
         (self._root / version).mkdir(parents=True)
 
-    def _sign(self, version: str, inputs: str) -> None:
+    def _write_receipt(self, version: str, inputs: str) -> None:
         for path in self._paths(version):
             if not path.is_symlink() and (path.is_file() or path.is_dir()):
                 with suppress(PermissionError):  # a container has made it for another user

@@ -55,7 +55,7 @@ class Staging:
         self._folders = folders
         self._is_sure = is_sure
         self._changed = changed
-        self._drivers = [Driver(each, self._goal, self._tell) for each in (folders, *consumers)]
+        self._drivers = [Driver(each, self._goal, self._notify) for each in (folders, *consumers)]
         self._plan = _NO_PLAN
         self._checked: str | None = None
         self._failures = Failures()
@@ -79,13 +79,9 @@ class Staging:
     @property
     def activity(self) -> Activity | None:
         """Its seconds count as progress, so that an activation waits for a long stage."""
-        job, downloaders = self._job, self._downloader.activity
-        if (
-            job is None
-            or job.task.done()
-            or (downloaders and downloaders.version == self._plan.next)
-        ):
-            return downloaders
+        job, download = self._job, self._downloader.activity
+        if job is None or job.task.done() or (download and download.version == self._plan.next):
+            return download
         seconds = int(now() - job.began)
         return Activity(version=job.version, step=job.step, share=job.share, seconds=seconds)
 
@@ -137,8 +133,8 @@ class Staging:
             if (overtaken or not self._is_due(job.version)) and not job.task.cancelling():
                 job.task.cancel()
         elif version:
-            self._job = _Job(version, now(), spawn(self._attend(version)))
-            self._job.task.add_done_callback(lambda _: self._tell())
+            self._job = _Job(version, now(), spawn(self._stage(version)))
+            self._job.task.add_done_callback(lambda _: self._notify())
             self._changed()
         await wait_for_wake(self._wake)
         return 0
@@ -170,7 +166,7 @@ class Staging:
     def _versions_of(self, driver: Driver) -> list[str]:
         return list(self._plan.keep) if driver is self._drivers[0] else self._plan.live
 
-    async def _attend(self, version: str) -> None:
+    async def _stage(self, version: str) -> None:
         def progress(step: str, share: float | None) -> None:
             assert self._job
             self._job.step, self._job.share = as_reason(step), share and min(max(share, 0), 1)
@@ -197,15 +193,13 @@ class Staging:
         plan, folder, is_sure = self._plan, self._drivers[0], self._is_sure()
         versions, held = self._versions_of(driver), self._downloader.ready
         heads = {v: self._layers.head_of(plan.keep[v]) for v in versions if v in held}
-        may_switch = plan.current in held and (
-            driver is folder or folder.settled_on == plan.current
-        )
+        is_next = driver is folder or folder.settled_on == plan.current
         users = self._drivers if driver is folder else [driver]
         return Goal(
             deliveries={version: self._delivery(version) for version in versions},
             heads={version: head for version, head in heads.items() if head},
             epoch=plan.epoch,
-            current=plan.current if is_sure and may_switch else None,
+            current=plan.current if is_sure and is_next and plan.current in held else None,
             may_drop=is_sure and all(each.settled_on == plan.current for each in users),
         )
 
@@ -222,6 +216,6 @@ class Staging:
             parts=release.manifest.attachments,
         )
 
-    def _tell(self) -> None:
+    def _notify(self) -> None:
         self.wake()
         self._changed()

@@ -68,16 +68,14 @@ class LayerDownloader:
     async def hand_back(self, plan: Plan) -> None:
         """Send the central all records, with those on the current version first."""
         versions = sorted(plan.live, key=lambda version: version != plan.current)
-        layer_stores = [
-            (plan.keep[version], self._layer_store_of(plan.keep[version])) for version in versions
-        ]
+        stores = [(plan.keep[v], self._layer_store_of(plan.keep[v])) for v in versions]
 
         def copy(release: Release, store: LayerStore) -> HeldRecords:
             digest, protocol = release.manifest.graph_part.digest, self._protocol_of(release)
             return HeldRecords(release.metadata.version, digest, protocol, Update.of(store, None))
 
         message = await asyncio.to_thread(
-            lambda: copies_to_bytes([copy(release, each) for release, each in layer_stores if each])
+            lambda: copies_to_bytes([copy(release, each) for release, each in stores if each])
         )
         await self._client.upload_records(plan.member, message)
 
@@ -100,9 +98,7 @@ class LayerDownloader:
         self._wake.clear()
         if (plan := self._plan) and self.head is not None:
             fetches = (self._fetch(plan, version) for version in plan.live)
-            failures = [
-                each for each in await asyncio.gather(*fetches, return_exceptions=True) if each
-            ]
+            failures = list(filter(None, await asyncio.gather(*fetches, return_exceptions=True)))
             error = as_reason(str(known(failures[0]))) if failures else None
             if error != self.error:
                 self.error = error

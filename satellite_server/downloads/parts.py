@@ -73,11 +73,8 @@ class Fetcher:
             progress("applying the delta", None)
             write = partial(apply_delta, self._path(base, "arrow"), delta, part.digest)
             await self._make(part, write, "parquet", "arrow")
-            log.info(
-                "Took a delta of %s bytes for a file of %s",
-                f"{delta.stat().st_size:,}",
-                f"{part.size:,}",
-            )
+            sizes = f"{delta.stat().st_size:,}", f"{part.size:,}"
+            log.info("Took a delta of %s bytes for a file of %s", *sizes)
         except GraphiumError as error:
             if isinstance(error, Unreachable) and delta.stat().st_size:
                 raise

@@ -66,7 +66,7 @@ class VersionDownloader:
         self._wake.set()
 
     def abandon(self, plan: Plan) -> None:
-        """Close the gate without writing anything, and rest until there is a plan to follow."""
+        """Close the gate without writing anything, and wait until there is a plan to follow."""
         self._plan = None
         if plan.current:
             self.copy(self._digests(plan)[plan.current]).unlink(missing_ok=True)
@@ -76,15 +76,10 @@ class VersionDownloader:
         self._wake.clear()
         wanted = set(self._digests().values())
         if self._plan:
-            await self._store(
-                {
-                    d: s
-                    for d, s in self._verified.items()
-                    if d in wanted and stamp(self.copy(d)) == s
-                }
-            )
+            kept = {d: s for d, s in self._verified.items() if d in wanted}
+            await self._store({d: s for d, s in kept.items() if stamp(self.copy(d)) == s})
         if self._plan and (version := self._most_urgent(self._plan)):
-            await self._attend(self._plan, version)
+            await self._try(self._plan, version)
             return 0
         if self._plan:
             await asyncio.to_thread(self._fetcher.remove_all_but, set(self._digests().values()))
@@ -99,14 +94,13 @@ class VersionDownloader:
     def _most_urgent(self, plan: Plan) -> str | None:
         digests = self._digests(plan)
         order = [version for version in (plan.current, plan.next, *reversed(digests)) if version]
-        unchecked = (
-            plan.next if plan.phase is Phase.CHECK and self.checked != plan.activation else None
-        )
+        in_check = plan.phase is Phase.CHECK and self.checked != plan.activation
+        unchecked = plan.next if in_check else None
         lacking = [v for v in order if digests[v] not in self._verified or v == unchecked]
         unread = [v for v in order if digests[v] not in self._read_through]
         return next(filter(self._failures.is_due, lacking + unread), None)
 
-    async def _attend(self, plan: Plan, version: str) -> None:
+    async def _try(self, plan: Plan, version: str) -> None:
         try:
             await self._make_ready(plan, version)
             self._failures.forget(version)
@@ -122,10 +116,8 @@ class VersionDownloader:
 
     async def _make_ready(self, plan: Plan, version: str) -> None:
         def progress(step: str, share: float | None) -> None:
-            starting, self.activity = (
-                not self.activity,
-                Activity(version=version, step=step, share=share),
-            )
+            starting = not self.activity
+            self.activity = Activity(version=version, step=step, share=share)
             if starting:
                 self._changed()
 

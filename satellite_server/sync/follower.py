@@ -194,26 +194,24 @@ class Follower:
         self._downloader.follow(plan)
         self._staging.follow(plan)
 
-    async def _store(self, member_state: MemberState) -> None:
+    async def _store(self, state: MemberState) -> None:
         """Nothing is reported or acted on before it is on the disk."""
         before = self._state
-        if member_state != before:
+        if state != before:
             try:
-                await asyncio.to_thread(
-                    self._subscriptions.update, self._entry, member_state=member_state
-                )
+                await asyncio.to_thread(self._subscriptions.update, self._entry, member_state=state)
             except Unavailable as error:
                 self._fault = as_reason(str(error))
-                if before.plan and _current(member_state) != before.plan.current:
+                if before.plan and _current(state) != before.plan.current:
                     self._downloader.abandon(before.plan)  # its version is no longer ours to serve
                 raise
-        self._state, self._fault = member_state, None
+        self._state, self._fault = state, None
         self._staging.wake()
-        if member_state.plan and member_state.plan is not before.plan:
-            self._follow(member_state.plan)
-            if _current(member_state) != _current(before):
+        if state.plan and state.plan is not before.plan:
+            self._follow(state.plan)
+            if _current(state) != _current(before):
                 graph = self._entry.subscription.graph
-                log.info("Version %s of %s is current", member_state.plan.current, graph)
+                log.info("Version %s of %s is current", state.plan.current, graph)
 
     async def _note(self, problem: str | None) -> None:
         if problem != self._problem:
@@ -247,8 +245,8 @@ def _consumers_for(settings: SatelliteSettings, entry: SubscriptionState) -> lis
     return consumers
 
 
-def _current(member_state: MemberState) -> str | None:
-    return member_state.plan.current if member_state.plan else None
+def _current(state: MemberState) -> str | None:
+    return state.plan.current if state.plan else None
 
 
 def _between_reports(plan: Plan, activity: Activity) -> float:

@@ -46,9 +46,8 @@ class FormRoute(APIRoute):
             return {"type": "http.request"}
 
         async def handle_form(request: Request) -> Response:
-            if request.method == "POST" and request.headers.get("content-type", "").startswith(
-                _FORMS
-            ):
+            is_form = request.headers.get("content-type", "").startswith(_FORMS)
+            if request.method == "POST" and is_form:
                 fields = await request.form(max_files=0, max_fields=20)
                 query = urlencode({**request.query_params, **fields}).encode()
                 request = Request({**request.scope, "query_string": query}, no_body)

@@ -25,7 +25,7 @@ CollectMetrics = Callable[[], Awaitable[list[Metric]]]
 
 def metrics_routes(
     source: VersionSource,
-    request_metrics: RequestMetrics,
+    requests: RequestMetrics,
     data: Path,
     collect_metrics: CollectMetrics | None,
 ) -> APIRouter:
@@ -40,18 +40,18 @@ def metrics_routes(
         with suppress(Unavailable):  # without its catalog, a server still tells the rest
             found = await _current(source) + (await collect_metrics() if collect_metrics else [])
             metrics += _granted(found, account, await source.names())
-        text = await asyncio.to_thread(generate_latest, _Scrape(metrics, request_metrics))
+        text = await asyncio.to_thread(generate_latest, _Scrape(metrics, requests))
         return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router
 
 
 class _Scrape:
-    def __init__(self, metrics: list[Metric], request_metrics: RequestMetrics) -> None:
-        self._metrics, self._request_metrics = metrics, request_metrics
+    def __init__(self, metrics: list[Metric], requests: RequestMetrics) -> None:
+        self._metrics, self._requests = metrics, requests
 
     def collect(self) -> Iterable[Metric]:
-        return [*self._metrics, *self._request_metrics.collect()]
+        return [*self._metrics, *self._requests.collect()]
 
 
 async def _readiness(source: VersionSource) -> Metric:

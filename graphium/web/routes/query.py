@@ -42,9 +42,7 @@ def query_routes(source: VersionSource, worker: Worker, settings: ServerSettings
 
     @cache
     def queries() -> "QueryRunner":
-        from graphium.server.queries import (
-            QueryRunner,  # a server that is not asked needs no engine
-        )
+        from graphium.server.queries import QueryRunner  # the engine loads only when asked
 
         return QueryRunner(source, worker, settings)
 

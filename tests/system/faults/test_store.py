@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from central_server.catalog import jobs
+from central_server.catalog import cleanup
 from graphium.catalog import deletions, tables
 from graphium.catalog.database import Catalog
 from graphium.errors import Corrupt, Unavailable, Unreachable
@@ -58,7 +58,7 @@ def loose(s3, tmp_path):
     with closing(Catalog.of(tmp_path)) as catalog:
         catalog.migrate()
         with catalog.write() as connection:
-            jobs.mark_for_cleanup(connection, [SHA256])
+            cleanup.mark_for_cleanup(connection, [SHA256])
         yield catalog, Bucket(s3.bucket, tmp_path / "other", timeout=1)
 
 
@@ -93,9 +93,9 @@ def test_an_unanswered_deletion_keeps_its_file_from_being_stored_again(s3, loose
     catalog, files = loose
     _, released = hold_deletions(s3)
     with pytest.raises(Unreachable, match="did not confirm"):
-        jobs.clean_up(catalog, files)
+        cleanup.clean_up(catalog, files)
     released.set()
-    jobs.clean_up(catalog, files)
+    cleanup.clean_up(catalog, files)
     with pytest.raises(Unavailable, match="could still delete"):
         deletions.wait_for(catalog, [SHA256], seconds=0)
     assert sum(map(is_deletion, s3.exchanges)) == 1
@@ -115,10 +115,10 @@ def test_a_deletion_that_was_never_sent_or_was_refused_is_tried_again(s3, loose)
     catalog, files = loose
     for s3.fault in (lose, refuse):
         with pytest.raises(Unavailable, match="cannot be used"):
-            jobs.clean_up(catalog, files)
+            cleanup.clean_up(catalog, files)
         deletions.wait_for(catalog, [SHA256], seconds=0)
     s3.heal()
-    jobs.clean_up(catalog, files)
+    cleanup.clean_up(catalog, files)
     with pytest.raises(Corrupt, match="missing"):
         files.fetch(SHA256)
 
