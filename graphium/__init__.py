@@ -33,7 +33,7 @@ _HOMES = {
     "convert": "conversion",
     "diff": "comparison",
     "lineage": "comparison",
-    "parse_area": "graph.area",
+    "parse_area": "graph.geometry.area",
     "read": "conversion",
     "remap": "remapping",
 }

@@ -125,10 +125,9 @@ class ServedVersions:
         try:  # the first in the queue keeps looking, and the others look when their turn comes
             async with asyncio.timeout(self._settings.gate_timeout), self._queues[graph]:
                 while True:
-                    try:
+                    with suppress(Unavailable):
                         return self.current(graph)
-                    except Unavailable:
-                        await asyncio.sleep(_LOOK_SECONDS)
+                    await asyncio.sleep(_LOOK_SECONDS)
         except TimeoutError:
             return self.current(graph)
 

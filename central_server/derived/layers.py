@@ -25,7 +25,7 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.compatibility import readable
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
 from graphium.layers.placing import Placement, Placer, placed_change
-from graphium.layers.updates import Update
+from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
 from graphium.server.budget import Priority
 from graphium.server.derived import SPARE_SECONDS, DerivedFiles
@@ -214,9 +214,9 @@ class Layers:
 
 
 def _message(store: LayerStore, after: int | None, protocol: int) -> bytes:
-    changes = Update.of(store, after).changes
+    changes = LayerUpdate.of(store, after).changes
     sent = {layer: readable(layer, change, protocol) for layer, change in changes.items()}
-    return Update(store.head, sent).to_bytes()
+    return LayerUpdate(store.head, sent).to_bytes()
 
 
 def _orphaned(before: pa.Table, after: Placement) -> Orphaned:

@@ -157,10 +157,8 @@ def _move(
 
 
 def _require_count(metadata: Metadata, count: int) -> None:
-    if count and count != metadata.segments_count:
-        raise Conflict(
-            f"version {metadata.version} has {metadata.segments_count} segments, not {count}"
-        )
+    if count and count != (found := metadata.segments_count):
+        raise Conflict(f"version {metadata.version} has {found} segments, not {count}")
 
 
 def _edit(tx: Transaction, version: str, field: str, value: str | int | None) -> None:

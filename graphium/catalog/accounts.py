@@ -89,6 +89,5 @@ def _put(connection: sa.Connection, account: StoredAccount, by: str) -> None:
     connection.execute(accounts.delete().where(accounts.c.name == account.name))
     connection.execute(accounts.insert().values(name=account.name, account=account.to_json()))
     graphs = "all graphs" if account.graphs is None else ", ".join(account.graphs)
-    audit.record(
-        connection, by, "set account", detail=f"{account.name}: {account.role} of {graphs}"
-    )
+    detail = f"{account.name}: {account.role} of {graphs}"
+    audit.record(connection, by, "set account", detail=detail)

@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
-from graphium.cli.options import Json
+from graphium.cli.options import AnyGraph, Json
 from graphium.cli.output import out, print_json, progress_bar, say, table, when
 from graphium.client import Client
 from graphium.util.paths import require_readable
@@ -46,7 +46,7 @@ def restore(
 
 @commands.command(rich_help_panel=_PANEL)
 def audit(
-    graph: Annotated[str | None, Argument(metavar="[GRAPH]")] = None,
+    graph: AnyGraph = None,
     limit: Annotated[int, Option(help="How many of the newest entries.")] = 50,
     json: Json = False,
 ) -> None:

@@ -4,12 +4,12 @@ import sys
 from typing import Annotated
 
 from rich.text import Text
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
 from graphium.checks.settings import CheckSettings, Thresholds
 from graphium.checks.verdicts import Assessment, Check, Outcome
 from graphium.cli.changes import show_summary
-from graphium.cli.options import Graph, Json, Version
+from graphium.cli.options import Graph, Json, Points, Traveller, Version
 from graphium.cli.output import out, print_json, progress_bar, say, show_table, table
 from graphium.client import Client
 from graphium.errors import InvalidInput
@@ -62,14 +62,7 @@ def set_threshold(
 
 # A negative longitude looks like an option, and has to pass as an argument.
 @setting_commands.command(context_settings={"ignore_unknown_options": True})
-def add_route(
-    graph: Graph,
-    name: str,
-    points: Annotated[
-        list[str], Argument(metavar="LON,LAT...", help="The start, any via points, and the end.")
-    ],
-    mode: Annotated[Mode, Option(case_sensitive=False, help="Who travels.")] = Mode.CAR,
-) -> None:
+def add_route(graph: Graph, name: str, points: Points, mode: Traveller = Mode.CAR) -> None:
     """Name a trip that must stay possible, and about as short."""
     with Client() as client:
         client.add_reference_route(graph, name, map(parse_point, points), mode)

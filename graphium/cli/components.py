@@ -74,14 +74,9 @@ def components(
 
     stops = _numbers(after, "--after")
     seeded = {} if seed is None else {"seed": seed}
-    how: dict[str, Any] = {
-        "top": top,
-        "method": {None: None, True: Method.SKETCH, False: Method.EXACT}[sketch],
-        "options": SketchOptions(
-            columns=columns, batch=batch, threads=threads, disk=disk, **seeded
-        ),
-        "scheduler": scheduler,
-    }
+    options = SketchOptions(columns=columns, batch=batch, threads=threads, disk=disk, **seeded)
+    method = {None: None, True: Method.SKETCH, False: Method.EXACT}[sketch]
+    how: dict[str, Any] = {"top": top, "method": method, "options": options, "scheduler": scheduler}
     with progress_bar() as progress, source_files([source], progress) as (file,):
         found: list[Components]
         if is_readable(file.name):

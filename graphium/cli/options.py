@@ -6,10 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from graphium.errors import InvalidInput
+from graphium.routing.request import Mode
 
 Graph = Annotated[str, Argument(metavar="GRAPH")]
+AnyGraph = Annotated[str | None, Argument(metavar="[GRAPH]")]
 Version = Annotated[str, Argument(metavar="VERSION")]
 Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a URL or GRAPH@VERSION.")]
+Points = Annotated[
+    list[str], Argument(metavar="LON,LAT...", help="The start, any via points, and the end.")
+]
+Traveller = Annotated[Mode, Option(case_sensitive=False, help="Who travels.")]
 Group = Annotated[str | None, Option(metavar="NAME", help="Only this group.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]

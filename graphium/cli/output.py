@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 from pydantic_core import to_json
 from rich import progress as bars
@@ -73,10 +74,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     """A header that ends in ">" makes a column of numbers."""
     result = Table(box=None, pad_edge=False, header_style="bold")
     for header in headers:
-        numeric = header.endswith(">")
-        result.add_column(
-            header.removesuffix(">"), justify="right" if numeric else "left", overflow="fold"
-        )
+        justify: Literal["left", "right"] = "right" if header.endswith(">") else "left"
+        result.add_column(header.removesuffix(">"), justify=justify, overflow="fold")
     for row in rows:
         result.add_row(*map(_cell, row))
     return result

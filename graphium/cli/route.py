@@ -4,9 +4,9 @@ import sys
 from datetime import timedelta
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
-from graphium.cli.options import Json, Source
+from graphium.cli.options import Json, Points, Source, Traveller
 from graphium.cli.output import many, out, progress_bar, say, table
 from graphium.cli.sources import source_files, stored_version
 from graphium.client import Client
@@ -21,10 +21,8 @@ commands = Typer()
 @commands.command(rich_help_panel="Analysis", context_settings={"ignore_unknown_options": True})
 def route(
     source: Source,
-    points: Annotated[
-        list[str], Argument(metavar="LON,LAT...", help="The start, any via points, and the end.")
-    ],
-    mode: Annotated[Mode, Option(case_sensitive=False, help="Who travels.")] = Mode.CAR,
+    points: Points,
+    mode: Traveller = Mode.CAR,
     fastest: Annotated[
         bool, Option("--fastest/--shortest", help="What makes a route the best.")
     ] = False,

@@ -3,10 +3,10 @@
 from textwrap import indent
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from graphium.cli.fleet_display import consumers_table, members_table
-from graphium.cli.options import Json
+from graphium.cli.options import AnyGraph, Json
 from graphium.cli.output import out, print_json, say, show_table, table, when
 from graphium.client import Client
 from graphium.errors import Conflict
@@ -26,7 +26,7 @@ _LOST_RECORDS = (
 
 @commands.command(rich_help_panel="Rollouts")
 def status(
-    graph: Annotated[str | None, Argument(metavar="[GRAPH]")] = None,
+    graph: AnyGraph = None,
     output: Annotated[
         bool, Option("--output", help="Show what hooks printed also where they succeeded.")
     ] = False,

@@ -162,9 +162,7 @@ def show_report(report: ImportReport) -> None:
     if rdf := report.rdf:
         say(f"{rdf.triples:,} triples, {rdf.entities:,} entities, {rdf.predicates:,} predicates")
         return
-    classes = [
-        [each.street_type, each.segments, f"{each.kilometres:,.1f}"] for each in report.classes
-    ]
+    classes = [[c.street_type, c.segments, f"{c.kilometres:,.1f}"] for c in report.classes]
     out.print(table(["Class", "Segments>", "km>"], classes))
     if report.findings:
         say("\nSkipped or not understood", "bold")

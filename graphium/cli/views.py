@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
-from graphium.cli.options import AREA_HELP, Json, area_text
+from graphium.cli.options import AREA_HELP, AnyGraph, Json, area_text
 from graphium.cli.output import print_json, progress_bar, say, show_table
 from graphium.cli.status import show_versions
 from graphium.client import Client
@@ -30,9 +30,7 @@ def create(
 
 
 @commands.command("list")
-def list_(
-    graph: Annotated[str | None, Argument(metavar="[GRAPH]")] = None, json: Json = False
-) -> None:
+def list_(graph: AnyGraph = None, json: Json = False) -> None:
     """List the views of one graph, or of all."""
     with Client() as client:
         lists = [client.views(graph)] if graph else client.all_views().values()

@@ -1,11 +1,10 @@
 """The command that follows a server's events."""
 
 import time
-from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Typer
 
-from graphium.cli.options import Json
+from graphium.cli.options import AnyGraph, Json
 from graphium.cli.output import say, when
 from graphium.client import Client
 from graphium.events import Event, VersionEvent
@@ -14,9 +13,7 @@ commands = Typer()
 
 
 @commands.command(rich_help_panel="Rollouts")
-def watch(
-    graph: Annotated[str | None, Argument(metavar="[GRAPH]")] = None, json: Json = False
-) -> None:
+def watch(graph: AnyGraph = None, json: Json = False) -> None:
     """Show the versions and the current one, then a line for each change, until Ctrl-C."""
     with Client() as client:
         for event in client.watch(graph):

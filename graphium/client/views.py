@@ -28,10 +28,8 @@ class Views(Reads):
         self._http.follow(reply, partial(show_step, progress))
 
     def delete_view(self, name: str) -> None:
-        owners = (
-            graph for graph, views in self.all_views().items() if any(v.name == name for v in views)
-        )
-        if not (graph := next(owners, None)):
+        views = (view for each in self.all_views().values() for view in each)
+        if not (graph := next((view.graph for view in views if view.name == name), None)):
             raise NotFound(f"there is no view {name}")
         self._http.send("DELETE", path("graphs/{}/views/{}", graph, name))
 

@@ -18,10 +18,8 @@ def open_group(fleet: Fleet, group: str) -> Fleet:
     """Make sure that a group exists and can take a member. A new one starts as the central is."""
     if fleet.diverged:
         raise Conflict(DIVERGED)
-    if (
-        fleet.activation
-        and (group if group in fleet.groups else CENTRAL) in fleet.activation.groups
-    ):
+    joined = group if group in fleet.groups else CENTRAL
+    if fleet.activation and joined in fleet.activation.groups:
         raise Conflict(f"version {fleet.activation.version} is being activated: try again after it")
     return _with_group(fleet, group)
 
@@ -37,9 +35,8 @@ def close_group(fleet: Fleet, group: str) -> Fleet:
     """Forget a group that has no members."""
     if fleet.activation:
         raise Conflict(f"version {fleet.activation.version} is being activated: try again after it")
-    return fleet.replace(
-        groups={name: kept for name, kept in fleet.groups.items() if name != group}
-    )
+    groups = {name: kept for name, kept in fleet.groups.items() if name != group}
+    return fleet.replace(groups=groups)
 
 
 def newcomer(fleet: Fleet, id: str, who: Joining, view: str, account: str, now: float) -> Member:
@@ -140,11 +137,8 @@ def plan_for(fleet: Fleet, member: Member, release: Callable[[str], Release]) ->
     activation = fleet.activation
     if activation and member.group not in activation.groups:
         activation = None
-    live = [
-        *([activation.version] if activation else []),
-        *group.history[-2:],
-        *group.published[-2:],
-    ]
+    arriving = [activation.version] if activation else []
+    live = [*arriving, *group.history[-2:], *group.published[-2:]]
     return Plan(
         member=member.id,
         epoch=fleet.epoch,

@@ -37,9 +37,8 @@ def require_settled(fleet: Fleet, member: Member) -> None:
 
 def is_asked(fleet: Fleet, member: Member) -> bool:
     """A member that turns up during a repair is asked at once, since all others wait for it."""
-    is_wanted = fleet.recovery.asked == member.id or (
-        fleet.repairing and not fleet.recovery.obstacle
-    )
+    recovery = fleet.recovery
+    is_wanted = recovery.asked == member.id or (fleet.repairing and not recovery.obstacle)
     return is_wanted and holds_lost_records(fleet, member) and can_send(member)
 
 

@@ -143,12 +143,8 @@ def _repair(fleet: Fleet, version: str, group: str | None, id: str, now: float) 
         if fleet.activation.version == version:
             return fleet
         fleet = abort(fleet, f"a repair with version {version} took its place")
+    groups = list(fleet.groups)
     repair = Activation(
-        id=id,
-        kind=Kind.REPAIR,
-        version=version,
-        groups=list(fleet.groups),
-        phase=Phase.HOLD,
-        since=now,
+        id=id, kind=Kind.REPAIR, version=version, groups=groups, phase=Phase.HOLD, since=now
     )
     return publish(fleet, version, None).replanned(activation=repair)

@@ -38,9 +38,8 @@ def failure(fleet: Fleet, member: Member, version: str) -> str | None:
     readiness = member.readiness
     if version in readiness.ready:
         return None
-    return readiness.fault or (
-        readiness.errors.get(version) if readiness.epoch == fleet.epoch else None
-    )
+    error = readiness.errors.get(version) if readiness.epoch == fleet.epoch else None
+    return readiness.fault or error
 
 
 def _step(

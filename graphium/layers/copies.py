@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from graphium.errors import InvalidInput
 from graphium.layers.records import from_bytes, to_bytes
-from graphium.layers.updates import Update
+from graphium.layers.updates import LayerUpdate
 
 _COPIES = pa.schema(
     [
@@ -27,7 +27,7 @@ class HeldRecords:
     """Of its graph, since a restored central may lack the name or have given it to another."""
     protocol: int
     """The protocol for which the central chose them."""
-    layers: Update
+    layers: LayerUpdate
 
 
 def copies_to_bytes(copies: list[HeldRecords]) -> bytes:
@@ -38,6 +38,8 @@ def copies_to_bytes(copies: list[HeldRecords]) -> bytes:
 def copies_from_bytes(message: bytes) -> list[HeldRecords]:
     try:
         rows = from_bytes(message).cast(_COPIES).to_pylist()
-        return [HeldRecords(**row | {"layers": Update.from_bytes(row["layers"])}) for row in rows]
+        return [
+            HeldRecords(**row | {"layers": LayerUpdate.from_bytes(row["layers"])}) for row in rows
+        ]
     except (pa.ArrowException, OSError, ValueError):
         raise InvalidInput("the body is not a satellite's copy of its layers") from None

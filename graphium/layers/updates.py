@@ -22,13 +22,13 @@ class _Contents(Model):
 
 
 @dataclass(frozen=True)
-class Update:
+class LayerUpdate:
     head: LogHead
     changes: dict[str, RowChange]
     """One for every layer that the version has, even if it is empty."""
 
     @classmethod
-    def of(cls, store: LayerStore, after: int | None) -> "Update":
+    def of(cls, store: LayerStore, after: int | None) -> "LayerUpdate":
         return cls(store.head, {name: store.change(name, after) for name in store.names})
 
     def to_bytes(self) -> bytes:
@@ -44,7 +44,7 @@ class Update:
         return xxhash.xxh3_128_digest(stream) + stream
 
     @classmethod
-    def from_bytes(cls, message: bytes) -> "Update":
+    def from_bytes(cls, message: bytes) -> "LayerUpdate":
         checksum, stream = message[:_CHECKSUM_BYTES], message[_CHECKSUM_BYTES:]
         if xxhash.xxh3_128_digest(stream) != checksum:
             raise Corrupt("the layers' changes were damaged on their way")

@@ -23,7 +23,7 @@ from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.server import lineages
 from graphium.server.budget import Priority
 from graphium.server.settings import ServerSettings
-from graphium.server.versions import OpenVersion, Version, VersionSource
+from graphium.server.versions import Version, VersionSource
 from graphium.server.worker import Worker
 from graphium.store.unpacked import Copy, Unpacked
 
@@ -46,14 +46,13 @@ class QueryRunner:
     async def graphql(
         self, version: Version, query: str, variables: dict[str, Any] | None, operation: str | None
     ) -> QueryResult:
-        roads = self._roads(version, (await self._open(version)).unpacked)
+        roads = self._roads(version, (await self._versions.segments(version)).unpacked)
         name = version.metadata.version
-        return await self._run(
-            lambda: execute(roads, name, query, variables, operation, self._limits)
-        )
+        work = partial(execute, roads, name, query, variables, operation, self._limits)
+        return await self._run(work)
 
     async def dialect(self, version: Version, query: str) -> bytes:
-        copy = (await self._open(version)).copy
+        copy = (await self._versions.segments(version)).copy
         source: PostingSource
         if isinstance(copy, Unpacked):
             source = self._roads(version, copy)
@@ -72,10 +71,6 @@ class QueryRunner:
     async def _run(self, work: Callable[[], T]) -> T:
         async with self._slots:
             return await asyncio.to_thread(work)
-
-    async def _open(self, version: Version) -> OpenVersion:
-        version.require_manifest()
-        return await self._versions.segments(version)
 
     def _triples_of(self, table: pa.Table) -> Triples:
         if self._scheduler is None:

@@ -78,7 +78,8 @@ class VersionSource(Protocol):
     async def version(self, graph: str, version: str) -> Version:
         """Find a version by its name or as `current`. Call this once for a request."""
 
-    async def segments(self, version: Version) -> OpenVersion: ...
+    async def segments(self, version: Version) -> OpenVersion:
+        """Open a version. Raise NotFound if it has been deleted."""
 
     async def layer_store(self, version: Version) -> LayerStore:
         """Return a version's layers. Raise Conflict if this server does not keep them."""

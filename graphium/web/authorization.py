@@ -14,6 +14,7 @@ from graphium.models.base import check_name
 from graphium.server.exports import limited
 
 MAX_JSON_BODY_BYTES = 16 << 20
+_TOO_LARGE = f"a JSON body may have at most {MAX_JSON_BODY_BYTES >> 20} MiB"
 
 
 def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
@@ -25,9 +26,8 @@ def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
     class Route(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
-            self.openapi_extra = (self.openapi_extra or {}) | {
-                "x-role": "admin" if whole_server else str(role)
-            }
+            needed = "admin" if whole_server else str(role)
+            self.openapi_extra = (self.openapi_extra or {}) | {"x-role": needed}
 
             async def check_and_handle(request: Request) -> Response:
                 account: Account = request.user
@@ -72,9 +72,7 @@ def _with_body_limit(request: Request) -> Request:
         message = await request.receive()
         size += len(message.get("body", b""))
         if size > MAX_JSON_BODY_BYTES:
-            raise HTTPException(
-                413, f"a JSON body may have at most {MAX_JSON_BODY_BYTES >> 20} MiB"
-            )
+            raise HTTPException(413, _TOO_LARGE)
         return message
 
     return Request(request.scope, receive)

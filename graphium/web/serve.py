@@ -52,10 +52,7 @@ def exit_on_error() -> Iterator[None]:
         yield
     except ValidationError as error:
         options = [
-            {
-                "loc": [f"--{str(name).replace('_', '-')}" for name in each["loc"]],
-                "msg": each["msg"],
-            }
+            {"loc": [f"--{name}".replace("_", "-") for name in each["loc"]], "msg": each["msg"]}
             for each in error.errors()
         ]
         sys.exit(f"Error: {explain(options)}")

@@ -51,7 +51,7 @@ def _guarded_group(stack: ExitStack) -> int:
 
 def _start(
     command: Sequence[str], environment: dict[str, str], group: int
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             command,
@@ -82,9 +82,7 @@ def _listen(pipe: int, printed: Callable[[bytes], None], stack: ExitStack) -> No
     stack.callback(read)  # its last words
 
 
-async def _end(
-    process: "subprocess.Popen[bytes]", group: int, ended: "asyncio.Future[int]"
-) -> None:
+async def _end(process: subprocess.Popen[bytes], group: int, ended: asyncio.Future[int]) -> None:
     try:
         signal_group(group, signal.SIGTERM)
         await asyncio.wait([ended], timeout=_GRACE_SECONDS)

@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from graphium.errors import Unavailable, is_bug
 from graphium.fleet.messages import Activity, ConsumerStatus, Phase, Plan, as_reason
@@ -117,11 +116,9 @@ class Staging:
         async with asyncio.TaskGroup() as tasks:
             for driver in self._drivers:
                 tasks.create_task(repeat(f"Driving a consumer of {self._graph}", driver.step))
-            await repeat(f"Staging {self._graph}", lambda: self._step(tasks.create_task))
+            await repeat(f"Staging {self._graph}", lambda: self._step(tasks))
 
-    async def _step(
-        self, spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
-    ) -> float:
+    async def _step(self, tasks: asyncio.TaskGroup) -> float:
         self._wake.clear()
         if damaged := await self._folders.damaged():
             for driver in self._drivers:
@@ -133,7 +130,7 @@ class Staging:
             if (overtaken or not self._is_due(job.version)) and not job.task.cancelling():
                 job.task.cancel()
         elif version:
-            self._job = _Job(version, now(), spawn(self._stage(version)))
+            self._job = _Job(version, now(), tasks.create_task(self._stage(version)))
             self._job.task.add_done_callback(lambda _: self._notify())
             self._changed()
         await wait_for_wake(self._wake)

@@ -9,7 +9,7 @@ from graphium.errors import Corrupt, Unavailable
 from graphium.fleet.messages import PROTOCOL, LayerRequest, Plan, Release, as_reason
 from graphium.layers.copies import HeldRecords, copies_to_bytes
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores
-from graphium.layers.updates import Update
+from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
 from graphium.util.progress import Progress
 from graphium.web.errors import known
@@ -72,7 +72,9 @@ class LayerDownloader:
 
         def copy(release: Release, store: LayerStore) -> HeldRecords:
             digest, protocol = release.manifest.graph_part.digest, self._protocol_of(release)
-            return HeldRecords(release.metadata.version, digest, protocol, Update.of(store, None))
+            return HeldRecords(
+                release.metadata.version, digest, protocol, LayerUpdate.of(store, None)
+            )
 
         message = await asyncio.to_thread(
             lambda: copies_to_bytes([copy(release, each) for release, each in stores if each])
@@ -132,7 +134,7 @@ class LayerDownloader:
                 store = store or EMPTY
                 asked = LayerRequest(**store.head.model_dump(), protocol=PROTOCOL, whole=whole)
                 message = await self._client.layer_update(version, asked)
-                update = await asyncio.to_thread(Update.from_bytes, message)
+                update = await asyncio.to_thread(LayerUpdate.from_bytes, message)
                 await shielded(store.advanced, folder, update.head, update.changes)
                 self._fetched_for[name] = head  # the store may now be ahead of it
                 self._changed()

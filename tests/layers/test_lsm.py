@@ -9,7 +9,7 @@ import pytest
 from graphium.errors import Corrupt
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
 from graphium.layers.records import PLACED, with_columns
-from graphium.layers.updates import Update
+from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
 
 
@@ -53,7 +53,7 @@ def test_random_changes(tmp_path, seed):
         expected = [(name, data) for name in "ab" for data in model.get((name, id), [])]
         assert [(name, row["data"]) for name, row in source.rows_of(id)] == expected
         if chance.random() < 0.4:
-            update = Update.from_bytes(Update.of(source, follower.head.seq).to_bytes())
+            update = LayerUpdate.from_bytes(LayerUpdate.of(source, follower.head.seq).to_bytes())
             follower = follower.advanced(tmp_path / "follower", update.head, update.changes)
             assert contents(follower) == model
 
@@ -74,7 +74,7 @@ def test_small_changes_leave_a_large_layer_alone_and_the_stack_low(tmp_path):
 
 def test_damage_is_noticed_on_disk_and_on_the_way(tmp_path):
     store = EMPTY.advanced(tmp_path, LogHead(seq=1), {"a": RowChange(rows({1: ["precious"]}))})
-    message, layer_stores = Update.of(store, None).to_bytes(), OpenLayerStores()
+    message, layer_stores = LayerUpdate.of(store, None).to_bytes(), OpenLayerStores()
     assert layer_stores.get(tmp_path).names == ["a"]
 
     (run,) = tmp_path.glob("*.arrow")
@@ -84,4 +84,4 @@ def test_damage_is_noticed_on_disk_and_on_the_way(tmp_path):
     assert LayerStore.open(tmp_path) is None
     assert layer_stores.get(tmp_path) is None
     with pytest.raises(Corrupt):
-        Update.from_bytes(message[:-9] + b"\1" + message[-8:])
+        LayerUpdate.from_bytes(message[:-9] + b"\1" + message[-8:])

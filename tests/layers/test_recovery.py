@@ -10,7 +10,7 @@ from graphium import errors
 from graphium.layers.compatibility import readable
 from graphium.layers.lsm import RowChange
 from graphium.layers.records import PLACED
-from graphium.layers.updates import Update
+from graphium.layers.updates import LayerUpdate
 from tests.layers.test_fleet import NEW, OLD, on, records, unordered
 from tests.support.servers import SUBSCRIBER, eventually, graphium
 
@@ -128,7 +128,7 @@ class FirstProtocol:
     def update(self, **query):
         def fetch():
             reply = self.send("GET", "layer-updates/old", params=query)
-            return reply.is_success and Update.from_bytes(reply.content)
+            return reply.is_success and LayerUpdate.from_bytes(reply.content)
 
         return eventually(fetch)
 

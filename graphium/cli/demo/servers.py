@@ -41,9 +41,7 @@ class DemoServer:
 def start(role: str, name: str, port: int, folder: Path, password: str) -> DemoServer:
     """Start a server on a port, or on any other if that one is taken."""
     port, log = _free(port), folder / f"{name}.log"
-    environment = {
-        key: value for key, value in os.environ.items() if not key.startswith("GRAPHIUM_")
-    }
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("GRAPHIUM_")}
     options = ["--data", str(folder / name), "--name", name, "--port", str(port)]
     with log.open("w") as output, (folder / f"{name}.pid").open("w") as pid_file:
         fcntl.flock(pid_file, fcntl.LOCK_EX)  # the server inherits the lock, which shows it alive

@@ -56,14 +56,11 @@ def connectivity_routes(source: VersionSource) -> APIRouter:
         ids = parse_ids(close or [], "close")
         moment = time_asked(when) if when else time.time() * 1000
         found = await source.version(graph, version)
-        manifest = found.require_manifest()
         unpacked = (await source.segments(found)).unpacked
         store = await layer_store_of(source, found) if closures else EMPTY
-        key = manifest.graph_part.digest
+        key = found.require_manifest().graph_part.digest, mode, tracks
         async with one_at_a_time:
-            chunks = await asyncio.to_thread(
-                answer, (key, mode, tracks), unpacked, store, moment, ids
-            )
+            chunks = await asyncio.to_thread(answer, key, unpacked, store, moment, ids)
         return await export(request, chunks, found.headers, _GeoJson.media_type)
 
     def answer(

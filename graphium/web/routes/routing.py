@@ -55,7 +55,6 @@ def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
             moment = await asyncio.to_thread(parse_time, time_asked(text), zone)
 
         version = await source.version(graph, named_version or CURRENT)
-        version.require_manifest()
         unpacked = (await source.segments(version)).unpacked
         mode, criterion = Mode(chosen["mode"]), Criterion(chosen["criteria"])
         layers = await layer_store_of(source, version)

@@ -61,9 +61,8 @@ def status_routes(
     async def get_status(account: Caller) -> ServerStatus:
         """The server's name, and the newest and the current version of each graph."""
         names = sorted((await source.names()).items())
-        statuses = await asyncio.gather(
-            *(status_of(*each) for each in names if account.covers(*each))
-        )
+        granted = [each for each in names if account.covers(*each)]
+        statuses = await asyncio.gather(*(status_of(*each) for each in granted))
         return (await describe()).replace(graph_statuses=list(filter(None, statuses)))
 
     return router
