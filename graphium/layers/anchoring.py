@@ -8,6 +8,7 @@ from graphium.errors import Unprocessable
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
+from graphium.graph.geometry.polylines import Polylines
 from graphium.layers.periods import with_periods
 from graphium.layers.placing import has_segments
 from graphium.layers.records import LOGGED, blocks_of, only, with_columns, with_new_ids
@@ -50,10 +51,9 @@ def middle_points(ids: Ints, graph: pa.Table) -> np.ndarray:
     points = np.empty((2, len(ids)), np.int32)
     for start in range(0, len(ids), _ROWS_AT_A_TIME):
         block = slice(start, start + _ROWS_AT_A_TIME)
-        _, segments = rows_with(graph.select(["id", "lons", "lats"]), ids[block])
-        (offsets, lons), (_, lats) = unnest(segments["lons"]), unnest(segments["lats"])
-        middles = (offsets[:-1] + offsets[1:] - 1) // 2
-        points[:, block] = lons.take(middles), lats.take(middles)
+        lines = Polylines.of(rows_with(graph.select(["id", "lons", "lats"]), ids[block])[1])
+        middles = (lines.offsets[:-1] + lines.offsets[1:] - 1) // 2
+        points[:, block] = lines.lons[middles], lines.lats[middles]
     return points
 
 

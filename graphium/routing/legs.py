@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphium.routing.network import to_cartesian
+from graphium.routing.network import in_centimetres
 from graphium.routing.search import Search, Terminal
 from graphium.routing.snapping import Snap
 from graphium.routing.turns import Turns
@@ -97,7 +97,7 @@ def _arrivals(
 
     seeds = [Terminal(state, journey.cost) for state, journey in to_seed.items()]
     targets = [Terminal(state, weights.weight(state, 0, share)) for state, share in ends]
-    goal = to_cartesian(*np.array([stop.position]).T)[0]
+    goal = in_centimetres(*np.array([stop.position]).T)[0]
     for path in search.paths(weights, seeds, targets, goal, to_each=each):
         *whole, last = path.states
         passed = [Stretch(state, 0.0, 1.0) for state in whole]

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import numbered_batches
-from graphium.graph.columnar.lists import unnest
-from graphium.graph.schema import BATCH_ROWS, UNITS_PER_DEGREE
+from graphium.graph.geometry.distance import to_cartesian
+from graphium.graph.geometry.polylines import Polylines
+from graphium.graph.schema import BATCH_ROWS
 from graphium.routing.profiles import Profile
 from graphium.routing.turns import Turns, build_turns
 
@@ -35,16 +36,14 @@ class Costs(NamedTuple):
 class Network:
     turns: Turns
     entries: NDArray[np.int32]
-    """Where each state's arc begins, as `to_cartesian` gives it."""
+    """Where each state's arc begins, as `in_centimetres` gives it."""
     centimetres: Costs
     seconds: Costs
 
 
-def to_cartesian(lons: Ints, lats: Ints) -> NDArray[np.int32]:
-    """Return x, y and z in centimetres, in which neither the poles nor the antimeridian matter."""
-    lon, lat = np.radians(lons / UNITS_PER_DEGREE), np.radians(lats / UNITS_PER_DEGREE)
-    unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-    return np.asarray(np.rint(unit * _RADIUS_CM), np.int32)
+def in_centimetres(lons: Ints, lats: Ints) -> NDArray[np.int32]:
+    """Return x, y and z, by which a search estimates how far it has to go."""
+    return np.asarray(np.rint(to_cartesian(lons, lats, _RADIUS_CM)), np.int32)
 
 
 def build_network(table: pa.Table, profile: Profile) -> Network:
@@ -55,9 +54,9 @@ def build_network(table: pa.Table, profile: Profile) -> Network:
     for row, batch in numbered_batches(table):
         states = slice(*plain_arcs.searchsorted(np.array([row, row + len(batch)], np.int32) * 2))
         arcs = plain_arcs[states] - 2 * row
-        (offsets, lons), (_, lats) = unnest(batch["lons"]), unnest(batch["lats"])
-        first = np.where(arcs % 2, offsets[arcs // 2], offsets[arcs // 2 + 1] - 1)
-        entries[states] = to_cartesian(lons.to_numpy()[first], lats.to_numpy()[first])
+        lines = Polylines.of(batch)
+        first = np.where(arcs % 2, lines.offsets[arcs // 2], lines.offsets[arcs // 2 + 1] - 1)
+        entries[states] = in_centimetres(lines.lons[first], lines.lats[first])
         centimetres[states] = batch["length_cm"].to_numpy()[arcs // 2]
         seconds[states] = centimetres[states] / 100 / profile.speeds(batch)[arcs]
     originals = plain_arcs.searchsorted(turns.arcs[turns.base_count :])

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from graphium.errors import Unprocessable
 from graphium.graph.columnar.arrays import Floats
 from graphium.graph.columnar.batches import array, rows_with
-from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.columnar.lists import unnest
 from graphium.graph.columnar.strings import concatenated, numbers, to_bytes
-from graphium.graph.geometry.distance import step_lengths
+from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import BATCH_ROWS
 from graphium.layers.fields import FASTEST
 from graphium.routing.periods import Periods, numbers_in
@@ -61,12 +61,9 @@ def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
     """Lay the segments along one axis, row n from 2n to 2n + 1, and cut it at every edge."""
     ids, rows = np.unique(array(records, "segment_id"), return_inverse=True)
     _, segments = rows_with(graph, ids)
-    offsets, nodes = unnest(segments["node_ids"])
-    nodes, owners = nodes.to_numpy(), rows_of(offsets)
-    metres = step_lengths(*(unnest(segments[name])[1].to_numpy() for name in ("lons", "lats")))
-    metres[offsets[1:-1] - 1] = 0  # from one segment to the next is no step
-    along = np.append(0, np.cumsum(metres))
-    along -= along[offsets[:-1]][owners]
+    lines, nodes = Polylines.of(segments), unnest(segments["node_ids"])[1].to_numpy()
+    offsets, owners, metres = lines.offsets, lines.owners, lines.step_metres
+    along = lines.metres - lines.metres[offsets[:-1]][owners]
     lengths = along[offsets[1:] - 1]
     points = 2 * owners + along / np.where(lengths > 0, lengths, 1)[owners]
 
@@ -92,5 +89,5 @@ def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
         pair = [nodes[:-1][listed], nodes[1:][listed]][:: 1 if tow else -1]
         whole = np.rint(metres[listed] / hours[listed]).astype(np.int64)
         if len(whole):
-            lines = concatenated(numbers(pair[0]), numbers(pair[1], ","), numbers(whole, ","), "\n")
-            yield bytes(to_bytes(lines)[1])
+            text = concatenated(numbers(pair[0]), numbers(pair[1], ","), numbers(whole, ","), "\n")
+            yield bytes(to_bytes(text)[1])

@@ -10,13 +10,16 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import shapely
 
 from graphium.errors import InvalidInput
-from graphium.graph.geometry.polylines import Position, Shapes, to_wkt
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.geometry.polylines import Position
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.conditions import Conditions
 from graphium.routing.legs import Stretch, cheapest_journey
+from graphium.routing.line_reader import LineReader
 from graphium.routing.network import Costs, Network, build_network
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode, check_points
@@ -36,7 +39,7 @@ class Router:
 
     def __init__(self, graph: Unpacked) -> None:
         self._graph = graph
-        self._shapes = Shapes(graph.table)
+        self._reader = LineReader(graph.table)
         self._searches: dict[Mode, Search] = {}
         self._conditions = Conditions(graph)
         self._building = {mode: threading.Lock() for mode in Mode}
@@ -72,7 +75,7 @@ class Router:
         )
         positions = [Position(*(round(x * UNITS_PER_DEGREE) for x in point)) for point in points]
 
-        snapper = Snapper(self._graph, self._shapes, network.turns)
+        snapper = Snapper(self._graph, self._reader, network.turns)
         stops = [_stop(snapper, position, mode) for position in positions]
         stretches = cheapest_journey(search, weights, stops)
         if stretches is None:
@@ -99,14 +102,14 @@ class Router:
         states, starts, ends = map(np.array, zip(*stretches, strict=True))
         arcs = network.turns.arcs[states]
         rows, line_of = np.unique(arcs // 2, return_inverse=True)
-        lines = self._shapes.lines(rows)
+        lines, lengths_cm = self._reader.read(rows)
         forward = arcs % 2 == 1
         shares = np.where(forward, [starts, ends], [1 - starts, 1 - ends])
-        ids = lines.ids[line_of]
+        ids = self._graph.ids[arcs // 2]
         return Route(
-            length=round(lines.lengths_cm[line_of] @ (ends - starts)) / 100,
+            length=round(lengths_cm[line_of] @ (ends - starts)) / 100,
             duration=round(seconds.of_state[states] @ (ends - starts)),
-            geometry=to_wkt(lines.follow(line_of, *shares)),
+            geometry=_to_wkt(lines.follow(line_of, *shares)),
             segments=tuple(
                 RouteSegment(id=segment_id, link_direction_forward=direction)
                 for segment_id, direction in zip(ids.tolist(), forward.tolist(), strict=True)
@@ -149,3 +152,10 @@ def _is_connected(turns: Turns, to_reach: bool, to_leave: bool, row: int) -> boo
 def _waypoint(stop: Snap) -> Waypoint:
     lon, lat = (unit / UNITS_PER_DEGREE for unit in stop.position)
     return Waypoint(lon=lon, lat=lat, distance=round(stop.distance, 2))
+
+
+def _to_wkt(points: Ints) -> str:
+    """Return a line as WKT without repeated points, unless that would leave only one."""
+    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
+    degrees = points.repeat(2 if len(points) == 1 else 1, axis=0) / UNITS_PER_DEGREE
+    return str(shapely.to_wkt(shapely.linestrings(degrees), rounding_precision=7))

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.geometry.distance import metres_per_unit
-from graphium.graph.geometry.polylines import Lines, Position, Shapes
+from graphium.graph.geometry.polylines import Polylines, Position
 from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.routing.line_reader import LineReader
 from graphium.routing.turns import Turns
 from graphium.store.unpacked import Unpacked
 
@@ -40,7 +42,7 @@ class Snapper:
     """The segments of a graph that are open to one mode."""
 
     graph: Unpacked
-    shapes: Shapes
+    reader: LineReader
     turns: Turns
 
     def snap(self, point: Position, accept: Callable[[int], bool] | None = None) -> Snap | None:
@@ -50,14 +52,15 @@ class Snapper:
             rows = rows[self.turns.is_open(rows)]
             if not len(rows):
                 continue
-            lines = self.shapes.lines(rows)
-            distances = lines.distances(point)
+            lines, _ = self.reader.read(rows)
+            distances, shares = lines.project(point)
             for line in distances.argsort(kind="stable").tolist():
                 if distances[line] > radius:
                     break
                 if accept is None or accept(int(rows[line])):
-                    position = lines.position(line, lines.nearest_share(line, point))
-                    return Snap(position, float(distances[line]), list(_places(lines, position)))
+                    position = lines.position(line, shares[line])
+                    places = list(_places(rows, lines, position))
+                    return Snap(position, float(distances[line]), places)
         return None
 
 
@@ -71,9 +74,9 @@ def _box_around(point: Position, metres: float) -> tuple[float, float, float, fl
     return west, max(lat - up, -90), east, min(lat + up, 90)
 
 
-def _places(lines: Lines, position: Position) -> Iterator[Place]:
-    to_ends = lines.distances_to_ends(position)
-    for line in np.flatnonzero(lines.distances(position) <= SAME_PLACE_METRES).tolist():
+def _places(rows: Ints, lines: Polylines, position: Position) -> Iterator[Place]:
+    (distances, shares), to_ends = lines.project(position), lines.distances_to_ends(position)
+    for line in np.flatnonzero(distances <= SAME_PLACE_METRES).tolist():
         ends = [end for end in (0.0, 1.0) if to_ends[int(end)][line] <= SAME_PLACE_METRES]
-        for share in ends or [lines.nearest_share(line, position)]:
-            yield Place(int(lines.rows[line]), share)
+        for share in ends or [float(shares[line])]:
+            yield Place(int(rows[line]), share)

@@ -23,7 +23,8 @@ from numpy.typing import NDArray
 from graphium.errors import Conflict, Corrupt
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import ids_of, joined, no_rows
-from graphium.graph.geometry.rtree import Box, Boxes, Lines, Tree, boxes_of, level_sizes
+from graphium.graph.geometry.polylines import Box, Boxes, Polylines
+from graphium.graph.geometry.rtree import Tree, boxes_of, level_sizes
 from graphium.graph.schema import BATCH_ROWS
 from graphium.rdf import NOT_ROADS
 from graphium.rdf.schema import holds_triples
@@ -85,7 +86,7 @@ def copy_writer(target: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
                 writer = writer or stack.enter_context(pa.ipc.new_file(sink, batch.schema))
                 writer.write_batch(batch)
                 ids.write(ids_of(batch).data)
-                bounds.write(Lines.of(batch).bounds().tobytes())
+                bounds.write(Polylines.of(batch).bounds().tobytes())
 
             yield add
         footer = take_footer(draft, ARROW)
@@ -203,7 +204,7 @@ class Unpacked(Copy):
         for box in boxes_of(west, south, east, north):
             inside, on_border = self._tree.search(box)
             on_border.sort()
-            meeting = [Lines.of(batch).meet(box) for batch in _taken(self._lines, on_border)]
+            meeting = [Polylines.of(batch).meet(box) for batch in _taken(self._lines, on_border)]
             found += [inside, on_border[np.concatenate(meeting)]] if meeting else [inside]
         positions = np.sort(np.concatenate(found))
         return np.asarray(positions[np.diff(positions, prepend=-1) > 0])

@@ -7,8 +7,9 @@ import numpy as np
 
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.distance import HALF_TURN
-from graphium.graph.geometry.rtree import Box, boxes_of
+from graphium.graph.geometry.distance import HALF_TURN, TURN
+from graphium.graph.geometry.polylines import Box
+from graphium.graph.geometry.rtree import boxes_of
 
 EXTENT = 4096
 """The units along a tile's side."""
@@ -48,7 +49,7 @@ class Tile:
         return boxes_of(west, south, east, north)
 
     def xs(self, lons: Ints) -> Floats:
-        return np.asarray((lons / (2 * HALF_TURN) + 0.5) * self.world - self.x * EXTENT)
+        return np.asarray((lons / TURN + 0.5) * self.world - self.x * EXTENT)
 
     def ys(self, lats: Ints) -> Floats:
         heights = np.arcsinh(np.tan(lats * (math.pi / HALF_TURN)))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from graphium.graph.columnar.arrays import is_among
 from graphium.graph.columnar.batches import array
-from graphium.graph.geometry.rtree import Lines
+from graphium.graph.geometry.polylines import Polylines
 from graphium.layers.lsm import LayerStore
 from graphium.store.unpacked import Unpacked
 from graphium.tiles.grid import Tile
@@ -46,7 +46,7 @@ def record_tile(graph: Unpacked, store: LayerStore, layer: str, tile: Tile) -> b
         "directionTow": records["direction_tow"].combine_chunks(),
         "toSegmentId": records["to_id"].cast(pa.string()).combine_chunks(),
     }
-    return encode(LAYER, shapes(tile, Lines.of(lines), (starts, ends)), columns)
+    return encode(LAYER, shapes(tile, Polylines.of(lines), (starts, ends)), columns)
 
 
 def describe(store: LayerStore, layer: str) -> dict[str, Any]:

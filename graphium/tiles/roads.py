@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.graph.columnar.batches import array
-from graphium.graph.geometry.rtree import Lines
+from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import Access
 from graphium.store.unpacked import Unpacked
 from graphium.tiles.grid import Tile
@@ -45,4 +45,4 @@ def road_tile(graph: Unpacked, tile: Tile) -> bytes:
         "name": rows["name"],
         "id": rows["id"].cast(pa.string()),
     }
-    return encode(LAYER, shapes(tile, Lines.of(rows)), columns)
+    return encode(LAYER, shapes(tile, Polylines.of(rows)), columns)

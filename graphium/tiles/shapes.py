@@ -6,9 +6,8 @@ import numpy as np
 import shapely
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.columnar.lists import rows_of
-from graphium.graph.geometry.distance import HALF_TURN, eastward, step_lengths
-from graphium.graph.geometry.rtree import Lines
+from graphium.graph.geometry.distance import HALF_TURN, eastward
+from graphium.graph.geometry.polylines import Polylines
 from graphium.tiles.grid import EXTENT, FINEST_ZOOM, MARGIN, Tile
 
 _TOLERANCE = 2  # a quarter of a pixel
@@ -25,14 +24,14 @@ class Shapes:
     """A row of x and y for each."""
 
 
-def shapes(tile: Tile, lines: Lines, shares: tuple[Floats, Floats] | None = None) -> Shapes:
+def shapes(tile: Tile, lines: Polylines, shares: tuple[Floats, Floats] | None = None) -> Shapes:
     """Shape lines, or the stretch of each between two shares of its length."""
-    owners = rows_of(lines.offsets)
+    owners = lines.owners
     first_lons = lines.lons[lines.offsets[:-1]][owners]
     lons = first_lons + eastward(first_lons, lines.lons)
     points = np.stack([tile.xs(lons), tile.ys(lines.lats)], axis=1)
     if shares:
-        points = _stretches(lines, owners, points, *shares)
+        points = lines.clamped(points, *shares)
     whole = shapely.linestrings(points, indices=owners)
     numbers = np.arange(len(whole))
     for side in (-1, 1):  # what goes beyond the antimeridian is also drawn on its other side
@@ -54,17 +53,6 @@ def shapes(tile: Tile, lines: Lines, shares: tuple[Floats, Floats] | None = None
     parts, sources = shapely.get_parts(whole, return_index=True)
     exact, owners = shapely.get_coordinates(parts, return_index=True)
     return _rounded(exact, owners, numbers[sources])
-
-
-def _stretches(lines: Lines, owners: Ints, points: Floats, starts: Floats, ends: Floats) -> Floats:
-    """Slide the points outside each stretch along the line to its ends."""
-    steps = step_lengths(lines.lons, lines.lats)
-    steps[lines.offsets[1:-1] - 1] = 1
-    along = np.append(0, np.cumsum(steps))
-    first, last = along[lines.offsets[:-1]], along[lines.offsets[1:] - 1]
-    low, high = ((first + share * (last - first))[owners] for share in (starts, ends))
-    slid = np.clip(along, low, high)
-    return np.stack([np.interp(slid, along, axis) for axis in points.T], axis=1)
 
 
 def _rounded(exact: Floats, parts: Ints, lines: Ints) -> Shapes:

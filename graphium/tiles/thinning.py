@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.rtree import Boxes
+from graphium.graph.geometry.polylines import Boxes
 from graphium.tiles.grid import EXTENT, MARGIN, WHOLE_ZOOM, Tile
 
 MAX_SEGMENTS = 12_000

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.errors import Corrupt, InvalidInput
-from graphium.graph.geometry.rtree import Lines
+from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import BATCH_ROWS
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
@@ -40,7 +40,7 @@ def large(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shapes():
-    lines = Lines.of(*GRAPH.to_batches())
+    lines = Polylines.of(*GRAPH.to_batches())
     numbers = np.repeat(np.arange(len(GRAPH)), np.diff(lines.offsets))
     return shapely.STRtree(shapely.linestrings(lines.lons, lines.lats, indices=numbers))
 

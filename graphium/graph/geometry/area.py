@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
-from graphium.graph.columnar.lists import any_in_lists, rows_of
+from graphium.graph.columnar.lists import any_in_lists
 from graphium.graph.geometry.area_formats import Ring, closed_lines, read_outlines
-from graphium.graph.geometry.distance import HALF_TURN
-from graphium.graph.geometry.rtree import Lines, overlapping
+from graphium.graph.geometry.distance import HALF_TURN, TURN
+from graphium.graph.geometry.polylines import Polylines
+from graphium.graph.geometry.rtree import overlapping
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 # Shapely is slow to load and few runs need an area, so each function imports it for itself.
 
 MAX_CROSSINGS = 10_000
-_TURN = 2 * HALF_TURN
 
 
 @dataclass(frozen=True)
@@ -44,21 +44,20 @@ class Area:
         """Tell which segments have a point in common with the area, be it between their nodes."""
         import shapely
 
-        lines = Lines.of(batch)
+        lines = Polylines.of(batch)
         starts = lines.offsets[:-1]
         touching = self.contains(lines.lons[starts], lines.lats[starts])
         bounds = lines.bounds()
         wrapping = (bounds[:, 0] == -HALF_TURN) | (bounds[:, 2] == HALF_TURN)
         near = overlapping(bounds, self.shape.bounds) & ~touching & ~wrapping
         if near.any():
-            open_ = Lines.of(batch.select(["lons", "lats"]).filter(near))
-            numbers = rows_of(open_.offsets)
-            shapes = shapely.linestrings(open_.lons, open_.lats, indices=numbers)
+            open_ = Polylines.of(batch.select(["lons", "lats"]).filter(near))
+            shapes = shapely.linestrings(open_.lons, open_.lats, indices=open_.owners)
             touching[near] = shapely.intersects(self.shape, shapes)
         if wrapping.any():
-            wrapped = Lines.of(batch.select(["lons", "lats"]).filter(wrapping))
+            wrapped = Polylines.of(batch.select(["lons", "lats"]).filter(wrapping))
             steps = np.stack(wrapped.steps(), axis=1).reshape(-1, 2, 2)
-            copies = [shapely.linestrings(steps + np.array([x, 0])) for x in (-_TURN, 0, _TURN)]
+            copies = [shapely.linestrings(steps + np.array([x, 0])) for x in (-TURN, 0, TURN)]
             hits = shapely.intersects(self.shape, copies).any(axis=0)
             touching[wrapping] = any_in_lists(wrapped.offsets, hits)
         return touching
@@ -148,7 +147,7 @@ def _pieces(degrees: Floats) -> list[Any]:
     if np.abs(points[:, 0]).max() <= HALF_TURN:
         return [shape]
     world = shapely.box(-HALF_TURN, -HALF_TURN, HALF_TURN, HALF_TURN)
-    copies = [shapely.affinity.translate(shape, x) for x in (-_TURN, 0, _TURN)]
+    copies = [shapely.affinity.translate(shape, x) for x in (-TURN, 0, TURN)]
     return _polygons(shapely.intersection(copies, world))
 
 
@@ -162,7 +161,7 @@ def _unwrapped(points: Floats) -> Floats:
     turns = np.append(0, np.cumsum(np.sign(np.diff(lons)) * jumps))
     if not jumps.any() or turns[-1]:
         return points
-    short_way = np.column_stack([lons - turns * _TURN, points[:, 1]])
+    short_way = np.column_stack([lons - turns * TURN, points[:, 1]])
     is_simple = [shapely.Polygon(reading).is_valid for reading in (points, short_way)]
     if is_simple[0] == is_simple[1] or np.abs(turns).max() > 1:
         start, end = lons[np.argmax(jumps) :][:2] / UNITS_PER_DEGREE

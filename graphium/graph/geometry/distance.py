@@ -6,6 +6,7 @@ from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 HALF_TURN = 180 * UNITS_PER_DEGREE
+TURN = 2 * HALF_TURN
 _RADIANS_PER_UNIT = np.pi / HALF_TURN
 _EQUATOR_RADIUS = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
@@ -14,7 +15,7 @@ _ECCENTRICITY_SQUARED = 6.69437999014e-3
 def eastward(from_lons: Ints | int, to_lons: Ints | int) -> Ints:
     """Return differences of longitude the short way round, across the antimeridian if need be."""
     difference = np.subtract(to_lons, from_lons, dtype=np.int64)
-    return np.asarray((difference + HALF_TURN) % (2 * HALF_TURN) - HALF_TURN)
+    return np.asarray((difference + HALF_TURN) % TURN - HALF_TURN)
 
 
 def metres_per_unit(lats: Ints | Floats) -> tuple[Floats, Floats]:
@@ -44,3 +45,10 @@ def lengths_cm(offsets: Ints, lons: Ints, lats: Ints) -> Ints:
     steps = np.append(step_lengths(lons, lats), 0.0)
     steps[offsets[1:] - 1] = 0.0
     return np.asarray(np.rint(np.add.reduceat(steps, offsets[:-1]) * 100), np.int64)
+
+
+def to_cartesian(lons: Ints, lats: Ints, radius: float) -> Floats:
+    """Return x, y and z on a sphere, where neither the poles nor the antimeridian are special."""
+    lon, lat = lons * _RADIANS_PER_UNIT, lats * _RADIANS_PER_UNIT
+    across = np.cos(lat)
+    return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)]) * radius

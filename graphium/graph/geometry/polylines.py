@@ -1,16 +1,25 @@
-"""The shapes of a few segments: projecting a point onto them, and cutting them."""
+"""The lines of segments: their boxes, projecting a point onto them, and cutting them.
 
-from bisect import bisect_right
+Coordinates are in the table's units. A share is a part of a line's length, from its first point.
+"""
+
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import shapely
+from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.distance import eastward, metres_per_unit, step_lengths
-from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.lists import any_in_lists, rows_of, unnest
+from graphium.graph.geometry.distance import (
+    HALF_TURN,
+    TURN,
+    eastward,
+    metres_per_unit,
+    step_lengths,
+)
 
 
 class Position(NamedTuple):
@@ -20,36 +29,94 @@ class Position(NamedTuple):
     lat: int
 
 
-@dataclass(frozen=True)
-class Lines:
-    """Line i is the segment in `rows[i]`, with the points `offsets[i]` to `offsets[i + 1] - 1`."""
+Box = tuple[int, int, int, int]
+"""West, south, east and north, borders included."""
+Boxes = NDArray[np.int32]
+"""A box in each row."""
 
-    rows: Ints
-    ids: Ints
-    lengths_cm: Ints
+
+@dataclass(frozen=True)
+class Polylines:
+    """Lines of two points or more. Line i has the points `offsets[i]` up to `offsets[i + 1]`."""
+
     offsets: Ints
     lons: Ints
     lats: Ints
-    metres: Floats
-    """A running distance through all the points, which stands still between two lines."""
 
-    def distances(self, position: Position) -> Floats:
-        """Return the metres from a position to each line."""
-        return np.minimum.reduceat(self._to_steps(position)[0], self.offsets[:-1])
+    @classmethod
+    def of(cls, batch: pa.RecordBatch) -> Self:
+        offsets, lons = unnest(batch.column("lons"))
+        return cls(offsets, lons.to_numpy(), unnest(batch.column("lats"))[1].to_numpy())
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The line of each point."""
+        return rows_of(self.offsets)
+
+    @cached_property
+    def step_metres(self) -> Floats:
+        """From each point to the next. From one line to the next it is 0."""
+        metres = step_lengths(self.lons, self.lats)
+        metres[self.offsets[1:-1] - 1] = 0
+        return metres
+
+    @cached_property
+    def metres(self) -> Floats:
+        """A running distance through all the points, which stands still between two lines."""
+        return np.append(0, self.step_metres.cumsum())
+
+    def bounds(self) -> Boxes:
+        """Return each line's box. One that may cross the antimeridian gets every longitude."""
+        boxes = np.empty((len(self.offsets) - 1, 4), np.int32)
+        for side, extreme in enumerate((np.minimum, np.minimum, np.maximum, np.maximum)):
+            boxes[:, side] = extreme.reduceat((self.lons, self.lats)[side % 2], self.offsets[:-1])
+        crossing = np.subtract(boxes[:, 2], boxes[:, 0], dtype=np.int64) >= HALF_TURN
+        boxes[crossing, 0], boxes[crossing, 2] = -HALF_TURN, HALF_TURN
+        return boxes
+
+    def steps(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """Return the step from each point to the next of its line, as x0, y0, x1, y1.
+
+        A last point steps to itself. Steps go the short way round, so x1 may lie beyond ±180°.
+        """
+        following = np.arange(1, len(self.lons) + 1)
+        following[self.offsets[1:] - 1] -= 1
+        x0, y0 = self.lons.astype(np.int64), self.lats.astype(np.int64)
+        return x0, y0, x0 + eastward(x0, x0[following]), y0[following]
+
+    def meet(self, box: Box) -> Mask:
+        """Tell exactly which lines have a point in common with a box."""
+        x0, y0, x1, y1 = self.steps()
+        hits = np.zeros(len(x0), bool)
+        # The box is cut to each step's own, which also keeps the products below within 64 bits.
+        south = np.maximum(np.minimum(y0, y1), box[1])
+        north = np.minimum(np.maximum(y0, y1), box[3])
+        for shift in (-TURN, 0, TURN):
+            west = np.maximum(np.minimum(x0, x1), box[0] + shift)
+            east = np.minimum(np.maximum(x0, x1), box[2] + shift)
+            near = np.flatnonzero((west <= east) & (south <= north))
+            if len(near):
+                x, y = x0[near], y0[near]
+                ups = (x1[near] - x) * (np.stack([south[near], north[near]]) - y)
+                overs = (y1[near] - y) * (np.stack([west[near], east[near]]) - x)
+                # The step misses only if all four corners lie on one side of it.
+                hits[near] |= (ups.min(0) <= overs.max(0)) & (overs.min(0) <= ups.max(0))
+        return any_in_lists(self.offsets, hits)
+
+    def project(self, position: Position) -> tuple[Floats, Floats]:
+        """Return the metres from a position to each line, and the share at which it is nearest."""
+        distances, fractions = self._to_steps(position)
+        nearest = np.minimum.reduceat(distances, self.offsets[:-1])
+        steps = np.flatnonzero(distances == nearest[self.owners[:-1]])
+        steps = steps[steps.searchsorted(self.offsets[:-1])]  # the first of each line
+        before, after, fractions = self.metres[steps], self.metres[steps + 1], fractions[steps]
+        along = np.where(fractions == 1, after, before + fractions * (after - before))
+        first, last = self._ends(self.metres)
+        return nearest, (along - first) / np.where(last > first, last - first, 1)
 
     def distances_to_ends(self, position: Position) -> tuple[Floats, Floats]:
         """Return the metres from a position to the first point of each line, and to the last."""
-        distances = np.hypot(*self._around(position))
-        return distances[self.offsets[:-1]], distances[self.offsets[1:] - 1]
-
-    def nearest_share(self, line: int, position: Position) -> float:
-        """Return how far along a line, from 0 to 1, it comes nearest to a position."""
-        first, last = self.offsets[line], self.offsets[line + 1] - 1
-        distances, fractions = self._to_steps(position)
-        step = first + distances[first:last].argmin()
-        along = np.interp(fractions[step], [0, 1], self.metres[step : step + 2])
-        length = self.metres[last] - self.metres[first]
-        return float((along - self.metres[first]) / length) if length else 0.0
+        return self._ends(np.hypot(*self._around(position)))
 
     def position(self, line: int, share: float) -> Position:
         """Return the position at a share of a line's length."""
@@ -58,7 +125,7 @@ class Lines:
         unwrapped = lons[0] + np.append(0, eastward(lons[:-1], lons[1:]).cumsum())
         lon = round(np.interp(along, self.metres[points], unwrapped))
         lat = round(np.interp(along, self.metres[points], self.lats[points]))
-        return Position(lon if abs(lon) <= 180 * UNITS_PER_DEGREE else int(eastward(0, lon)), lat)
+        return Position(lon if abs(lon) <= HALF_TURN else int(eastward(0, lon)), lat)
 
     def follow(self, lines: Ints, starts: Floats, ends: Floats) -> Ints:
         """Return the points, one per row, along lines from one share of each to another."""
@@ -78,6 +145,20 @@ class Lines:
             shape[begins[n]] = self.position(lines[n], starts[n])
             shape[begins[n] + counts[n] - 1] = self.position(lines[n], ends[n])
         return shape
+
+    def clamped(self, points: Floats, starts: Floats, ends: Floats) -> Floats:
+        """Cut each line to the stretch between two shares, given its points in some projection.
+
+        The points outside a stretch slide along the line to its ends, so the offsets still hold.
+        """
+        along = self.metres + self.owners  # a gap keeps each line from running into the next
+        first, last = self._ends(along)
+        low, high = ((first + share * (last - first))[self.owners] for share in (starts, ends))
+        slid = np.clip(along, low, high)
+        return np.stack([np.interp(slid, along, axis) for axis in points.T], axis=1)
+
+    def _ends(self, values: Floats) -> tuple[Floats, Floats]:
+        return values[self.offsets[:-1]], values[self.offsets[1:] - 1]
 
     def _along(self, line: int | Ints, share: float | Floats) -> Floats:
         first, last = self.metres[self.offsets[line]], self.metres[self.offsets[line + 1] - 1]
@@ -99,47 +180,3 @@ class Lines:
         distances = np.hypot(x + fractions * dx, y + fractions * dy)
         distances[self.offsets[1:-1] - 1] = np.inf
         return distances, fractions
-
-
-class Shapes:
-    """Picks lines out of a table without copying it, at a cost that its size does not change."""
-
-    def __init__(self, table: pa.Table) -> None:
-        self._first_rows, self._columns = [], []
-        row = 0
-        for batch in table.select(["id", "length_cm", "lons", "lats"]).to_batches():
-            ids, lengths, lons, lats = batch.columns
-            views = ids, lengths, lons.offsets, lons.values, lats.offsets, lats.values
-            self._first_rows.append(row)
-            self._columns.append([view.to_numpy() for view in views])
-            row += len(batch)
-
-    def lines(self, rows: Ints) -> Lines:
-        """Return the lines in one or more rows."""
-        picked = []
-        for row in rows.tolist():
-            batch = bisect_right(self._first_rows, row) - 1
-            ids, lengths, lon_offsets, all_lons, lat_offsets, all_lats = self._columns[batch]
-            at = row - self._first_rows[batch]
-            picked.append(
-                (
-                    ids[at],
-                    lengths[at],
-                    all_lons[lon_offsets[at] : lon_offsets[at + 1]],
-                    all_lats[lat_offsets[at] : lat_offsets[at + 1]],
-                )
-            )
-        line_ids, line_lengths, line_lons, line_lats = zip(*picked, strict=True)
-        offsets = np.cumsum([0, *map(len, line_lons)])
-        lons, lats = np.concatenate(line_lons), np.concatenate(line_lats)
-        steps = step_lengths(lons, lats)
-        steps[offsets[1:-1] - 1] = 0
-        metres = np.append(0, steps.cumsum())
-        return Lines(rows, np.array(line_ids), np.array(line_lengths), offsets, lons, lats, metres)
-
-
-def to_wkt(points: Ints) -> str:
-    """Return a line as WKT without repeated points, unless that would leave only one."""
-    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
-    degrees = points.repeat(2 if len(points) == 1 else 1, axis=0) / UNITS_PER_DEGREE
-    return str(shapely.to_wkt(shapely.linestrings(degrees), rounding_precision=7))

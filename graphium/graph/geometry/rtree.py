@@ -1,82 +1,20 @@
-"""Finding the lines that meet a box, with a packed tree of their bounding boxes.
-
-Coordinates are in the table's units. A box is west, south, east, north, borders included.
-"""
+"""Finding the lines that meet a box, with a packed tree of their bounding boxes."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, Mask
-from graphium.graph.columnar.lists import any_in_lists, unnest
-from graphium.graph.geometry.distance import HALF_TURN, eastward
+from graphium.graph.geometry.distance import HALF_TURN, TURN
+from graphium.graph.geometry.polylines import Box, Boxes
 from graphium.graph.schema import UNITS_PER_DEGREE
 
-Box = tuple[int, int, int, int]
-Boxes = NDArray[np.int32]
-"""A box in each row."""
-
 FAN_OUT = 32
-_TURN = 2 * HALF_TURN
 _BLOCK = 1024 * FAN_OUT
-
-
-@dataclass(frozen=True)
-class Lines:
-    """Lines of two points or more. Line i has the points `offsets[i]` up to `offsets[i + 1]`."""
-
-    offsets: Ints
-    lons: Ints
-    lats: Ints
-
-    @classmethod
-    def of(cls, batch: pa.RecordBatch) -> Self:
-        offsets, lons = unnest(batch.column("lons"))
-        return cls(offsets, lons.to_numpy(), unnest(batch.column("lats"))[1].to_numpy())
-
-    def bounds(self) -> Boxes:
-        """Return each line's box. One that may cross the antimeridian gets every longitude."""
-        boxes = np.empty((len(self.offsets) - 1, 4), np.int32)
-        for side, extreme in enumerate((np.minimum, np.minimum, np.maximum, np.maximum)):
-            boxes[:, side] = extreme.reduceat((self.lons, self.lats)[side % 2], self.offsets[:-1])
-        crossing = np.subtract(boxes[:, 2], boxes[:, 0], dtype=np.int64) >= HALF_TURN
-        boxes[crossing, 0], boxes[crossing, 2] = -HALF_TURN, HALF_TURN
-        return boxes
-
-    def steps(self) -> tuple[Ints, Ints, Ints, Ints]:
-        """Return the step from each point to the next of its line, as x0, y0, x1, y1.
-
-        A last point steps to itself. Steps go the short way round, so x1 may lie beyond ±180°.
-        """
-        following = np.arange(1, len(self.lons) + 1)
-        following[self.offsets[1:] - 1] -= 1
-        x0, y0 = self.lons.astype(np.int64), self.lats.astype(np.int64)
-        return x0, y0, x0 + eastward(x0, x0[following]), y0[following]
-
-    def meet(self, box: Box) -> Mask:
-        """Tell exactly which lines have a point in common with a box."""
-        x0, y0, x1, y1 = self.steps()
-        hits = np.zeros(len(x0), bool)
-        # The box is cut to each step's own, which also keeps the products below within 64 bits.
-        south = np.maximum(np.minimum(y0, y1), box[1])
-        north = np.minimum(np.maximum(y0, y1), box[3])
-        for shift in (-_TURN, 0, _TURN):
-            west = np.maximum(np.minimum(x0, x1), box[0] + shift)
-            east = np.minimum(np.maximum(x0, x1), box[2] + shift)
-            near = np.flatnonzero((west <= east) & (south <= north))
-            if len(near):
-                x, y = x0[near], y0[near]
-                ups = (x1[near] - x) * (np.stack([south[near], north[near]]) - y)
-                overs = (y1[near] - y) * (np.stack([west[near], east[near]]) - x)
-                # The step misses only if all four corners lie on one side of it.
-                hits[near] |= (ups.min(0) <= overs.max(0)) & (overs.min(0) <= ups.max(0))
-        return any_in_lists(self.offsets, hits)
 
 
 def boxes_of(west: float, south: float, east: float, north: float) -> list[Box]:
@@ -92,12 +30,12 @@ def boxes_of(west: float, south: float, east: float, north: float) -> list[Box]:
         return []
     low, high = round(max(south, -90) * UNITS_PER_DEGREE), round(min(north, 90) * UNITS_PER_DEGREE)
     left, right = (round(math.remainder(lon, 360) * UNITS_PER_DEGREE) for lon in (west, east))
-    right = left + (right - left) % _TURN
+    right = left + (right - left) % TURN
     if east - west >= 360 or (left == right and (east - west) % 360 > 180):
         return [(-HALF_TURN, low, HALF_TURN, high)]
     return [
         (max(left + shift, -HALF_TURN), low, min(right + shift, HALF_TURN), high)
-        for shift in (-_TURN, 0, _TURN)
+        for shift in (-TURN, 0, TURN)
         if left + shift <= HALF_TURN and right + shift >= -HALF_TURN
     ]
 

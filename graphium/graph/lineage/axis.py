@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, spread
 from graphium.graph.columnar.batches import array, rows_with
-from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
-from graphium.graph.geometry.distance import HALF_TURN, step_lengths
-from graphium.graph.geometry.rtree import Lines
+from graphium.graph.columnar.lists import end_nodes, unnest
+from graphium.graph.geometry.distance import step_lengths, to_cartesian
+from graphium.graph.geometry.polylines import Polylines
 
 METRE = 1000
 NO_NODE = np.iinfo(np.int64).min
@@ -24,13 +24,13 @@ _EARTH_RADIUS = 6_371_000.0
 @dataclass(frozen=True)
 class LinearAxis:
     rows: pa.RecordBatch
-    lines: Lines
+    lines: Polylines
     along: Ints
     """Where each point is on the axis. Segments touch there only if they continue one way."""
 
     @classmethod
     def of(cls, rows: pa.RecordBatch, continues: Mask | None = None) -> Self:
-        lines = Lines.of(rows)
+        lines = Polylines.of(rows)
         along = np.zeros(len(lines.lons), np.int64)
         steps = np.maximum(np.rint(step_lengths(lines.lons, lines.lats) * METRE), 1)
         steps[lines.offsets[1:-1] - 1] = 1 if continues is None else ~continues[1:]
@@ -52,14 +52,9 @@ class LinearAxis:
         return self.along[self.lines.offsets[1:] - 1]
 
     @cached_property
-    def owners(self) -> Ints:
-        """The segment of each point."""
-        return rows_of(self.lines.offsets)
-
-    @cached_property
     def steps(self) -> Ints:
         """Each step from a point to the next of its segment, named by the former."""
-        return np.flatnonzero(np.diff(self.owners) == 0)
+        return np.flatnonzero(np.diff(self.lines.owners) == 0)
 
     @cached_property
     def nodes(self) -> Ints:
@@ -79,22 +74,17 @@ class LinearAxis:
         """The coordinates of each point, as one number."""
         return (self.lines.lons.astype(np.int64) << 32) + self.lines.lats
 
-    def to_cartesian(self, points: Ints) -> Floats:
-        """Return x, y and z in metres, in which neither poles nor antimeridian are special."""
-        lons, lats = (
-            units[points] * (np.pi / HALF_TURN) for units in (self.lines.lons, self.lines.lats)
-        )
-        across = np.cos(lats)
-        unit = np.column_stack([across * np.cos(lons), across * np.sin(lons), np.sin(lats)])
-        return np.asarray(unit * _EARTH_RADIUS)
+    def cartesian(self, points: Ints) -> Floats:
+        """Return x, y and z of some points, in metres."""
+        return to_cartesian(self.lines.lons[points], self.lines.lats[points], _EARTH_RADIUS)
 
     def located(self, along: Ints | Floats) -> Floats:
         """Return where in space some places on the axis are."""
         before = np.searchsorted(self.along, along.astype(np.int64), "right") - 1
         after = np.minimum(before + 1, len(self.along) - 1)
         share = (along - self.along[before]) / np.maximum(self.along[after] - self.along[before], 1)
-        origin = self.to_cartesian(before)
-        return np.asarray(origin + (self.to_cartesian(after) - origin) * share[:, None])
+        origin = self.cartesian(before)
+        return np.asarray(origin + (self.cartesian(after) - origin) * share[:, None])
 
     def segment_at(self, along: Ints) -> Ints:
         """Return the segment on which stretches lie that start at these places."""

@@ -49,7 +49,7 @@ class _Pieces:
         firsts, lasts = runs(np.diff(steps) == 1, len(steps))
         start, end = axis.along[steps[firsts]], axis.along[steps[lasts] + 1]
         usable = end - start <= _MAX_PIECE
-        segments = axis.owners[steps[firsts[usable]]]
+        segments = axis.lines.owners[steps[firsts[usable]]]
         west, south, east, north = axis.lines.bounds()[segments].T.astype(float)
         wide, high = (FURTHEST / unit for unit in metres_per_unit(np.maximum(-south, north)))
         boxes = shapely.box(west - wide, south - high, east + wide, north + high)

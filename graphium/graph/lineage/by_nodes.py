@@ -53,7 +53,7 @@ def former_spots(old: LinearAxis, new: LinearAxis) -> Ints | None:
     swapped |= is_among(old.spots[there], np.sort(new.spots))
     if swapped.sum() > is_near.sum() + (~swapped).sum() // 10:
         return None
-    metres = np.where(swapped, np.inf, distance(old.to_cartesian(there), new.to_cartesian(here)))
+    metres = np.where(swapped, np.inf, distance(old.cartesian(there), new.cartesian(here)))
     is_near[here] = metres <= _NODE_MOVE
     held = np.append(new.steps[is_near[new.steps + 1]], new.steps[is_near[new.steps]] + 1)
     is_held = is_among(new.nodes[here], np.sort(new.nodes[held]))
@@ -90,7 +90,8 @@ def same_steps(old: Side, new: Side) -> Stretches:
 def same_ends(old: Side, new: Side, *, in_one_way: bool) -> Stretches:
     """Match what was drawn anew between two points that are still there."""
     keys, new_keys = (
-        _hashed(side.keys, side.traits.way[side.axis.owners] * in_one_way) for side in (old, new)
+        _hashed(side.keys, side.traits.way[side.axis.lines.owners] * in_one_way)
+        for side in (old, new)
     )
     first, last = _between_anchors(old, keys, new_keys[np.append(new.free, new.free + 1)])
     low, high = _between_anchors(new, new_keys, keys[np.append(old.free, old.free + 1)])
@@ -104,7 +105,7 @@ def same_ends(old: Side, new: Side, *, in_one_way: bool) -> Stretches:
         along[first], along[last], new_along[starts], new_along[ends], np.full(len(at), ENDS)
     )
 
-    traits = old.traits[old.axis.owners[first]], new.traits[new.axis.owners[starts]]
+    traits = old.traits[old.axis.lines.owners[first]], new.traits[new.axis.lines.owners[starts]]
     allowed = reach(*traits, found.flipped)
     if in_one_way:
         leeway = np.minimum((found.end - found.start) / METRE / 2, _WAY_MOVE)
@@ -125,7 +126,7 @@ def _nodes(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
 
 
 def _way(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    return [side.traits.way[side.axis.owners[starts]]]
+    return [side.traits.way[side.axis.lines.owners[starts]]]
 
 
 def _course(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
@@ -133,12 +134,12 @@ def _course(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
 
 
 def _level(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    owners = side.axis.owners[starts]
+    owners = side.axis.lines.owners[starts]
     return [side.traits.structure[owners], side.traits.layer[owners]]
 
 
 def _look(side: Side, starts: Ints, ends: Ints) -> list[Ints]:
-    traits = side.traits[side.axis.owners[starts]]
+    traits = side.traits[side.axis.lines.owners[starts]]
     return [traits.structure, traits.layer, traits.kind, traits.name, traits.flow * (ends - starts)]
 
 
