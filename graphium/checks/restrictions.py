@@ -10,9 +10,10 @@ import pyarrow as pa
 from graphium.checks.pair import Pair, greatest, place
 from graphium.checks.verdicts import Check, Verdict
 from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.batches import array, numbered_batches
-from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.batches import array, end_nodes, numbered_batches
+from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.schema import Access
+from graphium.routing.profiles import by_arc
 
 FEW = 5
 """So many may go in a small graph although they pass the threshold, unless it is 0."""
@@ -44,7 +45,7 @@ def banned_turns(graph: pa.Table) -> Ints:
     if not len(graph):
         return np.zeros((0, 2), np.int64)
     # Arcs are numbered as in routing: twice the row, plus one for "tow".
-    access = np.column_stack([array(graph, "access_bkw"), array(graph, "access_tow")]).ravel()
+    access = by_arc(graph, "access")
     parts = [_read(row, batch) for row, batch in numbered_batches(graph)]
     ends, tails, modes, paths = map(np.concatenate, zip(*parts, strict=True))
     nodes = np.unique(ends, return_inverse=True)[1]

@@ -13,8 +13,8 @@ import pyarrow as pa
 from graphium.errors import InvalidInput
 from graphium.formats.field_names import Members
 from graphium.graph.columnar.arrays import Ints, Mask, is_among
-from graphium.graph.columnar.batches import replaced
-from graphium.graph.columnar.lists import any_in_lists, end_nodes, grouped, rows_of, unnest
+from graphium.graph.columnar.batches import end_nodes, replaced
+from graphium.graph.columnar.lists import any_in_lists, grouped, rows_of, unnest
 from graphium.graph.schema import CONNECTION, access_names
 from graphium.models.versions import Finding
 

@@ -12,7 +12,7 @@ from pyarrow import types
 
 from graphium.graph.columnar.arrays import Mask, is_among
 from graphium.graph.columnar.batches import aligned_by_id, ids_of, joined, replaced
-from graphium.graph.columnar.columns import differ
+from graphium.graph.columnar.plain import differ
 from graphium.graph.schema import SCHEMA
 
 Batches = Iterable[pa.RecordBatch]

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from graphium.graph.columnar.columns import as_bits, as_lists, as_plain, plain_schema
 from graphium.graph.columnar.lists import unnest
+from graphium.graph.columnar.plain import as_bits, as_lists, as_plain, plain_schema
 
 SCHEME = 1
 

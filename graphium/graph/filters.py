@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Mask
-from graphium.graph.columnar.lists import end_nodes, tag_values
+from graphium.graph.columnar.batches import end_nodes, tag_values
 from graphium.graph.cql import Node, name_of, number_of, parse_cql, text_of
 from graphium.graph.schema import Access, FormOfWay
 

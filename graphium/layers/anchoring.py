@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 
 from graphium.errors import Unprocessable
 from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.batches import array, rows_with
-from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.batches import array, end_nodes, rows_with
+from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
 from graphium.layers.periods import with_periods
 from graphium.layers.placing import has_segments

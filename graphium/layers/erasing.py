@@ -17,7 +17,7 @@ from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.lsm import LayerStore
 from graphium.layers.periods import ALWAYS, Period, during, period_of
 from graphium.layers.placing import Placer
-from graphium.layers.records import LOGGED, only, removals, with_columns, with_new_ids
+from graphium.layers.records import LOGGED, in_direction, only, removals, with_columns, with_new_ids
 from graphium.util.times import zone_at
 
 Row = dict[str, Any]
@@ -70,7 +70,7 @@ def subtract(pieces: pa.Table, places: pa.Table, layer: str) -> tuple[pa.Table, 
         & ~(_may_have_period(places) & (layer in ROUTING_FIELDS))
     )
     for direction in (True, False):  # whole segments, the usual case, need no loop
-        along, across = _runs(places, direction), ~_runs(pieces, direction)
+        along, across = in_direction(places, direction), ~in_direction(pieces, direction)
         is_gone &= across | is_among(ids, np.sort(place_ids[along & is_whole]))
         is_apart &= across | ~is_among(ids, np.sort(place_ids[along]))
 
@@ -104,11 +104,6 @@ def _cut(pieces: pa.Table, places: pa.RecordBatch, layer: str) -> tuple[pa.Table
             part if part["period"] == (since, until) else _with_period(part) for part in left
         )
     return pa.Table.from_pylist(remains, pieces.schema), is_hit
-
-
-def _runs(rows: pa.Table, direction: bool) -> Mask:
-    """Tell which rows are for a direction, alone or with the other."""
-    return np.asarray(np.asarray(rows["direction_tow"].fill_null(direction)) == direction)
 
 
 def _without(piece: Row, place: Row) -> Iterator[Row]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import orjson
 
@@ -13,8 +12,6 @@ from graphium.formats.user_tables.cells import other_side
 from graphium.formats.user_tables.csv import bare_name, plain_name
 from graphium.layers.periods import PERIOD
 from graphium.models.layers import CLOSURES, SPEEDS
-
-Fields = dict[str, Any]
 
 MAX_RECORD_BYTES = 64 << 10
 TOO_LARGE = f"a record may have at most {MAX_RECORD_BYTES >> 10} KiB"

@@ -29,7 +29,7 @@ from graphium.formats.user_tables.files import (
     where,
 )
 from graphium.graph.columnar.arrays import Ints, Mask
-from graphium.graph.columnar.strings import TEXT
+from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.layers.fields import (
     MAX_RECORD_BYTES,
     ROUTING_FIELDS,
@@ -40,7 +40,7 @@ from graphium.layers.fields import (
     to_json,
 )
 from graphium.layers.limits import DEFAULT, LayerLimits, Size
-from graphium.layers.periods import PERIOD, iso_columns, joined
+from graphium.layers.periods import PERIOD, iso_columns
 from graphium.layers.records import DRAFT, check_places, with_columns
 from graphium.util.time_parsing import TimeUnit
 
@@ -154,7 +154,8 @@ def _data(
             for name, column in columns.items()
         ]
         nothing = pa.repeat(pa.scalar("", TEXT), min(step, len(table) - start))
-        data = joined("{", pc.binary_replace_slice(joined(nothing, *members), 0, 1, ""), "}")
+        inside = pc.binary_replace_slice(concatenated(nothing, *members), 0, 1, "")
+        data = concatenated("{", inside, "}")
         if more is not None:
             data = _with_own_fields(table, start, data, more.slice(start, len(data)), check)
         if (

@@ -19,7 +19,7 @@ from graphium.errors import InvalidInput
 from graphium.formats.user_tables.csv import bare_name
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array
-from graphium.graph.columnar.strings import TEXT
+from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.models.layers import CLOSURES
 from graphium.util.time_parsing import SIZES, TimeUnit, notation_of
@@ -97,18 +97,12 @@ def with_periods(draft: pa.Table, records: pa.Table) -> pa.ChunkedArray:
         if (row := pc.index(pc.equal(until, 0), True).as_py()) >= 0:
             raise _refusal(roads, row, "validTo is 0: leave it empty for a period without an end")
         members = [
-            joined(f',"{name}":', instants.cast(TEXT)).fill_null("")
+            concatenated(f',"{name}":', instants.cast(TEXT)).fill_null("")
             for name, instants in zip(PERIOD, (since, until), strict=True)
         ]
         opened = pc.binary_replace_slice(texts["data"].combine_chunks(), -1, 2**30, "")
-        chunks.append(pc.replace_substring_regex(joined(opened, *members, "}"), r"^\{,", "{"))
+        chunks.append(pc.replace_substring_regex(concatenated(opened, *members, "}"), r"^\{,", "{"))
     return pa.chunked_array(chunks, TEXT)
-
-
-def joined(*parts: str | pa.Array) -> pa.Array:
-    """Concatenate texts row by row. A null in any makes the row null."""
-    texts = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, ""))
-    return pc.binary_join_element_wise(*texts)
 
 
 @lru_cache(maxsize=1024)

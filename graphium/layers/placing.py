@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, Mask, is_among
-from graphium.graph.columnar.batches import array, rows_with
-from graphium.graph.columnar.lists import end_nodes
+from graphium.graph.columnar.batches import array, end_nodes, rows_with
 from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
 from graphium.layers.fields import turned_round
 from graphium.layers.lsm import LayerStore, RowChange

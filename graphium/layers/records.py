@@ -103,6 +103,11 @@ def live(rows: pa.Table) -> pa.Table:
     return rows.filter(rows["data"].is_valid()) if rows["data"].null_count else rows
 
 
+def in_direction(rows: pa.Table, tow: bool) -> Mask:
+    """Tell which rows are for a direction, alone or with the other."""
+    return np.asarray(np.asarray(rows["direction_tow"].fill_null(tow)) == tow)
+
+
 def only(rows: pa.Table, chosen: Mask) -> pa.Table:
     """Filter rows, without a copy where all are chosen."""
     return rows if chosen.all() else rows.filter(chosen)

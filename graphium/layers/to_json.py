@@ -12,20 +12,19 @@ from graphium.formats.user_tables.aliases import DEFAULTS, OWN_FIELDS, RESERVED,
 from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import LayerStore
+from graphium.util.json_lists import PIECE_BYTES, json_list
 
 Members = dict[str, Any]
-
-_BYTES_AT_A_TIME = 128 << 10
 
 
 def record_list(blocks: Iterable[pa.Table]) -> Iterator[bytes]:
     """Yield a list of records in the form that a write takes."""
-    return _array(map(_record, _each(blocks)))
+    return json_list(map(_record, _each(blocks)))
 
 
 def orphan_list(rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
     """Yield a list of logged records, each with where and when it was written."""
-    return _array(
+    return json_list(
         {
             "version": versions[abs(row["origin"])],
             "written": row["written"] // 1000,
@@ -52,7 +51,7 @@ def xinfo_document(
     merged = heapq.merge(embedded, _each(blocks), key=id_of)
     segments = (segment(id, list(items)) for id, items in groupby(merged, id_of))
     yield b'{"basesegment":'
-    yield from _array(segments)
+    yield from json_list(segments)
     yield b"}"
 
 
@@ -121,16 +120,5 @@ def _with_fields(place: Members, row: Members, reserved: tuple[str, ...]) -> Mem
 
 def _each(blocks: Iterable[pa.Table]) -> Iterator[Members]:
     for rows in filter(len, blocks):
-        for batch in rows.to_batches(_BYTES_AT_A_TIME * len(rows) // rows.nbytes + 1):
+        for batch in rows.to_batches(PIECE_BYTES * len(rows) // rows.nbytes + 1):
             yield from batch.to_pylist()
-
-
-def _array(items: Iterable[Members]) -> Iterator[bytes]:
-    chunk, separator = bytearray(b"["), b""
-    for item in items:
-        chunk += separator + orjson.dumps(item)
-        separator = b","
-        if len(chunk) >= _BYTES_AT_A_TIME:
-            yield bytes(chunk)
-            chunk.clear()
-    yield bytes(chunk + b"]")

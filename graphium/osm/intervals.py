@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, Mask, run_starts
-from graphium.graph.columnar.lists import offsets_of
-from graphium.graph.columnar.sorting import find, number_values, ranges
+from graphium.graph.columnar.arrays import Ints, Mask, find, number_values, run_starts
+from graphium.graph.columnar.lists import offsets_of, ranges, rows_of
 from graphium.graph.geometry.distance import lengths_cm
 from graphium.graph.ids import SLOTS, segment_ids
 from graphium.osm.findings import Findings
@@ -56,11 +55,8 @@ class _Lines(NamedTuple):
     def spread(self, values: Ints) -> Ints:
         return np.repeat(values, np.diff(self.offsets))
 
-    def owners(self) -> Ints:
-        return self.spread(np.arange(len(self.ways)))
-
     def only(self, points: Mask) -> Self:
-        offsets = offsets_of(np.bincount(self.owners()[points], minlength=len(self.ways)))
+        offsets = offsets_of(np.bincount(rows_of(self.offsets)[points], minlength=len(self.ways)))
         return self._replace(offsets=offsets, points=self.points[points])
 
     def split(self, track: _Track) -> tuple["_Lines", Ints, Ints]:
@@ -70,7 +66,9 @@ class _Lines(NamedTuple):
         counts = np.searchsorted(track.keys, nodes | self.spread(self.until)) - first
         seconds = track.keys[ranges(first, counts)[1]] & OPEN_END
         starts = np.arange(len(self.ways)) << 32 | self.since
-        cuts = np.sort(np.concatenate([starts, np.repeat(self.owners(), counts) << 32 | seconds]))
+        cuts = np.sort(
+            np.concatenate([starts, np.repeat(rows_of(self.offsets), counts) << 32 | seconds])
+        )
         cuts = cuts[run_starts(cuts)]
         parents, since = cuts >> 32, cuts & OPEN_END
         until = np.where(np.roll(run_starts(parents), -1), self.until[parents], np.roll(since, -1))
@@ -98,11 +96,13 @@ def segment_intervals(history: History) -> Iterator[pa.Table]:
     offsets = offsets_of(pc.list_value_length(table["nodes"]).to_numpy())
     since, until = table["since"].to_numpy(), table["until"].to_numpy()
     lines = _Lines(states, since, until, offsets, points.astype(np.int64))
-    lines = lines.only(run_starts(lines.points) | run_starts(lines.owners()))
+    lines = lines.only(run_starts(lines.points) | run_starts(rows_of(lines.offsets)))
 
     located, places, barriers = _node_tracks(history.nodes, node_ids)
     lines, is_located, _ = lines.split(located)
-    goes_on = (is_located & np.roll(is_located, -1) > 0) & ~np.roll(run_starts(lines.owners()), -1)
+    goes_on = (is_located & np.roll(is_located, -1) > 0) & ~np.roll(
+        run_starts(rows_of(lines.offsets)), -1
+    )
     is_used = goes_on | np.roll(goes_on, 1)
     lines, goes_on = lines.only(is_used), goes_on[is_used]
     junctions = _junctions(len(node_ids), lines, barriers)
@@ -165,7 +165,7 @@ def _cut(ways: _Lines, goes_on: Mask, junctions: _Track, node_ids: Ints) -> tupl
     arrives = np.roll(goes_on, 1)
     firsts = np.flatnonzero(goes_on & (at_cut | ~arrives))
     lasts = np.flatnonzero(arrives & (at_cut | ~goes_on))
-    owners, ids = ways.owners()[firsts], node_ids[ways.points]
+    owners, ids = rows_of(ways.offsets)[firsts], node_ids[ways.points]
     # Numbering each state as a way of its own keeps collisions within that state.
     slots = segment_ids(
         owners, ids[firsts], ids[lasts], lambda row: ids[firsts[row] + 1 : lasts[row]].tolist()

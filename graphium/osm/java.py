@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, Mask, run_starts
+from graphium.graph.columnar.arrays import Ints, Mask, find, run_starts
 from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.columnar.lists import offsets_of, unnest
-from graphium.graph.columnar.sorting import find
 from graphium.graph.geometry.area import Area
 from graphium.graph.schema import CONNECTION, FORBIDDEN_PATH, TAG
 from graphium.models.versions import Finding

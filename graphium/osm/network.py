@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.errors import TooLarge
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.columnar.lists import offsets_of
-from graphium.graph.columnar.sorting import find
 from graphium.osm.findings import Findings
 from graphium.osm.input.tags import Tagged
 from graphium.osm.rules import barriers

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import TooLarge
-from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.sorting import find
+from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.schema import FORBIDDEN_PATH
 from graphium.osm.findings import Findings
 from graphium.osm.input.snapshot import Snapshot

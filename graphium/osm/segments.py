@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.errors import TooLarge
-from graphium.graph.columnar.arrays import Ints, Mask, run_starts
-from graphium.graph.columnar.sorting import find, ranges
+from graphium.graph.columnar.arrays import Ints, Mask, find, run_starts
+from graphium.graph.columnar.lists import ranges
 from graphium.graph.ids import MAX_WAY_ID, segment_ids
 from graphium.osm.findings import Findings
 from graphium.osm.input.snapshot import Nodes, Snapshot

@@ -3,8 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.lists import offsets_of
-from graphium.graph.columnar.sorting import ranges
+from graphium.graph.columnar.lists import grouped, ranges
 from graphium.graph.schema import CONNECTION
 from graphium.osm.network import Network
 from graphium.osm.restrictions import Restrictions
@@ -48,7 +47,5 @@ def connections(
         exits & 1 == 1,
         modes[allowed].astype(np.int32),
     ]
-    return pa.LargeListArray.from_arrays(
-        offsets_of(np.bincount((arrivals >> 1) - start, minlength=stop - start)),
-        pa.StructArray.from_arrays(fields, fields=list(CONNECTION)),
-    )
+    turns = pa.StructArray.from_arrays(fields, fields=list(CONNECTION))
+    return grouped((arrivals >> 1) - start, turns, stop - start)

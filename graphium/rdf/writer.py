@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from pydantic.alias_generators import to_camel
 
 from graphium.formats.field_names import ROAD_COLUMNS
-from graphium.graph.columnar.arrays import Ints, spread
-from graphium.graph.columnar.batches import ids_of, rechunked
-from graphium.graph.columnar.lists import end_nodes, unnest
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import end_nodes, ids_of, rechunked
+from graphium.graph.columnar.lists import list_ends, spread, unnest
 from graphium.graph.columnar.strings import (
     TEXT,
     Texts,
@@ -75,8 +75,8 @@ def _tags(segments: Texts, batch: pa.RecordBatch) -> Triples:
 
 def _nodes(segments: Texts, batch: pa.RecordBatch) -> Triples:
     """What is said of a node is repeated for each of its segments."""
-    for predicate, is_last in (("segment.startNode", False), ("segment.endNode", True)):
-        ids, lons, lats = (_ends(batch[name], is_last) for name in ("node_ids", "lons", "lats"))
+    for end, predicate in enumerate(("segment.startNode", "segment.endNode")):
+        ids, lons, lats = (list_ends(batch[name])[end] for name in ("node_ids", "lons", "lats"))
         nodes = _entities("node", ids)
         yield segments, predicate, nodes
         yield nodes, "node.segments", segments
@@ -135,11 +135,6 @@ def _items(lists: pa.LargeListArray) -> tuple[Ints, Ints, pa.StructArray]:
     """Return the row of each item, its place in that row's list, and the items."""
     offsets, items = unnest(lists)
     return *spread(np.zeros(len(lists), np.int64), np.diff(offsets)), items
-
-
-def _ends(lists: pa.LargeListArray, is_last: bool) -> Ints:
-    offsets, items = unnest(lists)
-    return np.asarray(items.to_numpy()[offsets[1:] - 1 if is_last else offsets[:-1]])
 
 
 def _each(column: pa.Array, spell: Callable[..., str]) -> Texts:

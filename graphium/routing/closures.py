@@ -12,6 +12,7 @@ import pyarrow as pa
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array
 from graphium.layers.lsm import LayerStore
+from graphium.layers.records import in_direction
 from graphium.models.layers import CLOSURES
 from graphium.routing.periods import BLOCK_BYTES, Periods, zones_of_segments
 from graphium.store.unpacked import Unpacked
@@ -97,9 +98,7 @@ def _turns(records: pa.Table, graph: Unpacked) -> Ints:
 def _stretches(records: pa.Table, graph: Unpacked) -> tuple[Ints, Floats]:
     rows = graph.positions(array(records, "segment_id"))
     along = np.column_stack([array(records, "start"), array(records, "end")])
-    tow, bkw = (
-        np.asarray(records["direction_tow"].fill_null(side), bool) == side for side in (True, False)
-    )
+    tow, bkw = in_direction(records, True), in_direction(records, False)
     arcs = np.append(2 * rows[tow] + 1, 2 * rows[bkw])
     order = np.argsort(arcs, kind="stable")
     return arcs[order], np.vstack([along[tow], 1 - along[bkw, ::-1]])[order]

@@ -1,12 +1,10 @@
 """The sets of states between which a mode can travel there and back, obeying the turns."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
@@ -16,14 +14,8 @@ from graphium.routing.request import Mode
 from graphium.routing.turns import Turns
 
 
-class _WithoutTracks(Profile):
-    def may_travel(self, segments: pa.RecordBatch) -> Mask:
-        is_track = np.asarray(pc.equal(segments["street_type"], "track").fill_null(False))
-        return np.asarray(super().may_travel(segments) & ~is_track.repeat(2))
-
-
 def profile_of(mode: Mode, tracks: bool) -> Profile:
-    return PROFILES[mode] if tracks else _WithoutTracks(*astuple(PROFILES[mode]))
+    return replace(PROFILES[mode], tracks=tracks)
 
 
 @dataclass(frozen=True)

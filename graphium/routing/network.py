@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import numbered_batches
+from graphium.graph.columnar.lists import rows_of
 from graphium.graph.geometry.distance import to_cartesian
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import BATCH_ROWS
@@ -59,9 +60,8 @@ def build_network(table: pa.Table, profile: Profile) -> Network:
         entries[states] = in_centimetres(lines.lons[first], lines.lats[first])
         centimetres[states] = batch["length_cm"].to_numpy()[arcs // 2]
         seconds[states] = centimetres[states] / 100 / profile.speeds(batch)[arcs]
-    originals = plain_arcs.searchsorted(turns.arcs[turns.base_count :])
     for column in (entries, centimetres, seconds):
-        column[turns.base_count :] = column[originals]
+        turns.copy_to_via_states(column)
 
     reach = _reach(turns, entries)
     return Network(turns, entries, _costs(centimetres, reach), _costs(seconds, reach))
@@ -73,7 +73,7 @@ def _reach(turns: Turns, entries: NDArray[np.int32]) -> NDArray[np.float32]:
     reach = np.zeros(len(entries), np.float32)
     for first in range(0, len(entries), BATCH_ROWS):
         bounds = offsets[first : first + BATCH_ROWS + 1]
-        tails = np.arange(first, first + len(bounds) - 1).repeat(np.diff(bounds))
+        tails = first + rows_of(bounds)
         jumps = entries[heads[bounds[0] : bounds[-1]]] - entries[tails]
         np.maximum.at(reach, tails, np.linalg.norm(jumps, axis=1).astype(np.float32))
     return reach - _ROUNDING_CM

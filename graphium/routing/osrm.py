@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphium.errors import Unprocessable
 from graphium.graph.columnar.arrays import Floats
@@ -18,6 +17,7 @@ from graphium.graph.columnar.strings import concatenated, numbers, to_bytes
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import BATCH_ROWS
 from graphium.layers.fields import FASTEST
+from graphium.layers.records import in_direction
 from graphium.routing.periods import Periods, numbers_in
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
@@ -74,7 +74,7 @@ def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
     usual = PROFILES[Mode.CAR].speeds(segments).reshape(-1, 2) * 3.6
 
     for tow, access in (True, "access_tow"), (False, "access_bkw"):
-        own = np.flatnonzero(np.asarray(pc.fill_null(records["direction_tow"], tow)) == tow)
+        own = np.flatnonzero(in_direction(records, tow))
         newest = last_covering(
             edges.searchsorted(starts[own]), edges.searchsorted(ends[own]), len(steps)
         )

@@ -22,6 +22,7 @@ class Profile:
     top_speed: float
     """In km/h. It does not apply on board a ferry."""
     barrier_free: bool = False
+    tracks: bool = True
 
     @property
     def is_in_traffic(self) -> bool:
@@ -30,15 +31,17 @@ class Profile:
 
     def may_travel(self, segments: pa.RecordBatch) -> NDArray[np.bool_]:
         """Return whether each arc of the segments is open."""
-        allowed = _by_arc(segments, "access") & int(self.access) != 0
+        allowed = by_arc(segments, "access") & int(self.access) != 0
         if self.barrier_free:
             barred = _is_type(segments, "steps") | _has_tag(segments, "wheelchair", "no")
             allowed &= ~barred.repeat(2)
+        if not self.tracks:
+            allowed &= ~_is_type(segments, "track").repeat(2)
         return np.asarray(allowed)
 
     def speeds(self, segments: pa.RecordBatch) -> Floats:
         """Return the metres per second on each arc of the segments."""
-        expected, limit = _by_arc(segments, "calc_speed"), _by_arc(segments, "max_speed")
+        expected, limit = by_arc(segments, "calc_speed"), by_arc(segments, "max_speed")
         speed = np.select([expected > 0, limit > 0], [expected, limit], UNKNOWN_SPEED)
         on_board = _is_type(segments, "ferry").repeat(2)
         return np.where(on_board, speed, np.minimum(speed, self.top_speed)) / 3.6
@@ -54,7 +57,8 @@ PROFILES = {
 }
 
 
-def _by_arc(segments: pa.RecordBatch, column: str) -> Ints:
+def by_arc(segments: pa.Table | pa.RecordBatch, column: str) -> Ints:
+    """Return a pair of columns as one: for each segment its value "bkw", then its value "tow"."""
     directions = [segments[f"{column}_{direction}"].to_numpy() for direction in ("bkw", "tow")]
     return np.column_stack(directions).ravel()
 

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Floats, Ints, distinct, is_among
+from graphium.graph.columnar.arrays import Floats, Ints, distinct
 from graphium.graph.columnar.batches import array
 from graphium.layers.lsm import Cursor, LayerStore
+from graphium.layers.records import in_direction
 from graphium.models.layers import SPEEDS
 from graphium.routing.network import Costs, Network
 from graphium.routing.periods import BLOCK_BYTES, Periods, numbers_in
@@ -84,8 +85,7 @@ class CurrentSeconds:
                 least = min(least, float(paces.min()) * self._network.centimetres.least_per_cm)
                 for tow in (False, True):
                     self._apply(records, paces, tow, seconds)
-        originals = turns.arcs[: turns.base_count].searchsorted(turns.arcs[turns.base_count :])
-        seconds[turns.base_count :] = seconds[originals]
+        turns.copy_to_via_states(seconds)
         self._seconds = Costs(seconds, least)
         if self._periods is not None:
             self._since, self._until = self._periods[0].max(), self._periods[1].min()
@@ -106,7 +106,7 @@ class CurrentSeconds:
     ) -> None:
         """Give each stretch the pace of its newest record. State n lies from 2n to 2n + 1."""
         states = self._states(array(records, "segment_id"), tow)
-        own = (states >= 0) & (np.asarray(records["direction_tow"].fill_null(tow)) == tow)
+        own = (states >= 0) & in_direction(records, tow)
         if not own.any():
             return
         states, numbers = np.unique(states[own], return_inverse=True)
@@ -121,10 +121,7 @@ class CurrentSeconds:
 
     def _states(self, ids: Ints, tow: bool) -> Ints:
         """Return each segment's plain state in a direction, or -1 where that is closed."""
-        turns = self._network.turns
-        arcs = (2 * self._graph.positions(ids) + tow).astype(np.int32)
-        plain = turns.arcs[: turns.base_count]
-        return np.where(is_among(arcs, plain), plain.searchsorted(arcs), -1)
+        return self._network.turns.base_states(2 * self._graph.positions(ids) + tow)
 
 
 def last_covering(firsts: Ints, stops: Ints, count: int) -> Ints:

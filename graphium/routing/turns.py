@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.columnar.batches import numbered_batches
 from graphium.graph.columnar.lists import offsets_of, rows_of, unnest
 from graphium.routing.profiles import Profile
@@ -49,6 +49,15 @@ class Turns:
         if state == self.base_count or self.arcs[state] != arc:
             return []
         return [state, *self.via_states.get(arc, ())]
+
+    def base_states(self, arcs: Ints) -> Ints:
+        """Return the base state of each of some arcs, or `NOWHERE` if it is closed."""
+        states, is_open = find(self.arcs[: self.base_count], arcs.astype(np.int32))
+        return np.where(is_open, states, NOWHERE)
+
+    def copy_to_via_states(self, values: np.ndarray) -> None:
+        """Give the further states of each arc the value of its base state."""
+        values[self.base_count :] = values[self.base_states(self.arcs[self.base_count :])]
 
     def is_open(self, rows: Ints) -> NDArray[np.bool_]:
         """Return whether each of some segments is open in at least one direction."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from graphium.graph.columnar.arrays import is_among
+from graphium.graph.columnar.lists import ranges
 from graphium.routing.closures import Closures
 from graphium.routing.network import Costs
 from graphium.routing.turns import Links, Turns
@@ -25,8 +26,7 @@ class Weights:
             offsets, heads = turns.onward
             states = np.flatnonzero(is_among(turns.arcs, closures.turns >> 32))
             counts = offsets[states + 1] - offsets[states]
-            tails = states.repeat(counts)
-            links = np.arange(len(tails)) + (offsets[states + 1] - counts.cumsum()).repeat(counts)
+            tails, links = states.repeat(counts), ranges(offsets[states], counts)[1]
             is_closed = closures.ban(turns.arcs[tails], turns.arcs[heads[links]])
             self.onward = Links(offsets, heads.copy())
             self.onward.heads[links[is_closed]] = tails[is_closed]

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from graphium.errors import Corrupt, InvalidInput
 from graphium.graph.columnar.batches import ids_of, no_rows, rechunked
-from graphium.graph.columnar.columns import as_plain, plain_schema
+from graphium.graph.columnar.plain import as_plain, plain_schema
 from graphium.graph.digest import SCHEME, Digester
 from graphium.graph.schema import BATCH_ROWS, NULLABLE, SCHEMA
 from graphium.models.versions import Part

@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.strings import from_bytes, to_bytes
 from graphium.tiles.grid import EXTENT
 from graphium.tiles.shapes import Shapes
 
 _MOVE_TO, _LINE_TO, _LINESTRING = 1, 2, 2
 _VARINT, _FIXED64, _BYTES = 0, 1, 2
+_BINARY = pa.large_binary()
 
 
 def encode(name: str, shapes: Shapes, columns: Mapping[str, pa.Array]) -> bytes:
@@ -64,12 +66,13 @@ def _geometries(shapes: Shapes, first_parts: Ints) -> pa.Array:
 def _values(values: pa.Array) -> pa.Array:
     if pa.types.is_floating(values.type):
         content = np.ascontiguousarray(values.to_numpy(), "<f8")
-        return _joined(_key(3, _FIXED64), _cut(content, 8 * np.arange(len(values) + 1)))
+        offsets = 8 * np.arange(len(values) + 1)
+        return _joined(_key(3, _FIXED64), from_bytes(offsets, content, _BINARY))
     if pa.types.is_integer(values.type):
         return _joined(_key(6, _VARINT), _varints(_zigzag(values.to_numpy())))
     if pa.types.is_boolean(values.type):
         return _joined(_key(7, _VARINT), _varints(values.cast(pa.uint8()).to_numpy()))
-    return _delimited(1, values.cast(pa.large_binary()))
+    return _delimited(1, values.cast(_BINARY))
 
 
 def _zigzag(numbers: Ints) -> Ints:
@@ -86,7 +89,7 @@ def _varints(numbers: Ints, offsets: Ints | None = None) -> pa.Array:
     used[:, 0] = True
     septets = rests.astype(np.uint8) & 0x7F | (rests > 0x7F).astype(np.uint8) << 7
     ends = np.append(0, np.cumsum(used)[longest - 1 :: longest])
-    return _cut(septets[used], ends if offsets is None else ends[offsets])
+    return from_bytes(ends if offsets is None else ends[offsets], septets[used], _BINARY)
 
 
 def _varint(number: int) -> bytes:
@@ -109,18 +112,12 @@ def _joined(*pieces: pa.Array | bytes) -> pa.Array:
 
 
 def _whole(rows: pa.Array) -> bytes:
-    one_list = pa.LargeListArray.from_arrays([0, len(rows)], rows)
-    return bytes(pc.binary_join(one_list, _constant(b""))[0].as_py())
-
-
-def _cut(content: np.ndarray, offsets: Ints) -> pa.Array:
-    buffers = [None, pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(content)]
-    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    return bytes(to_bytes(rows)[1])
 
 
 def _binary(rows: list[str] | list[bytes]) -> pa.Array:
-    return pa.array(rows, pa.large_binary())
+    return pa.array(rows, _BINARY)
 
 
 def _constant(content: bytes) -> pa.Scalar:
-    return pa.scalar(content, pa.large_binary())
+    return pa.scalar(content, _BINARY)

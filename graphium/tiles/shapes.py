@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.lists import offsets_of
 from graphium.graph.geometry.distance import HALF_TURN, eastward
 from graphium.graph.geometry.polylines import Polylines
 from graphium.tiles.grid import EXTENT, FINEST_ZOOM, MARGIN, Tile
@@ -64,4 +65,4 @@ def _rounded(exact: Floats, parts: Ints, lines: Ints) -> Shapes:
     present, counts = np.unique(parts[moves], return_counts=True)
     dots = np.cumsum(counts)[counts == 1]
     points = np.insert(points, dots, points[dots - 1] + np.array([1, 0]), axis=0)
-    return Shapes(lines[present], np.append(0, np.cumsum(np.maximum(counts, 2))), points)
+    return Shapes(lines[present], offsets_of(np.maximum(counts, 2)), points)

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import osmium
-
 from graphium.errors import Conflict
-from graphium.osm.input.files import unreadable
+from graphium.osm.input.files import OsmFile
+from graphium.osm.input.osmium_io import read_header
 from graphium.upstream.feeds import follow_feed
 from graphium.upstream.files import fetch_file, folder_name
 from graphium.upstream.source import Source
@@ -68,9 +67,5 @@ def _fetch(source: Source, folder: Path, progress: Progress) -> Fetched:
 def _time_of(path: Path) -> datetime | None:
     if path.suffix.lower() != ".pbf":
         return None
-    try:
-        with osmium.io.Reader(osmium.io.File(str(path), "pbf"), osmium.osm.NOTHING) as reader:
-            timestamp = reader.header().get("osmosis_replication_timestamp")
-    except RuntimeError as error:
-        raise unreadable(path.name, error) from None
+    timestamp = read_header(OsmFile(path, "pbf"))[0].get("osmosis_replication_timestamp")
     return datetime.fromisoformat(timestamp) if timestamp else None

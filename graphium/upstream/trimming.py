@@ -9,13 +9,13 @@ import osmium
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.columnar.lists import any_in_lists, unnest
-from graphium.graph.columnar.sorting import find
 from graphium.osm.input import opl
 from graphium.osm.input.coverage import Coverage
-from graphium.osm.input.extract import read_lines, read_points
+from graphium.osm.input.extract import read_points
 from graphium.osm.input.files import OsmFile
+from graphium.osm.input.osmium_io import read_opl
 from graphium.util.progress import silent
 
 _HIGHEST_VERSION = 2**31 - 1
@@ -67,7 +67,7 @@ def _outside(file: OsmFile, coverage: Coverage) -> Iterator[tuple[str, Ints]]:
 def _unconnected(file: OsmFile, nodes: Ints, far_nodes: Ints) -> Iterator[tuple[str, Ints]]:
     is_used, ways, relations = np.zeros(len(far_nodes), np.bool_), [], []
     no_nodes = osmium.filter.EntityFilter(osmium.osm.WAY | osmium.osm.RELATION)
-    for _, way_lines, relation_lines in read_lines(file, silent, no_nodes):
+    for _, way_lines, relation_lines in read_opl(file, [no_nodes], silent):
         offsets, flat = unnest(opl.way_nodes(way_lines, located=False))
         points, ids = flat.to_numpy(), way_lines.ids().to_numpy()
         stays = any_in_lists(offsets, find(nodes, points)[1] | (points < 1))

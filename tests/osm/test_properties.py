@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from graphium.graph.columnar.sorting import number_values
+from graphium.graph.columnar.arrays import number_values
 from graphium.graph.schema import Access
 from graphium.osm import graph
 from graphium.osm.input import opl, pbf

@@ -115,7 +115,7 @@ def test_the_states_allow_exactly_the_legal_walks(seed):
     turns, reference = build_turns(table, PROFILES[Mode.TRUCK]), Reference(table, Access.TRUCK, 80)
     ids = table["id"].to_pylist()
     arcs = [(ids[arc // 2], arc % 2 == 1) for arc in turns.arcs.tolist()]
-    pending = [(state, arcs[state][:1]) for state in range(turns.plain)]
+    pending = [(state, arcs[state][:1]) for state in range(turns.base_count)]
     seen = set(pending)
     while pending:
         state, trail = pending.pop()
@@ -125,7 +125,7 @@ def test_the_states_allow_exactly_the_legal_walks(seed):
         found = {(successor, legal[arcs[successor]]) for successor in successors} - seen
         seen |= found
         pending += found
-    assert len(seen) > turns.plain
+    assert len(seen) > turns.base_count
 
 
 def test_a_graph_of_several_batches():

@@ -22,8 +22,9 @@ from graphium.routing.closures import Closures
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.network import Costs
 from graphium.routing.request import Mode
-from graphium.routing.turns import build_turns
+from graphium.routing.turns import NOWHERE, build_turns
 from graphium.routing.weights import Weights
+from graphium.util.json_lists import json_list
 
 _PROPERTIES = ["id", "way_id", "name", "street_type", "length_cm"]
 _FEATURES_AT_ONCE = 2048
@@ -38,14 +39,10 @@ class CutOff:
 
     def geojson(self) -> Iterator[bytes]:
         """Yield a feature collection in pieces, with the summary as a further member."""
-        summary, separator = self.summary.to_json().encode(), b"\n"
-        yield b'{"type":"FeatureCollection","name":"cut_off","summary":%b,"features":[' % summary
-        shown = self.graph.select([*_PROPERTIES, "lons", "lats"])
-        for fate, marked in self.fates.items():
-            for batch in filter(len, shown.filter(marked).to_batches(_FEATURES_AT_ONCE)):
-                yield separator + b",\n".join(_features(batch, fate))
-                separator = b",\n"
-        yield b"]}\n"
+        summary = self.summary.to_json().encode()
+        yield b'{"type":"FeatureCollection","name":"cut_off","summary":%b,"features":' % summary
+        yield from json_list(_features(self.graph, self.fates), b"\n")
+        yield b"}\n"
 
 
 class OpenRoads:
@@ -96,9 +93,10 @@ class OpenRoads:
         kept = (weights.onward.heads == heads) & ~is_shut[tails] & ~is_shut[heads]
         exits = np.bincount(tails[kept], minlength=len(is_shut))
         stuck = np.flatnonzero((exits == 0) & (np.diff(turns.onward.offsets) > 0) & ~is_shut)
-        arcs, plain = turns.arcs[stuck], turns.arcs[: turns.base_count]
-        may_turn = is_among(arcs ^ 1, plain) & ~closures.ban(arcs, arcs ^ 1)
-        stuck, backs = stuck[may_turn], plain.searchsorted(arcs[may_turn] ^ 1)
+        arcs = turns.arcs[stuck]
+        backs = turns.base_states(arcs ^ 1)
+        may_turn = (backs != NOWHERE) & ~closures.ban(arcs, arcs ^ 1)
+        stuck, backs = stuck[may_turn], backs[may_turn]
         more = np.array([stuck, backs], np.int32)[:, ~is_shut[backs]]
         tails, heads = np.append(tails[kept], more[0]), np.append(heads[kept], more[1])
         return Connectivity(tails, heads, self._network.rows), is_shut
@@ -128,16 +126,19 @@ def closing(graph: pa.Table, ids: Iterable[int], closures: Closures | None = Non
     return closures.with_segments(known.searchsorted(wanted))
 
 
-def _features(batch: pa.RecordBatch, fate: Fate) -> Iterator[bytes]:
-    lines = strings.points(batch, ",", "],[", "]").to_pylist()
-    for row, line in zip(batch.select(_PROPERTIES).to_pylist(), lines, strict=True):
-        properties = {
-            "status": fate,
-            "id": row["id"],
-            "wayId": row["way_id"],
-            "name": row["name"],
-            "streetType": row["street_type"],
-            "length": row["length_cm"] / 100,
-        }
-        geometry = {"type": "LineString", "coordinates": orjson.Fragment(f"[[{line}]")}
-        yield orjson.dumps({"type": "Feature", "geometry": geometry, "properties": properties})
+def _features(graph: pa.Table, fates: dict[Fate, Mask]) -> Iterator[dict[str, object]]:
+    shown = graph.select([*_PROPERTIES, "lons", "lats"])
+    for fate, marked in fates.items():
+        for batch in filter(len, shown.filter(marked).to_batches(_FEATURES_AT_ONCE)):
+            lines = strings.points(batch, ",", "],[", "]").to_pylist()
+            for row, line in zip(batch.select(_PROPERTIES).to_pylist(), lines, strict=True):
+                properties = {
+                    "status": fate,
+                    "id": row["id"],
+                    "wayId": row["way_id"],
+                    "name": row["name"],
+                    "streetType": row["street_type"],
+                    "length": row["length_cm"] / 100,
+                }
+                geometry = {"type": "LineString", "coordinates": orjson.Fragment(f"[[{line}]")}
+                yield {"type": "Feature", "geometry": geometry, "properties": properties}

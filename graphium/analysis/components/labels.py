@@ -6,6 +6,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.lists import offsets_of
 
 Labels = NDArray[np.int32]
 
@@ -26,7 +27,6 @@ def joined(labels: Labels, ones: Ints, others: Ints) -> Labels:
 
 def largest(labels: Labels, sizes: Ints | Floats, limit: int) -> list[Ints]:
     """Return the members of the largest components. Of equals, the lowest member goes first."""
-    by_label, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
-    starts = counts.cumsum() - counts
-    ranking = np.lexsort((by_label[starts], -sizes))[:limit]
-    return [by_label[starts[label] : starts[label] + counts[label]] for label in ranking]
+    by_label, offsets = np.argsort(labels, kind="stable"), offsets_of(np.bincount(labels))
+    ranking = np.lexsort((by_label[offsets[:-1]], -sizes))[:limit]
+    return [by_label[offsets[label] : offsets[label + 1]] for label in ranking]

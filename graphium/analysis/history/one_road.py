@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic.alias_generators import to_camel
 
 from graphium.analysis.history.roads import FOREVER, PROPERTIES
 from graphium.errors import InvalidInput, NotFound
@@ -67,7 +68,7 @@ def _state(intervals: list[dict[str, Any]]) -> dict[str, Any]:
         value = main[name]
         if name.startswith("access"):
             value = [mode.name for mode in Access(value)]
-        state[re.sub(r"_(.)", lambda match: match[1].upper(), name)] = value
+        state[to_camel(name)] = value
     return state
 
 

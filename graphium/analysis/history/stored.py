@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.analysis.history.roads import FOREVER, INTERVALS, PROPERTIES, intervals_of, merged
-from graphium.graph.columnar.batches import array
-from graphium.graph.columnar.lists import unnest
+from graphium.graph.columnar.batches import array, end_nodes
 from graphium.store.unpacked import Unpacked
 from graphium.util.times import LATEST
 
@@ -66,8 +65,7 @@ def _periods(versions: Sequence[Stored]) -> Iterator[tuple[Stored, int]]:
 
 
 def _throughout(segments: pa.Table, since: int, until: int) -> pa.Table:
-    offsets, nodes = unnest(segments["node_ids"].combine_chunks())
-    src, dst = nodes.take(offsets[:-1]), nodes.take(offsets[1:] - 1)
+    src, dst = end_nodes(segments)
     periods = {"since": np.full(len(src), since), "until": np.full(len(src), until)}
     return intervals_of(segments, src=src, dst=dst, **periods)
 

@@ -8,8 +8,7 @@ import pyarrow as pa
 from graphium import conversion
 from graphium.analysis.mining.files import read_arabesque
 from graphium.analysis.mining.graph import Graph, Numbers, Road
-from graphium.graph.columnar.batches import array
-from graphium.graph.columnar.lists import end_nodes
+from graphium.graph.columnar.batches import array, end_nodes
 from graphium.graph.schema import FormOfWay
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
@@ -40,8 +39,7 @@ def read(
 
 def from_roads(roads: pa.Table) -> tuple[Graph, Numbers]:
     """Return the graph and each edge's row. Directions play no part, and loops are left out."""
-    pieces = [np.column_stack(end_nodes(batch)) for batch in roads.to_batches()]
-    nodes = np.concatenate([np.empty((0, 2), np.int64), *pieces])
+    nodes = np.stack(end_nodes(roads), axis=1, dtype=np.int64)
     rows = np.flatnonzero(nodes[:, 0] != nodes[:, 1])
     ids, ends = np.unique(nodes[rows], return_inverse=True)
     return Graph.of(ends, None, _classes(roads)[rows])._replace(ids=ids, has_classes=True), rows

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from graphium.analysis.query.limits import QueryBudget
 from graphium.errors import InvalidInput
-from graphium.graph.columnar.arrays import Ints, equal_pairs
-from graphium.graph.columnar.lists import end_nodes
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import end_nodes
+from graphium.graph.columnar.lists import equal_pairs
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.store.unpacked import Unpacked
 
@@ -73,9 +74,6 @@ class Network:
 
 def _node_index(table: pa.Table) -> tuple[Ints, Ints]:
     """Return the nodes at the ends of segments, rising, each with 2 × position + is last."""
-    pairs: list[Ints] = [np.empty(0, np.int64)]
-    for batch in table.select(["node_ids"]).to_batches():
-        pairs.append(np.column_stack(end_nodes(batch)).ravel())
-    ids = np.concatenate(pairs)
+    ids = np.column_stack(end_nodes(table)).ravel()
     order = np.argsort(ids, kind="stable")
     return ids[order], order

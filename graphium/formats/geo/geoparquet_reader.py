@@ -20,8 +20,8 @@ from graphium.formats.graphium_json.wkt import from_wkt
 from graphium.formats.linking import BKW, LISTED, TOW
 from graphium.formats.parquet_batches import plain_batches
 from graphium.formats.validation import admit, checked_metadata, line_columns, refuse
-from graphium.graph.columnar.batches import replaced
-from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.batches import end_nodes, replaced
+from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.schema import NULLABLE, SCHEMA
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Metadata

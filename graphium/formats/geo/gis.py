@@ -9,8 +9,7 @@ from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.formats.geo.wkb import to_wkb
 from graphium.formats.graphium_json import writer
 from graphium.graph.columnar import strings
-from graphium.graph.columnar.batches import no_rows, rechunked
-from graphium.graph.columnar.lists import end_nodes
+from graphium.graph.columnar.batches import end_nodes, no_rows, rechunked
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated, escaped, spelled
 from graphium.graph.schema import SCHEMA, FormOfWay, access_names
 from graphium.graph.stream import GraphStream

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from graphium.formats.field_names import ROAD_COLUMNS, complete, opening, road_members
 from graphium.graph.columnar import strings
 from graphium.graph.columnar.arrays import Mask
-from graphium.graph.columnar.lists import end_nodes, rows_of, unnest
+from graphium.graph.columnar.batches import end_nodes
+from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.columnar.strings import Texts, concatenated, escaped, joined, numbers, spelled
 from graphium.graph.schema import access_names
 from graphium.graph.stream import GraphStream

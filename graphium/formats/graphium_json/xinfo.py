@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from graphium.formats.field_names import Members
 from graphium.graph.columnar.arrays import Mask
-from graphium.graph.columnar.batches import replaced
-from graphium.graph.columnar.lists import any_in_lists, end_nodes, rows_of, unnest
+from graphium.graph.columnar.batches import end_nodes, replaced
+from graphium.graph.columnar.lists import any_in_lists, rows_of, unnest
 
 
 def count_connections(batch: pa.RecordBatch) -> int:

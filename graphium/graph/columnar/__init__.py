@@ -1,1 +1,1 @@
-"""Operations on Arrow and NumPy columns that know nothing of roads."""
+"""Operations on Arrow and NumPy columns, with a module for each shape of data."""

@@ -1,4 +1,7 @@
-"""Searching and grouping in flat arrays of numbers."""
+"""Searching, sorting and grouping in flat arrays of numbers.
+
+Sorts of OSM's ids are "stable" for speed, since that kind uses their long rising runs.
+"""
 
 from typing import Any
 
@@ -8,6 +11,18 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+
+
+def find(rising: Ints, wanted: Ints) -> tuple[Ints, Mask]:
+    """Return where each wanted value is in a sorted array, and whether it is there at all."""
+    if len(rising) == 0 or len(wanted) == 0:
+        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.bool_)
+    # Narrowing the search first keeps it within the processor's cache.
+    start, stop = np.searchsorted(rising, [wanted.min(), wanted.max()])
+    positions = np.searchsorted(rising[start:stop], wanted)
+    positions += start
+    np.minimum(positions, len(rising) - 1, out=positions)
+    return positions, rising.take(positions) == wanted
 
 
 def is_among(values: Ints, rising: Ints) -> Mask:
@@ -20,18 +35,6 @@ def is_among(values: Ints, rising: Ints) -> Mask:
 def distinct(*ids: Ints) -> Ints:
     rising = np.sort(np.concatenate([np.empty(0, np.int64), *ids]))
     return np.delete(rising, np.flatnonzero(rising[1:] == rising[:-1]))
-
-
-def equal_pairs(wanted: Ints, rising: Ints) -> tuple[Ints, Ints]:
-    """Return all positions i and j at which `wanted[i] == rising[j]`."""
-    firsts = np.searchsorted(rising, wanted)
-    return spread(firsts, np.searchsorted(rising, wanted, "right") - firsts)
-
-
-def spread(firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """Lay the ranges `first` to `first + count` end to end. Return each item's range and value."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]
 
 
 def run_starts(values: Ints) -> Mask:
@@ -52,3 +55,37 @@ def least(groups: Ints, values: Floats, count: int) -> Floats:
     result = np.full(count, np.inf)
     np.minimum.at(result, groups, values)
     return result
+
+
+def number_values(values: Ints) -> tuple[Ints, Ints]:
+    """Return the distinct values, rising, and each value's position among them.
+
+    This is `np.unique(return_inverse=True)` in a fraction of the time and memory.
+    """
+    values, order = _sorted_with_order(values)
+    starts = run_starts(values)
+    values = values.compress(starts)
+    ranks = np.cumsum(starts, dtype=np.int32)
+    ranks -= 1
+    positions = np.empty_like(ranks)
+    positions[order] = ranks
+    return values, positions
+
+
+def _sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
+    """Sort values with their positions in the low bits where both fit, which beats argsort."""
+    bits = len(values).bit_length()
+    if len(values) == 0 or (int(values.max()) - int(values.min())) >> (64 - bits):
+        order = np.argsort(values, kind="stable")
+        return values[order], order
+    lowest = values.min()
+    packed = (values - lowest).view(np.uint64)
+    packed <<= bits
+    packed |= np.arange(len(values), dtype=np.uint32)
+    packed.sort(kind="stable")
+    positions = packed.astype(np.int32)
+    positions &= (1 << bits) - 1
+    packed >>= bits
+    rising = packed.view(np.int64)
+    rising += lowest
+    return rising, positions

@@ -1,13 +1,15 @@
-"""Cutting, joining and picking from the batches of a graph."""
+"""The batches of a graph: cutting and joining them, and picking rows and values from them."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, equal_pairs, is_among
+from graphium.graph.columnar.arrays import Ints, is_among
+from graphium.graph.columnar.lists import equal_pairs, list_ends, unnest
 from graphium.graph.schema import BATCH_ROWS
 
 
@@ -108,3 +110,21 @@ def matching_ids(old: pa.Table, new: pa.Table) -> Iterator[tuple[pa.RecordBatch,
     for before, after in aligned_by_id(*sides):
         old_ids, new_ids = array(before, "id"), array(after, "id")
         yield before.filter(is_among(old_ids, new_ids)), after.filter(is_among(new_ids, old_ids))
+
+
+def end_nodes(rows: pa.Table | pa.RecordBatch) -> tuple[Ints, Ints]:
+    """Return each segment's first and last node."""
+    if isinstance(rows, pa.RecordBatch):
+        return list_ends(rows["node_ids"])
+    chunks = [np.stack(list_ends(chunk)) for chunk in rows["node_ids"].chunks]
+    firsts, lasts = np.concatenate([np.empty((2, 0), np.int64), *chunks], axis=1)
+    return firsts, lasts
+
+
+def tag_values(batch: pa.RecordBatch, *keys: str) -> pa.Array:
+    """Return each segment's value for a key, or null. Of several, its last tag counts."""
+    offsets, tags = unnest(batch["tags"])
+    found = np.flatnonzero(pc.is_in(tags.field("key"), pa.array(keys, pa.large_string())))
+    items = np.full(len(batch), -1)
+    items[np.searchsorted(offsets, found, "right") - 1] = found
+    return tags.field("value").take(pa.array(items, mask=items < 0))

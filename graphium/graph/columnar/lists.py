@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, Mask
 
@@ -35,16 +34,36 @@ def any_in_lists(offsets: Ints, marked: Mask) -> Mask:
     return np.diff(offsets_of(marked)[offsets]) > 0
 
 
-def end_nodes(batch: pa.RecordBatch) -> tuple[Ints, Ints]:
-    """Return each segment's first and last node."""
-    offsets, nodes = unnest(batch["node_ids"])
-    return nodes.to_numpy()[offsets[:-1]], nodes.to_numpy()[offsets[1:] - 1]
+def list_ends(lists: pa.LargeListArray) -> tuple[Ints, Ints]:
+    """Return the first and the last number of each list. None may be empty."""
+    offsets, items = unnest(lists)
+    return items.to_numpy()[offsets[:-1]], items.to_numpy()[offsets[1:] - 1]
 
 
-def tag_values(batch: pa.RecordBatch, *keys: str) -> pa.Array:
-    """Return each segment's value for a key, or null. Of several, its last tag counts."""
-    offsets, tags = unnest(batch["tags"])
-    found = np.flatnonzero(pc.is_in(tags.field("key"), pa.array(keys, pa.large_string())))
-    items = np.full(len(batch), -1)
-    items[np.searchsorted(offsets, found, "right") - 1] = found
-    return tags.field("value").take(pa.array(items, mask=items < 0))
+def ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Return the offsets and values of the lists `range(start, start + count)`."""
+    offsets = offsets_of(counts)
+    values = np.repeat(starts - offsets[:-1], counts)
+    values += np.arange(len(values))
+    return offsets, values
+
+
+def spread(firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Lay the same lists as `ranges` end to end, and return each item's list and its value."""
+    offsets, values = ranges(firsts, counts)
+    return rows_of(offsets), values
+
+
+def equal_pairs(wanted: Ints, rising: Ints) -> tuple[Ints, Ints]:
+    """Return all positions i and j at which `wanted[i] == rising[j]`."""
+    firsts = np.searchsorted(rising, wanted)
+    return spread(firsts, np.searchsorted(rising, wanted, "right") - firsts)
+
+
+def pick_lists(counts: Ints, values: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Return the offsets and values of some of the lists that have these lengths."""
+    picked = counts[rows]
+    if np.all(rows[1:] > rows[:-1]) and picked.sum() == len(values):
+        return offsets_of(picked), values  # only empty lists are left out
+    offsets, positions = ranges(offsets_of(counts)[rows], picked)
+    return offsets, values.take(positions)

@@ -1,4 +1,4 @@
-"""Building JSON text a column at a time, byte for byte as orjson writes it."""
+"""Building text a column at a time. Numbers and escapes come out as orjson writes them."""
 
 from collections.abc import Callable
 from functools import cache

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, distinct, is_among
 from graphium.graph.columnar.batches import array, matching_ids
-from graphium.graph.columnar.columns import differ
 from graphium.graph.columnar.lists import any_in_lists, unnest
+from graphium.graph.columnar.plain import differ
 from graphium.graph.diff import segments, writing
 from graphium.graph.diff.differences import Differences
 from graphium.graph.diff.segments import with_several, without

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array, rows_with
-from graphium.graph.columnar.columns import differ
+from graphium.graph.columnar.plain import differ
 from graphium.graph.lineage.axis import LinearAxis
 from graphium.graph.lineage.stretches import Stretches, deviation
 from graphium.graph.schema import BATCH_ROWS, SCHEMA

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic.alias_generators import to_camel
@@ -18,6 +17,7 @@ from graphium.graph.diff.differences import KINDS, Differences
 from graphium.graph.diff.segments import FIELDS, opposite
 from graphium.graph.diff.turns import ForbiddenPath
 from graphium.graph.schema import UNITS_PER_DEGREE, FormOfWay, access_names
+from graphium.util.json_lists import json_list
 
 Entry = dict[str, Any]
 _BLOCK = 2048
@@ -27,17 +27,18 @@ def as_json(diff: Differences) -> Iterator[bytes]:
     yield b'{"summary":' + diff.summary.to_json().encode()
     for name, _, changes in _sections(diff, located=False):
         yield f',\n"{name}":'.encode()
-        yield from _listed(entry for entry, _ in changes)
+        yield from json_list((entry for entry, _ in changes), b"\n")
     yield b"}\n"
 
 
 def as_geojson(diff: Differences) -> Iterator[bytes]:
     yield b'{"type":"FeatureCollection","name":"changes","features":'
-    yield from _listed(
+    features = (
         {"type": "Feature", "geometry": geometry, "properties": {"change": change, **entry}}
         for _, change, changes in _sections(diff, located=True)
         for entry, geometry in changes
     )
+    yield from json_list(features, b"\n")
     yield b"}\n"
 
 
@@ -57,15 +58,6 @@ def _sections(diff: Differences, located: bool) -> Iterator[tuple[str, str, Chan
         ("removed", diff.paths_removed, diff.old),
     ):
         yield f"forbiddenPaths{kind.title()}", f"forbidden path {kind}", _paths(paths, graph)
-
-
-def _listed(entries: Iterable[Entry]) -> Iterator[bytes]:
-    yield b"["
-    texts, separator = map(orjson.dumps, entries), b"\n"
-    while block := b",\n".join(islice(texts, _BLOCK)):
-        yield separator + block
-        separator = b",\n"
-    yield b"]"
 
 
 def _segments(diff: Differences, kind: str, located: bool) -> Changes:

@@ -51,4 +51,5 @@ def to_cartesian(lons: Ints, lats: Ints, radius: float) -> Floats:
     """Return x, y and z on a sphere, where neither the poles nor the antimeridian are special."""
     lon, lat = lons * _RADIANS_PER_UNIT, lats * _RADIANS_PER_UNIT
     across = np.cos(lat)
-    return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)]) * radius
+    unit = np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
+    return np.asarray(unit * radius)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
-from graphium.graph.columnar.lists import any_in_lists, rows_of, unnest
+from graphium.graph.columnar.lists import any_in_lists, ranges, rows_of, unnest
 from graphium.graph.geometry.distance import (
     HALF_TURN,
     TURN,
@@ -136,14 +136,13 @@ class Polylines:
         first = np.clip(self.metres.searchsorted(low, "right") - 1, first, last - 1)
         last = np.clip(self.metres.searchsorted(high, "left"), first + 1, last)
         counts = last - first + 1
-        begins = counts.cumsum() - counts
-        steps = np.arange(counts.sum()) - begins.repeat(counts)
+        offsets, steps = ranges(np.zeros_like(counts), counts)
         forward = (starts <= ends).repeat(counts)
         points = np.where(forward, first.repeat(counts) + steps, last.repeat(counts) - steps)
         shape = np.column_stack([self.lons[points], self.lats[points]])
         for n in np.flatnonzero(np.abs(ends - starts) < 1).tolist():
-            shape[begins[n]] = self.position(lines[n], starts[n])
-            shape[begins[n] + counts[n] - 1] = self.position(lines[n], ends[n])
+            shape[offsets[n]] = self.position(lines[n], starts[n])
+            shape[offsets[n + 1] - 1] = self.position(lines[n], ends[n])
         return shape
 
     def clamped(self, points: Floats, starts: Floats, ends: Floats) -> Floats:

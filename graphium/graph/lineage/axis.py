@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, spread
-from graphium.graph.columnar.batches import array, rows_with
-from graphium.graph.columnar.lists import end_nodes, unnest
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.batches import array, end_nodes, rows_with
+from graphium.graph.columnar.lists import spread, unnest
 from graphium.graph.geometry.distance import step_lengths, to_cartesian
 from graphium.graph.geometry.polylines import Polylines
 

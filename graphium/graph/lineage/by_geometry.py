@@ -17,7 +17,8 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs, spread
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs
+from graphium.graph.columnar.lists import spread
 from graphium.graph.geometry.distance import metres_per_unit
 from graphium.graph.lineage.axis import METRE, distance
 from graphium.graph.lineage.by_nodes import GEOMETRY, Side

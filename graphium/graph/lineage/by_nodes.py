@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, equal_pairs, is_among, least, runs
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, is_among, least, runs
+from graphium.graph.columnar.lists import equal_pairs
 from graphium.graph.lineage.axis import METRE, NO_NODE, LinearAxis, distance
 from graphium.graph.lineage.likeness import Traits, reach
 from graphium.graph.lineage.stretches import Stretches, deviation
@@ -73,9 +74,10 @@ def same_steps(old: Side, new: Side) -> Stretches:
     for clue in _CLUES:
         before, after = old.free, new.free
         starts, ends = np.append(after, after + 1), np.append(after + 1, after)
-        at, new_at = _sole_pairs(
+        at, new_at = _all_pairs(
             _hashed(old.keys[before], old.keys[before + 1], *clue(old, before, before + 1)),
             _hashed(new.keys[starts], new.keys[ends], *clue(new, starts, ends)),
+            limit=1,
         )
         before, starts, ends = before[at], starts[new_at], ends[new_at]
         old.is_free[before] = new.is_free[np.minimum(starts, ends)] = False
@@ -200,7 +202,3 @@ def _all_pairs(old: Ints, new: Ints, limit: int = _MAX_RIVALS) -> tuple[Ints, In
     before, after = _rare(old, limit), _rare(new, limit)
     at, new_at = equal_pairs(old[before], new[after])
     return before[at], after[new_at]
-
-
-def _sole_pairs(old: Ints, new: Ints) -> tuple[Ints, Ints]:
-    return _all_pairs(old, new, limit=1)

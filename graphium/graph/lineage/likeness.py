@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
-from graphium.graph.columnar.batches import array
-from graphium.graph.columnar.lists import tag_values
+from graphium.graph.columnar.batches import array, tag_values
 from graphium.graph.schema import Access
 
 COLUMNS = ["way_id", "name", "street_type", "access_tow", "access_bkw", "bridge", "tunnel", "tags"]

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs, spread
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, least, runs
+from graphium.graph.columnar.lists import spread
 from graphium.graph.lineage.axis import METRE, LinearAxis, distance
 
 JUNCTION_SHIFT = 12 * METRE

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints, is_among
 from graphium.graph.columnar.batches import array, matching_ids
-from graphium.graph.columnar.columns import differ
+from graphium.graph.columnar.plain import differ
 from graphium.graph.lineage import likeness
 from graphium.graph.lineage.axis import LinearAxis
 from graphium.graph.lineage.by_nodes import UNCHANGED, Side, former_spots, same_ends, same_steps

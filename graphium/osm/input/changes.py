@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, Mask, run_starts
-from graphium.graph.columnar.sorting import find
+from graphium.graph.columnar.arrays import Ints, Mask, find, run_starts
 from graphium.osm.findings import Findings
 from graphium.osm.input.coverage import Coverage
 from graphium.osm.input.extract import KINDS, Extract, read_dated

@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.sorting import find
+from graphium.graph.columnar.arrays import Ints, find
 from graphium.osm.findings import Findings
 from graphium.osm.input.edits import Edits, Key, Row, rows_by_key
 from graphium.osm.input.extract import KINDS, Extract, Objects

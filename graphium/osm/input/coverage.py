@@ -9,9 +9,10 @@ from pydantic import Field
 
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.geometry.distance import HALF_TURN
+from graphium.graph.geometry.polylines import Box
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.models.base import Model
-from graphium.osm.input.extract import Box, Extract
+from graphium.osm.input.extract import Extract
 
 MARGIN = UNITS_PER_DEGREE // 100
 """About a kilometre, for roads that are new at the edge."""

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.graph.columnar.arrays import Ints, Mask
-from graphium.graph.columnar.sorting import find, number_values, pick_lists
+from graphium.graph.columnar.arrays import Ints, Mask, find, number_values
+from graphium.graph.columnar.lists import pick_lists
 from graphium.osm.findings import Findings
 from graphium.osm.input.coverage import is_located
 from graphium.osm.input.extract import Extract

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, Mask, run_starts
-from graphium.graph.columnar.lists import offsets_of, unnest
-from graphium.graph.columnar.sorting import pick_lists, ranges
+from graphium.graph.columnar.lists import offsets_of, pick_lists, ranges, unnest
+from graphium.graph.columnar.strings import from_bytes
 from graphium.graph.schema import TAG
 from graphium.osm.findings import Findings
 from graphium.osm.input import opl
@@ -92,8 +92,7 @@ class Tagged:
         positions = self._positions(list(relevant))
         codes = self.codes[positions]
         offsets = offsets_of(np.bincount(self.rows[positions], minlength=len(self.ids)))
-        buffers = [None, pa.py_buffer(offsets * codes.itemsize), pa.py_buffer(codes)]
-        cases = pa.Array.from_buffers(pa.large_binary(), len(self.ids), buffers).dictionary_encode()
+        cases = from_bytes(offsets * codes.itemsize, codes, pa.large_binary()).dictionary_encode()
         results = [
             rule(dict(map(relevant.__getitem__, memoryview(case).cast("i"))))
             for case in cases.dictionary.to_pylist()

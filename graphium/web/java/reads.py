@@ -23,6 +23,7 @@ from graphium.routing.periods import zones_of_segments
 from graphium.server.exports import export, short_read
 from graphium.server.versions import Version, VersionSource
 from graphium.store.unpacked import Unpacked
+from graphium.util.json_lists import json_list
 from graphium.util.times import local_text
 from graphium.web.authorization import guarded
 from graphium.web.routes.layers import blocks_of, with_layers
@@ -95,7 +96,7 @@ def java_read_routes(source: VersionSource) -> APIRouter:
         table = (await source.segments(found)).unpacked.table
         blocks = _owned(store, CLOSURES, "segments")
         roads = (road for block in blocks for road in _blocked_roads(block, table))
-        chunks = chain([b'{"segments":'], to_json._array(roads), [b"}"])
+        chunks = chain([b'{"segments":'], json_list(roads), [b"}"])
         return await export(request, chunks, found.headers)
 
     return router

@@ -11,9 +11,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from graphium.errors import TooLarge
-from graphium.graph.columnar.arrays import Ints, spread
-from graphium.graph.columnar.batches import numbered_batches
-from graphium.graph.columnar.lists import end_nodes, offsets_of, rows_of, unnest
+from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.batches import end_nodes, numbered_batches
+from graphium.graph.columnar.lists import offsets_of, rows_of, spread, unnest
 from graphium.routing.profiles import PROFILES
 
 Modes = NDArray[np.uint8]

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from graphium.formats.geo.wkb import to_wkb
 from graphium.formats.graphium_json import writer
-from graphium.graph.columnar.batches import numbered_batches
-from graphium.graph.columnar.lists import end_nodes
+from graphium.graph.columnar.batches import end_nodes, numbered_batches
 from graphium.graph.columnar.strings import concatenated_where_set
 from graphium.graph.schema import BATCH_ROWS
 from graphium.routing.profiles import PROFILES

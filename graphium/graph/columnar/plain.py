@@ -1,4 +1,4 @@
-"""The plain form of a column's type, in which it is stored and digested."""
+"""The plain form of a column, in which it is stored, digested and compared."""
 
 import numpy as np
 import pyarrow as pa
