@@ -105,7 +105,7 @@ def test_prometheus_scrapes_all_that_the_dashboard_and_the_alerts_ask_for(fleet,
 def test_the_metrics_are_well_formed_and_documented(fleet, server):
     text = Scrape(fleet[server]).text
     subprocess.run([program("promtool"), "check", "metrics"], input=text, text=True, check=True)
-    documented = re.findall(r"`(graphium_\w+)", (ROOT / "docs/guides/operations.md").read_text())
+    documented = re.findall(r"`(graphium_\w+)", (ROOT / "docs/reference/monitoring.md").read_text())
     assert set(re.findall(r"# TYPE (\w+)", text)) <= set(documented)
 
 
