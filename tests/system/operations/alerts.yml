@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each alert fires where it should, and not for the healthy twin.
-rule_files: [../../tutorial/alerts.yml]
+rule_files: [../../../tutorial/alerts.yml]
 
 tests:
   - interval: 1m
