@@ -37,9 +37,8 @@ from graphium.store.parts import read_part, write_part
 from graphium.store.unpacked import copy_writer, write_triples_copy
 from graphium.util.progress import Progress
 
-_POINT = r"-?[0-9]{1,3}(?:\.[0-9]+)? -?[0-9]{1,2}(?:\.[0-9]+)?"
-_RING = rf"\({_POINT}(?:, ?{_POINT}){{3,}}\)"
-_POLYGON = re.compile(rf"POLYGON ?\({_RING}(?:, ?{_RING})*\)")
+# Shapely alone would also take hexadecimals and text after a NUL, and crash on deep collections.
+_PLAIN_POLYGON = re.compile(r"POLYGON ?\([-0-9., ()]+")
 
 
 class ImportOptions(Model):
@@ -158,7 +157,12 @@ def build_view(view: View, base: Path, digest: str, target: Path, progress: Prog
 
 def _polygon(wkt: str | None) -> str | None:
     """Return a file's own covered area, if it is a polygon in plain decimals."""
-    return wkt if wkt and _POLYGON.fullmatch(wkt) else None
+    if not wkt or not _PLAIN_POLYGON.fullmatch(wkt):
+        return None
+    import shapely
+
+    polygon = shapely.from_wkt(wkt, on_invalid="ignore")
+    return wkt if polygon and shapely.box(-180, -90, 180, 90).covers(polygon.envelope) else None
 
 
 def _write(

@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import Any
 
 import orjson
+import pyarrow as pa
 
-from graphium.graph.schema import FormOfWay, access_names, access_of
+from graphium.graph.schema import NUMBERS, access_names, access_of
 
 Members = dict[str, Any]
 """A JSON object."""
@@ -13,36 +14,14 @@ Members = dict[str, Any]
 METADATA_KEY = "graphVersionMetadata"
 SEGMENT_TYPES = ("waysegment", "hdwaysegment", "basewaysegment")
 
-ROAD_COLUMNS = {
-    "max_speed_tow": "maxSpeedTow",
-    "max_speed_bkw": "maxSpeedBkw",
-    "calc_speed_tow": "calcSpeedTow",
-    "calc_speed_bkw": "calcSpeedBkw",
-    "lanes_tow": "lanesTow",
-    "lanes_bkw": "lanesBkw",
-    "frc": "frc",
-    "form_of_way": "formOfWay",
-    "access_tow": "accessTow",
-    "access_bkw": "accessBkw",
-    "tunnel": "tunnel",
-    "bridge": "bridge",
-    "urban": "urban",
-}
-"""The columns of which a graph has few distinct combinations, and their names in JSON."""
+_MEMBERS = [(each.member, bool if each.type == pa.bool_() else each.shown) for each in NUMBERS]
 
 
 @lru_cache(maxsize=4096)
 def road_members(*values: int) -> Members:
-    """Spell the values of `ROAD_COLUMNS`. The result is shared, so leave it unchanged."""
-    members: Members = dict(zip(ROAD_COLUMNS.values(), values, strict=True))
-    members["formOfWay"] = FormOfWay(members["formOfWay"]).name
-    for key in "accessTow", "accessBkw":
-        members[key] = access_names(members[key])
-        if not members[key]:
-            del members[key]
-    for key in "tunnel", "bridge", "urban":
-        members[key] = bool(members[key])
-    return members
+    """Return the members for the values of `NUMBERS`. They are shared, so leave them unchanged."""
+    members = ((name, show(value)) for (name, show), value in zip(_MEMBERS, values, strict=True))
+    return {name: value for name, value in members if value != ()}
 
 
 def opening(metadata_json: bytes, segment_type: str | None) -> bytes:

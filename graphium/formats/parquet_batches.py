@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats.limits import MAX_DEPTH, MAX_EXPANSION, max_unpacked
+from graphium.util.file_limits import MAX_DEPTH, check_unpacked
 
 _ROWS = 8192
 _VALUE_BYTES = 8
@@ -16,13 +16,12 @@ _VALUE_BYTES = 8
 
 def plain_batches(path: Path, footer: pq.FileMetaData) -> Iterator[pa.RecordBatch]:
     """Yield valid batches, with large types for all strings and lists and no dictionaries."""
-    room = max_unpacked(path.stat().st_size)
+    file_size, unpacked = path.stat().st_size, 0
     schema = pa.schema([(f.name, _plain(f.type, 0)) for f in footer.schema.to_arrow_schema()])
     for number in range(footer.num_row_groups):
         chunks = list(map(footer.row_group(number).column, range(footer.num_columns)))
-        _check_size(
-            sum(c.total_uncompressed_size + _VALUE_BYTES * c.num_values for c in chunks), room
-        )
+        stated = sum(c.total_uncompressed_size + _VALUE_BYTES * c.num_values for c in chunks)
+        check_unpacked(unpacked + stated, file_size)
         with pq.ParquetFile(
             path,
             metadata=footer,
@@ -33,9 +32,8 @@ def plain_batches(path: Path, footer: pq.FileMetaData) -> Iterator[pa.RecordBatc
         ) as file:
             for batch in file.iter_batches(_ROWS, [number], use_threads=False):
                 batch.validate(full=True)
-                size = sum(map(_spelled_out_size, batch.columns))
-                _check_size(size, room)
-                room -= size
+                unpacked += sum(map(_spelled_out_size, batch.columns))
+                check_unpacked(unpacked, file_size)
                 yield batch.cast(schema)
 
 
@@ -47,11 +45,6 @@ def _repeating(chunks: list[pq.ColumnChunkMetaData]) -> list[str]:
             "checked: save it again as Parquet version 1"
         )
     return [c.path_in_schema for c in chunks if any("DICTIONARY" in name for name in c.encodings)]
-
-
-def _check_size(size: int, room: int) -> None:
-    if size > room:
-        raise TooLarge(f"it unpacks to more than the limit of {MAX_EXPANSION} times its size")
 
 
 def _is_list(kind: pa.DataType) -> bool:

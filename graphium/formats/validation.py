@@ -19,7 +19,7 @@ from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.graph.columnar.batches import replaced
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.distance import HALF_TURN, lengths_cm
-from graphium.graph.schema import UNITS_PER_DEGREE, Access, FormOfWay
+from graphium.graph.schema import NUMBERS, UNITS_PER_DEGREE, Access
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Finding, Metadata
 from graphium.util.progress import Progress
@@ -112,9 +112,13 @@ def _check(batch: pa.RecordBatch) -> None:
     ids = batch["id"]
     nodes, points = (np.diff(batch[name].offsets) for name in ("node_ids", "lons"))
     refuse(ids, (nodes != 2) & (nodes != points), "has neither two node ids nor one per point")
-    refuse(ids, ~np.isin(batch["form_of_way"], list(FormOfWay)), "has an unknown form of way")
-    modes = batch["access_tow"].to_numpy() | batch["access_bkw"].to_numpy()
-    refuse(ids, modes & _UNKNOWN_MODES != 0, "has an unknown access type")
+    for each in NUMBERS:
+        values = batch[each.name]
+        if each.codes is Access:
+            refuse(ids, values.to_numpy() & _UNKNOWN_MODES != 0, "has an unknown access type")
+        elif each.codes:
+            fault = f"has an unknown {each.name.replace('_', ' ')}"
+            refuse(ids, ~np.isin(values, list(each.codes)), fault)
     for name in "connections", "forbidden_paths":
         offsets, items = unnest(batch[name])
         unknown = items.field("access").to_numpy() & _UNKNOWN_MODES != 0

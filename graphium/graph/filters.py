@@ -15,7 +15,7 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Mask
 from graphium.graph.columnar.batches import end_nodes, tag_values
 from graphium.graph.cql import Node, name_of, number_of, parse_cql, text_of
-from graphium.graph.schema import Access, FormOfWay
+from graphium.graph.schema import ATTRIBUTES, TEXTS, Access, Attribute, FormOfWay
 
 MAX_PATTERN_CHARACTERS = 256
 
@@ -255,10 +255,17 @@ def _metres(batch: pa.RecordBatch) -> pa.Array:
     return batch.column("length_cm").cast(pa.decimal128(38, 0)).view(pa.decimal128(38, 2))
 
 
-def _form_of_way(batch: pa.RecordBatch) -> pa.Array:
-    numbers = pa.array(list(FormOfWay), pa.int8())
-    names = pa.array([form.name for form in FormOfWay], pa.large_string())
-    return names.take(pc.index_in(batch.column("form_of_way"), numbers))
+def _attribute(attribute: Attribute) -> tuple[str, Evaluate]:
+    column = _column(attribute.name)
+    if attribute.codes is Access:
+        return MODES, column
+    if attribute.codes:
+        codes = pa.array(list(attribute.codes), attribute.type)
+        names = pa.array([code.name for code in attribute.codes], pa.large_string())
+        return TEXT, _then(column, lambda found: names.take(pc.index_in(found, codes)))
+    if pa.types.is_integer(attribute.type):
+        return _number(column)
+    return TEXT if attribute in TEXTS else BOOLEAN, column
 
 
 _FIELDS: dict[str, tuple[str, Evaluate]] = {
@@ -267,19 +274,5 @@ _FIELDS: dict[str, tuple[str, Evaluate]] = {
     "startNodeId": _number(lambda batch: pa.array(end_nodes(batch)[0])),
     "endNodeId": _number(lambda batch: pa.array(end_nodes(batch)[1])),
     "length": _number(_metres),
-    "name": (TEXT, _column("name")),
-    "streetType": (TEXT, _column("street_type")),
-    "frc": _number(_column("frc")),
-    "formOfWay": (TEXT, _form_of_way),
-    "maxSpeedTow": _number(_column("max_speed_tow")),
-    "maxSpeedBkw": _number(_column("max_speed_bkw")),
-    "calcSpeedTow": _number(_column("calc_speed_tow")),
-    "calcSpeedBkw": _number(_column("calc_speed_bkw")),
-    "lanesTow": _number(_column("lanes_tow")),
-    "lanesBkw": _number(_column("lanes_bkw")),
-    "accessTow": (MODES, _column("access_tow")),
-    "accessBkw": (MODES, _column("access_bkw")),
-    "tunnel": (BOOLEAN, _column("tunnel")),
-    "bridge": (BOOLEAN, _column("bridge")),
-    "urban": (BOOLEAN, _column("urban")),
+    **{attribute.member: _attribute(attribute) for attribute in ATTRIBUTES},
 }

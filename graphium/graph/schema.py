@@ -3,12 +3,25 @@
 Rows refer to each other by id, never by position. "Tow" is the direction along a segment's
 geometry and "bkw" the one against it. A table may have further columns, which every operation
 passes on untouched.
+
+A new number, flag or text is one entry in `ATTRIBUTES`, and a rule that `osm/way_attributes.py`
+runs to give it a value. Filters, file formats, diffs, queries and PostGIS take it from the entry.
+Tiles and histories hold a selection of their own. What users already have needs more:
+
+- Stored parts and deltas lack the column, and their digests cover exactly the columns that they
+  have. Never rewrite them or change digest scheme 1: check them as they are, and add the column
+  afterwards, with its `absent` value. Older GeoParquet files need that value too.
+- A released satellite would leave it out of its replies, so raise the protocol's version.
+- PostGIS schemas that exist keep their views, which must be made anew.
 """
 
+from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from functools import lru_cache
+from typing import Any
 
 import pyarrow as pa
+from pydantic.alias_generators import to_camel
 
 UNITS_PER_DEGREE = 10_000_000
 CLOSED = -1
@@ -79,6 +92,63 @@ class FormOfWay(IntEnum):
     RAILWAY = 103
 
 
+@dataclass(frozen=True)
+class Attribute:
+    """A column that describes the road with one integer, flag or text. Only a text may be null."""
+
+    name: str
+    type: pa.DataType
+    description: str = ""
+    codes: Any = None
+    """`Access` or an `IntEnum`, if users know the values by name."""
+    absent: int = 0
+    """The number or flag of a segment whose file does not give one."""
+
+    @property
+    def member(self) -> str:
+        """Its name in JSON, filters and queries."""
+        return to_camel(self.name)
+
+    def shown(self, value: Any) -> Any:
+        """Return a stored value as users know it."""
+        if self.codes is Access:
+            return access_names(value)
+        return self.codes(value).name if self.codes else value
+
+
+ATTRIBUTES = (
+    Attribute("name", pa.large_string()),
+    Attribute("street_type", pa.large_string()),
+    Attribute("frc", pa.int16(), "The functional road class. 0 is a motorway."),
+    Attribute("form_of_way", pa.int8(), codes=FormOfWay, absent=FormOfWay.NOT_APPLICABLE),
+    Attribute(
+        "max_speed_tow",
+        pa.int16(),
+        "In km/h. Speeds and lanes are -1 in a direction that is closed.",
+    ),
+    Attribute("max_speed_bkw", pa.int16()),
+    Attribute("calc_speed_tow", pa.int16(), "The expected speed, in km/h."),
+    Attribute("calc_speed_bkw", pa.int16()),
+    Attribute("lanes_tow", pa.int16()),
+    Attribute("lanes_bkw", pa.int16()),
+    Attribute(
+        "access_tow",
+        pa.int32(),
+        "The modes that may travel along the line, such as PRIVATE_CAR.",
+        Access,
+    ),
+    Attribute("access_bkw", pa.int32(), codes=Access),
+    Attribute("tunnel", pa.bool_()),
+    Attribute("bridge", pa.bool_()),
+    Attribute("urban", pa.bool_()),
+)
+TEXTS = [each for each in ATTRIBUTES if each.type == pa.large_string()]
+NUMBERS = sorted(
+    (each for each in ATTRIBUTES if each not in TEXTS),
+    key=lambda each: not each.name.startswith(("max_speed", "calc_speed", "lanes")),
+)
+"""The integers and flags, in the order of exported files. A graph has few combinations of them."""
+
 TAG = pa.struct([("key", pa.large_string()), ("value", pa.large_string())])
 
 # A turn out of a segment. Both directions are stored, since a node is ambiguous on a loop.
@@ -94,7 +164,6 @@ CONNECTION = pa.struct(
 # The segments that some modes may not travel next, in this order.
 FORBIDDEN_PATH = pa.struct([("to_ids", pa.large_list(pa.int64())), ("access", pa.int32())])
 
-# Only `name`, `street_type` and `extra` may be null.
 SCHEMA = pa.schema(
     [
         ("id", pa.int64()),
@@ -104,21 +173,7 @@ SCHEMA = pa.schema(
         ("lons", pa.large_list(pa.int32())),
         ("lats", pa.large_list(pa.int32())),
         ("length_cm", pa.int64()),
-        ("name", pa.large_string()),
-        ("street_type", pa.large_string()),
-        ("frc", pa.int16()),
-        ("form_of_way", pa.int8()),
-        ("max_speed_tow", pa.int16()),
-        ("max_speed_bkw", pa.int16()),
-        ("calc_speed_tow", pa.int16()),
-        ("calc_speed_bkw", pa.int16()),
-        ("lanes_tow", pa.int16()),
-        ("lanes_bkw", pa.int16()),
-        ("access_tow", pa.int32()),
-        ("access_bkw", pa.int32()),
-        ("tunnel", pa.bool_()),
-        ("bridge", pa.bool_()),
-        ("urban", pa.bool_()),
+        *((each.name, each.type) for each in ATTRIBUTES),
         ("tags", pa.large_list(TAG)),  # by key
         ("connections", pa.large_list(CONNECTION)),  # by from_tow, to_id, to_tow
         ("forbidden_paths", pa.large_list(FORBIDDEN_PATH)),
@@ -127,5 +182,5 @@ SCHEMA = pa.schema(
     ]
 )
 
-NULLABLE = ("name", "street_type", "extra")
+NULLABLE = (*(each.name for each in TEXTS), "extra")
 """The only standard columns in which a segment may have no value."""

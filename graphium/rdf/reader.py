@@ -17,11 +17,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats.limits import max_unpacked
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated
 from graphium.rdf import BASE
 from graphium.rdf.schema import XID
+from graphium.util.file_limits import max_unpacked
 from graphium.util.paths import require_readable
 from graphium.util.progress import Progress
 

@@ -7,9 +7,7 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic.alias_generators import to_camel
 
-from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import end_nodes, ids_of, rechunked
 from graphium.graph.columnar.lists import list_ends, spread, unnest
@@ -22,7 +20,7 @@ from graphium.graph.columnar.strings import (
     points,
     to_bytes,
 )
-from graphium.graph.schema import UNITS_PER_DEGREE, Access, FormOfWay, access_names
+from graphium.graph.schema import NUMBERS, TEXTS, UNITS_PER_DEGREE, Access, access_names
 from graphium.graph.stream import GraphStream
 from graphium.rdf import BASE
 
@@ -46,14 +44,18 @@ def write_ntriples(stream: GraphStream, path: Path) -> None:
 
 
 def _fields(segments: Texts, batch: pa.RecordBatch) -> Triples:
-    for name in ("id", "way_id", "name", "street_type", *ROAD_COLUMNS):
-        predicate, column = f"segment.{to_camel(name)}", batch[name]
-        if name.startswith("access"):
+    yield segments, "segment.id", _literals(batch["id"])
+    yield segments, "segment.wayId", _literals(batch["way_id"])
+    for each in (*TEXTS, *NUMBERS):
+        predicate, column = f"segment.{each.member}", batch[each.name]
+        if each.codes is Access:
             yield from _modes(segments, predicate, column)
-        elif name == "form_of_way":
-            yield segments, predicate, _literals(_each(column, lambda form: FormOfWay(form).name))
         else:
-            yield segments, predicate, _literals(column)
+            yield (
+                segments,
+                predicate,
+                _literals(_each(column, each.shown) if each.codes else column),
+            )
     yield segments, "segment.length", _literals(pa.array(batch["length_cm"].to_numpy() / 100))
     lines = points(batch, " ", ", ", ")")
     yield segments, "segment.geometry", concatenated('"LINESTRING (', lines, f'"^^<{_WKT}>')

@@ -146,7 +146,7 @@ def test_no_temporary_file_is_left(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("name", "packing"), [("map.osm.gz", gzip), ("map.osm.bz2", bz2)])
 def test_an_xml_bomb(tmp_path, name, packing):
     (tmp_path / name).write_bytes(packing.compress(b" " * (1 << 20)) * 2000)
-    refused(tmp_path / name, "more than 100 times its size", TooLarge)
+    refused(tmp_path / name, "more than the limit of 200 times its size", TooLarge)
 
 
 def test_a_pbf_bomb(tmp_path):
@@ -160,7 +160,7 @@ def test_a_pbf_bomb(tmp_path):
     path.write_bytes(
         b"".join(next(pbf.blocks(path))) + (len(header).to_bytes(4) + header + blob) * 9
     )
-    refused(path, "more than 100 times its size", TooLarge)
+    refused(path, "more than the limit of 200 times its size", TooLarge)
 
 
 def nodes(count):

@@ -12,6 +12,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import graphql as gql
+import pyarrow as pa
 
 from graphium.analysis.query.engine import Object, expand
 from graphium.analysis.query.limits import DEFAULT, Limits, QueryBudget, check_length
@@ -19,8 +20,28 @@ from graphium.analysis.query.network import Entity
 from graphium.analysis.query.planning import ENTITIES, Info, Planner, slot, window
 from graphium.analysis.query.roads import RoadSource
 from graphium.errors import GraphiumError, InvalidInput
+from graphium.graph.schema import ATTRIBUTES, TEXTS, Access, Attribute
 
-SCHEMA = gql.build_schema(files(__package__).joinpath("schema.graphql").read_text("utf-8"))
+
+def _declaration(attribute: Attribute) -> str:
+    kind = (
+        "Boolean!" if attribute.type == pa.bool_() else "String" if attribute in TEXTS else "Int!"
+    )
+    if attribute.codes:
+        kind = "[String!]!" if attribute.codes is Access else "String!"
+    description = attribute.description and f'"""{attribute.description}"""'
+    return f"{description} {attribute.member}: {kind}\n"
+
+
+SCHEMA = gql.build_schema(
+    re.sub(
+        "# The other attributes .*",
+        "".join(
+            _declaration(each) for each in ATTRIBUTES if each.name not in ("name", "street_type")
+        ),
+        files(__package__).joinpath("schema.graphql").read_text("utf-8"),
+    )
+)
 
 _MAX_TOKENS = 10_000
 _ROOT_BYTES = 32

@@ -1,6 +1,6 @@
 """The predicates of a road graph, each read for a whole batch of entities.
 
-One is named by the kind of its subject and a field of schema.graphql, as in `segment.turns`. An
+One is named by the kind of its subject and a field of the GraphQL schema, as in `segment.turns`. An
 argument follows after a dot, as in `segment.tag.surface`.
 """
 
@@ -14,9 +14,8 @@ from pydantic.alias_generators import to_camel
 
 from graphium.analysis.query.limits import QueryBudget
 from graphium.analysis.query.network import Entity, Network, Row
-from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.graph.columnar.batches import rows_with
-from graphium.graph.schema import UNITS_PER_DEGREE, FormOfWay, access_names
+from graphium.graph.schema import ATTRIBUTES, UNITS_PER_DEGREE, access_names
 
 Entities = Collection[Entity]
 Found = dict[Entity, Any]
@@ -116,10 +115,6 @@ def _lineage(network: Network, segments: Entities, version: str, budget: QueryBu
     return found
 
 
-def _modes(access: int) -> list[str]:
-    return list(access_names(access))
-
-
 def _line(lons: list[int], lats: list[int]) -> list[list[float]]:
     return [
         [lon / UNITS_PER_DEGREE, lat / UNITS_PER_DEGREE]
@@ -128,7 +123,9 @@ def _line(lons: list[int], lats: list[int]) -> list[list[float]]:
 
 
 def _paths(paths: list[Row]) -> list[Row]:
-    return [{"toSegmentIds": path["to_ids"], "access": _modes(path["access"])} for path in paths]
+    return [
+        {"toSegmentIds": path["to_ids"], "access": access_names(path["access"])} for path in paths
+    ]
 
 
 def _turns(id: int, turns: list[Row]) -> list[Entity]:
@@ -154,12 +151,10 @@ LINKS: dict[str, Reader] = {
 }
 VALUES: dict[str, Reader] = {
     **{
-        f"segment.{to_camel(column)}": _of_segment(column)
-        for column in ("id", "way_id", "node_ids", "street_type", "tags", *ROAD_COLUMNS)
+        f"segment.{to_camel(name)}": _of_segment(name)
+        for name in ("id", "way_id", "node_ids", "tags")
     },
-    "segment.formOfWay": _of_segment("form_of_way", read=lambda form: FormOfWay(form).name),
-    "segment.accessTow": _of_segment("access_tow", read=_modes),
-    "segment.accessBkw": _of_segment("access_bkw", read=_modes),
+    **{f"segment.{each.member}": _of_segment(each.name, read=each.shown) for each in ATTRIBUTES},
     "segment.length": _of_segment("length_cm", read=lambda length: length / 100),
     "segment.geometry": _of_segment("lons", "lats", read=_line),
     "segment.forbiddenPaths": _of_segment("forbidden_paths", read=_paths),
@@ -172,7 +167,7 @@ VALUES: dict[str, Reader] = {
     "node.lat": partial(_coordinate, "lats"),
     "turn.fromTow": _of_turn(lambda row: row["from_tow"]),
     "turn.toTow": _of_turn(lambda row: row["to_tow"]),
-    "turn.access": _of_turn(lambda row: _modes(row["access"])),
+    "turn.access": _of_turn(lambda row: access_names(row["access"])),
     "turn.records": _records,
     "_xid_": _of_entity(lambda entity: entity.xid),
 }

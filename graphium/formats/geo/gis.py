@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from graphium.formats.field_names import ROAD_COLUMNS
 from graphium.formats.geo.wkb import to_wkb
 from graphium.formats.graphium_json import writer
 from graphium.graph.columnar import strings
 from graphium.graph.columnar.batches import end_nodes, no_rows, rechunked
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated, escaped, spelled
-from graphium.graph.schema import SCHEMA, FormOfWay, access_names
+from graphium.graph.schema import NUMBERS, SCHEMA, TEXTS, Access, Attribute, access_names
 from graphium.graph.stream import GraphStream
 
 LAYER = "segments"
@@ -72,10 +71,7 @@ def _attributes(batch: pa.RecordBatch) -> dict[str, pa.Array]:
         "start_node_id": pa.array(starts),
         "end_node_id": pa.array(ends),
         "length": pa.array(batch["length_cm"].to_numpy() / 100),
-        **{name: batch[name] for name in ("name", "street_type", *ROAD_COLUMNS)},
-        "form_of_way": spelled(lambda form: FormOfWay(form).name, batch["form_of_way"]),
-        "access_tow": spelled(_modes, batch["access_tow"]),
-        "access_bkw": spelled(_modes, batch["access_bkw"]),
+        **{each.name: _flat(each, batch[each.name]) for each in (*TEXTS, *NUMBERS)},
         "tags": concatenated("{", writer.tags(batch).fill_null(""), "}"),
         "connections": concatenated("[", writer.connections(batch), "]"),
         "forbidden_paths": concatenated("[", writer.forbidden_paths(batch), "]"),
@@ -83,8 +79,10 @@ def _attributes(batch: pa.RecordBatch) -> dict[str, pa.Array]:
     }
 
 
-def _modes(access: int) -> str:
-    return ",".join(access_names(access))
+def _flat(attribute: Attribute, column: pa.Array) -> pa.Array:
+    if attribute.codes is Access:
+        return spelled(lambda access: ",".join(access_names(access)), column)
+    return spelled(attribute.shown, column) if attribute.codes else column
 
 
 def _features(batch: pa.RecordBatch) -> Texts:

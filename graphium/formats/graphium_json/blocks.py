@@ -7,8 +7,8 @@ from typing import IO
 import numpy as np
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.formats.limits import MAX_DEPTH, MAX_SEGMENT_BYTES
 from graphium.graph.columnar.arrays import Ints
+from graphium.util.file_limits import MAX_DEPTH, MAX_SEGMENT_BYTES
 
 BLOCK_BYTES = 2 * 2**20
 _ARRAY_DEPTH = 2

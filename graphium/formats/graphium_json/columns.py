@@ -18,31 +18,31 @@ from graphium.formats.linking import BKW, EITHER, LISTED, NEITHER, TOW
 from graphium.formats.validation import line_columns, refuse
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.lists import grouped, offsets_of, rows_of
-from graphium.graph.schema import FORBIDDEN_PATH, SCHEMA, TAG, FormOfWay, access_of
+from graphium.graph.schema import (
+    ATTRIBUTES,
+    FORBIDDEN_PATH,
+    SCHEMA,
+    TAG,
+    TEXTS,
+    Access,
+    Attribute,
+    access_of,
+)
 
 Column = Sequence[Any]
 
-_AS_THEY_ARE = ["id", "name", "street_type"]
-_ZERO_IF_ABSENT = [
-    *("way_id", "frc", "tunnel", "bridge", "urban", "lanes_tow", "lanes_bkw"),
-    *("max_speed_tow", "max_speed_bkw", "calc_speed_tow", "calc_speed_bkw"),
-]
 _WAYS = {None: EITHER, False: BKW, True: TOW}
-_FORMS = {None: FormOfWay.NOT_APPLICABLE.value} | {form.name: form.value for form in FormOfWay}
 
 
 def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBatch:
     """Return the segments with `LISTED` connections. `extras` gains what columns cannot hold."""
     fields = _fields(Segment, segments)
-    columns = {name: pa.array(fields[name], SCHEMA.field(name).type) for name in _AS_THEY_ARE}
-    columns |= {name: _or_zero(fields[name], SCHEMA.field(name).type) for name in _ZERO_IF_ABSENT}
+    columns = {each.name: _attribute(each, fields[each.name]) for each in ATTRIBUTES}
+    columns |= {name: _filled(fields[name], pa.int64()) for name in ("id", "way_id")}
     ids = columns["id"]
     lines = from_wkt(ids, pa.array(fields["geometry"], pa.large_string()))
     columns |= line_columns(ids, lines.offsets, lines.degrees)
     columns |= {
-        "form_of_way": _mapped(_FORMS.__getitem__, fields["form_of_way"], np.int8),
-        "access_tow": _access(fields["access_tow"]),
-        "access_bkw": _access(fields["access_bkw"]),
         "node_ids": _node_ids(ids, fields),
         "tags": _tags(fields["tags"]),
         "connections": _connections(fields["connection"], extras),
@@ -71,9 +71,20 @@ def _fields(kind: type[Segment | Connection], records: Column) -> dict[str, Colu
     return {name: values[number :: len(names)] for number, name in enumerate(names)}
 
 
-def _or_zero(values: Column, kind: pa.DataType) -> pa.Array:
+def _attribute(attribute: Attribute, values: Column) -> pa.Array:
+    if attribute.codes is Access:
+        return pa.array(_access(values))
+    if attribute.codes:
+        codes = {None: int(attribute.absent)} | {code.name: code.value for code in attribute.codes}
+        return pa.array(_mapped(codes.__getitem__, values, np.int64), attribute.type)
+    if attribute in TEXTS:
+        return pa.array(values, attribute.type)
+    return _filled(values, attribute.type, attribute.absent)
+
+
+def _filled(values: Column, kind: pa.DataType, absent: int = 0) -> pa.Array:
     array = pa.array(values, kind)
-    return array.fill_null(pa.scalar(0).cast(kind)) if array.null_count else array
+    return array.fill_null(pa.scalar(absent).cast(kind)) if array.null_count else array
 
 
 def _mapped(function: Callable[[Any], int], values: Sequence[Hashable], dtype: type) -> Ints:
@@ -91,7 +102,7 @@ def _flattened(lists: Iterable[Any]) -> tuple[Ints, list[Any]]:
 
 
 def _node_ids(ids: pa.Array, fields: dict[str, Column]) -> pa.LargeListArray:
-    starts, ends = (_or_zero(fields[name], pa.int64()) for name in ("start_node_id", "end_node_id"))
+    starts, ends = (_filled(fields[name], pa.int64()) for name in ("start_node_id", "end_node_id"))
     pairs = np.column_stack([starts, ends])
     if not any(fields["node_ids"]):
         return pa.LargeListArray.from_arrays(np.arange(len(ids) + 1) * 2, pairs.ravel())
@@ -119,7 +130,7 @@ def _connections(lists: Column, extras: dict[int, Members]) -> pa.LargeListArray
     offsets, connections = _flattened(lists)
     fields = _fields(Connection, connections)
     rows = rows_of(offsets)
-    to_ids, nodes = (_or_zero(fields[name], pa.int64()) for name in ("to_segment_id", "node_id"))
+    to_ids, nodes = (_filled(fields[name], pa.int64()) for name in ("to_segment_id", "node_id"))
     from_ways = _mapped(_WAYS.__getitem__, fields["from_tow"], np.int8)
     to_ways = _mapped(_WAYS.__getitem__, fields["to_tow"], np.int8)
     if barred := _barred(extras):

@@ -9,15 +9,15 @@ from typing import IO
 
 import pyarrow as pa
 
-from graphium.errors import InvalidInput, TooLarge
+from graphium.errors import InvalidInput
 from graphium.formats.field_names import METADATA_KEY, SEGMENT_TYPES, Members
 from graphium.formats.graphium_json.blocks import Blocks
 from graphium.formats.graphium_json.columns import to_batch
 from graphium.formats.graphium_json.records import decode, parse
-from graphium.formats.limits import MAX_EXPANSION, max_unpacked
 from graphium.formats.validation import Admitted, admit, checked_metadata
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Metadata
+from graphium.util.file_limits import check_unpacked
 from graphium.util.progress import Progress, silent
 
 NOT_GEOJSON = (
@@ -65,8 +65,7 @@ def _graph_entry(archive: zipfile.ZipFile, size: int) -> zipfile.ZipInfo:
     # Only these two methods are unpacked in pieces of a bounded size.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InvalidInput("it is not compressed with deflate: unzip it first")
-    if entry.file_size > max_unpacked(size):
-        raise TooLarge(f"it unpacks to more than the limit of {MAX_EXPANSION} times its size")
+    check_unpacked(entry.file_size, size)
     return entry
 
 

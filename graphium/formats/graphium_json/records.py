@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 import orjson
+import pyarrow as pa
 from msgspec import Meta, Struct
 
 from graphium.errors import InvalidInput
 from graphium.formats.field_names import Members
-from graphium.graph.schema import Access, FormOfWay
+from graphium.graph.schema import NUMBERS, TEXTS, Access, Attribute
 
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
-Int16 = Annotated[int, Meta(ge=-(2**15), le=2**15 - 1)]
 if TYPE_CHECKING:
     AccessName = str
-    FormOfWayName = str
 else:
     AccessName = Literal[tuple(Access.__members__)]
-    FormOfWayName = Literal[tuple(FormOfWay.__members__)]
 Modes = tuple[AccessName, ...]
 
 
@@ -43,36 +41,37 @@ class Connection(Struct, rename="camel", gc=False):
     directions: tuple[Direction, ...] | None = None
 
 
-class Segment(Struct, rename="camel", gc=False):
-    """The members that become columns."""
+def _json_type(attribute: Attribute) -> Any:
+    if attribute.codes:
+        return Modes if attribute.codes is Access else Literal[tuple(attribute.codes.__members__)]
+    if pa.types.is_integer(attribute.type):
+        limit = 2 ** (attribute.type.bit_width - 1)
+        return Annotated[int, Meta(ge=-limit, le=limit - 1)]
+    return str if attribute in TEXTS else bool
+
+
+class _Segment(Struct, rename="camel", gc=False):
+    """The members that become columns, other than the attributes."""
 
     id: Int64
     geometry: str
     connection: tuple[Connection, ...] | None = None
-    name: str | None = None
-    street_type: str | None = None
     way_id: Int64 | None = None
     start_node_index: Int64 | None = None
     start_node_id: Int64 | None = None
     end_node_index: Int64 | None = None
     end_node_id: Int64 | None = None
     tags: dict[str, str | None] | None = None
-    max_speed_tow: Int16 | None = None
-    max_speed_bkw: Int16 | None = None
-    calc_speed_tow: Int16 | None = None
-    calc_speed_bkw: Int16 | None = None
-    lanes_tow: Int16 | None = None
-    lanes_bkw: Int16 | None = None
-    frc: Int16 | None = None
-    form_of_way: FormOfWayName | None = None
-    access_tow: Modes | None = None
-    access_bkw: Modes | None = None
-    tunnel: bool | None = None
-    bridge: bool | None = None
-    urban: bool | None = None
     length: float | None = None
     node_ids: tuple[Int64, ...] | None = None
     forbidden_paths: tuple[ForbiddenPath, ...] | None = None
+
+
+if TYPE_CHECKING:
+    Segment = _Segment
+else:
+    _ATTRIBUTES = [(each.name, _json_type(each) | None, None) for each in (*TEXTS, *NUMBERS)]
+    Segment = msgspec.defstruct("Segment", _ATTRIBUTES, bases=(_Segment,))
 
 
 class _PlainConnection(Connection, forbid_unknown_fields=True):

@@ -1,7 +1,7 @@
 """Writing Graphium JSON for a few segments, straight from a table's buffers.
 
 Each call of an Arrow kernel costs more than a whole segment does here. For more than a few
-hundred segments `json_writer`, which gives the same bytes, is faster.
+hundred segments `writer`, which gives the same bytes, is faster.
 """
 
 from bisect import bisect_right
@@ -13,8 +13,8 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from graphium.formats.field_names import ROAD_COLUMNS, Members, complete, opening, road_members
-from graphium.graph.schema import UNITS_PER_DEGREE, access_names
+from graphium.formats.field_names import Members, complete, opening, road_members
+from graphium.graph.schema import NUMBERS, TEXTS, UNITS_PER_DEGREE, access_names
 
 _FORMATS: dict[int, Any] = {8: "b", 16: "h", 32: "i", 64: "q"}
 
@@ -66,7 +66,7 @@ class _Bits:
         self._bytes = memoryview(array.buffers()[buffer] or b"").cast("B")
         self._offset: int = array.offset
 
-    def at(self, position: int) -> bool:
+    def __getitem__(self, position: int) -> bool:
         position += self._offset
         return self._bytes[position >> 3] >> (position & 7) & 1 == 1
 
@@ -79,7 +79,7 @@ class _Strings:
         self._bytes = memoryview(content or b"")
 
     def at(self, position: int) -> str | None:
-        if self._valid and not self._valid.at(position):
+        if self._valid and not self._valid[position]:
             return None
         return str(self._bytes[self._offsets[position] : self._offsets[position + 1]], "utf-8")
 
@@ -100,12 +100,11 @@ class _Chunk:
         self._ids, self._way_ids = _view(batch["id"]), _view(batch["way_id"])
         self._lons, self._lats = _Lists(batch["lons"]), _Lists(batch["lats"])
         self._nodes, self._lengths = _Lists(batch["node_ids"]), _view(batch["length_cm"])
-        self._names, self._street_types = _Strings(batch["name"]), _Strings(batch["street_type"])
         self._extras = _Strings(batch["extra"])
-
-        *numbers, tunnel, bridge, urban = (batch[name] for name in ROAD_COLUMNS)
-        self._road = [_view(column) for column in numbers]
-        self._tunnel, self._bridge, self._urban = _Bits(tunnel), _Bits(bridge), _Bits(urban)
+        self._texts = [(each.member, _Strings(batch[each.name])) for each in TEXTS]
+        self._road: list[_Bits | Sequence[int]] = [
+            (_Bits if each.type == pa.bool_() else _view)(batch[each.name]) for each in NUMBERS
+        ]
 
         self._tags, tags = _view(batch["tags"]), batch["tags"].values
         self._keys, self._values = _Strings(tags.field("key")), _Strings(tags.field("value"))
@@ -123,11 +122,11 @@ class _Chunk:
         start, end = nodes[0], nodes[-1]
         connections = [
             {
-                "nodeId": end if (from_tow := self._from_tow.at(turn)) else start,
+                "nodeId": end if (from_tow := self._from_tow[turn]) else start,
                 "toSegmentId": self._to_ids[turn],
                 "access": access_names(self._turn_access[turn]),
                 "fromTow": from_tow,
-                "toTow": self._to_tow.at(turn),
+                "toTow": self._to_tow[turn],
             }
             for turn in range(self._turns[row], self._turns[row + 1])
         ]
@@ -136,17 +135,15 @@ class _Chunk:
             "connection": connections,
             "geometry": _wkt(lons, self._lats.at(row)),
         }
-        if (name := self._names.at(row)) is not None:
-            segment["name"] = name
-        if (street_type := self._street_types.at(row)) is not None:
-            segment["streetType"] = street_type
+        for member, texts in self._texts:
+            if (text := texts.at(row)) is not None:
+                segment[member] = text
         segment["wayId"] = self._way_ids[row]
         segment["startNodeIndex"], segment["startNodeId"] = 0, start
         segment["endNodeIndex"], segment["endNodeId"] = len(lons) - 1, end
         if tags := range(self._tags[row], self._tags[row + 1]):
             segment["tags"] = {self._keys.at(tag): self._values.at(tag) for tag in tags}
-        flags = self._tunnel.at(row), self._bridge.at(row), self._urban.at(row)
-        segment |= road_members(*[column[row] for column in self._road], *flags)
+        segment |= road_members(*[column[row] for column in self._road])
         segment["length"] = self._lengths[row] / 100
         if len(nodes) > 2:
             segment["nodeIds"] = list(nodes)

@@ -1,4 +1,8 @@
-"""Reading lines in well-known text, many at a time."""
+"""Reading lines in well-known text, many at a time.
+
+Shapely's reader takes three times as long, which slows a whole import. It also takes hexadecimal
+numbers and text after a NUL, and deeply nested collections crash the process.
+"""
 
 from dataclasses import dataclass
 

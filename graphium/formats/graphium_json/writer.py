@@ -1,4 +1,4 @@
-"""Writing Graphium JSON in bulk. `json_rows` gives the same bytes for a few segments."""
+"""Writing Graphium JSON in bulk. `row_writer` gives the same bytes for a few segments."""
 
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -10,13 +10,13 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.formats.field_names import ROAD_COLUMNS, complete, opening, road_members
+from graphium.formats.field_names import complete, opening, road_members
 from graphium.graph.columnar import strings
 from graphium.graph.columnar.arrays import Mask
 from graphium.graph.columnar.batches import end_nodes
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.columnar.strings import Texts, concatenated, escaped, joined, numbers, spelled
-from graphium.graph.schema import access_names
+from graphium.graph.schema import NUMBERS, TEXTS, access_names
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Metadata
 
@@ -102,14 +102,13 @@ def _drafts(batch: pa.RecordBatch) -> Texts:
         numbers(batch["id"], ',{"id":'),
         *(',"connection":[', connections(batch)),
         *('],"geometry":"LINESTRING (', strings.points(batch, " ", ", ", ")")),
-        concatenated('","name":"', escaped(batch["name"])),
-        concatenated('","streetType":"', escaped(batch["street_type"])),
+        *(concatenated(f'","{each.member}":"', escaped(batch[each.name])) for each in TEXTS),
         numbers(batch["way_id"], '","wayId":'),
         numbers(starts, ',"startNodeIndex":0,"startNodeId":'),
         numbers(np.diff(batch["lons"].offsets) - 1, ',"endNodeIndex":'),
         numbers(ends, ',"endNodeId":'),
         concatenated(',"tags":{', tags(batch), "}"),
-        spelled(_road, *(batch[name] for name in ROAD_COLUMNS)),
+        spelled(_road, *(batch[each.name] for each in NUMBERS)),
         numbers(batch["length_cm"].to_numpy() / 100, ',"length":'),
         concatenated(',"nodeIds":[', pc.if_else(np.diff(node_offsets) > 2, node_lists, None)),
         concatenated(',"forbiddenPaths":[', forbidden_paths(batch), "]"),

@@ -11,9 +11,9 @@ from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.plain import differ
 from graphium.graph.lineage.axis import LinearAxis
 from graphium.graph.lineage.stretches import Stretches, deviation
-from graphium.graph.schema import BATCH_ROWS, SCHEMA
+from graphium.graph.schema import ATTRIBUTES, BATCH_ROWS
 
-FIELDS = SCHEMA.names[SCHEMA.names.index("name") : SCHEMA.names.index("tags") + 1]
+FIELDS = [*(attribute.name for attribute in ATTRIBUTES), "tags"]
 """What retagging changes."""
 
 _NOTICEABLE = 0.1

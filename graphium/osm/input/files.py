@@ -13,12 +13,9 @@ from pathlib import Path
 from typing import IO
 from xml.parsers import expat
 
-from graphium.errors import GraphiumError, InvalidInput, TooLarge, Unavailable
+from graphium.errors import GraphiumError, InvalidInput, Unavailable
 from graphium.osm.input import dialects, pbf
-
-MAX_EXPANSION = 100
-"""How many times its size a compressed file may unpack to. Real ones reach about 25."""
-_ALWAYS_ALLOWED_BYTES = 64 << 20
+from graphium.util.file_limits import check_unpacked
 
 _CHUNK_BYTES = 1 << 20
 _UNPACKERS: dict[str, Callable[[Path], BufferedIOBase]] = {
@@ -122,19 +119,11 @@ def history_refusal(name: str, evidence: str = "") -> InvalidInput:
     )
 
 
-def _check_expansion(path: Path, size: int, unpacked: int) -> None:
-    if unpacked > max(_ALWAYS_ALLOWED_BYTES, size * MAX_EXPANSION):
-        raise TooLarge(
-            f"{path.name} unpacks to more than {MAX_EXPANSION} times its size, "
-            "which no real map does"
-        )
-
-
 def _check_pbf(path: Path) -> None:
     size, unpacked = path.stat().st_size, 0
     for block in pbf.blocks(path):
         unpacked += block.unpacked_size()
-        _check_expansion(path, size, unpacked)
+        check_unpacked(unpacked, size, path.name)
         if not block.has_sound_text():
             raise InvalidInput(f"{path.name} is damaged: it holds text that is not UTF-8")
 
@@ -162,7 +151,7 @@ def _plain_xml(path: Path, copies: ExitStack) -> IO[bytes] | None:
         with unpack(path) as packed:
             while chunk := packed.read(_CHUNK_BYTES):
                 xml.write(chunk)
-                _check_expansion(path, size, xml.tell())
+                check_unpacked(xml.tell(), size, path.name)
     if not dialects.may_be_dialect(_chunks(xml)):
         return None if unpack is None else xml
 

@@ -10,7 +10,7 @@ from graphium.formats.geo.wkb import to_wkb
 from graphium.formats.graphium_json import writer
 from graphium.graph.columnar.batches import end_nodes, numbered_batches
 from graphium.graph.columnar.strings import concatenated_where_set
-from graphium.graph.schema import BATCH_ROWS
+from graphium.graph.schema import BATCH_ROWS, NUMBERS, TEXTS
 from graphium.routing.profiles import PROFILES
 from satellite_server.consumers.postgis.binary import encoded
 from satellite_server.consumers.postgis.junctions import BITS, Junctions
@@ -32,18 +32,15 @@ class Table:
         return encoded([(kind, pa.array(values[name])) for name, kind in self.columns.items()])
 
 
-def _both_ways(kind: str, *names: str) -> dict[str, str]:
-    return {f"{name}_{direction}": kind for name in names for direction in ("tow", "bkw")}
-
+_SQL_TYPES = {1: "boolean", 8: "smallint", 16: "smallint", 32: "integer", 64: "bigint"}
+"""By width in bits."""
 
 ROAD_COLUMNS = {
     **dict.fromkeys(["id", "way_id", "start_node_id", "end_node_id"], "bigint"),
     "length": "float8",
-    **_both_ways("integer", "access"),
-    **_both_ways("smallint", "max_speed", "calc_speed", "lanes"),
-    **dict.fromkeys(["frc", "form_of_way"], "smallint"),
-    **dict.fromkeys(["tunnel", "bridge", "urban"], "boolean"),
-    **dict.fromkeys(["name", "street_type"], "text"),
+    **dict.fromkeys(["access_tow", "access_bkw"], "integer"),  # users' views have them here
+    **{each.name: _SQL_TYPES[each.type.bit_width] for each in NUMBERS},
+    **{each.name: "text" for each in TEXTS},
     **dict.fromkeys(["tags", "extra"], "jsonb"),
     "node_ids": "bigint[]",
     "geom": "geometry(LineString, 4326)",
