@@ -26,6 +26,9 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
-def test_the_readme_leads_to_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+def test_the_index_leads_to_every_page():
+    docs = ROOT / "docs"
+    pages = {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")}
+    assert pages - set(re.findall(r"\]\(([^)#]*)", (docs / "README.md").read_text())) == {
+        "README.md"
+    }
