@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo demo-stop test lint
+.PHONY: demo demo-stop quick test lint
 
 demo: .venv/installed
 	@$(BIN)/graphium demo $(foreach input,$(OSM),'$(input)')
 
 demo-stop:
 	@$(BIN)/graphium demo --stop
+
+quick: .venv/installed-dev
+	$(BIN)/pytest --quick -q -rfE -n 2 --dist loadfile
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder

@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measures import at_most
-from tests.system.chaos.fleet import running_fleet
-from tests.system.chaos.journal import Journal
-from tests.system.chaos.run import Record, Run
+from tests.support.chaos.fleet import running_fleet
+from tests.support.chaos.journal import Journal
+from tests.support.chaos.run import Record, Run
 
 
 def main(activations: int, seed: int, folder: Path) -> bool:

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from benchmarks.measures import at_least
 from graphium.analysis.components.replay import replay
 from graphium.analysis.components.report import Method, SketchOptions
-from tests.analysis.components.streams import binary
+from tests.support.edge_streams import binary
 
 VERTICES, PARTS = 8192, 2
 REPEATS = 3

@@ -18,8 +18,8 @@ from benchmarks.measures import at_most, cpu_times
 from graphium.conversion import convert, read
 from graphium.graph.diff import compare
 from graphium.graph.lineage import PLACES, carry, trace
-from tests.graph.lineage.truth import judge, renumber
 from tests.support.needs import DATA
+from tests.support.true_lineage import judge, renumber
 
 EDITED_SHARE = 0.02
 EDITS = ("retag", "move", "insert", "split", "reverse", "delete", "redraw")

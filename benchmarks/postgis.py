@@ -27,7 +27,7 @@ from benchmarks.convert import CONVERT
 from benchmarks.measures import at_least
 from tests.support.backends import database
 from tests.support.needs import DATA
-from tests.system.postgis.rig import delivery_of, sink_for
+from tests.support.postgis import delivery_of, sink_for
 
 MALTA = DATA / "osm" / "extracts" / "malta-2016-11-09.osm.pbf"
 ROUNDS = 3

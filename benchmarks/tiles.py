@@ -17,7 +17,7 @@ from benchmarks.rig import GRAPH, cpu_seconds, temporary_site
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.tiles.grid import Tile
 from tests.support.servers import Server
-from tests.tiles.decoding import tile_at
+from tests.support.tiles import tile_at
 
 ZOOMS, POINTS, PEER_ZOOM, WARM_ROUNDS = range(0, 17, 2), 20, 12, 10
 MAX_TIMES_PEER = 1

@@ -6,6 +6,7 @@ import logging
 import multiprocessing
 import signal
 import sys
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -38,8 +39,9 @@ class Worker:
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()  # or each full collection would stall requests to go through every library
-        for number in (signal.SIGINT, signal.SIGTERM):
-            self._stop_on(number, loop)
+        if threading.current_thread() is threading.main_thread():  # no other gets signals
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._stop_on(number, loop)
         if supervisor := multiprocessing.parent_process():
 
             def follow_supervisor() -> None:

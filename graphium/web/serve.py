@@ -64,6 +64,11 @@ def prepare(settings: ServerSettings, database_url: str | None = None) -> None:
     """Do what must happen once, before any worker starts."""
     logging.config.dictConfig(_logging(settings))
     signal.signal(signal.SIGTERM, _stop)  # uvicorn passes it on once its requests have ended
+    prepare_data(settings, database_url)
+
+
+def prepare_data(settings: ServerSettings, database_url: str | None = None) -> None:
+    """Make or upgrade the data folder, the catalog and the first account."""
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(Catalog.of(settings.data, database_url)) as catalog:
         catalog.migrate()

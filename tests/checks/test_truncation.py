@@ -3,22 +3,9 @@
 import pytest
 
 from graphium.checks.settings import Thresholds
-from graphium.osm.input import pbf
 from graphium.osm.input.truncation import unused_node_percent
-from tests.support.maps import save_opl
 from tests.support.needs import real_data
-
-
-def long_street(path, ways=12_000):
-    """Its ways fill more than one block, and it has no relation."""
-    nodes = [f"n{n} v1 x{9 + n / 10_000:.4f} y47" for n in range(1, ways + 2)]
-    roads = [f"w{w} v1 Thighway=primary Nn{w},n{w + 1}" for w in range(1, ways + 1)]
-    save_opl(path, "\n".join([*nodes, *roads, ""]))
-    return path
-
-
-def first_blocks(path, end):
-    return b"".join(b"".join(block) for block in list(pbf.blocks(path))[:end])
+from tests.support.osm_samples import first_blocks, long_street
 
 
 def test_the_nodes_of_the_lost_ways_are_counted(tmp_path):

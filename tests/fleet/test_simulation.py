@@ -16,12 +16,14 @@ def simulate(events):
     return sum((Simulation(seed, events).run(STEPS) for seed in range(SCHEDULES)), Counter())
 
 
+@pytest.mark.slow
 def test_loss_repeats_reordering_and_crashes():
     counts = simulate(EVERYDAY)
     kinds = ["activation", "canary", "rollback", "abort", "rejoined", "lease expired"]
     assert min(counts[kind] for kind in [*kinds, "join postponed"]) >= 50, counts
 
 
+@pytest.mark.slow
 def test_restores_lost_disks_and_clones():
     counts = simulate(EVERYDAY | DISASTERS)
     assert min(counts[kind] for kind in ["activation", "repair", "clone found"]) >= 30, counts
@@ -121,6 +123,7 @@ BROKEN_RULES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "name", "breaking", "finding"),
     BROKEN_RULES,

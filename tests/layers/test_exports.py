@@ -63,6 +63,7 @@ def alike(records):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".json", ".csv", ".parquet"])
 @seed(1)
 @settings(max_examples=80, deadline=None)

@@ -125,6 +125,7 @@ def test_what_osrm_could_not_use():
         exported(graph, [record(ids[0], 30)])
 
 
+@pytest.mark.slow
 def test_osrm_drives_at_the_exported_speeds(site, graph, tmp_path):
     python = os.environ.get("GRAPHIUM_TEST_OSRM_PYTHON") or lacking(
         "a Python with osrm-bindings, named by GRAPHIUM_TEST_OSRM_PYTHON"

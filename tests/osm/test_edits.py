@@ -8,31 +8,7 @@ from graphium.errors import InvalidInput
 from graphium.models.versions import EDIT_CONFLICT
 from tests.support.maps import read_graph, save_opl
 from tests.support.needs import real_data
-
-LAST_YEAR = """
-    n1 v1 x9.001 y47
-    n2 v1 x9.002 y47
-    n3 v1 x9.003 y47
-    n4 v1 x9.004 y47
-    n5 v1 x9.005 y47
-    w10 v1 Thighway=residential Nn1,n2,n3
-    w11 v1 Thighway=residential Nn3,n4
-    w12 v1 Thighway=residential Nn4,n5
-    w13 v1 Tbuilding=yes Nn1,n5
-"""
-ROAD = "<tag k='highway' v='residential'/>"
-DEPOT = f"""<osm version='0.6' generator='JOSM'>
-    <node id='-1' lat='47.001' lon='9.002'/>
-    {"".join(f"<node id='{n}' version='1' lat='47' lon='9.00{n}'/>" for n in range(1, 5))}
-    <node id='5' action='delete' version='1' lat='47' lon='9.005'/>
-    <way id='-1' action='modify'><nd ref='2'/><nd ref='-1'/>{ROAD}</way>
-    <way id='10' version='1'><nd ref='1'/><nd ref='2'/><nd ref='3'/>{ROAD}</way>
-    <way id='11' action='modify' version='1'>
-        <nd ref='3'/><nd ref='4'/>{ROAD}<tag k='name' v='Ours'/>
-    </way>
-    <way id='12' action='delete' version='1'/>
-    <way id='13' action='modify' version='1'><nd ref='1'/><tag k='building' v='shed'/></way>
-</osm>"""
+from tests.support.osm_samples import DEPOT, LAST_YEAR, ROAD
 
 
 def upstream(path, changes=""):

@@ -14,8 +14,8 @@ from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
 from graphium.routing.turns import build_turns
-from tests.routing.reference import Reference
-from tests.support.random_graphs import MOTOR, SOUTH, WEST, random_graph
+from tests.support.random_graphs import SOUTH, WEST, random_graph, tangled_graph
+from tests.support.reference_router import Reference
 
 MODES = [
     (Mode.CAR, Access.PRIVATE_CAR, 999),
@@ -24,29 +24,6 @@ MODES = [
     (Mode.BIKE, Access.BIKE, 16),
     (Mode.PEDESTRIAN, Access.PEDESTRIAN, 5),
 ]
-
-
-def tangled_graph(segments, seed):
-    """Return a random graph with U-turns, and forbidden paths of 2 to 6 segments."""
-    chance = random.Random(seed)
-    table = random_graph(segments, seed)
-    rows = {row["id"]: row for row in table.to_pylist()}
-    for id_, row in rows.items():
-        for tow in (False, True):
-            if chance.random() < 0.3:
-                turn = {"to_id": id_, "from_tow": tow, "to_tow": not tow, "access": -1}
-                row["connections"].append(turn)
-    for first in chance.choices(list(rows.values()), k=segments):
-        row, tow, to_ids = first, chance.random() < 0.5, []
-        for _ in range(chance.choice([1, 2, 2, 2, 3, 3, 4, 5])):
-            if turns := [turn for turn in row["connections"] if turn["from_tow"] == tow]:
-                turn = chance.choice(turns)
-                row, tow = rows[turn["to_id"]], turn["to_tow"]
-                to_ids.append(row["id"])
-        if to_ids:
-            access = chance.choice([MOTOR, MOTOR | Access.BIKE, Access.TRUCK, Access.PEDESTRIAN])
-            first["forbidden_paths"].append({"to_ids": to_ids, "access": access})
-    return pa.Table.from_pylist(list(rows.values()), table.schema)
 
 
 def clear_nodes(reference):

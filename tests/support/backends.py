@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from tests.support.needs import lacking
+from tests.support.needs import lacking, skip_if_quick
 
 BACKENDS = ["sqlite", "postgresql"]
 
@@ -14,6 +14,7 @@ BACKENDS = ["sqlite", "postgresql"]
 @contextmanager
 def database(options=""):
     """Yield the URL of a new PostgreSQL database."""
+    skip_if_quick("PostgreSQL")
     server = os.environ.get("GRAPHIUM_TEST_POSTGRESQL") or lacking(
         "a PostgreSQL server, named by GRAPHIUM_TEST_POSTGRESQL"
     )
@@ -34,6 +35,7 @@ def database(options=""):
 
 def bucket():
     """Return the URL of an empty prefix in S3. The AWS_* variables say where that is."""
+    skip_if_quick("S3")
     url = os.environ.get("GRAPHIUM_TEST_S3") or lacking("an S3 bucket, named by GRAPHIUM_TEST_S3")
     return f"{url}/{secrets.token_hex(6)}"
 

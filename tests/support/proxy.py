@@ -187,3 +187,16 @@ class _Handler(BaseHTTPRequestHandler):
             raise Lost
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+
+def damage(*kinds, how):
+    def fault(exchange, forward):
+        if forward(exchange).kind in kinds and exchange.status < 300:
+            exchange.reply = how(exchange.reply)
+
+    return fault
+
+
+def flip_a_byte(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]

@@ -4,11 +4,20 @@ A graph is a street grid with gaps, one-ways, loops, parallel roads, banned turn
 paths and awkward text. It keeps every promise of `graphium.graph.schema`.
 """
 
+import random
+
 import numpy as np
 import pyarrow as pa
 
 from graphium.graph.geometry.distance import lengths_cm
-from graphium.graph.schema import CLOSED, CONNECTION, FORBIDDEN_PATH, SCHEMA, TAG, Access
+from graphium.graph.schema import (
+    CLOSED,
+    CONNECTION,
+    FORBIDDEN_PATH,
+    SCHEMA,
+    TAG,
+    Access,
+)
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Metadata
 
@@ -154,3 +163,26 @@ def _turns(random, ids, starts, ends, access_tow, access_bkw):
         "connections": _lists(np.bincount(source // 2, minlength=len(ids)), turns),
         "forbidden_paths": _lists(np.bincount(source[banned] // 2, minlength=len(ids)), paths),
     }
+
+
+def tangled_graph(segments, seed):
+    """Return a random graph with U-turns, and forbidden paths of 2 to 6 segments."""
+    chance = random.Random(seed)
+    table = random_graph(segments, seed)
+    rows = {row["id"]: row for row in table.to_pylist()}
+    for id_, row in rows.items():
+        for tow in (False, True):
+            if chance.random() < 0.3:
+                turn = {"to_id": id_, "from_tow": tow, "to_tow": not tow, "access": -1}
+                row["connections"].append(turn)
+    for first in chance.choices(list(rows.values()), k=segments):
+        row, tow, to_ids = first, chance.random() < 0.5, []
+        for _ in range(chance.choice([1, 2, 2, 2, 3, 3, 4, 5])):
+            if turns := [turn for turn in row["connections"] if turn["from_tow"] == tow]:
+                turn = chance.choice(turns)
+                row, tow = rows[turn["to_id"]], turn["to_tow"]
+                to_ids.append(row["id"])
+        if to_ids:
+            access = chance.choice([MOTOR, MOTOR | Access.BIKE, Access.TRUCK, Access.PEDESTRIAN])
+            first["forbidden_paths"].append({"to_ids": to_ids, "access": access})
+    return pa.Table.from_pylist(list(rows.values()), table.schema)

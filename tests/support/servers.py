@@ -8,7 +8,8 @@
         assert north.current("roads") == "v1"
 
 A server takes a second or two to start, so tests that break nothing share theirs (`shared_site`)
-and keep apart by the `graph` fixture's name.
+and keep apart by the `graph` fixture's name. Outside tests/system, the same fixtures give the
+servers of `in_process`.
 """
 
 import base64
@@ -175,6 +176,8 @@ def graphium(*arguments, input=None, **settings):
 class Site:
     """A folder with servers, all of which end when it is closed."""
 
+    server_class = Server
+
     def __init__(self, folder):
         self.folder = Path(folder)
         self.servers = []
@@ -182,7 +185,7 @@ class Site:
     def server(self, role, name, **options):
         """Return a server that has not been started."""
         data = options.pop("data", None) or self.folder / f"{name}-{len(self.servers)}"
-        self.servers.append(Server(role, name, data, **options))
+        self.servers.append(self.server_class(role, name, data, **options))
         return self.servers[-1]
 
     def central(self, name="central", **options):
@@ -210,3 +213,17 @@ class Site:
         return {
             server.log.name: server.log.read_text() for server in self.servers if server.process
         }
+
+
+@contextlib.contextmanager
+def checked_site(folder, site_class=Site):
+    """Whatever a test does, no server may log a bug or a password."""
+    site = site_class(folder)
+    try:
+        yield site
+    finally:
+        site.close()
+    for name, log in site.logs().items():
+        assert "Traceback" not in log, f"{name}:\n{log}"
+        assert ADMIN[1] not in log, name
+        assert SUBSCRIBER[1] not in log, name

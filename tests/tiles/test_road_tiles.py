@@ -16,7 +16,7 @@ from graphium.tiles.roads import FIELDS, road_tile
 from graphium.web.routes.tiles import TileCache
 from tests.support.random_graphs import random_graph
 from tests.support.tables import graph_of_lines, with_column
-from tests.tiles.decoding import features, tile_at, units
+from tests.support.tiles import features, tile_at, units
 
 FRAME = shapely.box(-MARGIN, -MARGIN, 4096 + MARGIN, 4096 + MARGIN)
 

@@ -13,7 +13,7 @@ from graphium.analysis.components.report import Method, SketchOptions
 from graphium.analysis.components.roads import road_components
 from graphium.analysis.components.spread import Spread
 from graphium.errors import InvalidInput, Unreachable
-from tests.analysis.components.streams import binary, random_updates, typed
+from tests.support.edge_streams import binary, random_updates, typed
 from tests.support.random_graphs import random_graph
 
 

@@ -10,21 +10,10 @@ from graphium.analysis.components.report import Method
 from graphium.analysis.components.roads import road_components
 from graphium.graph.schema import Access
 from graphium.routing.request import Mode
-from tests.routing.reference import Reference
-from tests.routing.test_random_graphs import tangled_graph
 from tests.support.maps import Map
-
-# A ring with three dead ends, a one-way loop through G and H, and an island.
-DRAWING = """
-    W-----A---B---E---F
-          |   |
-      K---D---C---G      P--Q--R---------S
-              |   |
-              I---H
-"""
-WAYS = dict.fromkeys(["WA", "AB", "BC", "CD", "DA", "BE", "EF", "DK", "PQ", "QR", "RS"], "")
-WAYS |= dict.fromkeys(["CG", "GH", "HIC"], "oneway=yes")
-TOWN = Map(DRAWING, WAYS)
+from tests.support.random_graphs import tangled_graph
+from tests.support.reference_router import Reference
+from tests.support.ring_town import DRAWING, TOWN, WAYS
 
 
 def listed(town, **options):

@@ -10,9 +10,9 @@ from graphium.analysis.components import streams
 from graphium.analysis.components.replay import replay
 from graphium.analysis.components.report import Method, SketchOptions
 from graphium.errors import InvalidInput
-from tests.analysis.components.streams import binary, plain_components, random_updates, text, typed
+from tests.support.edge_streams import binary, plain_components, random_updates, text, typed
+from tests.support.in_process import graphium
 from tests.support.needs import real_data
-from tests.support.servers import graphium
 
 UPDATES = [(0, 0, 1), (0, 1, 2), (0, 4, 3), (1, 1, 0)]
 GOOD = binary(6, UPDATES)

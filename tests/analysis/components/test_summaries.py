@@ -11,7 +11,7 @@ from graphium.analysis.components.replay import cheapest
 from graphium.analysis.components.report import Method, SketchOptions
 from graphium.analysis.components.sketches import OutOfSamples, Sketches
 from graphium.errors import InvalidInput, TooLarge
-from tests.analysis.components.streams import components_of, plain_components, random_updates
+from tests.support.edge_streams import components_of, plain_components, random_updates
 
 
 @pytest.fixture(params=["list", "matrix", "sketches", "threads", "disk"])

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from graphium.cli import app
 from graphium.errors import InvalidInput
 from tests.analysis.history.answers import printed
+from tests.support.in_process import graphium
 from tests.support.maps import save_opl
-from tests.support.servers import graphium
 
 DAY = 86_400_000
 

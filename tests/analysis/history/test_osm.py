@@ -13,9 +13,9 @@ from graphium.osm import intervals as cutting
 from graphium.util.progress import silent
 from graphium.util.times import parse_time
 from tests.analysis.history.answers import rows_of, segments
+from tests.support.in_process import graphium as command
 from tests.support.maps import save_opl
 from tests.support.needs import real_data
-from tests.support.servers import graphium as command
 
 
 def day(number):

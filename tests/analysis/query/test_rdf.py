@@ -15,8 +15,8 @@ from graphium.analysis.query.postings import Postings
 from graphium.errors import InvalidInput, TooLarge
 from graphium.rdf import reader, schema
 from graphium.rdf.loading import load, totals
-from tests.analysis.query.answers import DIRECTOR, FILMS, bare, expected, saved
 from tests.support.needs import real_data
+from tests.support.queries import DIRECTOR, FILMS, bare, expected, saved
 
 STEVEN = {"me": [{"name.en": "Steven", "directed": [{"name.en": "Duel"}, {"name.en": "Jaws"}]}]}
 XSD = "http://www.w3.org/2001/XMLSchema#"

@@ -17,7 +17,7 @@ from graphium.analysis.query.roads import RoadSource
 from graphium.conversion import write_graph
 from graphium.errors import InvalidInput, TooLarge
 from graphium.rdf.loading import load, totals
-from tests.analysis.query.answers import TOWN, bare
+from tests.support.queries import TOWN, bare
 from tests.support.random_graphs import random_graph, stream_of
 
 EVERYWHERE = "box(west: -180, south: -90, east: 180, north: 90"

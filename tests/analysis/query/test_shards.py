@@ -13,8 +13,8 @@ from graphium.analysis.query.postings import Postings
 from graphium.analysis.query.shards import Sharded
 from graphium.rdf import reader
 from graphium.rdf.loading import load
-from tests.analysis.query.answers import DIRECTOR, FILMS, expected, saved
 from tests.support.needs import real_data
+from tests.support.queries import DIRECTOR, FILMS, expected, saved
 from tests.support.servers import eventually, graphium
 
 

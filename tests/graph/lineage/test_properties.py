@@ -8,9 +8,9 @@ import pytest
 from graphium import read
 from graphium.graph.diff import compare
 from graphium.graph.lineage import LINEAGE, PLACES, carry, trace
-from tests.graph.lineage.truth import judge, renumber
 from tests.support.needs import real_data
 from tests.support.random_graphs import edited, random_graph
+from tests.support.true_lineage import judge, renumber
 
 
 def check_lineage(old, new):

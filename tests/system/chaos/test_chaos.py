@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.system.chaos.faults import FAULTS
-from tests.system.chaos.fleet import running_fleet
-from tests.system.chaos.journal import Journal
-from tests.system.chaos.run import Run
+from tests.support.chaos.faults import FAULTS
+from tests.support.chaos.fleet import running_fleet
+from tests.support.chaos.journal import Journal
+from tests.support.chaos.run import Run
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,14 @@
 """The console in headless Chromium."""
 
 from contextlib import contextmanager
+from io import BytesIO
 
+import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.needs import program
-from tests.support.servers import ADMIN
+from tests.support.servers import ADMIN, eventually
 
 _FLAGS = [
     "--disable-background-networking",
@@ -59,3 +62,21 @@ def press(within, name):
 def drawn(page):
     """Wait until the map has all its tiles."""
     expect(page.locator(".canvas")).to_have_attribute("aria-busy", "false")
+
+
+def middle(page):
+    box = page.locator(".canvas").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def expect_colour(page, wanted):
+    """Of the pixel in the middle."""
+
+    def matches():
+        x, y = middle(page)
+        png = page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})
+        pixel = Image.open(BytesIO(png)).getpixel((0, 0))[:3]
+        assert list(pixel) == pytest.approx(list(bytes.fromhex(wanted)), abs=3)
+        return True
+
+    eventually(matches)

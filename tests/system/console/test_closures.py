@@ -3,8 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.maps import Map
-from tests.system.console.browser import drawn, press, visit
-from tests.system.console.test_map import expect_colour, middle
+from tests.system.console.browser import drawn, expect_colour, middle, press, visit
 
 TOWN = Map(
     """

@@ -2,17 +2,15 @@
 
 import contextlib
 import subprocess
-from io import BytesIO
 
 import httpx
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.maps import Map
 from tests.support.needs import program
 from tests.support.servers import eventually, reserve_port
-from tests.system.console.browser import drawn, press, visit
+from tests.system.console.browser import drawn, expect_colour, middle, press, visit
 
 NAME = "<script>alert(1)</script>"
 DRAWING = """
@@ -102,24 +100,6 @@ def show(page, query):
     expect(page.locator(".atlas")).to_be_visible()
     expect(page.locator(".waiting")).to_have_count(0)
     drawn(page)
-
-
-def middle(page):
-    box = page.locator(".canvas").bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def expect_colour(page, wanted):
-    """Of the pixel in the middle."""
-
-    def matches():
-        x, y = middle(page)
-        png = page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})
-        pixel = Image.open(BytesIO(png)).getpixel((0, 0))[:3]
-        assert list(pixel) == pytest.approx(list(bytes.fromhex(wanted)), abs=3)
-        return True
-
-    eventually(matches)
 
 
 def test_a_road_named_script_stays_text_and_its_id_exact(page):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.analysis.query.answers import DIRECTOR, FILMS, TOWN, saved
+from tests.support.queries import DIRECTOR, FILMS, TOWN, saved
 from tests.system.console.browser import press, visit
 
 

@@ -16,10 +16,9 @@ from central_server.versions.attachments import as_sources
 from graphium import Client, errors
 from graphium.models.versions import MAX_ATTACHMENTS, Manifest
 from tests.support.backends import options_for
-from tests.support.proxy import Proxy
+from tests.support.proxy import Proxy, damage, flip_a_byte
+from tests.support.rig import GRAPH, PATIENT, Rig
 from tests.support.servers import ADMIN, eventually
-from tests.system.faults.rig import GRAPH, PATIENT, Rig
-from tests.system.faults.test_downloads import damage, flip_a_byte
 
 LARGEST = 64 << 20
 

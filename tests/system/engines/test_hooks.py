@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from graphium.errors import RolloutFailed
 from graphium.fleet.messages import MAX_OUTPUT_LENGTH
 from satellite_server.settings import SatelliteSettings
+from tests.support.rig import GRAPH, Rig
 from tests.support.servers import ADMIN, SUBSCRIBER, eventually
-from tests.system.faults.rig import GRAPH, Rig
 
 SCRIPT = """
 cd "$(dirname "$0")"

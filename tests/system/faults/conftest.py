@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.system.faults.rig import Rig
+from tests.support.rig import Rig
 
 
 @pytest.fixture(scope="module")

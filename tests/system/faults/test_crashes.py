@@ -4,8 +4,8 @@ import pytest
 
 from graphium.errors import RolloutFailed
 from tests.support.proxy import Lost
+from tests.support.rig import GRAPH, is_vote
 from tests.support.servers import eventually
-from tests.system.faults.rig import GRAPH, is_vote
 
 
 def test_member_dead_before_activation(rig, north, south):

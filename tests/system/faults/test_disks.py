@@ -14,8 +14,8 @@ from graphium.conversion import write_graph
 from graphium.errors import RolloutFailed
 from tests.support.needs import lacking, program
 from tests.support.random_graphs import random_graph, stream_of
+from tests.support.rig import GRAPH, Rig, files_of, member_id
 from tests.support.servers import ADMIN, eventually
-from tests.system.faults.rig import GRAPH, Rig, files_of, member_id
 
 
 @pytest.fixture(scope="module")

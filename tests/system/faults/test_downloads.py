@@ -7,10 +7,10 @@ import pytest
 
 from graphium.conversion import write_graph
 from graphium.errors import RolloutFailed
-from tests.support.proxy import Lost
+from tests.support.proxy import Lost, damage, flip_a_byte
 from tests.support.random_graphs import random_graph, stream_of
+from tests.support.rig import GRAPH, Rig
 from tests.support.servers import eventually
-from tests.system.faults.rig import GRAPH, Rig
 
 
 @pytest.fixture(scope="module")
@@ -30,19 +30,6 @@ def arriving(rig, north):
     assert not reads.failed
     rig.client.delete(GRAPH, version)
     eventually(lambda: len(list(north.data.glob("graphs/*/*"))) == 4)
-
-
-def damage(*kinds, how):
-    def fault(exchange, forward):
-        if forward(exchange).kind in kinds and exchange.status < 300:
-            exchange.reply = how(exchange.reply)
-
-    return fault
-
-
-def flip_a_byte(content):
-    middle = len(content) // 2
-    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
 
 
 def await_state(rig, version, state):

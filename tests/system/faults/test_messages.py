@@ -9,10 +9,10 @@ import threading
 import pytest
 
 from graphium.errors import Conflict
+from tests.support import launchers
 from tests.support.proxy import Lost
+from tests.support.rig import GRAPH, member_id
 from tests.support.servers import SUBSCRIBER, eventually
-from tests.system.faults import launchers
-from tests.system.faults.rig import GRAPH, member_id
 
 
 def rejoin(rig, satellite):

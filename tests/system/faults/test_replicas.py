@@ -5,11 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.conftest import checked_site
 from tests.support.backends import options_for
 from tests.support.proxy import Lost
-from tests.support.servers import eventually
-from tests.system.faults.rig import GRAPH, PATIENT, Rig, is_vote
+from tests.support.rig import GRAPH, PATIENT, Rig, is_vote
+from tests.support.servers import checked_site, eventually
 
 
 @pytest.fixture(scope="module")

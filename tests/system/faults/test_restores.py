@@ -6,8 +6,8 @@ import time
 import pytest
 
 from graphium.errors import Conflict, RolloutFailed
+from tests.support.rig import GRAPH, member_id
 from tests.support.servers import eventually, graphium
-from tests.system.faults.rig import GRAPH, member_id
 
 
 def restore(rig, backup):

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from tests.support import launchers
+from tests.support.reads import recording
+from tests.support.rig import GRAPH, PATIENT, Rig, member_id
 from tests.support.servers import eventually
-from tests.system.faults import launchers
-from tests.system.faults.reads import recording
-from tests.system.faults.rig import GRAPH, PATIENT, Rig, member_id
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 
 from graphium.errors import RolloutFailed
 from tests.support.maps import Map
+from tests.support.postgis import reader_of, stored
 from tests.support.servers import eventually
-from tests.system.postgis.rig import reader_of, stored
 
 DRAWING = "A---------------------------------B-C-D"
 MAPS = {

@@ -3,8 +3,8 @@
 import pytest
 
 from graphium import errors
-from tests.osm.test_edits import DEPOT, LAST_YEAR
 from tests.support.maps import save_opl
+from tests.support.osm_samples import DEPOT, LAST_YEAR
 from tests.support.servers import ADMIN, graphium
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support.maps import Map
 from tests.support.needs import program
 from tests.support.servers import ADMIN, eventually
-from tests.tiles.decoding import features, tile_at, units
+from tests.support.tiles import features, tile_at, units
 
 TOWN = Map(
     """

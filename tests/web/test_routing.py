@@ -5,8 +5,8 @@ import json
 import pytest
 
 from graphium.errors import InvalidInput, NotFound
+from tests.support.in_process import graphium
 from tests.support.maps import Map
-from tests.support.servers import graphium
 
 DRAWING = """
     A-----B

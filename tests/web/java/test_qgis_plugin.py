@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 from tests.support.documents import text_of
+from tests.support.java_samples import LANES, ROADS
 from tests.support.needs import real_data
 from tests.support.servers import ADMIN
-from tests.system.java.samples import LANES, ROADS
 
 
 class Plugin:

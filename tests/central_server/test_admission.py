@@ -1,33 +1,14 @@
 """The checks, the diff and the lineage on a running central."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 
-import psutil
 import pytest
 
 from graphium import comparison, errors
 from graphium.checks.verdicts import Assessment
-from tests.checks.test_truncation import first_blocks, long_street
-from tests.support.maps import Map
-from tests.support.servers import eventually
-from tests.system.faults.launchers import command, only_large_parts
-
-TOWN = Map(
-    """
-    A---B---C-D---E
-    |   |   | |   |
-    F---G---H I---J
-    """,
-    ways=dict.fromkeys(["ABC", "AF", "BG", "CH", "FGH", "DEJID", "CD"], ""),
-)
-MAPS = {
-    "town": TOWN,
-    "grown": replace(TOWN, ways=TOWN.ways | {"HI": "highway=primary"}),
-    "cut": replace(TOWN, ways=TOWN.ways | {"CD": "highway=proposed"}),
-}
+from tests.support.checked_towns import MAPS, TOWN, forced, start
+from tests.support.osm_samples import first_blocks, long_street
 
 
 @pytest.fixture(scope="module")
@@ -46,18 +27,6 @@ def stored(server, files):
     """A graph that no test changes: `town` is current, and the others are INITIAL."""
     start(server, "stored", files, "grown", "cut")
     return "stored"
-
-
-def start(server, graph, files, *others):
-    server.client.import_version(files["town"], graph, "town")
-    server.client.activate(graph, "town")
-    for name in others:
-        server.client.import_version(files[name], graph, name)
-    return server.client
-
-
-def forced(client, graph):
-    return [entry for entry in client.audit(graph) if entry.action == "force"]
 
 
 def test_a_version_that_was_published_before_any_was_current_is_checked_later(server, graph, files):
@@ -88,15 +57,6 @@ def test_a_failing_version_gets_no_further_until_it_is_forced(central, graph, fi
     assert client.rollback(graph) == "town"
 
 
-def test_the_import_leaves_nothing_for_admission_to_compute(server, graph, files):
-    client = start(server, graph, files, "grown")
-    spent = psutil.Process(server.process.pid).cpu_times().children_user
-    assessment = client.check(graph, "grown")
-    client.publish(graph, "grown")
-    assert psutil.Process(server.process.pid).cpu_times().children_user == spent
-    assert (assessment.against, assessment.changes.added, assessment.failures) == ("town", 1, [])
-
-
 def test_admission_compares_with_what_is_current_by_then(server, graph, files):
     client = start(server, graph, files, "grown")
     client.import_version(files["town"], graph, "again")
@@ -104,27 +64,6 @@ def test_admission_compares_with_what_is_current_by_then(server, graph, files):
     client.activate(graph, "grown")
     with pytest.raises(errors.Unprocessable, match="against grown"):
         client.activate(graph, "again")
-
-
-@pytest.fixture(scope="module")
-def forking(shared_site):
-    return shared_site.central("forking", command=command(only_large_parts, "central"))
-
-
-def test_an_activation_during_the_comparison_is_noticed(forking, graph, files):
-    server = forking
-    client = start(server, graph, files, "grown")
-    client.import_version(files["town"], graph, "again")
-    client.publish(graph, "grown")
-    client.set_thresholds(graph, roads_gone=9)
-    with ThreadPoolExecutor() as pool:
-        publishing = pool.submit(client.publish, graph, "again")
-        (worker,) = eventually(server.children)
-        worker.suspend()
-        client.activate(graph, "grown")
-        worker.resume()
-        with pytest.raises(errors.Unprocessable, match="against grown"):
-            publishing.result()
 
 
 def test_an_overwritten_version_is_judged_anew(server, graph, files):
@@ -232,41 +171,6 @@ def test_a_first_version_must_be_whole_and_have_the_reference_routes(server, gra
     client.publish(graph, "cut", force=True)
     client.activate(graph, "cut")
     assert client.check(graph, "cut").forced.startswith("input-cut")
-
-
-def test_a_comparison_that_is_killed_loses_neither_the_import_nor_the_checks(forking, graph, files):
-    server = forking
-    client = start(server, graph, files)
-
-    def kill_a_worker(once):
-        def kill():
-            for worker in server.children():
-                with suppress(psutil.Error):
-                    if once(worker):
-                        worker.kill()
-                        return True
-            return False
-
-        eventually(kill)
-
-    def compares(worker):
-        return bool(server.http.get(f"metadata/graphs/{graph}/versions/cut").is_success)
-
-    with ThreadPoolExecutor() as pool:
-        importing = pool.submit(client.import_version, files["cut"], graph, "cut")
-        kill_a_worker(compares)
-        assert importing.result().state == "INITIAL"
-        assert "was not compared" in server.log.read_text()
-
-        publishing = pool.submit(client.publish, graph, "cut")
-        kill_a_worker(bool)
-        with pytest.raises(errors.Unavailable, match="the checks could not run"):
-            publishing.result()
-
-        publishing = pool.submit(client.publish, graph, "cut", force=True)
-        kill_a_worker(bool)
-        publishing.result()
-    assert "could not run" in forced(client, graph)[0].detail
 
 
 def test_the_commands(server, graph, files):

@@ -5,8 +5,8 @@ import json
 from unittest.mock import ANY
 
 from tests.support.documents import as_java_sees, text_of
+from tests.support.java_samples import AREA, BIG, CUT, LANE, LANES, ROADS, SHARE
 from tests.support.servers import SUBSCRIBER, eventually
-from tests.system.java.samples import AREA, BIG, CUT, LANE, LANES, ROADS, SHARE
 
 V1, V2, V3, CURRENT = (f"graphs/g/versions/{name}" for name in ("1.1", "1.2", "1.3", "CURRENT"))
 HD = "graphs/hd/versions/1"

@@ -20,9 +20,9 @@ from graphium.layers.records import removals
 from graphium.util.progress import silent
 from satellite_server.consumers.postgis.schemas import Schemas
 from tests.support.maps import Map
+from tests.support.postgis import Rig, reader_of, sink_for
 from tests.support.random_graphs import random_graph
 from tests.support.servers import eventually
-from tests.system.postgis.rig import Rig, reader_of, sink_for
 
 OLD = Map("A-B-C", ways={"AB": "name=v1", "BC": "name=v1"})
 NEW = Map("A-B-C", ways={"ABC": "name=v2"})

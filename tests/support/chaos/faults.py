@@ -4,7 +4,7 @@ from contextlib import contextmanager, suppress
 
 import psycopg
 
-from tests.system.chaos.disks import full
+from tests.support.chaos.disks import full
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from graphium.errors import Conflict
 from tests.support.proxy import Lost, Proxy
+from tests.support.reads import recording
 from tests.support.servers import SUBSCRIBER, eventually
-from tests.system.faults.reads import recording
 
 GRAPH = "roads"
 PATIENT = {"check_timeout": 300, "hold_timeout": 300}

@@ -8,8 +8,9 @@ from dataclasses import replace
 import pytest
 
 from graphium import Client, errors
-from tests.analysis.query.answers import DIRECTOR, FILMS, TOWN, bare, saved
-from tests.support.servers import eventually, graphium
+from tests.support.in_process import graphium
+from tests.support.queries import DIRECTOR, FILMS, TOWN, bare, saved
+from tests.support.servers import eventually
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,9 @@ from graphium.formats.graphium_json.writer import document
 from graphium.formats.graphium_json.xinfo import count_connections
 from graphium.models.versions import Metadata
 from tests.support.documents import as_java_sees, saved, text_of
+from tests.support.java_samples import AREA, LANES, ROADS
 from tests.support.needs import real_data
 from tests.support.random_graphs import random_graph
-from tests.system.java.samples import AREA, LANES, ROADS
 
 SAID = {
     "originGraphName": "gip",

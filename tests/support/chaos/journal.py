@@ -11,9 +11,9 @@ from graphium.errors import Conflict, Corrupt, NotFound, Unavailable, Unreachabl
 from graphium.formats.graphium_json.writer import document
 from graphium.models.versions import Metadata
 from graphium.store.parts import read_part
+from tests.support.chaos.fleet import GRAPH
 from tests.support.random_graphs import edited, random_graph, stream_of
 from tests.support.servers import eventually
-from tests.system.chaos.fleet import GRAPH
 
 _ACTIVATE_ONE_IN, KEPT = 3, 3
 

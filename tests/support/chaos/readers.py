@@ -8,9 +8,9 @@ from contextlib import closing
 from random import Random
 from urllib.parse import urlsplit
 
+from tests.support.chaos.fleet import GRAPH
+from tests.support.reads import Read
 from tests.support.servers import ADMIN
-from tests.system.chaos.fleet import GRAPH
-from tests.system.faults.reads import Read
 
 _PAUSE = 0.05
 _LOGIN = {"Authorization": "Basic " + base64.b64encode(":".join(ADMIN).encode()).decode()}

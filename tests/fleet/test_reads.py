@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.system.faults.reads import Read, Switch, violations
+from tests.support.reads import Read, Switch, violations
 
 THERE_AND_BACK = [Switch("v1", -math.inf, -math.inf), Switch("v2", 10, 20), Switch("v1", 30, 40)]
 

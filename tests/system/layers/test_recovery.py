@@ -11,8 +11,8 @@ from graphium.layers.compatibility import readable
 from graphium.layers.lsm import RowChange
 from graphium.layers.records import PLACED
 from graphium.layers.updates import LayerUpdate
-from tests.layers.test_fleet import NEW, OLD, on, records, unordered
 from tests.support.servers import SUBSCRIBER, eventually, graphium
+from tests.system.layers.towns import NEW, OLD, on, records, unordered
 
 KEPT, LIFTED, LOST, LATER = (on(OLD, road) for road in ("ABC", "CD", "CF", "DG"))
 GRAPHS = ["recovered", "dropped", "unplaced"]

@@ -11,26 +11,8 @@ from central_server.layers.compaction import MAX_DELETED_ORIGINS
 from graphium import errors
 from graphium.catalog import tables
 from graphium.catalog.database import Catalog
-from tests.support.maps import Map
 from tests.support.servers import eventually
-
-OLD = Map(
-    """
-    A---B---C---D
-            |   |
-            F   G
-    """,
-    ways={"ABC": "highway=primary", "CD": "highway=primary", "CF": "", "DG": ""},
-)
-# A side street splits ABC, CD is drawn the other way round, and DG is gone.
-NEW = Map(
-    """
-    A---B---C---D
-        |   |
-        E   F
-    """,
-    ways={"ABC": "highway=primary", "DC": "highway=primary", "CF": "", "EB": ""},
-)
+from tests.system.layers.towns import NEW, OLD, on, records, unordered
 
 
 @pytest.fixture(scope="module")
@@ -54,26 +36,6 @@ def client(central, satellite, graph, files):
     yield central.client
     for subscription in satellite.client.subscriptions():
         satellite.client.unsubscribe(subscription.view_name)
-
-
-def on(town, road, **members):
-    return {"segmentId": town.segment(road)["id"]} | members
-
-
-def records(server, graph, layer, version="current"):
-    try:
-        found = server.client.records(graph, layer, version)
-    except errors.NotFound:
-        return []
-    return unordered(
-        {k: round(v, 3) if isinstance(v, float) else v for k, v in each.items()} for each in found
-    )
-
-
-def unordered(records):
-    return sorted(
-        records, key=lambda record: (record["segmentId"], json.dumps(record, sort_keys=True))
-    )
 
 
 def test_records_follow_splits_merges_and_reversals_and_nothing_is_lost(

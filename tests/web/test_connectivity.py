@@ -5,8 +5,8 @@ import json
 import pytest
 
 from graphium.errors import InvalidInput
-from tests.analysis.components.test_roads import TOWN
-from tests.support.servers import graphium
+from tests.support.in_process import graphium
+from tests.support.ring_town import TOWN
 
 ROUTE = "connectivity/graphs/town/versions/current/cutoff"
 

@@ -14,12 +14,12 @@ from itertools import count, product
 from random import Random
 
 from graphium.errors import Conflict, RolloutFailed, Unavailable, Unreachable
+from tests.support.chaos.faults import FAULTS
+from tests.support.chaos.fleet import GRAPH
+from tests.support.chaos.journal import KEPT, insisting
+from tests.support.chaos.readers import read_until
+from tests.support.reads import Switch, violations
 from tests.support.servers import eventually
-from tests.system.chaos.faults import FAULTS
-from tests.system.chaos.fleet import GRAPH
-from tests.system.chaos.journal import KEPT, insisting
-from tests.system.chaos.readers import read_until
-from tests.system.faults.reads import Switch, violations
 
 _COMMITS_PER_IMPORT = 20
 _MAX_STALL = 120

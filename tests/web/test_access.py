@@ -4,12 +4,12 @@ import re
 import socket
 import stat
 
-import httpx
 import pytest
 
 from graphium import Client, errors
 from graphium.web.authentication import FAILURES_PER_ACCOUNT
-from tests.support.servers import ADMIN, eventually, graphium
+from tests.support.in_process import graphium
+from tests.support.servers import eventually
 
 PASSWORD = "pass:wörd &1"
 ROLES = ["reader", "subscriber", "editor", "operator"]
@@ -200,19 +200,3 @@ def test_a_bad_account_is_not_echoed(central):
 def test_a_page_from_another_site_cannot_write(central, headers, allowed):
     reply = central.http.post("graphs/nowhere/rollback", headers=headers)
     assert reply.status_code == (404 if allowed else 403)
-
-
-def test_the_first_start_makes_a_private_password_and_can_open_the_server(site):
-    server = site.server("central", "open", admin_password=None, anonymous_role="Reader").start()
-    file = server.data / "admin-password"
-    password = file.read_text().strip()
-
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    assert stat.S_IMODE(server.data.stat().st_mode) == 0o700
-    assert password not in server.log.read_text()
-    assert server.http.get("accounts", auth=("admin", password)).status_code == 200
-    assert server.http.get("status", auth=ADMIN).status_code == 401
-    assert server.http.get("status", auth=None).status_code == 200
-    assert server.http.get("accounts", auth=None).status_code == 403
-    with pytest.raises(httpx.ConnectError):  # it listens on one loopback address only
-        server.http.get(server.url.replace("127.0.0.1", "127.0.0.2") + "/health")

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from graphium import errors
 from graphium.analysis.history.ingestion import Ingestion
 from graphium.analysis.history.roads import INTERVALS, road_events
 from graphium.cli.history import _stored_roads
@@ -97,18 +96,6 @@ def test_live_follows_a_new_closure_at_the_time_of_the_clock(central, graph, tmp
     central.client.write_layer(graph, "closures", [closure], "v1")
     (later,) = next(live)
     assert [ingestion.graph.view(time).edge_count for time in (now - 1, later)] == [3, 2]
-
-
-def test_much_work_runs_apart_and_too_much_is_refused(central, graph, towns):
-    central.client.import_version(towns["v1"], graph, "v1", valid_from=100)
-    answers = central.client.history(graph, start=1, end=600, step=1, analyser="length")
-    assert [each["segments"] for each in answers] == [0] * 99 + [2000] * 501
-    with pytest.raises(errors.TooLarge, match="5,000 times at most"):
-        central.client.history(graph, start=0, end=5000, step=1)
-
-    metrics = central.http.get("metrics").text
-    assert f'graphium_history_events_total{{graph="{graph}"}} 2000.0' in metrics
-    assert f'graphium_history_views_total{{graph="{graph}"}} 600.0' in metrics
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from random import Random
 
 from graphium import Client
 from tests.support.backends import database
+from tests.support.chaos.disks import small_disk
 from tests.support.proxy import Proxy
 from tests.support.servers import ADMIN, SUBSCRIBER, Server, Site
-from tests.system.chaos.disks import small_disk
 
 GRAPH = "roads"
 
