@@ -76,6 +76,7 @@ class ThreadServer(Server):
         config = uvicorn.Config(self._application(), log_config=None, access_log=False, ws="none")
         self._uvicorn = uvicorn.Server(config)
         listener = socket.create_server(("127.0.0.1", self.port))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or replies take 40 ms
         serving = self._uvicorn.serve([listener])
         self._thread = threading.Thread(target=asyncio.run, args=[serving], daemon=True)
         self._thread.start()

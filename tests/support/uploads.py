@@ -1,7 +1,6 @@
 """Sending an import by hand, and finding what it left behind."""
 
 
-
 def upload(central, graph, version, name, content, **query):
     route = f"segments/graphs/{graph}/versions/{version}"
     return central.http.post(route, files={"file": (name, content)}, params=query)

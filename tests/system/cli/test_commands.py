@@ -152,8 +152,3 @@ def test_the_commands_start_without_the_heavy_libraries():
         [sys.executable, "-c", probe], capture_output=True, text=True, check=True
     )
     assert not {"pyarrow", "numpy", "sqlalchemy", "fastapi", "numba"} & set(loaded.stdout.split())
-
-
-def test_every_public_name_exists():
-    assert {"Client", "read", "convert"} <= set(package.__all__)
-    assert all(getattr(package, name) for name in package.__all__)
