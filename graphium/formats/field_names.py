@@ -21,7 +21,7 @@ _MEMBERS = [(each.member, bool if each.type == pa.bool_() else each.shown) for e
 def road_members(*values: int) -> Members:
     """Return the members for the values of `NUMBERS`. They are shared, so leave them unchanged."""
     members = ((name, show(value)) for (name, show), value in zip(_MEMBERS, values, strict=True))
-    return {name: value for name, value in members if value != ()}
+    return {name: value for name, value in members if value != []}
 
 
 def opening(metadata_json: bytes, segment_type: str | None) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Context, Decimal
 from difflib import get_close_matches
 from functools import reduce
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -243,10 +244,6 @@ def _field(name: str) -> _Value:
     return _Value(name, *_FIELDS[_known(name, list(_FIELDS), "field", advice)])
 
 
-def _column(name: str) -> Evaluate:
-    return lambda batch: batch.column(name)
-
-
 def _number(evaluate: Evaluate) -> tuple[str, Evaluate]:
     return NUMBER, lambda batch: evaluate(batch).cast(_DECIMAL)
 
@@ -256,7 +253,7 @@ def _metres(batch: pa.RecordBatch) -> pa.Array:
 
 
 def _attribute(attribute: Attribute) -> tuple[str, Evaluate]:
-    column = _column(attribute.name)
+    column = itemgetter(attribute.name)
     if attribute.codes is Access:
         return MODES, column
     if attribute.codes:
@@ -269,8 +266,8 @@ def _attribute(attribute: Attribute) -> tuple[str, Evaluate]:
 
 
 _FIELDS: dict[str, tuple[str, Evaluate]] = {
-    "id": _number(_column("id")),
-    "wayId": _number(_column("way_id")),
+    "id": _number(itemgetter("id")),
+    "wayId": _number(itemgetter("way_id")),
     "startNodeId": _number(lambda batch: pa.array(end_nodes(batch)[0])),
     "endNodeId": _number(lambda batch: pa.array(end_nodes(batch)[1])),
     "length": _number(_metres),

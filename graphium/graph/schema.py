@@ -17,7 +17,7 @@ Tiles and histories hold a selection of their own. What users already have needs
 
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -71,6 +71,10 @@ def access_of(names: tuple[str, ...]) -> int:
     return sum(Access[name].value for name in set(names))
 
 
+def in_degrees(lons: list[int], lats: list[int]) -> list[list[float]]:
+    return [[x / UNITS_PER_DEGREE, y / UNITS_PER_DEGREE] for x, y in zip(lons, lats, strict=True)]
+
+
 class FormOfWay(IntEnum):
     NOT_APPLICABLE = -1
     PART_OF_MOTORWAY = 1
@@ -94,7 +98,7 @@ class FormOfWay(IntEnum):
 
 @dataclass(frozen=True)
 class Attribute:
-    """A column that describes the road with one integer, flag or text. Only a text may be null."""
+    """A column of signed integers of up to 32 bits, flags or texts. Only a text may be null."""
 
     name: str
     type: pa.DataType
@@ -104,7 +108,7 @@ class Attribute:
     absent: int = 0
     """The number or flag of a segment whose file does not give one."""
 
-    @property
+    @cached_property
     def member(self) -> str:
         """Its name in JSON, filters and queries."""
         return to_camel(self.name)
@@ -112,7 +116,7 @@ class Attribute:
     def shown(self, value: Any) -> Any:
         """Return a stored value as users know it."""
         if self.codes is Access:
-            return access_names(value)
+            return list(access_names(value))
         return self.codes(value).name if self.codes else value
 
 

@@ -8,9 +8,12 @@ import pytest
 import graphium
 from graphium.analysis.query.files import read_roads
 from graphium.analysis.query.graphql import execute
+from graphium.analysis.query.limits import DEFAULT, QueryBudget
+from graphium.analysis.query.network import Entity
 from graphium.conversion import write_graph
 from graphium.formats.graphium_json.row_writer import Rows
 from graphium.graph.diff.segments import is_retagged
+from graphium.graph.diff.writing import _differences
 from graphium.graph.filters import compile_filter
 from graphium.graph.schema import ATTRIBUTES, SCHEMA, TEXTS, Access
 from satellite_server.consumers.postgis.tables import SEGMENTS
@@ -80,6 +83,7 @@ def test_single_segments_triples_diffs_and_postgis_have_it(table, folder, row, a
     assert f"segment.{attribute.member}> " in (folder / "graph.nt").read_text()
     (batch,) = table.to_batches()
     assert is_retagged(batch.take([0]), batch.take([row])).all()
+    assert list(_differences(*table.take([0, row]).to_pylist(), False)) == [attribute.member]
     assert attribute.name in SEGMENTS.columns
 
 
@@ -91,3 +95,11 @@ def test_a_filter_selects_by_it(table, row, attribute):
         where = f"A_EQUALS({attribute.member}, ({value[0]!r}))"
     (batch,) = table.to_batches()
     assert np.flatnonzero(compile_filter(where)(batch)).tolist() == [row]
+
+
+def test_a_direction_without_modes_has_no_value_in_a_query(table, tmp_path):
+    closed = table.to_pydict() | {"access_bkw": [0] * len(table)}
+    write_graph(stream_of(pa.table(closed, SCHEMA)), tmp_path / "graph.parquet")
+    wanted = {"segment.accessBkw": [Entity("segment", 0)]}
+    found = read_roads([tmp_path / "graph.parquet"]).fetch(wanted, QueryBudget(DEFAULT))
+    assert found == {"segment.accessBkw": ({}, {})}

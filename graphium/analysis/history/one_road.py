@@ -5,13 +5,12 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic.alias_generators import to_camel
 
 from graphium.analysis.history.roads import FOREVER, PROPERTIES
 from graphium.errors import InvalidInput, NotFound
-from graphium.graph.schema import Access
+from graphium.graph.schema import ATTRIBUTES
 
-_FROM_TAGS = [name for name in PROPERTIES if name not in ("way_id", "length_cm")]
+_FROM_TAGS = [each for name in PROPERTIES for each in ATTRIBUTES if each.name == name]
 
 
 class Road(NamedTuple):
@@ -64,12 +63,7 @@ def _state(intervals: list[dict[str, Any]]) -> dict[str, Any]:
         "closedSegments": sum(interval["closed"] for interval in intervals),
         "metres": round(sum(interval["length_cm"] for interval in intervals) / 100),
     }
-    for name in _FROM_TAGS:
-        value = main[name]
-        if name.startswith("access"):
-            value = [mode.name for mode in Access(value)]
-        state[to_camel(name)] = value
-    return state
+    return state | {each.member: each.shown(main[each.name]) for each in _FROM_TAGS}
 
 
 def _change(before: dict[str, Any], after: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from pydantic.alias_generators import to_camel
 from graphium.analysis.query.limits import QueryBudget
 from graphium.analysis.query.network import Entity, Network, Row
 from graphium.graph.columnar.batches import rows_with
-from graphium.graph.schema import ATTRIBUTES, UNITS_PER_DEGREE, access_names
+from graphium.graph.schema import ATTRIBUTES, UNITS_PER_DEGREE, access_names, in_degrees
 
 Entities = Collection[Entity]
 Found = dict[Entity, Any]
@@ -115,17 +115,12 @@ def _lineage(network: Network, segments: Entities, version: str, budget: QueryBu
     return found
 
 
-def _line(lons: list[int], lats: list[int]) -> list[list[float]]:
-    return [
-        [lon / UNITS_PER_DEGREE, lat / UNITS_PER_DEGREE]
-        for lon, lat in zip(lons, lats, strict=True)
-    ]
+def _modes(access: int) -> list[str]:
+    return list(access_names(access))
 
 
 def _paths(paths: list[Row]) -> list[Row]:
-    return [
-        {"toSegmentIds": path["to_ids"], "access": access_names(path["access"])} for path in paths
-    ]
+    return [{"toSegmentIds": path["to_ids"], "access": _modes(path["access"])} for path in paths]
 
 
 def _turns(id: int, turns: list[Row]) -> list[Entity]:
@@ -156,7 +151,7 @@ VALUES: dict[str, Reader] = {
     },
     **{f"segment.{each.member}": _of_segment(each.name, read=each.shown) for each in ATTRIBUTES},
     "segment.length": _of_segment("length_cm", read=lambda length: length / 100),
-    "segment.geometry": _of_segment("lons", "lats", read=_line),
+    "segment.geometry": _of_segment("lons", "lats", read=in_degrees),
     "segment.forbiddenPaths": _of_segment("forbidden_paths", read=_paths),
     "segment.name": _name,
     "segment.tag": _tag,
@@ -167,7 +162,7 @@ VALUES: dict[str, Reader] = {
     "node.lat": partial(_coordinate, "lats"),
     "turn.fromTow": _of_turn(lambda row: row["from_tow"]),
     "turn.toTow": _of_turn(lambda row: row["to_tow"]),
-    "turn.access": _of_turn(lambda row: access_names(row["access"])),
+    "turn.access": _of_turn(lambda row: _modes(row["access"])),
     "turn.records": _records,
     "_xid_": _of_entity(lambda entity: entity.xid),
 }

@@ -16,11 +16,12 @@ from graphium.graph.columnar.batches import rows_with
 from graphium.graph.diff.differences import KINDS, Differences
 from graphium.graph.diff.segments import FIELDS, opposite
 from graphium.graph.diff.turns import ForbiddenPath
-from graphium.graph.schema import UNITS_PER_DEGREE, FormOfWay, access_names
+from graphium.graph.schema import ATTRIBUTES, access_names, in_degrees
 from graphium.util.json_lists import json_list
 
 Entry = dict[str, Any]
 _BLOCK = 2048
+_camel = cache(to_camel)
 
 
 def as_json(diff: Differences) -> Iterator[bytes]:
@@ -105,12 +106,11 @@ def _differences(before: Entry, after: Entry, flipped: bool) -> Entry:
 
 
 def _fields(row: Entry, flipped: bool) -> Entry:
-    fields = {_camel(name): row[opposite(name) if flipped else name] for name in FIELDS}
-    fields["formOfWay"] = FormOfWay(fields["formOfWay"]).name
-    for name in ("accessTow", "accessBkw"):
-        fields[name] = access_names(fields[name])
-    tags = {f"tags.{tag['key']}": tag["value"] for tag in fields.pop("tags")}
-    return fields | tags
+    fields = {
+        each.member: each.shown(row[opposite(each.name) if flipped else each.name])
+        for each in ATTRIBUTES
+    }
+    return fields | {f"tags.{tag['key']}": tag["value"] for tag in row["tags"]}
 
 
 def _turns(turns: pa.Table, graph: pa.Table, located: bool) -> Changes:
@@ -142,13 +142,4 @@ def _rows(graph: pa.Table, ids: Iterable[int] | Ints, columns: list[str]) -> dic
 
 
 def _line(row: Entry) -> Entry:
-    points = [
-        (lon / UNITS_PER_DEGREE, lat / UNITS_PER_DEGREE)
-        for lon, lat in zip(row["lons"], row["lats"], strict=True)
-    ]
-    return {"type": "LineString", "coordinates": points}
-
-
-@cache
-def _camel(name: str) -> str:
-    return to_camel(name)
+    return {"type": "LineString", "coordinates": in_degrees(row["lons"], row["lats"])}

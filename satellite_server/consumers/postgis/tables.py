@@ -32,7 +32,7 @@ class Table:
         return encoded([(kind, pa.array(values[name])) for name, kind in self.columns.items()])
 
 
-_SQL_TYPES = {1: "boolean", 8: "smallint", 16: "smallint", 32: "integer", 64: "bigint"}
+_SQL_TYPES = {1: "boolean", 8: "smallint", 16: "smallint", 32: "integer"}
 """By width in bits."""
 
 ROAD_COLUMNS = {
