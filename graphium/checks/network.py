@@ -9,12 +9,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from graphium.checks.pair import Pair, greatest, kilometres, longest_ways, metres_of, place
 from graphium.checks.verdicts import MAX_PLACES, Check, Place, Verdict
-from graphium.graph.columnar.arrays import Floats
+from graphium.graph.columnar.arrays import Floats, components
 from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.request import Mode
 from graphium.routing.turns import build_turns
@@ -81,8 +79,7 @@ class Networks:
         is_lost = self.stayed < 0.99 * self.before
         is_kept = (self.before > 0) & ~is_lost
         within = is_lost[tails] & is_lost[heads]
-        joins = csr_array((np.ones(within.sum()), (tails[within], heads[within])), (count, count))
-        pieces = connected_components(joins, directed=False)[1]
+        pieces = components(tails[within], heads[within], count)
         on_border = np.zeros(count, bool)
         on_border[tails[is_kept[heads]]] = on_border[heads[is_kept[tails]]] = True
 

@@ -2,10 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats, Ints, components
 from graphium.graph.columnar.lists import offsets_of
 
 Labels = NDArray[np.int32]
@@ -20,9 +18,8 @@ def joined(labels: Labels, ones: Ints, others: Ints) -> Labels:
     ones, others = labels[ones], labels[others]
     if not (differ := ones != others).any():
         return labels
-    count = int(labels.max()) + 1
-    edges = coo_array((np.ones(differ.sum(), bool), (ones[differ], others[differ])), (count, count))
-    return np.asarray(connected_components(edges, directed=False)[1][labels])
+    merged = components(ones[differ], others[differ], int(labels.max()) + 1)
+    return np.asarray(merged[labels], np.int32)
 
 
 def largest(labels: Labels, sizes: Ints | Floats, limit: int) -> list[Ints]:

@@ -57,6 +57,14 @@ def least(groups: Ints, values: Floats, count: int) -> Floats:
     return result
 
 
+def components(ones: Ints, others: Ints, count: int) -> Ints:
+    """Return the component of each of `count` vertices, given the ends of undirected edges."""
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    edges = coo_array((np.ones(len(ones), bool), (ones, others)), (count, count))
+    return np.asarray(csgraph.connected_components(edges, directed=False)[1])
+
+
 def number_values(values: Ints) -> tuple[Ints, Ints]:
     """Return the distinct values, rising, and each value's position among them.
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, Mask, find, run_starts
+from graphium.graph.columnar.arrays import Ints, Mask, components, find, run_starts
 from graphium.osm.findings import Findings
 from graphium.osm.input.coverage import Coverage
 from graphium.osm.input.extract import KINDS, Extract, read_dated
@@ -20,7 +20,7 @@ _LATEST = 2**32 - 1
 
 def read_changes(file: OsmFile, progress: Progress) -> Dated:
     extract = read_dated(file, progress, located_ways=file.is_xml)
-    last_edit = max(pc.max(extract.table(kind)["since"]).as_py() or 0 for kind in KINDS)
+    last_edit = extract.last_edit()
     for kind in KINDS:
         extract = extract.replace(kind, extract.table(kind).drop_columns("since"))
     return extract, last_edit
@@ -98,10 +98,5 @@ def roads_outside(maps: list[Extract], changes: list[Extract]) -> Ints:
     if stays.all():
         return way_ids[:0]
 
-    from scipy.sparse import coo_array  # slow to import
-    from scipy.sparse.csgraph import connected_components
-
-    size = len(way_ids) + len(node_ids)
-    links = coo_array((np.ones(len(ways), np.bool_), (ways, len(way_ids) + nodes)), (size, size))
-    networks = connected_components(links, directed=False)[1][: len(way_ids)]
+    networks = components(ways, len(way_ids) + nodes, len(way_ids) + len(node_ids))[: len(way_ids)]
     return np.asarray(way_ids[~np.isin(networks, networks[stays])])

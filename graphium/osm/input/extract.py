@@ -80,6 +80,10 @@ class Extract:
     def replace(self, kind: str, table: pa.Table) -> "Extract":
         return replace(self, objects=self.objects._replace(**{f"{kind}s": table}))
 
+    def last_edit(self) -> int:
+        """Return the latest second in a file that was read with its timestamps, or 0."""
+        return max(pc.max(self.table(kind)["since"]).as_py() or 0 for kind in KINDS)
+
     def locations(self) -> Iterator[NDArray[Any]]:
         """Yield the `id`, `lon` and `lat` of the nodes in the location file, in blocks."""
         if self.location_file is None:

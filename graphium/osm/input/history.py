@@ -14,7 +14,7 @@ from graphium.graph.columnar.arrays import Ints, run_starts
 from graphium.osm.findings import Findings
 from graphium.osm.input.changes import without_outside
 from graphium.osm.input.edits import read_edits
-from graphium.osm.input.extract import Extract, Objects, read_dated
+from graphium.osm.input.extract import KINDS, Extract, Objects, read_dated
 from graphium.osm.input.files import examine
 from graphium.util.progress import Progress
 from graphium.util.times import time_text
@@ -68,31 +68,24 @@ def read_history(
         )
     if maps and sum(file.format in ("osc", "o5c") for file in files) == len(files) - 1:
         extracts = without_outside(extracts, findings or Findings())
-    start = _last_edit(maps[0]) if maps else 0
+    start = maps[0].last_edit() if maps else 0
     dated = [_dated(each, any(each is plain for plain in maps), start) for each in extracts]
     tables = (_in_order(pa.concat_tables(kind)) for kind in zip(*dated, strict=True))
     return History(", ".join(file.name for file in files), *tables)
 
 
-def _tables(extract: Extract) -> tuple[pa.Table, ...]:
-    return extract.objects[:3]
-
-
 def _has_repeats(extract: Extract) -> bool:
     return any(
         len(table.group_by(["id", "version"]).aggregate([])) > len(table["id"].unique())
-        for table in _tables(extract)
+        for table in map(extract.table, KINDS)
     )
-
-
-def _last_edit(extract: Extract) -> int:
-    return max(pc.max(table["since"]).as_py() or 0 for table in _tables(extract))
 
 
 def _dated(extract: Extract, is_map: bool, start: int) -> list[pa.Table]:
     """Date each row no earlier than the start, and note the file's last edit beside it."""
-    tables, last_edit = [], max(_last_edit(extract), start)
-    for kind, table in zip(("node", "way", "relation"), _tables(extract), strict=True):
+    tables, last_edit = [], max(extract.last_edit(), start)
+    for kind in KINDS:
+        table = extract.table(kind)
         undated = table.filter(pc.field("since").is_null() & pc.field("visible"))
         if len(undated) and not is_map:
             raise InvalidInput(f"{extract.name} has no timestamp for {kind}/{undated['id'][0]}")
