@@ -52,7 +52,7 @@ class SubscriptionState(Model):
     """By digest, the unpacked copies as they were when found intact."""
     layer_stores: list[str] = Field(default_factory=list, alias="ledgers")
     """Those that are kept in step with the central. There are none until the graph has layers."""
-    store_protocols: dict[str, int] = Field(default_factory=dict)
+    store_protocols: dict[str, int] = Field(default_factory=dict, alias="ledgerProtocols")
     """By store, the protocol for which the central chose its records, if that is above 1."""
     problem: str | None = None
     """Why the central cannot be followed."""

@@ -30,8 +30,9 @@ def insert(connection: sa.Connection, job: Job) -> None:
     connection.execute(jobs.insert().values(id=job.id, kind=job.kind, **_columns(job)))
 
 
-def find(connection: sa.Connection, id: str) -> Job | None:
-    text = connection.scalar(sa.select(jobs.c.job).where(jobs.c.id == id))
+def find(connection: sa.Connection, id: str, lock: bool = False) -> Job | None:
+    row = sa.select(jobs.c.job).where(jobs.c.id == id)
+    text = connection.scalar(row.with_for_update() if lock else row)
     return Job.model_validate_json(text) if text else None
 
 
@@ -40,7 +41,13 @@ def running(connection: sa.Connection) -> list[Job]:
     return [Job.model_validate_json(text) for text in texts]
 
 
-def update(connection: sa.Connection, job: Job) -> bool:
+def beat(connection: sa.Connection, job: Job) -> None:
+    """Store a job's progress. What was reported before an import's commit must not undo that."""
+    if stored := find(connection, job.id, lock=True):
+        _update(connection, stored if stored.step == COMPARING else job)
+
+
+def _update(connection: sa.Connection, job: Job) -> bool:
     """Store a job, unless it has ended. Tell whether it was stored."""
     row = jobs.update().where(jobs.c.id == job.id, _RUNNING)
     return connection.execute(row.values(_columns(job))).rowcount == 1
@@ -48,13 +55,13 @@ def update(connection: sa.Connection, job: Job) -> bool:
 
 def finish(connection: sa.Connection, id: str, error: BaseException | None = None) -> Job | None:
     """End a running job and return it, or None if it had already ended."""
-    if job := find(connection, id):
+    if job := find(connection, id, lock=True):
         error = None if job.step == COMPARING else error
         state = JobState.FAILED if error else JobState.DONE
         job = job.replace(
             state=state, step=None, share=None, problem=problem(error) if error else None
         )
-        if update(connection, job):
+        if _update(connection, job):
             counters.count_job(connection, job)
             return job
     return None
@@ -68,7 +75,7 @@ def succeed(connection: sa.Connection, id: str) -> None:
 
 def begin_comparing(connection: sa.Connection, job: Job) -> None:
     """Like `succeed`, for an import, which goes on after its transaction."""
-    if not update(connection, job.replace(step=COMPARING, share=None)):
+    if not _update(connection, job.replace(step=COMPARING, share=None)):
         raise Unavailable(_GIVEN_UP)
 
 

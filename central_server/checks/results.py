@@ -77,6 +77,9 @@ def key_of(connection: sa.Connection, graph: GraphSnapshot, version: str) -> Ass
 
 
 def save_comparison(tx: Transaction, key: AssessmentKey, found: Comparison) -> None:
+    content = tx.graph.contents.get((tx.graph.name, key.version))
+    if content is None or content.manifest.graph_part != key.part:
+        return  # the version was deleted or replaced while it was compared
     before = _read(tx.connection, tx.graph.name, key.version)
     admitted = before.admitted if before and key.version in tx.fleet.states else None
     stored = _Stored(key=key, changes=found.changes, verdicts=found.verdicts, admitted=admitted)

@@ -131,7 +131,7 @@ class JobRunner:
             nonlocal stored, stored_at
             if job.row != stored or time.monotonic() > stored_at + _HEARTBEAT_SECONDS:
                 stored, stored_at = job.row, time.monotonic()
-                await self._catalog.commit(jobs.update, stored)
+                await self._catalog.commit(jobs.beat, stored)
             return _PROGRESS_SECONDS
 
         await repeat("A job's heartbeat", beat)

@@ -34,7 +34,7 @@ async def import_version(central: Central, job: RunningJob, request: Import) -> 
     result = await central.job_runner.build(job, partial(build_version, request, job.folder))
     result = await _store(central, job, result, sources)
     graph = await _commit(central, job, request, result)
-    await _compare(central, job, graph, request.version)
+    await _compare(central, graph, request.version)
     central.worker.spawn(_prepare_delta(central, graph, result.base.part))
 
 
@@ -87,9 +87,8 @@ async def _commit(
             return graph
 
 
-async def _compare(central: Central, job: RunningJob, graph: GraphSnapshot, version: str) -> None:
+async def _compare(central: Central, graph: GraphSnapshot, version: str) -> None:
     """Spare the first publication its wait. If this fails, the publication compares again."""
-    job.progress(jobs.COMPARING, None)
     try:
         key = await central.catalog.ask(results.key_of, graph, version)
         if key and not key.stands_alone:

@@ -1,6 +1,7 @@
 """The store of derived files: each is made once, within the budget, and kept under its digests."""
 
 import asyncio
+import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -97,7 +98,7 @@ class DerivedFiles:
 
 def _read(recipe: Recipe[T], path: Path) -> tuple[Stamp | None, T]:
     if _age(path) > SPARE_SECONDS / 2:
-        path.touch()  # or it might be evicted while it is in use
+        os.utime(path)  # against eviction. `touch` would leave an empty file if it came too late
     return stamp(path), recipe.read(path)
 
 

@@ -15,6 +15,7 @@ class Recipe(Generic[T]):
     suffix: str
     """Has no dot, and tells the file from all others that are made from the same parts."""
     inputs: "tuple[Part | Recipe[Any], ...]"
+    """The parts name the file, so list those of the other recipes too."""
     write: Callable[..., object]
     """Can be pickled. Takes each input's path, which is a part's unpacked copy, then the target."""
     read: Callable[[Path], T]

@@ -1,10 +1,17 @@
 """The checks, the diff and the lineage on a running central."""
 
+import asyncio
 import json
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
+from central_server.central import Central
+from central_server.checks import results
+from central_server.derived.comparisons import Comparison
+from central_server.settings import CentralSettings
 from graphium import comparison, errors
 from graphium.checks.verdicts import Assessment
 from tests.support.checked_towns import MAPS, TOWN, forced, start
@@ -64,6 +71,21 @@ def test_admission_compares_with_what_is_current_by_then(server, graph, files):
     client.activate(graph, "grown")
     with pytest.raises(errors.Unprocessable, match="against grown"):
         client.activate(graph, "again")
+
+
+def test_a_late_comparison_of_a_replaced_version_erases_no_verdicts(server, graph, files):
+    client = start(server, graph, files, "grown")
+    replica = Central(CentralSettings(data=server.data))
+
+    async def overtake():
+        key = await replica.catalog.ask(results.key_of, await replica.graphs.get(graph), "grown")
+        client.import_version(files["cut"], graph, "grown", overwrite=True)
+        late = partial(results.save_comparison, key=key, found=Comparison(verdicts=[]))
+        _, now = await replica.graphs.change(graph, "admin", late)
+        return await replica.catalog.ask(results.last_assessments, now)
+
+    with closing(replica.catalog):
+        assert [each.version for each in asyncio.run(overtake()) if each.failures] == ["grown"]
 
 
 def test_an_overwritten_version_is_judged_anew(server, graph, files):

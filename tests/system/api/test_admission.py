@@ -18,19 +18,19 @@ def files(tmp_path_factory):
     return {name: town.write(folder / f"{name}.osm") for name, town in MAPS.items()}
 
 
-def test_the_import_leaves_nothing_for_admission_to_compute(site, graph, files):
-    server = site.central()
+@pytest.fixture(scope="module")
+def forking(shared_site):
+    return shared_site.central("forking", command=command(only_large_parts, "central"))
+
+
+def test_the_import_leaves_nothing_for_admission_to_compute(forking, graph, files):
+    server = forking
     client = start(server, graph, files, "grown")
     spent = psutil.Process(server.process.pid).cpu_times().children_user
     assessment = client.check(graph, "grown")
     client.publish(graph, "grown")
     assert psutil.Process(server.process.pid).cpu_times().children_user == spent
     assert (assessment.against, assessment.changes.added, assessment.failures) == ("town", 1, [])
-
-
-@pytest.fixture(scope="module")
-def forking(shared_site):
-    return shared_site.central("forking", command=command(only_large_parts, "central"))
 
 
 def test_an_activation_during_the_comparison_is_noticed(forking, graph, files):

@@ -8,7 +8,7 @@ import { currentVersion, isRdf, live } from "./live.js";
 import { button, choice, empty, field, loaded, notice } from "./widgets.js";
 import { number, sentence } from "./words.js";
 
-const MOST_SHOWN = 200_000;
+const MAX_SHOWN = 200_000;
 const TYPE = `type { ${"kind name ofType { ".repeat(5)} name ${"}".repeat(5)} }`;
 const INTROSPECTION = `{ __schema { types {
   name description fields { name description ${TYPE} args { name ${TYPE} } } } } }`;
@@ -134,10 +134,10 @@ function answer({ outcome, isRunning }) {
   if (!outcome) return h("p.muted", "Run the query to see its answer here.");
   if (outcome.problems) return outcome.problems.map(problem);
   outcome.text ??= JSON.stringify(outcome.value, null, 2);
-  const cut = outcome.text.length > MOST_SHOWN ? ". Only the start is shown." : "";
+  const cut = outcome.text.length > MAX_SHOWN ? ". Only the start is shown." : "";
   return [
     h("small", `${number(outcome.ms)} ms${cut}`),
-    h("pre", { tabindex: 0 }, outcome.text.slice(0, MOST_SHOWN)),
+    h("pre", { tabindex: 0 }, outcome.text.slice(0, MAX_SHOWN)),
   ];
 }
 

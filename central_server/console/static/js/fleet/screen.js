@@ -11,7 +11,7 @@ import { ago, counted, moment, number } from "../words.js";
 import { consumerLines } from "./consumers.js";
 import { memberStatus } from "./status.js";
 
-const MOST_ROWS = 100;
+const MAX_ROWS = 100;
 const SEARCH_FROM = 10;
 const URGENCY = ["bad", "warn", "busy", "good"];
 
@@ -68,7 +68,7 @@ function groupCard(group, find) {
   const found = group.members.filter(({ name, id }) =>
     `${name} ${id}`.toLowerCase().includes(find),
   );
-  if (found.length > MOST_ROWS)
+  if (found.length > MAX_ROWS)
     found.sort((a, b) => URGENCY.indexOf(a.tone) - URGENCY.indexOf(b.tone));
   const lease = group.lease ? ` · lease of ${group.lease} s` : "";
   const isApart = group.current !== live.fleet.current;
@@ -91,10 +91,10 @@ function groupCard(group, find) {
         h("thead", h("tr", headings, h("td"))),
         h(
           "tbody",
-          found.slice(0, MOST_ROWS).map((member) => memberRow(group, member)),
+          found.slice(0, MAX_ROWS).map((member) => memberRow(group, member)),
         ),
       ),
-    found.length > MOST_ROWS && h("p.muted", `And ${number(found.length - MOST_ROWS)} more.`),
+    found.length > MAX_ROWS && h("p.muted", `And ${number(found.length - MAX_ROWS)} more.`),
     !found.length &&
       h("p.muted", group.members.length ? "No member matches." : "It has no members."),
   );

@@ -25,7 +25,7 @@ import {
   swatch,
 } from "./styles.js";
 
-const MOST_UNASKED = 100_000;
+const MAX_UNASKED = 100_000;
 
 // A change, its count in the summary, and its colour. The first is drawn on top.
 const KINDS = [
@@ -62,7 +62,7 @@ export function changesTab(scene) {
   const revision = [metadata.id, versions[names.indexOf(old)].id];
   const summary = fetched(path, {}, revision);
   const total = summary.value && KINDS.reduce((sum, [, count]) => sum + summary.value[count], 0);
-  const isWanted = total > 0 && (total <= MOST_UNASKED || scene.large === old);
+  const isWanted = total > 0 && (total <= MAX_UNASKED || scene.large === old);
   const drawn = isWanted && fetched(path, { format: "geojson" }, revision);
   const changes = drawn && drawn.value?.features;
   const pick = (at) => ({ item: at, ...segmentOf(changes[at].properties, old) });

@@ -19,7 +19,7 @@ import { listed } from "./lists.js";
 import { pointsOf, segmentsOf } from "./reading.js";
 import { RED, dots, feature, features, lines } from "./styles.js";
 
-const MOST_LINES = 200;
+const MAX_LINES = 200;
 
 export function checksTab(scene) {
   if (!live.fleet) return { panel: h("p.muted", "Checks concern the base graph, not a view.") };
@@ -75,7 +75,7 @@ export function checksTab(scene) {
 
 /** The version on the map may have lost them. */
 function roadsAt(places, graph, version) {
-  const ids = places.slice(0, MOST_LINES).map((place) => place.segmentId);
+  const ids = places.slice(0, MAX_LINES).map((place) => place.segmentId);
   const document =
     ids.length && fetched(`segments/${versionPath(graph, version)}`, { ids, layers: false }).value;
   const line = ({ geometry }) => feature("LineString", pointsOf(geometry));

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { number } from "../words.js";
 import { item } from "./styles.js";
 
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 
 /** `describe` makes {text, note, points} of a row, with the part of the address that picks it. */
 export function listed(scene, rows, describe) {
@@ -14,10 +14,10 @@ export function listed(scene, rows, describe) {
     const go = () => (amend({ segment: null, on: null, ...picked }), scene.canvas.visit(points));
     return item(String(picked.item) === scene.item, go, text, note && h("small", note));
   };
-  const more = rows.length - MOST_ROWS;
+  const more = rows.length - MAX_ROWS;
   return h(
     ".places",
-    rows.slice(0, MOST_ROWS).map(entry),
+    rows.slice(0, MAX_ROWS).map(entry),
     more > 0 && h("p.muted", `And ${number(more)} more on the map.`),
   );
 }
