@@ -21,7 +21,7 @@ from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated
 from graphium.rdf import BASE
 from graphium.rdf.schema import XID
-from graphium.util.file_limits import max_unpacked
+from graphium.util.file_limits import check_unpacked
 from graphium.util.paths import require_readable
 from graphium.util.progress import Progress
 
@@ -79,7 +79,7 @@ def read_blocks(paths: Sequence[Path], progress: Progress) -> Iterator[Block]:
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
             try:
-                for text in _whole_lines(file, max_unpacked(size)):
+                for text in _whole_lines(file, size):
                     progress(f"reading {path.name}", raw.tell() / size if size else None)
                     yield Block(text, path.name, line, f"{number}/" if number > 1 else "")
                     line += text.count(b"\n")
@@ -89,14 +89,13 @@ def read_blocks(paths: Sequence[Path], progress: Progress) -> Iterator[Block]:
                 raise TooLarge(f"cannot read {path.name}: {error}") from None
 
 
-def _whole_lines(file: IO[bytes] | gzip.GzipFile, limit: int) -> Iterator[bytes]:
+def _whole_lines(file: IO[bytes] | gzip.GzipFile, file_size: int) -> Iterator[bytes]:
     done = 0
     while text := file.read(BLOCK_BYTES):
         if len(rest := file.readline(BLOCK_BYTES)) == BLOCK_BYTES:
             raise TooLarge(f"a line may have at most {BLOCK_BYTES >> 20} MiB")
         text = (text if done else text.removeprefix(BOM_UTF8)) + rest
-        if (done := done + len(text)) > limit:
-            raise TooLarge(f"it unpacks to more than {limit >> 20} MiB: unpack it yourself")
+        check_unpacked(done := done + len(text), file_size)
         yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 

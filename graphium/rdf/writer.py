@@ -51,11 +51,8 @@ def _fields(segments: Texts, batch: pa.RecordBatch) -> Triples:
         if each.codes is Access:
             yield from _modes(segments, predicate, column)
         else:
-            yield (
-                segments,
-                predicate,
-                _literals(_each(column, each.shown) if each.codes else column),
-            )
+            values = _each(column, each.shown) if each.codes else column
+            yield segments, predicate, _literals(values)
     yield segments, "segment.length", _literals(pa.array(batch["length_cm"].to_numpy() / 100))
     lines = points(batch, " ", ", ", ")")
     yield segments, "segment.geometry", concatenated('"LINESTRING (', lines, f'"^^<{_WKT}>')

@@ -13,11 +13,6 @@ MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 * 2**20
 
 
-def max_unpacked(file_size: int) -> int:
-    """Return to how many bytes a compressed file may grow."""
-    return max(FREE_EXPANSION_BYTES, MAX_EXPANSION * file_size)
-
-
 def check_unpacked(size: int, file_size: int, name: str = "it") -> None:
-    if size > max_unpacked(file_size):
+    if size > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * file_size):
         raise TooLarge(f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size")

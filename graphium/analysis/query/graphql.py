@@ -20,28 +20,20 @@ from graphium.analysis.query.network import Entity
 from graphium.analysis.query.planning import ENTITIES, Info, Planner, slot, window
 from graphium.analysis.query.roads import RoadSource
 from graphium.errors import GraphiumError, InvalidInput
-from graphium.graph.schema import ATTRIBUTES, TEXTS, Access, Attribute
+from graphium.graph.schema import ATTRIBUTES, Access, Attribute
 
 
 def _declaration(attribute: Attribute) -> str:
-    kind = (
-        "Boolean!" if attribute.type == pa.bool_() else "String" if attribute in TEXTS else "Int!"
-    )
+    kind = {pa.bool_(): "Boolean!", pa.large_string(): "String"}.get(attribute.type, "Int!")
     if attribute.codes:
         kind = "[String!]!" if attribute.codes is Access else "String!"
     description = attribute.description and f'"""{attribute.description}"""'
     return f"{description} {attribute.member}: {kind}\n"
 
 
-SCHEMA = gql.build_schema(
-    re.sub(
-        "# The other attributes .*",
-        "".join(
-            _declaration(each) for each in ATTRIBUTES if each.name not in ("name", "street_type")
-        ),
-        files(__package__).joinpath("schema.graphql").read_text("utf-8"),
-    )
-)
+_WRITTEN = files(__package__).joinpath("schema.graphql").read_text("utf-8")
+_OTHERS = [_declaration(each) for each in ATTRIBUTES if each.name not in ("name", "street_type")]
+SCHEMA = gql.build_schema(re.sub("# The other attributes .*", "".join(_OTHERS), _WRITTEN))
 
 _MAX_TOKENS = 10_000
 _ROOT_BYTES = 32

@@ -168,7 +168,7 @@ def test_bad_files(tmp_path, content, message):
 
 
 def test_a_file_that_unpacks_without_end(tmp_path):
-    with pytest.raises(TooLarge, match="unpacks to more than 64 MiB"):
+    with pytest.raises(TooLarge, match="unpacks to more than the limit of 200 times"):
         list(reader.read_blocks([saved(tmp_path, gzip.compress(b"\n" * 2**20) * 65)], print))
 
 
