@@ -63,7 +63,6 @@ def alike(records):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".json", ".csv", ".parquet"])
 @seed(1)
 @settings(max_examples=80, deadline=None)

@@ -59,3 +59,8 @@ def saved(folder, text, name="triples.rdf"):
     path = folder / name
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def predicates_held(dask_worker):
+    postings = [shard._postings for shard in dask_worker.state.actors.values()]
+    return {name for each in postings for name, (start, end) in each._rows.items() if start < end}

@@ -1,8 +1,6 @@
 """Predicates spread over real Dask workers."""
 
 import json
-import os
-import signal
 
 import pytest
 
@@ -14,8 +12,8 @@ from graphium.analysis.query.shards import Sharded
 from graphium.rdf import reader
 from graphium.rdf.loading import load
 from tests.support.needs import real_data
-from tests.support.queries import DIRECTOR, FILMS, expected, saved
-from tests.support.servers import eventually, graphium
+from tests.support.queries import DIRECTOR, FILMS, expected, predicates_held, saved
+from tests.support.servers import graphium
 
 
 @pytest.fixture
@@ -33,11 +31,6 @@ def count_calls(dask_worker):
         return await handle(**message)
 
     dask_worker.handlers["actor_execute"] = counted
-
-
-def predicates_held(dask_worker):
-    postings = [shard._postings for shard in dask_worker.state.actors.values()]
-    return {name for each in postings for name, (start, end) in each._rows.items() if start < end}
 
 
 def test_shards_answer_like_one_machine(client, monkeypatch):
@@ -81,20 +74,3 @@ def test_the_command_takes_a_scheduler(scheduler, tmp_path):
     path = saved(tmp_path, FILMS)
     done = graphium("query", path, DIRECTOR, "--scheduler", scheduler)
     assert json.loads(done.stdout) == ask(Postings(load([path])), DIRECTOR)
-
-
-def test_a_server_spreads_its_shards_again_when_a_worker_is_lost(own_scheduler, site, tmp_path):
-    central, path = site.central(query_scheduler=own_scheduler), saved(tmp_path, FILMS)
-    central.client.import_version(path, "films", "v1")
-    right = ask(Postings(load([path])), DIRECTOR)
-    assert central.client.query("films", DIRECTOR, "v1") == right
-    with connected(own_scheduler) as client:
-        holdings, pids = client.run(predicates_held), client.run(os.getpid)
-    os.kill(next(pids[each] for each in holdings if "_xid_" in holdings[each]), signal.SIGKILL)
-
-    def answers():
-        reply = central.http.post("query/graphs/films/versions/v1", content=DIRECTOR)
-        assert reply.status_code in (200, 503) or pytest.fail(reply.text)
-        return reply.is_success and reply.json()
-
-    assert eventually(answers) == right

@@ -10,8 +10,9 @@ import pytest
 
 from graphium import errors
 from graphium.client.updates import Update
+from tests.support.in_process import graphium
 from tests.support.maps import save_opl
-from tests.support.servers import ADMIN, clean_environment, graphium
+from tests.support.servers import ADMIN, clean_environment
 
 
 def street(name, ways=(1, 2, 3)):
@@ -162,6 +163,7 @@ client.update(sys.argv[1], activate=sys.argv[2] != "publishing", progress=progre
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_was_killed_at_any_step_is_completed_by_the_next(servers, client, mirror, graph):
     account = {"GRAPHIUM_URL": client.url, "GRAPHIUM_PASSWORD": ADMIN[1]}
     environment = clean_environment() | account | {"GRAPHIUM_CACHE": os.environ["GRAPHIUM_CACHE"]}

@@ -3,9 +3,10 @@
 import pytest
 
 from graphium import errors
+from tests.support.in_process import graphium
 from tests.support.maps import save_opl
 from tests.support.osm_samples import DEPOT, LAST_YEAR
-from tests.support.servers import ADMIN, graphium
+from tests.support.servers import ADMIN
 
 
 @pytest.fixture(scope="module")
