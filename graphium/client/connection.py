@@ -1,10 +1,14 @@
 """The HTTP under the client: requests, uploads, downloads and waiting for jobs."""
 
 import io
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import date
+from decimal import Decimal
 from functools import cache
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,7 +60,16 @@ class Connection:
 
     def send(self, method: str, route: str, body: Any = None, /, **query: Any) -> httpx.Response:
         """Make a request with a JSON body, leaving out parameters that are None."""
-        return self._request(method, route, json=body, params=_given(query))
+        if body is None:
+            return self._request(method, route, params=_given(query))
+        try:
+            content = json.dumps(
+                body, default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":")
+            ).encode()
+        except (TypeError, ValueError) as error:
+            raise InvalidInput(f"a value cannot be sent: {error}") from None
+        headers = {"Content-Type": "application/json"}
+        return self._request(method, route, content=content, headers=headers, params=_given(query))
 
     def get(self, kind: type[T], route: str, /, **query: Any) -> T:
         return self.parse(kind, self.send("GET", route, **query))
@@ -172,6 +185,17 @@ class _ProgressFile(io.FileIO):
     def read(self, size: int | None = -1, /) -> bytes:
         self._progress(self._step, self.tell() / self._size if self._size else None)
         return super().read(size)
+
+
+def _plain(value: object) -> str | int | float:
+    """Convert the times and numbers that databases and data frames give to those of JSON."""
+    if isinstance(value, date) and value == value:  # pandas' missing time is a date, too
+        return value.isoformat()
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real | Decimal):
+        return float(value)
+    raise TypeError(f"JSON has no form for {value!r}")
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from graphium.client.connection import VERSION, Calls, path
+from graphium.errors import InvalidInput
 from graphium.models.layers import LayerSummary, WriteMode, Written
 from graphium.models.versions import CURRENT
 from graphium.net.downloads import local_files
@@ -47,6 +48,8 @@ class Layers(Calls):
         time_unit: TimeUnit | str | None = None,
     ) -> Written:
         """Write records such as {"segmentId": 7, "speed": 30}, with the ids of `version`."""
+        if isinstance(records, Mapping):
+            raise InvalidInput("records must be a list of dictionaries, even if there is only one")
         route = path(_LAYER, graph, version, layer)
         reply = self._http.send("POST", route, list(records), mode=mode, timeUnit=time_unit)
         return self._http.parse(Written, reply)

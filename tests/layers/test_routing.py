@@ -1,8 +1,11 @@
 """Routes under the layers `closures` and `speeds`."""
 
 import random
-from datetime import UTC, datetime
+import re
+from datetime import UTC, date, datetime
+from decimal import Decimal
 
+import numpy as np
 import orjson
 import pytest
 
@@ -220,3 +223,17 @@ def test_blocked_roads_and_speeds_on_a_satellite(site, graph, tmp_path):
     found = orjson.loads(satellite.cli("route", f"{graph}@current", *options).stdout)
     assert round(found["length"] / STEP) == AROUND
     assert "need GRAPH@VERSION" in satellite.cli("route", tmp_path / "town.osm", *options).stderr
+
+    # A program's own times and numbers mean what their text does.
+    written = central.client.records(graph, "speeds")
+    typed = on("BC", speed=Decimal(1), since=datetime(2099, 7, 1), until=date(2099, 7, 1))
+    typed["segmentId"] = np.int64(typed["segmentId"])
+    central.client.write_layer(graph, "speeds", [typed], mode="replace")
+    assert central.client.records(graph, "speeds") == written
+    for records, cause in [
+        (typed, "must be a list"),
+        ([typed | {"speed": np.nan}], "Out of range float"),
+        ([typed | {"lanes": {1}}], "no form for {1}"),
+    ]:
+        with pytest.raises(InvalidInput, match=re.escape(cause)):
+            central.client.write_layer(graph, "speeds", records)
