@@ -1,6 +1,7 @@
 """The Python names that the released manual shows. Programs use them, so none may go."""
 
 import inspect
+from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,6 +11,7 @@ import pytest
 import graphium
 from graphium.analysis import history, mining
 from graphium.analysis.mining.graph import Embedding
+from tests.support import in_process
 from tests.support.maps import Map
 
 NAMES = {
@@ -87,3 +89,7 @@ def test_the_members_of_an_embedding():
     assert not missing(Embedding, "vertices edges graph")
     graph = mining.Graph.of([(0, 1)])
     assert not missing(graph, "ids labels ends edge_labels neighbours offsets")
+
+
+def test_the_command_shows_its_release():
+    assert in_process.graphium("--version").stdout == f"Graphium {version('graphium-server')}\n"

@@ -1,5 +1,8 @@
 """The command graphium. Commands parse, call the library, and print."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
 from graphium.cli import (
@@ -23,7 +26,7 @@ from graphium.cli import (
     views,
     watch,
 )
-from graphium.cli.output import exit_on_errors
+from graphium.cli.output import exit_on_errors, say
 
 app = typer.Typer(
     help="Keep a fleet of servers on one road graph.\n\n"
@@ -43,6 +46,21 @@ app.add_typer(mine.commands, name="mine", rich_help_panel="Analysis")
 app.add_typer(layers.commands, name="layer", rich_help_panel="Your data")
 app.add_typer(rollouts.group_commands, name="group", rich_help_panel="Rollouts")
 app.add_typer(users.commands, name="user", rich_help_panel="Administration")
+
+
+def _show_release(wanted: bool) -> None:
+    if wanted:
+        say(f"Graphium {version('graphium-server')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    release: Annotated[
+        bool, typer.Option("--version", callback=_show_release, help="Show the installed release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
