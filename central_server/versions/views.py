@@ -70,7 +70,7 @@ def delete_view(tx: Transaction, name: str) -> None:
     if name == tx.graph.name or name not in tx.graph.views:
         raise NotFound(f"graph {tx.graph.name} has no view {name}")
     if users := [member.label for member in tx.members() if member.view == name]:
-        raise Conflict(f"view {name} has {len(users)} subscribers, such as {users[0]}")
+        raise Conflict(f"view {name} still has subscribers: unsubscribe or evict {users[0]}")
     tx.drop_contents(view=name)
     tx.connection.execute(tables.views.delete().where(tables.views.c.name == name))
     kept = {key: view for key, view in tx.graph.views.items() if key != name}

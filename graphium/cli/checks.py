@@ -120,4 +120,6 @@ def _show_settings(settings: CheckSettings) -> None:
 
 
 def _percent(value: float | None) -> str:
-    return "" if value is None else f"{value:g}%"
+    if value is None:
+        return ""
+    return "<0.01%" if 0 < value < 0.01 else f"{value:g}%"
