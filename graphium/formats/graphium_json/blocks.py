@@ -10,9 +10,10 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Ints
 from graphium.util.file_limits import MAX_DEPTH, MAX_SEGMENT_BYTES
 
-BLOCK_BYTES = 2 * 2**20
+BLOCK_BYTES = 4 * 2**20
 _ARRAY_DEPTH = 2
 _ARRAY_START = b"["
+_IS_BRACKET = bytes(code in b"[]{}" for code in range(256))
 
 
 class Blocks:
@@ -95,10 +96,9 @@ def _brackets(text: bytes, depth: int) -> tuple[Ints, Ints, Ints]:
         slashes = np.flatnonzero(codes[:-1] == ord("\\"))
         run_starts = np.maximum.accumulate(slashes * (np.diff(slashes, prepend=-2) > 1))
         quotes[slashes[(slashes - run_starts) % 2 == 0] + 1] = False
-    folded = codes | 0x20  # makes braces of brackets
-    places = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
+    places = np.flatnonzero(np.frombuffer(text.translate(_IS_BRACKET), np.bool_))
     places = places[_count_before(quotes, places) & 1 == 0]
-    depths = depth + np.cumsum(np.where(folded[places] == ord("{"), 1, -1))
+    depths = depth + np.cumsum(np.where(codes[places] | 0x20 == ord("{"), 1, -1))
     if depths.max(initial=0) > MAX_DEPTH:
         raise TooLarge(f"its JSON is nested more deeply than the limit of {MAX_DEPTH} levels")
     return places, codes[places], depths

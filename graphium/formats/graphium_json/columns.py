@@ -1,8 +1,9 @@
 """Turning the records of Graphium JSON into a batch."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cache
-from itertools import chain
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, reduce
+from itertools import chain, compress, count
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBa
 
 def _fields(kind: type[Segment | Connection], records: Column) -> dict[str, Column]:
     names = kind.__struct_fields__
-    values = list(chain.from_iterable(map(astuple, records)))
+    values: list[Any] = reduce(iadd, map(astuple, records), [])  # faster than chaining
     return {name: values[number :: len(names)] for number, name in enumerate(names)}
 
 
@@ -95,10 +96,10 @@ def _access(lists: Column) -> Ints:
     return _mapped(cache(lambda names: access_of(names or ())), lists, np.int32)
 
 
-def _flattened(lists: Iterable[Any]) -> tuple[Ints, list[Any]]:
+def _flattened(lists: Column) -> tuple[Ints, list[Any]]:
     """Return offsets and items. A None counts as an empty list."""
-    lists = [items or () for items in lists]
-    return offsets_of(_mapped(len, lists, np.int64)), list(chain.from_iterable(lists))
+    lists = [items or () for items in lists] if None in lists else lists
+    return offsets_of(_mapped(len, lists, np.int64)), reduce(iadd, lists, [])
 
 
 def _node_ids(ids: pa.Array, fields: dict[str, Column]) -> pa.LargeListArray:
@@ -106,8 +107,9 @@ def _node_ids(ids: pa.Array, fields: dict[str, Column]) -> pa.LargeListArray:
     pairs = np.column_stack([starts, ends])
     if not any(fields["node_ids"]):
         return pa.LargeListArray.from_arrays(np.arange(len(ids) + 1) * 2, pairs.ravel())
-    given = zip(fields["node_ids"], pairs.tolist(), strict=True)
-    offsets, items = _flattened(nodes or pair for nodes, pair in given)
+    if not all(given := fields["node_ids"]):
+        given = [nodes or pair for nodes, pair in zip(given, pairs.tolist(), strict=True)]
+    offsets, items = _flattened(given)
     nodes = pa.array(items, pa.int64())
     outermost = nodes.to_numpy()[np.column_stack([offsets[:-1], offsets[1:] - 1])]
     fault = "has nodeIds that do not run from its startNodeId to its endNodeId"
@@ -131,8 +133,7 @@ def _connections(lists: Column, extras: dict[int, Members]) -> pa.LargeListArray
     fields = _fields(Connection, connections)
     rows = rows_of(offsets)
     to_ids, nodes = (_filled(fields[name], pa.int64()) for name in ("to_segment_id", "node_id"))
-    from_ways = _mapped(_WAYS.__getitem__, fields["from_tow"], np.int8)
-    to_ways = _mapped(_WAYS.__getitem__, fields["to_tow"], np.int8)
+    from_ways, to_ways = (_ways(fields[name]) for name in ("from_tow", "to_tow"))
     if barred := _barred(extras):
         keys = zip(rows.tolist(), nodes.to_pylist(), to_ids.to_pylist(), strict=True)
         from_ways[[key in barred for key in keys]] = NEITHER
@@ -142,7 +143,7 @@ def _connections(lists: Column, extras: dict[int, Members]) -> pa.LargeListArray
         return pa.LargeListArray.from_arrays(offsets, listed)
 
     sources, turns = [], []
-    for at in np.flatnonzero(_mapped(bool, fields["directions"], np.bool_)).tolist():
+    for at in compress(count(), fields["directions"]):
         shared = to_ids[at].as_py(), nodes[at].as_py()
         for each in fields["directions"][at]:
             ways = _WAYS[each.from_tow] & int(from_ways[at]), _WAYS[each.to_tow]
@@ -153,6 +154,10 @@ def _connections(lists: Column, extras: dict[int, Members]) -> pa.LargeListArray
     order = kept[np.argsort(places[kept], kind="stable")]
     listed = pa.concat_arrays([listed, pa.array(turns, LISTED)]).take(order)
     return grouped(rows[places[order]], listed, len(lists))
+
+
+def _ways(tows: Column) -> Ints:
+    return np.frombuffer(bytearray(map(_WAYS.__getitem__, tows)), np.int8)
 
 
 def _barred(extras: dict[int, Members]) -> set[tuple[int, int, int]]:

@@ -83,7 +83,7 @@ def _read(file: IO[bytes], size: int, progress: Progress) -> Iterator[GraphStrea
             progress("reading segments", file.tell() / size)
             records, extras = decode(block, segments)
             segments += len(records)
-            connections += sum(len(record.connection or ()) for record in records)
+            connections += sum(map(len, filter(None, [record.connection for record in records])))
             if records:
                 yield to_batch(records, extras)
 

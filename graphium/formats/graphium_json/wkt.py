@@ -1,8 +1,4 @@
-"""Reading lines in well-known text, many at a time.
-
-Shapely's reader takes three times as long, which slows a whole import. It also takes hexadecimal
-numbers and text after a NUL, and deeply nested collections crash the process.
-"""
+"""Reading lines in well-known text, many at a time."""
 
 from dataclasses import dataclass
 
@@ -12,10 +8,11 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
-from graphium.graph.columnar.lists import any_in_lists, unnest
+from graphium.graph.columnar.lists import any_in_lists, offsets_of
 from graphium.graph.schema import UNITS_PER_DEGREE
 
-_OPENING = r"(?i)^\s*(SRID=4326;\s*)?LINESTRING\s*(ZM|Z|M)?\s*$"
+# Shapely would also take hexadecimals and text after a NUL, and deep nesting would crash it.
+_LINE = r"(?i)^\s*LINESTRING\s*(ZM|Z|M)?\s*\([-+.,0-9e\s]+\)\s*$"
 _FLOAT_NOISE = 1e-4
 """In coordinate units: 48.199552800000006 means 48.1995528."""
 
@@ -31,35 +28,20 @@ class ParsedLines:
 
 def from_wkt(ids: pa.Array, texts: pa.Array, member: str = "geometry") -> ParsedLines:
     """Parse the `member` of the segments with these ids."""
-    if (lines := _parsed(texts)) is not None:
-        return lines
-    low, high = 0, len(texts)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if _parsed(texts[low:middle]) else (low, middle)
-    start = texts[low].as_py()[:80]
-    raise InvalidInput(f"segment {ids[low]} has a {member} that is no WKT LINESTRING: {start!r}")
+    import shapely
 
-
-def _parsed(texts: pa.Array) -> ParsedLines | None:
-    texts = pc.ascii_rtrim_whitespace(texts)
-    halves = pc.split_pattern(texts, "(", max_splits=1).values
-    if len(halves) != 2 * len(texts) or pc.ends_with(texts, ")").false_count:
-        return None
-    if pc.match_substring_regex(halves[::2].unique(), _OPENING).false_count:
-        return None
-    bodies = pc.binary_slice(halves[1::2].view(pa.large_binary()), 0, -1).view(texts.type)
-    offsets, points = unnest(pc.split_pattern(bodies, ","))
-    firsts, words = unnest(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(points)))
-    try:
-        numbers = words.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return None
-    dimensions = np.diff(firsts)
-    if ((dimensions < 2) | (dimensions > 4)).any() or not (np.abs(numbers) < 1e100).all():
-        return None
-    degrees = np.column_stack([numbers[firsts[:-1]], numbers[firsts[:-1] + 1]])
+    plain = pc.replace_substring_regex(texts, r"(?i)^\s*SRID=4326;", "")
+    plain = pc.if_else(pc.match_substring_regex(plain, _LINE), plain, None)
+    with np.errstate(all="ignore"):
+        lines = shapely.from_wkt(plain.to_numpy(zero_copy_only=False), on_invalid="ignore")
+    for row in np.flatnonzero(shapely.is_missing(lines))[:1]:
+        fault = f"has a {member} that is no WKT LINESTRING, or has fewer than two points"
+        raise InvalidInput(f"segment {ids[row]} {fault}: {texts[row].as_py()[:80]!r}")
+    offsets = offsets_of(shapely.get_num_points(lines))
+    degrees = shapely.get_coordinates(lines).clip(-1e100, 1e100)
     units = degrees * UNITS_PER_DEGREE
     finer = np.abs(units - np.rint(units)) > _FLOAT_NOISE
-    says_more = any_in_lists(offsets, finer[:, 0] | finer[:, 1] | (dimensions > 2))
-    return ParsedLines(offsets.astype(np.int64), degrees, says_more)
+    has_heights = shapely.get_coordinate_dimension(lines) > 2
+    return ParsedLines(
+        offsets, degrees, has_heights | any_in_lists(offsets, finer[:, 0] | finer[:, 1])
+    )
