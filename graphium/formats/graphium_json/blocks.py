@@ -10,7 +10,7 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Ints
 from graphium.util.file_limits import MAX_DEPTH, MAX_SEGMENT_BYTES
 
-BLOCK_BYTES = 4 * 2**20
+BLOCK_BYTES = 2 * 2**20
 _ARRAY_DEPTH = 2
 _ARRAY_START = b"["
 _IS_BRACKET = bytes(code in b"[]{}" for code in range(256))
