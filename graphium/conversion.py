@@ -39,10 +39,7 @@ _READERS: dict[str, Callable[[Path, Progress], AbstractContextManager[GraphStrea
     ".parquet": read_geoparquet,
     ".geoparquet": read_geoparquet,
 }
-_ONLY_WRITTEN = {
-    ".geojson": NOT_GEOJSON,
-    ".gpkg": NOT_GEOJSON.replace("GeoJSON,", "a GeoPackage,"),
-}
+_ONLY_WRITTEN = {".geojson": NOT_GEOJSON, ".gpkg": NOT_GEOJSON.replace("GeoJSON,", "a GeoPackage,")}
 
 
 def convert(

@@ -6,15 +6,8 @@ import sqlalchemy as sa
 
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.central import Central
+from central_server.checks import results
 from central_server.checks.edit_conflicts import judge_edits
-from central_server.checks.results import (
-    AssessmentKey,
-    forced_past,
-    key_of,
-    read_comparison,
-    report_of,
-    save_comparison,
-)
 from central_server.derived.comparisons import Comparison, comparison, reference_routes, worst_loss
 from central_server.derived.layers import Orphaned
 from graphium.catalog import audit
@@ -25,14 +18,14 @@ from graphium.store.unpacked import Unpacked
 
 
 async def assess_now(central: Central, graph: GraphSnapshot, version: str) -> Assessment:
-    if key := await central.catalog.ask(key_of, graph, version):
-        forced = await central.catalog.ask(forced_past, graph)
+    if key := await central.catalog.ask(results.key_of, graph, version):
+        forced = await central.catalog.ask(results.forced_past, graph)
         return (await assess(central, graph, key)).replace(forced=forced.get(version))
     reason = "the checks are for roads, and this is RDF"
     return Assessment(version=version, verdicts=[Verdict.skipped(each, reason) for each in Check])
 
 
-async def assess(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> Assessment:
+async def assess(central: Central, graph: GraphSnapshot, key: results.AssessmentKey) -> Assessment:
     """Layers and views can be added at any time, so they are looked at each time."""
     own = await central.catalog.ask(_judge_import, graph, key)
     if key.stands_alone:
@@ -52,24 +45,24 @@ async def assess(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> 
 
 
 async def compare(
-    central: Central, graph: GraphSnapshot, key: AssessmentKey, priority: Priority
+    central: Central, graph: GraphSnapshot, key: results.AssessmentKey, priority: Priority
 ) -> Comparison:
     """Return the comparison that the catalog has, or else make it and store it there."""
-    if stored := await central.catalog.ask(read_comparison, graph.name, key):
+    if stored := await central.catalog.ask(results.read_comparison, graph.name, key):
         return stored
     recipe = comparison(key.baseline.part, key.part, key.baseline.settings)
     found = await central.derived.get(recipe, priority)
     await central.graphs.change(
-        graph.name, audit.SERVER, lambda tx: save_comparison(tx, key, found)
+        graph.name, audit.SERVER, lambda tx: results.save_comparison(tx, key, found)
     )
     return found
 
 
 def _judge_import(
-    connection: sa.Connection, graph: GraphSnapshot, key: AssessmentKey
+    connection: sa.Connection, graph: GraphSnapshot, key: results.AssessmentKey
 ) -> list[Verdict]:
     """Make the checks that need only the version's import report."""
-    report = report_of(connection, graph, key.version)
+    report = results.report_of(connection, graph, key.version)
     limits = key.baseline.settings.thresholds
     return [
         input_cut(report, limits.input_cut),
@@ -77,7 +70,7 @@ def _judge_import(
     ]
 
 
-async def _find_routes(central: Central, key: AssessmentKey) -> list[Verdict]:
+async def _find_routes(central: Central, key: results.AssessmentKey) -> list[Verdict]:
     settings = key.baseline.settings
     if not settings.routes or settings.thresholds.route_longer is None:
         return []
@@ -85,7 +78,9 @@ async def _find_routes(central: Central, key: AssessmentKey) -> list[Verdict]:
     return (await central.derived.get(recipe, Priority.READER)).verdicts
 
 
-async def _judge_views(central: Central, graph: GraphSnapshot, key: AssessmentKey) -> list[Verdict]:
+async def _judge_views(
+    central: Central, graph: GraphSnapshot, key: results.AssessmentKey
+) -> list[Verdict]:
     check, baseline = Check.VIEW_LOST, key.baseline
     if (threshold := baseline.settings.thresholds.view_lost) is None:
         return [Verdict.turned_off(check)]
@@ -104,7 +99,7 @@ async def _judge_views(central: Central, graph: GraphSnapshot, key: AssessmentKe
 
 
 async def _judge_layers(
-    central: Central, graph: GraphSnapshot, key: AssessmentKey
+    central: Central, graph: GraphSnapshot, key: results.AssessmentKey
 ) -> list[Verdict]:
     check, baseline = Check.RECORDS_ORPHANED, key.baseline
     if (threshold := baseline.settings.thresholds.records_orphaned) is None:

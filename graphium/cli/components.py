@@ -8,15 +8,7 @@ from typing import Annotated, Any
 import orjson
 from typer import Option, Typer
 
-from graphium.analysis.components.report import (
-    Components,
-    CutOffSummary,
-    Fate,
-    Method,
-    RoadComponents,
-    SketchOptions,
-    StreamComponents,
-)
+from graphium.analysis.components import report
 from graphium.cli.options import Json, Scheduler, Source, words
 from graphium.cli.output import err, many, out, progress_bar, say, table
 from graphium.cli.sources import source_files, stored_version
@@ -60,7 +52,9 @@ def components(
             metavar="DIR", help="Work in this folder, not in memory.", rich_help_panel=_SKETCHES
         ),
     ] = None,
-    batch: Annotated[int, _tuning("Updates that wait for each vertex.")] = SketchOptions.batch,
+    batch: Annotated[
+        int, _tuning("Updates that wait for each vertex.")
+    ] = report.SketchOptions.batch,
     columns: Annotated[int | None, _tuning("Samplers for each vertex; 18 or more.")] = None,
     seed: Annotated[int | None, _tuning("By default a random one.", 0, 2**64 - 1)] = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many components to list.")] = 10,
@@ -74,11 +68,13 @@ def components(
 
     stops = _numbers(after, "--after")
     seeded = {} if seed is None else {"seed": seed}
-    options = SketchOptions(columns=columns, batch=batch, threads=threads, disk=disk, **seeded)
-    method = {None: None, True: Method.SKETCH, False: Method.EXACT}[sketch]
+    options = report.SketchOptions(
+        columns=columns, batch=batch, threads=threads, disk=disk, **seeded
+    )
+    method = {None: None, True: report.Method.SKETCH, False: report.Method.EXACT}[sketch]
     how: dict[str, Any] = {"top": top, "method": method, "options": options, "scheduler": scheduler}
     with progress_bar() as progress, source_files([source], progress) as (file,):
-        found: list[Components]
+        found: list[report.Components]
         if is_readable(file.name):
             if stops:
                 raise InvalidInput("--after is for streams, and this is a road graph")
@@ -146,17 +142,17 @@ def _numbers(option: list[str] | None, name: str) -> list[int]:
     return list(map(int, listed))
 
 
-def _show(found: Components) -> None:
+def _show(found: report.Components) -> None:
     headers = ["Vertices>", "Members"]
     rows: list[list[object]] = [[each.size, _first(each.members)] for each in found.largest]
-    if isinstance(found, StreamComponents):
+    if isinstance(found, report.StreamComponents):
         say(
             f"After {many(found.updates, 'update')}: {many(found.components, 'component')}, "
             f"{found.singletons:,} of a single vertex (method: {found.method})."
         )
         if found.warning:
             err.print(f"Warning: {found.warning}.", soft_wrap=True)
-    elif isinstance(found, RoadComponents):
+    elif isinstance(found, report.RoadComponents):
         say(
             f"The mode {found.mode} has {many(found.segments, 'segment')} in "
             f"{many(found.weak_components, 'weak component')} and {found.strong_components:,} "
@@ -170,14 +166,14 @@ def _show(found: Components) -> None:
 
 
 def _show_cut_off(found: dict[str, Any]) -> None:
-    summary = CutOffSummary.model_validate(found["summary"])
+    summary = report.CutOffSummary.model_validate(found["summary"])
     say(
         f"Closed: {many(summary.closed, 'segment')} and {many(summary.closed_turns, 'turn')}. "
         f"Cut off: {many(summary.cut_off, 'segment')}, {summary.cut_off_length / 1000:,.2f} km."
     )
     metres: Counter[tuple[str, str]] = Counter()
     for road in (feature["properties"] for feature in found["features"]):
-        if road["status"] != Fate.CLOSED:
+        if road["status"] != report.Fate.CLOSED:
             metres[road["name"] or "(no name)", road["status"]] += road["length"]
     if rows := [[*street, round(length)] for street, length in metres.most_common(_STREETS_SHOWN)]:
         out.print(table(["Street", "Status", "Metres>"], rows))

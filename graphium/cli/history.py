@@ -17,7 +17,7 @@ from graphium.cli.output import progress_bar, warn
 from graphium.client import Client
 from graphium.errors import InvalidInput
 from graphium.net.downloads import shown
-from graphium.util.progress import Progress, silent
+from graphium.util.progress import silent
 from graphium.util.time_parsing import NUMBER, TimeUnit
 from graphium.util.times import parse_duration
 
@@ -97,6 +97,7 @@ def history(
     from graphium.analysis.history.ingestion import Ingestion
     from graphium.analysis.history.own_code import own_function
     from graphium.analysis.history.queries import analyse, parse_windows, time_range, times_asked
+    from graphium.analysis.history.sources import opened
 
     if plot:
         from graphium.analysis.history import plot as plotting
@@ -119,8 +120,12 @@ def history(
             stack.enter_context(suppress(KeyboardInterrupt))
         with progress_bar() as bar:
             progress = silent if live else bar
-            opened = _open(sources, parser, live, progress, stack, time_unit, encoding)
-            ingestion = Ingestion(opened, pause / 1000, warn)
+            others = [source for source in sources if not _stored(source)]
+            parse = own_function(parser) if parser else None
+            found = stack.enter_context(opened(others, parse, live, progress, time_unit, encoding))
+            for stored in filter(None, map(_stored, sources)):
+                found.append(_stored_roads(stack.enter_context(Client()), *stored))
+            ingestion = Ingestion(found, pause / 1000, warn)
             if metrics:
                 _serve_metrics(metrics, ingestion)
             ingestion.poll()
@@ -152,26 +157,6 @@ def _stored(source: str) -> tuple[str, str | None] | None:
     if not (match := _STORED.fullmatch(source)) or _FILE_SUFFIX.search(source):
         return None
     return None if Path(source).is_file() else (match[1], match[2])
-
-
-def _open(
-    sources: list[str],
-    parser: str | None,
-    live: bool,
-    progress: Progress,
-    stack: ExitStack,
-    time_unit: TimeUnit | None,
-    encoding: str | None,
-) -> list["Source"]:
-    from graphium.analysis.history.own_code import own_function
-    from graphium.analysis.history.sources import opened
-
-    others = [source for source in sources if not _stored(source)]
-    parse = own_function(parser) if parser else None
-    found = stack.enter_context(opened(others, parse, live, progress, time_unit, encoding))
-    for stored in filter(None, map(_stored, sources)):
-        found.append(_stored_roads(stack.enter_context(Client()), *stored))
-    return found
 
 
 def _stored_roads(client: Client, graph: str, version: str | None) -> "Source":

@@ -5,18 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from graphium.cli import options
 from graphium.cli.fleet_display import watching
-from graphium.cli.options import (
-    Bounds,
-    Edits,
-    Graph,
-    Group,
-    HighwayTypes,
-    Json,
-    KeepSource,
-    area_text,
-    words,
-)
 from graphium.cli.output import out, print_json, progress_bar, say, table
 from graphium.cli.rollouts import exit_if_lagging
 from graphium.client import Client
@@ -29,10 +19,10 @@ commands.add_typer(source_commands, name="source", rich_help_panel="Versions")
 
 @commands.command(rich_help_panel="Rollouts")
 def update(
-    graph: Graph,
+    graph: options.Graph,
     activate: Annotated[bool, Option("--activate", help="Also make it current.")] = False,
-    group: Group = None,
-    json: Json = False,
+    group: options.Group = None,
+    json: options.Json = False,
 ) -> None:
     """Import, check and publish the graph's source if it has changed. Meant for cron."""
     with Client() as client, progress_bar() as progress, watching() as watch:
@@ -47,15 +37,15 @@ def update(
 
 @source_commands.command("set")
 def set_source(
-    graph: Graph,
+    graph: options.Graph,
     file: Annotated[str, Argument(metavar="FILE", help="A URL or a path.")],
     feed: Annotated[
         str | None, Option(metavar="URL", help="An OSM replication feed that updates the file.")
     ] = None,
-    edits: Edits = None,
-    bounds: Bounds = None,
-    highway_types: HighwayTypes = None,
-    keep_source: KeepSource = False,
+    edits: options.Edits = None,
+    bounds: options.Bounds = None,
+    highway_types: options.HighwayTypes = None,
+    keep_source: options.KeepSource = False,
 ) -> None:
     """Set a graph's source, in place of any earlier one. The graph is created if it is new."""
     with Client() as client:
@@ -64,15 +54,15 @@ def set_source(
             file,
             feed=feed,
             edits=edits or [],
-            bounds=area_text(bounds),
-            highway_types=words(highway_types),
+            bounds=options.area_text(bounds),
+            highway_types=options.words(highway_types),
             keep_source=keep_source,
         )
     say(f"Set the source of {graph}. Next: graphium update {graph}")
 
 
 @source_commands.command()
-def show(graph: Graph, json: Json = False) -> None:
+def show(graph: options.Graph, json: options.Json = False) -> None:
     """Show a graph's source."""
     with Client() as client:
         source = client.source(graph)
@@ -90,7 +80,7 @@ def show(graph: Graph, json: Json = False) -> None:
 
 
 @source_commands.command()
-def delete(graph: Graph) -> None:
+def delete(graph: options.Graph) -> None:
     """Forget a graph's source."""
     with Client() as client:
         client.delete_source(graph)

@@ -6,18 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from graphium.checks.verdicts import Assessment
+from graphium.cli import options
 from graphium.cli.checks import show_assessment
-from graphium.cli.options import (
-    Bounds,
-    Edits,
-    Graph,
-    HighwayTypes,
-    Json,
-    KeepSource,
-    Version,
-    area_text,
-    words,
-)
 from graphium.cli.output import out, print_json, progress_bar, say, table, warn
 from graphium.cli.sources import source_files
 from graphium.client import Client
@@ -35,22 +25,22 @@ def convert(
     output: Annotated[
         Path, Argument(metavar="OUT", help=".json, .zip, .parquet, .gpkg, .geojson or .nt")
     ],
-    edits: Edits = None,
-    bounds: Bounds = None,
-    highway_types: HighwayTypes = None,
+    edits: options.Edits = None,
+    bounds: options.Bounds = None,
+    highway_types: options.HighwayTypes = None,
     at: Annotated[
         str | None,
         Option(metavar="TIME", help="The map of this time, from OSM history or change files."),
     ] = None,
     graph: Annotated[str | None, Option(help="The graph's name in the output.")] = None,
     version: Annotated[str | None, Option(help="The version's name in the output.")] = None,
-    json: Json = False,
+    json: options.Json = False,
 ) -> None:
     """Make a road graph from OSM files, or change a graph's format. No server is needed."""
     from graphium import conversion
     from graphium.graph.geometry.area import parse_area
 
-    area = parse_area(text) if (text := area_text(bounds)) is not None else None
+    area = parse_area(text) if (text := options.area_text(bounds)) is not None else None
     edits = edits or []
     with progress_bar() as progress, source_files(inputs + edits, progress) as files:
         report = conversion.convert(
@@ -59,7 +49,7 @@ def convert(
             graph_name=graph,
             version=version,
             bounds=area,
-            highway_types=words(highway_types),
+            highway_types=options.words(highway_types),
             edits_count=len(edits),
             at=at,
             progress=progress,
@@ -75,9 +65,9 @@ def import_(
     inputs: Annotated[list[str], Argument(metavar="IN...", help="Paths or URLs.")],
     graph: Annotated[str, Option(help="The graph, which is created if it is new.")],
     version: Annotated[str, Option(help="A name for the version, such as its date.")],
-    edits: Edits = None,
-    bounds: Bounds = None,
-    highway_types: HighwayTypes = None,
+    edits: options.Edits = None,
+    bounds: options.Bounds = None,
+    highway_types: options.HighwayTypes = None,
     description: Annotated[str | None, Option(help="A note for the metadata.")] = None,
     valid_from: Annotated[
         str | None, Option(metavar="TIME", help="The time that the map shows. By default, now.")
@@ -85,8 +75,8 @@ def import_(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace an unpublished version of that name.")
     ] = False,
-    keep_source: KeepSource = False,
-    json: Json = False,
+    keep_source: options.KeepSource = False,
+    json: options.Json = False,
 ) -> None:
     """Import OSM, graph or RDF files into the central as one new version."""
     edits = edits or []
@@ -99,8 +89,8 @@ def import_(
                 edits_count=len(edits),
                 overwrite=overwrite,
                 keep_source=keep_source,
-                bounds=area_text(bounds),
-                highway_types=words(highway_types),
+                bounds=options.area_text(bounds),
+                highway_types=options.words(highway_types),
                 description=description,
                 valid_from=valid_from,
                 progress=progress,
@@ -128,14 +118,16 @@ def _assessment(client: Client, graph: str, version: str) -> Assessment | None:
 
 
 @commands.command(rich_help_panel=_PANEL)
-def report(graph: Graph, version: Version = CURRENT, json: Json = False) -> None:
+def report(
+    graph: options.Graph, version: options.Version = CURRENT, json: options.Json = False
+) -> None:
     """Show what an import made of its input, and what it skipped."""
     with Client() as client:
         (print_json if json else show_report)(client.report(graph, version))
 
 
 @commands.command(rich_help_panel=_PANEL)
-def delete(graph: Graph, version: Version) -> None:
+def delete(graph: options.Graph, version: options.Version) -> None:
     """Delete a version from the central and all satellites, unless it is in use."""
     with Client() as client:
         client.delete(graph, version)
@@ -144,7 +136,7 @@ def delete(graph: Graph, version: Version) -> None:
 
 @commands.command(rich_help_panel=_PANEL)
 def retain(
-    graph: Graph,
+    graph: options.Graph,
     keep: Annotated[str | None, Argument(metavar="[N|all]", help="Leave it out to ask.")] = None,
 ) -> None:
     """Keep only the newest N versions, and those that are in use or needed for a rollback."""

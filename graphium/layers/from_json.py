@@ -6,14 +6,7 @@ from itertools import islice
 from typing import IO, Annotated, Any, ClassVar
 
 import pyarrow as pa
-from pydantic import (
-    AliasChoices,
-    ConfigDict,
-    Field,
-    StrictBool,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AliasChoices, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from graphium.errors import InvalidInput
 from graphium.formats.graphium_json.blocks import Blocks

@@ -9,25 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.formats.user_tables import cells
-from graphium.formats.user_tables.aliases import (
-    OWN_FIELDS,
-    RESERVED,
-    directions,
-    is_long_direction,
-    shares,
-    spelled,
-)
-from graphium.formats.user_tables.files import (
-    ID_COLUMNS,
-    UserFile,
-    need_column,
-    read_file,
-    refuse,
-    segment_ids,
-    texts_of,
-    where,
-)
+from graphium.formats.user_tables import aliases, cells, files
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.layers.fields import (
@@ -61,19 +43,21 @@ def draft_of_file(
     limits: LayerLimits = DEFAULT,
 ) -> pa.Table:
     """Columns that do not say where or when a record is become its fields, except for erasing."""
-    file = read_file(path, encoding=encoding, check_size=limits.check_file, as_written=False)
+    file = files.read_file(path, encoding=encoding, check_size=limits.check_file, as_written=False)
     table = file.table
-    need_column(table, *ID_COLUMNS)
-    names = spelled(tuple(table.column_names), RESERVED + ROUTING_FIELDS.get(layer, ()))
+    files.need_column(table, *files.ID_COLUMNS)
+    names = aliases.spelled(
+        tuple(table.column_names), aliases.RESERVED + ROUTING_FIELDS.get(layer, ())
+    )
     times = {ours: _times(table, names[ours]) for ours in PERIOD if ours in names}
     draft = with_columns(
         table.select([]),
         DRAFT,
         **_places(table, names, exist),
-        **iso_columns(times, time_unit, partial(where, table)),
+        **iso_columns(times, time_unit, partial(files.where, table)),
         data=_data(file, names, layer, erasing, limits),
     )
-    check_places(draft, partial(where, table))
+    check_places(draft, partial(files.where, table))
     return draft.replace_schema_metadata({_ENCODING: file.encoding or ""})
 
 
@@ -86,12 +70,12 @@ def _places(
     table: pa.Table, names: Mapping[str, str], exist: Callable[[Ints], Mask]
 ) -> dict[str, object]:
     readers: dict[str, tuple[str, Callable[[pa.Table, str], object]]] = {
-        "segmentId": ("segment_id", partial(segment_ids, exist=exist)),
-        "directionTow": ("direction_tow", directions),
-        "startShare": ("start", partial(shares, empty=0.0)),
-        "endShare": ("end", partial(shares, empty=1.0)),
+        "segmentId": ("segment_id", partial(files.segment_ids, exist=exist)),
+        "directionTow": ("direction_tow", aliases.directions),
+        "startShare": ("start", partial(aliases.shares, empty=0.0)),
+        "endShare": ("end", partial(aliases.shares, empty=1.0)),
         "toSegmentId": ("to_id", partial(_optional_ids, exist=exist)),
-        "toTow": ("to_tow", directions),
+        "toTow": ("to_tow", aliases.directions),
         "nodeId": ("node_id", partial(_optional_ids, exist=None)),
     }
     return {"start": 0.0, "end": 1.0} | {
@@ -102,7 +86,7 @@ def _places(
 
 
 def _optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | None) -> pa.Array:
-    texts = texts_of(table, name)
+    texts = files.texts_of(table, name)
     empty = pc.equal(texts.fill_null(""), "")
     values = table[name] if pa.types.is_floating(table[name].type) else texts
     filled = table.set_column(
@@ -110,27 +94,29 @@ def _optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | No
         name,
         pc.if_else(empty, pa.scalar(0).cast(values.type), values),
     )
-    return pa.array(segment_ids(filled, name, exist), mask=empty.to_numpy(zero_copy_only=False))
+    return pa.array(
+        files.segment_ids(filled, name, exist), mask=empty.to_numpy(zero_copy_only=False)
+    )
 
 
 def _times(table: pa.Table, name: str) -> pa.Array:
     """As text, a float would have an exponent. Data frames write NaN for an empty one."""
     values = table[name]
     if not pa.types.is_floating(values.type):
-        return texts_of(table, name)
+        return files.texts_of(table, name)
     coded = pc.if_else(pc.is_nan(values), None, values).combine_chunks().dictionary_encode()
     texts = (f"{number.as_py():.3f}" for number in coded.dictionary)
     return pa.array(texts, TEXT).take(coded.indices)
 
 
 def _data(
-    file: UserFile, names: Mapping[str, str], layer: str, erasing: bool, limits: LayerLimits
+    file: files.UserFile, names: Mapping[str, str], layer: str, erasing: bool, limits: LayerLimits
 ) -> object:
     """Return each row's own fields as a JSON object."""
     table, is_routed = file.table, layer in ROUTING_FIELDS
     if erasing and not is_routed:
         return "{}"
-    states_direction = is_long_direction(names.get("directionTow", ""))
+    states_direction = aliases.is_long_direction(names.get("directionTow", ""))
 
     def check(name: str, value: object) -> None:
         if name == "speed" and name in ROUTING_FIELDS.get(layer, ()):
@@ -144,7 +130,7 @@ def _data(
     if "speed" in ROUTING_FIELDS.get(layer, ()) and not erasing:
         speeds = cells.numbers(table, names["speed"]) if "speed" in names else pa.nulls(len(table))
         columns = {"speed": speeds} | columns
-    more = texts_of(table, names[OWN_FIELDS]) if OWN_FIELDS in names else None
+    more = files.texts_of(table, names[aliases.OWN_FIELDS]) if aliases.OWN_FIELDS in names else None
     name_bytes = sum(len(to_json(name)) for name in columns)  # which each record repeats
     step = min(_ROWS_AT_A_TIME, _NAME_BYTES_AT_A_TIME // (name_bytes + 1) + 1)
     chunks, size = [], 0
@@ -161,7 +147,7 @@ def _data(
         if (
             row := pc.index(pc.greater(pc.binary_length(data), MAX_RECORD_BYTES), True).as_py()
         ) >= 0:
-            raise InvalidInput(f"{where(table, start + row)}: {TOO_LARGE}")
+            raise InvalidInput(f"{files.where(table, start + row)}: {TOO_LARGE}")
         if not erasing:
             chunks.append(data)
             size += pc.sum(pc.binary_length(data)).as_py()
@@ -169,7 +155,7 @@ def _data(
     return "{}" if erasing else pa.chunked_array(chunks, TEXT)
 
 
-def _own_columns(file: UserFile, names: Mapping[str, str]) -> dict[str, pa.Array]:
+def _own_columns(file: files.UserFile, names: Mapping[str, str]) -> dict[str, pa.Array]:
     table = file.table
     headers = pa.array([header.strip() for header in file.headers], TEXT)
     headers = cells.without_text_marks(headers) if file.style else headers
@@ -199,7 +185,7 @@ def _members(table: pa.Table, start: int, name: str, values: pa.Array, check: Ch
             check(name, None if text == b"null" else value)
         except InvalidInput as error:
             row = start + pc.index(codes, code).as_py()
-            raise InvalidInput(f"{where(table, row)}: {error}") from None
+            raise InvalidInput(f"{files.where(table, row)}: {error}") from None
         members.append(b"" if text == b"null" else key + text)
     return pa.array(members, TEXT).take(codes)
 
@@ -216,8 +202,8 @@ def _with_own_fields(
             for name, value in fields.items():
                 check(name, value)
         except (orjson.JSONDecodeError, TypeError):
-            refuse(table, OWN_FIELDS, start + row, "but must be a JSON object")
+            files.refuse(table, aliases.OWN_FIELDS, start + row, "but must be a JSON object")
         except InvalidInput as error:
-            raise InvalidInput(f"{where(table, start + row)}: {error}") from None
+            raise InvalidInput(f"{files.where(table, start + row)}: {error}") from None
         merged[row] = to_json(fields)
     return pa.array(merged, TEXT)

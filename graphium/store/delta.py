@@ -11,13 +11,7 @@ from graphium.graph.columnar.batches import no_rows, rechunked
 from graphium.graph.deltas import changes_between, with_changes
 from graphium.models.versions import Part
 from graphium.store.checksum import PARQUET, append_checksum, take_footer, verify_checksum
-from graphium.store.parts import (
-    batches_in,
-    parquet_reader,
-    parquet_writer,
-    reading,
-    write_part,
-)
+from graphium.store.parts import batches_in, parquet_reader, parquet_writer, reading, write_part
 from graphium.store.unpacked import Unpacked, copy_writer
 from graphium.util.atomic import replacing
 

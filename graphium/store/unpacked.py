@@ -28,19 +28,14 @@ from graphium.graph.geometry.rtree import Tree, boxes_of, level_sizes
 from graphium.graph.schema import BATCH_ROWS
 from graphium.rdf import NOT_ROADS
 from graphium.rdf.schema import holds_triples
-from graphium.store.checksum import (
-    ARROW,
-    CHECKSUM_BYTES,
-    append_checksum,
-    footer_start,
-    take_footer,
-    verify_checksum,
-)
+from graphium.store import checksum
 from graphium.store.parts import read_part, reading
 from graphium.util.atomic import replacing
 
 _FORMAT = b"GRAPHIX1"
-_TRAILER = struct.Struct(f"<8sq{CHECKSUM_BYTES}s")  # format, where the indexes start, checksum
+_TRAILER = struct.Struct(
+    f"<8sq{checksum.CHECKSUM_BYTES}s"
+)  # format, where the indexes start, checksum
 _WRITE_BYTES = 2**20
 
 
@@ -65,9 +60,9 @@ def write_triples_copy(triples: pa.Table, target: Path) -> None:
     with replacing(target) as draft:
         with pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, triples.schema) as writer:
             writer.write_table(triples.combine_chunks())
-        footer = take_footer(draft, ARROW)
+        footer = checksum.take_footer(draft, checksum.ARROW)
         _append_indexes(draft, BytesIO(), BytesIO())
-        append_checksum(draft, footer)
+        checksum.append_checksum(draft, footer)
 
 
 @contextmanager
@@ -89,9 +84,9 @@ def copy_writer(target: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
                 bounds.write(Polylines.of(batch).bounds().tobytes())
 
             yield add
-        footer = take_footer(draft, ARROW)
+        footer = checksum.take_footer(draft, checksum.ARROW)
         _append_indexes(draft, ids, bounds)
-        append_checksum(draft, footer)
+        checksum.append_checksum(draft, footer)
 
 
 def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
@@ -106,7 +101,7 @@ def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
         size = 8 * rows + 16 * sum(level_sizes(rows))
         for done in range(0, size, _WRITE_BYTES):
             file.write(bytes(min(_WRITE_BYTES, size - done)))
-        file.write(_TRAILER.pack(_FORMAT, start, b"")[:-CHECKSUM_BYTES])
+        file.write(_TRAILER.pack(_FORMAT, start, b"")[: -checksum.CHECKSUM_BYTES])
         file.flush()
         bounds.flush()
         if rows:
@@ -134,7 +129,7 @@ class Copy:
         with reading(path):
             self._descriptor = os.open(path, os.O_RDONLY)
             weakref.finalize(self, os.close, self._descriptor)
-            end = footer_start(self._descriptor, ARROW)
+            end = checksum.footer_start(self._descriptor, checksum.ARROW)
             trailer = os.pread(self._descriptor, _TRAILER.size, max(end - _TRAILER.size, 0))
             if len(trailer) < _TRAILER.size or not trailer.startswith(_FORMAT):
                 raise Corrupt("it is not an unpacked copy in this release's format")
@@ -151,10 +146,10 @@ class Copy:
     def verify(self) -> None:
         """Raise `Corrupt` unless both the open file and the one now at `path` are intact."""
         with reading(self.path), self.path.open("rb") as file:
-            if verify_checksum(self._descriptor, ARROW) != self._checksum:
+            if checksum.verify_checksum(self._descriptor, checksum.ARROW) != self._checksum:
                 raise Corrupt("it was overwritten while in use")
             if not os.path.sameopenfile(file.fileno(), self._descriptor):
-                verify_checksum(file.fileno(), ARROW)
+                checksum.verify_checksum(file.fileno(), checksum.ARROW)
 
 
 def open_copy(path: Path) -> Copy:

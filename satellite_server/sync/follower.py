@@ -8,18 +8,8 @@ from contextlib import aclosing, suppress
 
 from graphium.errors import Gone, GraphiumError, RecordsWanted, Unavailable
 from graphium.fleet import member_state as rules
+from graphium.fleet import messages
 from graphium.fleet.member_state import MemberState, Start
-from graphium.fleet.messages import (
-    PROTOCOL,
-    Activity,
-    Identity,
-    Joining,
-    Phase,
-    Plan,
-    Readiness,
-    Report,
-    as_reason,
-)
 from graphium.server.derived import DerivedFiles
 from graphium.server.settings import reveal
 from graphium.server.worker import repeat
@@ -58,7 +48,9 @@ class Follower:
         self._start = start
         self._entry = entry
         self._subscriptions = subscriptions
-        self._who = Joining(name=settings.name, group=entry.subscription.group, protocol=PROTOCOL)
+        self._who = messages.Joining(
+            name=settings.name, group=entry.subscription.group, protocol=messages.PROTOCOL
+        )
         self._client = CentralClient(entry.subscription)
         self._news = asyncio.Event()
         data, client = settings.data, self._client
@@ -100,7 +92,9 @@ class Follower:
     def _is_sure(self) -> bool:
         """Consumers switch by the rules of the gate."""
         with suppress(Unavailable):
-            return rules.trusted_plan(self._state, self._start, now()).phase is not Phase.HOLD
+            return (
+                rules.trusted_plan(self._state, self._start, now()).phase is not messages.Phase.HOLD
+            )
         return False
 
     async def _step(self) -> float:
@@ -120,7 +114,7 @@ class Follower:
                 log.warning("The central has lost layer records; sending it those held here")
                 await self._layers.hand_back(self._state.plan)
         except GraphiumError as error:
-            await self._note(as_reason(str(error)))
+            await self._note(messages.as_reason(str(error)))
             return self._next_pause()
         await self._note(None)
         self._pause = _FIRST_PAUSE
@@ -130,7 +124,7 @@ class Follower:
         """Download first, so that a newcomer holds nobody up."""
         preview = await self._client.preview()
         self._layers.follow(preview, preview.log)
-        self._follow(preview.replace(phase=Phase.IDLE))
+        self._follow(preview.replace(phase=messages.Phase.IDLE))
         while preview.current and preview.current not in self._staging.ready:
             self._news.clear()
             await self._news.wait()
@@ -142,15 +136,15 @@ class Follower:
         self._layers.follow(plan, plan.log)
         log.info("Joined group %s of %s", self._who.group, self._entry.subscription.graph)
 
-    async def _sync(self, plan: Plan) -> bool:
+    async def _sync(self, plan: messages.Plan) -> bool:
         """Report and wait for an answer. Give that up, with False, as soon as there is news."""
         member, sent, readiness = self._state.member, now(), self._readiness(plan)
         wait = rules.sync_wait(self._state, self._start, sent)
         if readiness.activity:
             wait = min(wait, _between_reports(plan, readiness.activity))
         self._sent += 1
-        report = Report(
-            identity=Identity(**self._who.model_dump(), lease=plan.lease),
+        report = messages.Report(
+            identity=messages.Identity(**self._who.model_dump(), lease=plan.lease),
             readiness=readiness,
             run=self._run,
             number=self._sent,
@@ -175,10 +169,10 @@ class Follower:
         self._layers.follow(self._state.plan or plan, answer.log)
         return True
 
-    def _readiness(self, plan: Plan) -> Readiness:
+    def _readiness(self, plan: messages.Plan) -> messages.Readiness:
         staging = self._staging
         ready, errors = staging.ready, staging.errors
-        return Readiness(
+        return messages.Readiness(
             epoch=plan.epoch,
             tag=plan.tag,
             vote=rules.vote(plan, ready, errors, staging.checked),
@@ -190,7 +184,7 @@ class Follower:
             consumers=staging.consumers,
         )
 
-    def _follow(self, plan: Plan) -> None:
+    def _follow(self, plan: messages.Plan) -> None:
         self._downloader.follow(plan)
         self._staging.follow(plan)
 
@@ -201,7 +195,7 @@ class Follower:
             try:
                 await asyncio.to_thread(self._subscriptions.update, self._entry, member_state=state)
             except Unavailable as error:
-                self._fault = as_reason(str(error))
+                self._fault = messages.as_reason(str(error))
                 if before.plan and _current(state) != before.plan.current:
                     self._downloader.abandon(before.plan)  # its version is no longer ours to serve
                 raise
@@ -225,7 +219,7 @@ class Follower:
 
     def _next_pause(self) -> float:
         plan, longest = self._state.plan, _MAX_PAUSE
-        if plan and plan.phase is Phase.HOLD:
+        if plan and plan.phase is messages.Phase.HOLD:
             longest = _MAX_PAUSE_IN_HOLD
         elif plan and plan.lease:
             longest = min(longest, plan.lease / 6)
@@ -249,13 +243,13 @@ def _current(state: MemberState) -> str | None:
     return state.plan.current if state.plan else None
 
 
-def _between_reports(plan: Plan, activity: Activity) -> float:
+def _between_reports(plan: messages.Plan, activity: messages.Activity) -> float:
     """A stage may take hours. Only in a check does a deadline depend on its reports."""
-    is_slow = plan.phase is Phase.IDLE and (activity.seconds or 0) > _SLOW_PROGRESS_SECONDS
+    is_slow = plan.phase is messages.Phase.IDLE and (activity.seconds or 0) > _SLOW_PROGRESS_SECONDS
     return _SLOW_PROGRESS_SECONDS if is_slow else _PROGRESS_SECONDS
 
 
-def _is_news(sent: Readiness, present: Readiness) -> bool:
+def _is_news(sent: messages.Readiness, present: messages.Readiness) -> bool:
     """Progress alone can wait for the end of the short syncs that are sent during work."""
     if sent.activity and present.activity:
         present = present.replace(activity=sent.activity)

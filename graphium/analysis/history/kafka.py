@@ -45,10 +45,9 @@ class KafkaFeed(Source):
             "auto.offset.reset": "earliest",
             "error_cb": self._note,
         }
+        defaults = {"group.id": "graphium", "log_level": 0}
         try:
-            self._consumer = Consumer(
-                {"group.id": "graphium", "log_level": 0} | _settings() | fixed
-            )
+            self._consumer = Consumer(defaults | _settings() | fixed)
         except KafkaException as error:
             raise InvalidInput(f"cannot use Kafka's settings: {error.args[0].str()}") from None
 

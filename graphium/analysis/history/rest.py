@@ -53,9 +53,8 @@ class RestFeed(Source):
         body = bytearray()
         with reaching(self._name), self._http.stream("GET", url) as reply:
             if not reply.is_success:
-                raise Unreachable(
-                    f"{self._name} answered {reply.status_code} {reply.reason_phrase}"
-                )
+                status = f"{reply.status_code} {reply.reason_phrase}"
+                raise Unreachable(f"{self._name} answered {status}")
             for chunk in reply.iter_bytes():
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:

@@ -17,18 +17,9 @@ from graphium.formats.graphium_json.records import Connection, Segment
 from graphium.formats.graphium_json.wkt import from_wkt
 from graphium.formats.linking import BKW, EITHER, LISTED, NEITHER, TOW
 from graphium.formats.validation import line_columns, refuse
+from graphium.graph import schema
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.lists import grouped, offsets_of, rows_of
-from graphium.graph.schema import (
-    ATTRIBUTES,
-    FORBIDDEN_PATH,
-    SCHEMA,
-    TAG,
-    TEXTS,
-    Access,
-    Attribute,
-    access_of,
-)
 
 Column = Sequence[Any]
 
@@ -38,7 +29,7 @@ _WAYS = {None: EITHER, False: BKW, True: TOW}
 def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBatch:
     """Return the segments with `LISTED` connections. `extras` gains what columns cannot hold."""
     fields = _fields(Segment, segments)
-    columns = {each.name: _attribute(each, fields[each.name]) for each in ATTRIBUTES}
+    columns = {each.name: _attribute(each, fields[each.name]) for each in schema.ATTRIBUTES}
     columns |= {name: _filled(fields[name], pa.int64()) for name in ("id", "way_id")}
     ids = columns["id"]
     lines = from_wkt(ids, pa.array(fields["geometry"], pa.large_string()))
@@ -63,7 +54,7 @@ def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBa
     for row, extra in extras.items():
         texts[row] = orjson.dumps(extra)
     columns["extra"] = pa.array(texts, pa.large_string())
-    return pa.record_batch({name: columns[name] for name in SCHEMA.names})
+    return pa.record_batch({name: columns[name] for name in schema.SCHEMA.names})
 
 
 def _fields(kind: type[Segment | Connection], records: Column) -> dict[str, Column]:
@@ -72,13 +63,13 @@ def _fields(kind: type[Segment | Connection], records: Column) -> dict[str, Colu
     return {name: values[number :: len(names)] for number, name in enumerate(names)}
 
 
-def _attribute(attribute: Attribute, values: Column) -> pa.Array:
-    if attribute.codes is Access:
+def _attribute(attribute: schema.Attribute, values: Column) -> pa.Array:
+    if attribute.codes is schema.Access:
         return pa.array(_access(values))
     if attribute.codes:
         codes = {None: int(attribute.absent)} | {code.name: code.value for code in attribute.codes}
         return pa.array(_mapped(codes.__getitem__, values, np.int64), attribute.type)
-    if attribute in TEXTS:
+    if attribute in schema.TEXTS:
         return pa.array(values, attribute.type)
     return _filled(values, attribute.type, attribute.absent)
 
@@ -93,7 +84,7 @@ def _mapped(function: Callable[[Any], int], values: Sequence[Hashable], dtype: t
 
 
 def _access(lists: Column) -> Ints:
-    return _mapped(cache(lambda names: access_of(names or ())), lists, np.int32)
+    return _mapped(cache(lambda names: schema.access_of(names or ())), lists, np.int32)
 
 
 def _flattened(lists: Column) -> tuple[Ints, list[Any]]:
@@ -121,7 +112,7 @@ def _tags(objects: Column) -> pa.LargeListArray:
     offsets, keys = _flattened(objects)
     values = list(chain.from_iterable(map(dict.values, filter(None, objects))))
     parts = [pa.array(strings, pa.large_string()) for strings in (keys, values)]
-    tags = pa.StructArray.from_arrays(parts, fields=list(TAG))
+    tags = pa.StructArray.from_arrays(parts, fields=list(schema.TAG))
     if not parts[1].null_count:
         return pa.LargeListArray.from_arrays(offsets, tags)
     is_set = parts[1].is_valid().to_numpy(zero_copy_only=False)
@@ -147,7 +138,7 @@ def _connections(lists: Column, extras: dict[int, Members]) -> pa.LargeListArray
         shared = to_ids[at].as_py(), nodes[at].as_py()
         for each in fields["directions"][at]:
             ways = _WAYS[each.from_tow] & int(from_ways[at]), _WAYS[each.to_tow]
-            turns.append((*shared, *ways, access_of(each.access or ())))
+            turns.append((*shared, *ways, schema.access_of(each.access or ())))
             sources.append(at)
     places = np.concatenate([np.arange(len(listed)), sources])
     kept = np.delete(np.arange(len(places)), sources)
@@ -173,5 +164,5 @@ def _barred(extras: dict[int, Members]) -> set[tuple[int, int, int]]:
 
 def _forbidden_paths(lists: Column) -> pa.LargeListArray:
     offsets, paths = _flattened(lists)
-    items = [(path.to_segment_ids, access_of(path.access or ())) for path in paths]
-    return pa.LargeListArray.from_arrays(offsets, pa.array(items, FORBIDDEN_PATH))
+    items = [(path.to_segment_ids, schema.access_of(path.access or ())) for path in paths]
+    return pa.LargeListArray.from_arrays(offsets, pa.array(items, schema.FORBIDDEN_PATH))

@@ -19,15 +19,8 @@ from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from graphium.graph.columnar.arrays import Ints, Mask, find
 from graphium.graph.geometry.polylines import Box
-from graphium.osm.input import opl
+from graphium.osm.input import opl, osmium_io
 from graphium.osm.input.files import OsmFile, history_refusal
-from graphium.osm.input.osmium_io import (
-    box_of,
-    location_recorder,
-    read_header,
-    read_opl,
-    record_locations,
-)
 from graphium.osm.rules import barriers
 from graphium.util.progress import Progress
 
@@ -104,7 +97,7 @@ class Extract:
 
 
 def is_change_file(file: OsmFile) -> bool:
-    is_change = read_header(file)[1]
+    is_change = osmium_io.read_header(file)[1]
     if is_change and file.format == "pbf":
         raise history_refusal(file.name)
     return is_change
@@ -119,37 +112,37 @@ def read_map(
     """
     # The location file is much faster than text, but knows neither deletions nor ids below 1.
     if not file.is_xml:
-        header, sieve = read_header(file)[0], [location_recorder(scratch)]
+        header, sieve = osmium_io.read_header(file)[0], [osmium_io.location_recorder(scratch)]
         if asked is None:
             sieve += _filters(is_first)
         # In a later file, any way or relation may replace one that mattered.
         kinds = KINDS if is_first else ["node"]
         needed = {kind: asked[kind] for kind in kinds} if asked else {}
         located = _has_located_ways(file, header)
-        objects = _parse(read_opl(file, sieve, progress, located), located, needed)
+        objects = _parse(osmium_io.read_opl(file, sieve, progress, located), located, needed)
         if not pc.any(pc.less(pc.list_flatten(objects.ways["nodes"]), 1)).as_py():
-            return Extract(file.name, False, objects, scratch, box_of(header))
+            return Extract(file.name, False, objects, scratch, osmium_io.box_of(header))
     return read_whole(file, progress)
 
 
 def read_whole(file: OsmFile, progress: Progress) -> Extract:
     """Read a row for every object."""
-    header, is_change = read_header(file)
+    header, is_change = osmium_io.read_header(file)
     located = _has_located_ways(file, header)
-    objects = _parse(read_opl(file, [], progress, located), located)
-    return Extract(file.name, is_change, objects, None, box_of(header))
+    objects = _parse(osmium_io.read_opl(file, [], progress, located), located)
+    return Extract(file.name, is_change, objects, None, osmium_io.box_of(header))
 
 
 def read_dated(file: OsmFile, progress: Progress, located_ways: bool = False) -> Extract:
     """Read every version of every object, with a column `since` for its timestamp in seconds."""
-    header, is_change = read_header(file)
-    objects = _parse(read_opl(file, [], progress, located_ways, dated=True), located_ways)
-    return Extract(file.name, is_change, objects, None, box_of(header))
+    header, is_change = osmium_io.read_header(file)
+    objects = _parse(osmium_io.read_opl(file, [], progress, located_ways, dated=True), located_ways)
+    return Extract(file.name, is_change, objects, None, osmium_io.box_of(header))
 
 
 def read_points(file: OsmFile, scratch: IO[bytes]) -> Extract:
     """Read only where the nodes are."""
-    box = record_locations(file, scratch)
+    box = osmium_io.record_locations(file, scratch)
     return Extract(file.name, False, _parse(opl.read_blocks(BytesIO(), False)), scratch, box)
 
 

@@ -12,11 +12,7 @@ UNKNOWN = 0
 """The limit of a road that has none, or none that its tags give."""
 
 _FASTEST_LIMIT = 300
-_KMH_PER_UNIT = {
-    **dict.fromkeys(["", "km/h", "kmh", "kph"], 1.0),
-    "mph": 1.609344,
-    "knots": 1.852,
-}
+_KMH_PER_UNIT = {**dict.fromkeys(["", "km/h", "kmh", "kph"], 1.0), "mph": 1.609344, "knots": 1.852}
 _NUMBER = re.compile(r"([0-9]{1,3}(?:[.,][0-9]+)?) *([a-z/]*)")
 _WORDS = {"walk": 7, **dict.fromkeys(["none", "signals", "variable", "unknown"], UNKNOWN)}
 

@@ -11,18 +11,12 @@ from graphium.layers.lsm import LayerStore
 from graphium.store.unpacked import Unpacked
 from graphium.util.progress import Progress, silent
 from satellite_server.consumers.base import Delivery
+from satellite_server.consumers.postgis import tables
 from satellite_server.consumers.postgis.database import Connection, Database, copy, one
 from satellite_server.consumers.postgis.junctions import Junctions
 from satellite_server.consumers.postgis.layers import follow_layers
 from satellite_server.consumers.postgis.schemas import Schemas
 from satellite_server.consumers.postgis.switching import TIMEOUT_SECONDS, replace_views
-from satellite_server.consumers.postgis.tables import (
-    LAYERS,
-    RESTRICTIONS,
-    SEGMENTS,
-    restriction_rows,
-    segment_rows,
-)
 from satellite_server.consumers.postgis.writers import Writer, claim
 from satellite_server.subscriptions import SubscriptionState
 
@@ -107,14 +101,14 @@ class PostgisSink:
         junctions = await asyncio.to_thread(Junctions, graph)
         await connection.execute(self._schemas.new_tables(key))
         for table, rows in (
-            (SEGMENTS, segment_rows(graph, junctions)),
-            (RESTRICTIONS, restriction_rows(junctions)),
+            (tables.SEGMENTS, tables.segment_rows(graph, junctions)),
+            (tables.RESTRICTIONS, tables.restriction_rows(junctions)),
         ):
             progress(f"copying the {table.name}", None)
             await copy(connection, self._schemas.table(table, key), rows)
             progress(f"indexing the {table.name}", None)
             await connection.execute(self._schemas.indexes(table, key))
-        await connection.execute(self._schemas.indexes(LAYERS, key))
+        await connection.execute(self._schemas.indexes(tables.LAYERS, key))
         note = "INSERT INTO {store}.staged (key, version) VALUES ({key}, {version})"
         await connection.execute(self._sql(note, key=key, version=delivery.version))
 
