@@ -10,7 +10,7 @@ demo-stop:
 	@$(BIN)/graphium demo --stop
 
 quick: .venv/installed-dev
-	$(BIN)/pytest --quick -q -rfE -n 3 --dist loadfile
+	$(BIN)/pytest --quick -q -rfE -n 3 --dist worksteal
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
