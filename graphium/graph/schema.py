@@ -168,6 +168,22 @@ CONNECTION = pa.struct(
 # The segments that some modes may not travel next, in this order.
 FORBIDDEN_PATH = pa.struct([("to_ids", pa.large_list(pa.int64())), ("access", pa.int32())])
 
+# A tag that routing needs, of the node at one point of a segment. The first point is number 0.
+NODE_TAG = pa.struct([("point", pa.int32()), *TAG])
+
+# A ban that `connections` and `forbidden_paths` do not tell, because it depends on a condition, or
+# concerns a road or barrier that is closed to its modes but for exceptions.
+TURN_RESTRICTION = pa.struct(
+    [
+        ("from_tow", pa.bool_()),
+        ("to_ids", pa.large_list(pa.int64())),
+        ("to_tow", pa.bool_()),  # of the last of `to_ids`
+        ("access", pa.int32()),  # the modes that it binds
+        ("always", pa.bool_()),  # whether it holds when no clause of `conditional` does
+        ("conditional", pa.large_string()),  # such as "yes @ (Mo-Fr 07:00-09:00)", or empty
+    ]
+)
+
 SCHEMA = pa.schema(
     [
         ("id", pa.int64()),
@@ -185,6 +201,14 @@ SCHEMA = pa.schema(
         ("extra", pa.large_string()),
     ]
 )
+
+OPTIONAL = pa.schema(
+    [
+        ("node_tags", pa.large_list(NODE_TAG)),  # by point, then key
+        ("turn_restrictions", pa.large_list(TURN_RESTRICTION)),
+    ]
+)
+"""Columns that follow those of `SCHEMA` in a graph from OSM. Other graphs may lack them."""
 
 NULLABLE = (*(each.name for each in TEXTS), "extra")
 """The only standard columns in which a segment may have no value."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Ints, is_among
 from graphium.graph.columnar.lists import equal_pairs, list_ends, unnest
-from graphium.graph.schema import BATCH_ROWS
+from graphium.graph.schema import BATCH_ROWS, OPTIONAL
 
 
 def array(rows: pa.Table | pa.RecordBatch, name: str) -> np.ndarray:
@@ -28,6 +28,15 @@ def no_rows(schema: pa.Schema) -> pa.RecordBatch:
 def replaced(batch: pa.RecordBatch, name: str, column: pa.Array) -> pa.RecordBatch:
     number = batch.schema.get_field_index(name)
     return batch.set_column(number, batch.schema.field(number).with_type(column.type), column)
+
+
+def optional_lists(batch: pa.RecordBatch, name: str) -> pa.LargeListArray:
+    """Return one of the `OPTIONAL` columns, or empty lists if the graph lacks it."""
+    field = OPTIONAL.field(name)
+    if name in batch.schema.names and batch.schema.field(name).type == field.type:
+        return batch.column(name)
+    no_items = pa.array([], field.type.value_type)
+    return pa.LargeListArray.from_arrays(np.zeros(len(batch) + 1, np.int64), no_items)
 
 
 def joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
