@@ -21,6 +21,14 @@ class TooLarge(InvalidInput):
     """Input goes past a stated limit."""
 
 
+class NoRoad(InvalidInput):
+    """A point is too far from any road that may be used. `index` counts the points from 0."""
+
+    def __init__(self, message: str, index: int = 0) -> None:
+        super().__init__(message)
+        self.index = index
+
+
 class Unprocessable(InvalidInput):
     """The input is well formed, but what it asks for breaks a rule."""
 
