@@ -64,7 +64,7 @@ def holds(rows, check):
 
 
 def test_all_cases_are_found():
-    assert len(CASES) == 39
+    assert len(CASES) == 46
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
