@@ -1,0 +1,112 @@
+"""Limits on a vehicle's size and weight, in metres and tonnes."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from math import inf
+
+from graphium.osm.rules.modes import MODES_OF_KEY
+
+MEASURE_OF_KEY = {
+    "maxheight": "height",
+    "maxwidth": "width",
+    "maxlength": "length",
+    "maxweight": "weight",
+    "maxweightrating": "weight",
+    "maxgcweight": "weight",
+    "maxgcweightrating": "weight",
+    "maxaxleload": "axleload",
+}
+"""The keys, each with the measure of a vehicle that it limits."""
+
+PHYSICAL_KEYS = {f"max{measure}:physical": measure for measure in ("height", "width", "length")}
+"""These hold beside the legal limits, and know no exceptions."""
+
+SIDES = ("", ":forward", ":backward")
+_VEHICLES = ["", *(f":{key}" for key in MODES_OF_KEY if key not in ("access", "foot"))]
+_KEYS = {
+    **{
+        key + vehicle + side: measure
+        for key, measure in MEASURE_OF_KEY.items()
+        for vehicle in _VEHICLES
+        for side in SIDES
+    },
+    **PHYSICAL_KEYS,
+}
+LENGTH_KEYS = [key for key, measure in _KEYS.items() if measure in ("height", "width", "length")]
+WEIGHT_KEYS = [key for key, measure in _KEYS.items() if measure in ("weight", "axleload")]
+
+_FOOT, _INCH, _POUND = 0.3048, 0.0254, 0.00045359237
+_METRES = {
+    **dict.fromkeys(["", "m", "metre", "metres", "meter", "meters"], 1.0),
+    **{"mm": 0.001, "cm": 0.01, "km": 1000.0, "mi": 1609.344, "yd": 3 * _FOOT},
+    **dict.fromkeys(["'", "ft", "foot", "feet"], _FOOT),
+    **dict.fromkeys(['"', "in", "inch", "inches"], _INCH),
+}
+_TONNES = {
+    **dict.fromkeys(["", "t", "tonne", "tonnes"], 1.0),
+    "kg": 0.001,
+    **dict.fromkeys(["lb", "lbs", "pounds"], _POUND),
+    **dict.fromkeys(["st", "ton", "tons"], 2000 * _POUND),  # of the tons, the short one is safe
+    "lt": 2240 * _POUND,
+    "cwt": 112 * _POUND,
+}
+_NO_LIMIT = {"none", "no", "default", "unsigned", "no_sign", "no_indications", "unknown"}
+_BELOW_DEFAULT = 3.9
+"""The metres under a bridge that has no sign, and is too low for the tallest lorries."""
+
+# A larger number was meant in another unit, and nothing tells in which.
+_MOST_METRES, _MOST_TONNES = 200, 1000
+
+_MARKS = str.maketrans("\u2019\u2032\u00b4\u201d\u2033", "'''\"\"")
+_NUMBER = r"([0-9]{1,7}(?:[.,][0-9]{1,9})?|\.[0-9]{1,9})"
+_AMOUNT = re.compile(rf"{_NUMBER} *([a-z]*|['\"])\.?")
+_FEET_AND_INCHES = re.compile(rf"{_NUMBER} *(?:'|ft|feet)[ -]*{_NUMBER} *(?:\"|in|inch|inches)?")
+_THOUSANDS = re.compile(r"(?<=[0-9])[,. ](?=[0-9]{3} *(?:kg|lb|pounds))")
+
+
+@lru_cache(maxsize=4096)
+def metres(value: str) -> float | None:
+    """Return the limit that a value means: infinity for none, None if it is not understood."""
+    if value == "below_default":
+        return _BELOW_DEFAULT
+    return _lowest(value.translate(_MARKS).replace("''", '"'), _METRES, _MOST_METRES)
+
+
+@lru_cache(maxsize=4096)
+def tonnes(value: str) -> float | None:
+    """Return the limit that a value means: infinity for none, None if it is not understood."""
+    return _lowest(_THOUSANDS.sub("", value.lower()), _TONNES, _MOST_TONNES)
+
+
+def amount(measure: str, value: str) -> float | None:
+    """Read a value in the unit of a measure, such as "height"."""
+    return tonnes(value) if measure in ("weight", "axleload") else metres(value)
+
+
+def is_unknown_length(value: str) -> bool:
+    return metres(value) is None
+
+
+def is_unknown_weight(value: str) -> bool:
+    return tonnes(value) is None
+
+
+def _lowest(value: str, units: Mapping[str, float], most: float) -> float | None:
+    amounts = (_one(item.strip(), units) for item in re.split("[;|]", value.lower()))
+    known = [round(one, 6) for one in amounts if one and (one <= most or one == inf)]
+    return min(known, default=None)
+
+
+def _one(text: str, units: Mapping[str, float]) -> float | None:
+    if text in _NO_LIMIT:
+        return inf
+    if (match := _AMOUNT.fullmatch(text)) and match[2] in units:
+        return _number(match[1]) * units[match[2]]
+    if units is _METRES and (match := _FEET_AND_INCHES.fullmatch(text)):
+        return _number(match[1]) * _FOOT + _number(match[2]) * _INCH
+    return None
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

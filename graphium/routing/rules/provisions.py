@@ -1,0 +1,117 @@
+"""The form in which rules that depend on the vehicle or the time are kept."""
+
+from collections.abc import Iterator, Set
+from math import inf, nextafter
+from typing import NamedTuple
+
+from graphium.osm.input.tags import Tags
+from graphium.osm.rules import conditions
+from graphium.osm.rules.modes import EVERYONE, MODES_OF_KEY
+from graphium.routing.rules.kinds import Use
+from graphium.routing.vehicles import MEASURES, Vehicle
+
+PURPOSES = (Use.PRIVATE, Use.LOCAL, Use.THROUGH)
+"""A trip's purposes on a road, each named by the least use that admits it."""
+
+_POSITIONS = {measure: position for position, measure in enumerate([*MEASURES, "hazmat"])}
+_ANY = 1e6
+
+
+def measures_of(vehicle: Vehicle) -> tuple[float, ...]:
+    """Return the measures in their order, and then 1 for dangerous goods or else 0."""
+    return tuple(float(getattr(vehicle, measure) or 0) for measure in _POSITIONS)
+
+
+class When(NamedTuple):
+    """The trips that a provision concerns."""
+
+    hours: tuple[str, ...] = ()
+    """All of these must hold."""
+    least: tuple[float, ...] = (0.0,) * len(_POSITIONS)
+    most: tuple[float, ...] = (_ANY,) * len(_POSITIONS)
+    """Bounds on what `measures_of` returns."""
+    purpose: Use = Use.THROUGH
+    """It concerns this purpose and the lower ones."""
+
+    def holds(self, measures: tuple[float, ...], purpose: Use, hours: Set[str]) -> bool:
+        return (
+            purpose <= self.purpose
+            and all(own in hours for own in self.hours)
+            and all(a <= b <= c for a, b, c in zip(self.least, measures, self.most, strict=True))
+        )
+
+    def __and__(self, other: "When") -> "When":
+        return When(
+            tuple(dict.fromkeys(self.hours + other.hours)),
+            tuple(map(max, self.least, other.least)),
+            tuple(map(min, self.most, other.most)),
+            min(self.purpose, other.purpose),
+        )
+
+
+ALWAYS = When()
+
+
+class Provision(NamedTuple):
+    when: When
+    use: Use = Use.THROUGH
+    top_speed: float | None = None
+
+
+Regulation = tuple[Provision, ...]
+"""Provisions on one subject. The last that holds decides, and if none does the road is open."""
+
+
+def compared(measure: str, operator: str, amount: float) -> When:
+    """Return the trips whose vehicle has, for example, a "weight" that is ">" 7.5."""
+    least, most = list(ALWAYS.least), list(ALWAYS.most)
+    least[_POSITIONS[measure]], most[_POSITIONS[measure]] = {
+        "<": (0.0, nextafter(amount, 0)),
+        "<=": (0.0, amount),
+        "=": (amount, amount),
+        ">=": (amount, _ANY),
+        ">": (nextafter(amount, inf), _ANY),
+    }[operator]
+    return When((), tuple(least), tuple(most))
+
+
+WITH_HAZMAT = compared("hazmat", "=", 1.0)
+
+
+def when(condition: conditions.Condition, mode: int = EVERYONE) -> When | None:
+    """Return the trips of a mode for which a condition holds, or None if there are none."""
+    if not condition.modes & mode:
+        return None
+    trips = When(condition.hours)
+    if condition.purposes & conditions.LOCAL:
+        trips = trips._replace(purpose=Use.LOCAL)
+    elif condition.purposes & conditions.PRIVATE:
+        trips = trips._replace(purpose=Use.PRIVATE)
+    elif condition.purposes:
+        return None
+    for comparison in condition.comparisons:
+        trips &= compared(*comparison)
+    return trips & WITH_HAZMAT if condition.hazmat else trips
+
+
+def clauses(tags: Tags, key: str, mode: int) -> Iterator[tuple[When, str]]:
+    """Yield the values of a key's conditional form, each with the trips that it holds for."""
+    if text := tags.get(key + conditions.SUFFIX):
+        for value, condition in conditions.parse(text):
+            if trips := when(condition, mode):
+                yield trips, value
+
+
+def values(tags: Tags, subject: str, mode: int, side: str) -> Iterator[tuple[When, str]]:
+    """Yield what tags say on a subject such as `maxspeed`, so that a later value overrides.
+
+    A narrower mode overrides a wider one. Within a mode, a tag for one direction overrides one
+    for both, and within a direction, a conditional tag overrides a plain one.
+    """
+    for name, modes in MODES_OF_KEY.items():
+        if modes & mode:
+            stem = subject if name == "access" else f"{subject}:{name}"
+            for key in dict.fromkeys([stem, stem + side]):
+                if key in tags:
+                    yield ALWAYS, tags[key]
+                yield from clauses(tags, key, mode)
