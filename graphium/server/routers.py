@@ -3,75 +3,65 @@
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cachetools import LRUCache
 
-from graphium.layers.lsm import EMPTY, LayerStore
-from graphium.routing.request import Criterion, Mode, Point
-from graphium.routing.route import Route
+from graphium.layers.lsm import LayerStore
+from graphium.routing.request import Mode
+from graphium.server.budget import Priority
+from graphium.server.networks import network
+from graphium.server.versions import Version, VersionSource, layer_store_of
 from graphium.store.folders import stamp
 from graphium.store.unpacked import Unpacked
 
 if TYPE_CHECKING:
+    from graphium.routing.network import Network
     from graphium.routing.router import Router
 
+T = TypeVar("T")
+
 VERSIONS_KEPT = 3
-"""How many versions of each graph keep their networks: those that were routed on last."""
+"""How many versions of each graph keep their networks open: those that were routed on last."""
 
 # Twice the cores, so that a short route seldom waits for long ones. Each search holds labels.
 _SEARCHES_AT_ONCE = min(16, 2 * (os.cpu_count() or 1))
 
 
 class _Kept:
-    """One version's router. Requests wait for it here, where waiting takes up no thread."""
+    """One version's router, and the networks that it has been given."""
 
     def __init__(self, graph: Unpacked) -> None:
-        self.graph = graph
-        self.stamp = stamp(graph.path)
-        self._router: Router | None = None
-        self._preparing = asyncio.Lock()
-
-    async def router(self, mode: Mode) -> "Router":
-        if self._router is not None and self._router.is_prepared(mode):
-            return self._router
-        async with self._preparing:
-            return await asyncio.to_thread(self._prepare, mode)
-
-    def _prepare(self, mode: Mode) -> "Router":
         from graphium.routing.router import Router  # a server that never routes needs no compiler
 
-        self._router = self._router or Router(self.graph)
-        self._router.prepare(mode)
-        return self._router
+        self.stamp = stamp(graph.path)
+        self.networks: dict[Mode, Network] = {}
+        self.router = Router(graph, self.networks.__getitem__)
 
 
 class Routers:
-    def __init__(self) -> None:
+    def __init__(self, source: VersionSource) -> None:
+        self._source = source
         self._kept: defaultdict[str, LRUCache[Path, _Kept]] = defaultdict(
             lambda: LRUCache(VERSIONS_KEPT)
         )
+        self._creating = asyncio.Lock()
         self._searching = asyncio.Semaphore(_SEARCHES_AT_ONCE)
 
-    async def route(
-        self,
-        name: str,
-        graph: Unpacked,
-        points: Sequence[Point],
-        mode: Mode,
-        criterion: Criterion,
-        layers: LayerStore = EMPTY,
-        moment: float | None = None,
-    ) -> Route:
-        """Find a route on one version of the graph or view that has a name."""
-        kept = self._kept[name].get(graph.path)
-        if kept is None or kept.stamp != stamp(graph.path):
-            kept = self._kept[name][graph.path] = _Kept(graph)
-        router = await kept.router(mode)
+    async def run(
+        self, version: Version, mode: Mode, work: "Callable[[Router, LayerStore], T]"
+    ) -> T:
+        """Call `work` in a thread, with a version's layers and its router, ready for one mode."""
+        graph = (await self._source.segments(version)).unpacked
+        layers = await layer_store_of(self._source, version)
+        kept = await self._kept_for(version.metadata.graph_name, graph)
+        if mode not in kept.networks:
+            recipe = network(version.require_manifest().graph_part, mode)
+            kept.networks.setdefault(mode, await self._source.derived.get(recipe, Priority.READER))
         async with self._searching:
-            return await asyncio.to_thread(router.route, points, mode, criterion, layers, moment)
+            return await asyncio.to_thread(work, kept.router, layers)
 
     async def tidy(self) -> float:
         """Drop the networks of deleted versions, and return the seconds until the next look."""
@@ -80,3 +70,14 @@ class Routers:
                 if not path.exists():
                     del versions[path]
         return 5
+
+    async def _kept_for(self, name: str, graph: Unpacked) -> _Kept:
+        def known() -> _Kept | None:
+            kept = self._kept[name].get(graph.path)
+            return kept if kept and kept.stamp == stamp(graph.path) else None
+
+        if kept := known():
+            return kept
+        async with self._creating:
+            kept = self._kept[name][graph.path] = known() or await asyncio.to_thread(_Kept, graph)
+            return kept

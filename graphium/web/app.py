@@ -56,7 +56,7 @@ class Server:
 
 
 def create_app(server: Server) -> FastAPI:
-    routers = Routers()
+    routers = Routers(server.source)
     feed = Feed(server.source.offers)
 
     @asynccontextmanager

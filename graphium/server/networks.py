@@ -1,0 +1,35 @@
+"""A version's routing network for one mode, as a derived file."""
+
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphium.models.versions import Part
+from graphium.routing.request import Mode
+from graphium.server.recipes import Recipe
+
+if TYPE_CHECKING:
+    from graphium.routing.network import Network
+
+
+def network(part: Part, mode: Mode) -> "Recipe[Network]":
+    return Recipe(f"network-{mode}-{_release()}", (part,), partial(_write, mode), _read)
+
+
+@cache
+def _release() -> str:
+    """Each release builds its own networks, since its rules may differ."""
+    return version("graphium-server").replace(".", "_")
+
+
+def _write(mode: Mode, graph: Path, target: Path) -> None:
+    from graphium.routing.network_file import write_network
+
+    write_network(graph, mode, target)
+
+
+def _read(path: Path) -> "Network":
+    from graphium.routing.network_file import open_network
+
+    return open_network(path)
