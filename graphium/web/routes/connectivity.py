@@ -18,8 +18,8 @@ from graphium.server.exports import export
 from graphium.server.versions import VersionSource, layer_store_of
 from graphium.store.unpacked import Unpacked
 from graphium.web.authorization import guarded
+from graphium.web.route_parameters import require_known, time_asked
 from graphium.web.routes.metadata import VERSION
-from graphium.web.routes.routing import require_known, time_asked
 from graphium.web.routes.segments import parse_ids
 
 if TYPE_CHECKING:

@@ -1,14 +1,12 @@
 """The routes that find routes, on the central and on satellites."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
-from starlette.datastructures import QueryParams
 
 from graphium.errors import InvalidInput
 from graphium.models.accounts import Role
@@ -17,12 +15,11 @@ from graphium.routing.request import MAX_POINTS, Criterion, Mode, check_points, 
 from graphium.routing.route import RouteReply
 from graphium.server.routers import Routers
 from graphium.server.versions import VersionSource, layer_store_of
-from graphium.util.times import iso_time, parse_time, zone_at
+from graphium.util.times import parse_time, zone_at
 from graphium.web.authorization import guarded
 from graphium.web.errors import problem
+from graphium.web.route_parameters import choice, require_known, time_asked
 from graphium.web.routes.metadata import VERSION
-
-_LOST_PLUS = re.compile(r"(\dT[\d:.]+|\d:\d\d:[\d.]+) (\d\d(?::?\d\d)?)$")
 
 # The values of each parameter, its default first.
 _CHOICES: dict[str, Sequence[str]] = {
@@ -48,7 +45,7 @@ def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
         if not points:
             raise InvalidInput("coords is missing: give it as lon,lat;lon,lat")
         check_points(points)
-        chosen = {name: _choice(query, name) for name in _CHOICES}
+        chosen = {name: choice(query, name, values) for name, values in _CHOICES.items()}
         moment = None
         if text := query.get("time"):
             zone = partial(zone_at, *points[0])
@@ -79,29 +76,6 @@ def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
             openapi_extra={"parameters": _parameters(path)},
         )(answer)
     return router
-
-
-def _choice(query: QueryParams, name: str) -> str:
-    choices = _CHOICES[name]
-    value = query.get(name) or choices[0]
-    if value.lower() not in choices:
-        raise InvalidInput(f"{name} must be one of {', '.join(choices)}, not {value[:30]!r}")
-    return value.lower()
-
-
-def time_asked(text: str) -> str:
-    """Return a query's time as ISO text. An offset's unescaped "+" arrives as a space."""
-    return iso_time(_LOST_PLUS.sub(r"\1+\2", text))
-
-
-def require_known(query: QueryParams, names: Sequence[str], lists: Sequence[str] = ()) -> None:
-    """Refuse a parameter that would have no effect. Only those in `lists` may be repeated."""
-    for name in query:
-        if name not in (*names, *lists):
-            known = ", ".join([*names, *lists])
-            raise InvalidInput(f"there is no parameter {name[:30]!r}. These are known: {known}")
-        if name in names and len(set(query.getlist(name))) > 1:
-            raise InvalidInput(f"the parameter {name} has several values: give one")
 
 
 def _parameters(path: str) -> list[dict[str, Any]]:
