@@ -1,9 +1,9 @@
-"""A route's vehicle and departure, from the text of a query or a command line."""
+"""A vehicle, a departure and the limits of isochrones, from the text of a query or a command line."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
-from graphium.errors import InvalidInput
+from graphium.errors import InvalidInput, TooLarge
 from graphium.routing.request import Where, as_location, check_ranges
 from graphium.routing.vehicles import Vehicle
 from graphium.util.times import parse_time, zone_at
@@ -16,6 +16,9 @@ MEASURES = {
     "axleload": "tonnes",
 }
 """A vehicle's numbers, and their units."""
+
+MAX_ISOCHRONES = 10
+MAX_MINUTES = 300
 
 _YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
 
@@ -35,6 +38,34 @@ def parse_departure(text: str, start: Where) -> int:
     check_ranges([start])
     location = as_location(start)
     return parse_time(text, partial(zone_at, location.lon, location.lat))
+
+
+def parse_minutes(text: str) -> list[float]:
+    """Read the limits of isochrones, such as "5,10,15"."""
+    try:
+        if ";" in text and "," in text:
+            raise ValueError("one of them may be a decimal mark")
+        minutes = [float(word) for word in text.replace(",", " ").replace(";", " ").split()]
+    except ValueError:
+        raise InvalidInput(
+            f"minutes must be numbers with commas between them, as in 7.5,15, not {text[:60]!r}"
+        ) from None
+    return checked_minutes(minutes)
+
+
+def checked_minutes(minutes: Iterable[float]) -> list[float]:
+    """Return the distinct limits, rising. Whole numbers become integers."""
+    limits = sorted(set(minutes))
+    if not limits:
+        raise InvalidInput("minutes is missing: give one or more limits, as in 5,10,15")
+    if len(limits) > MAX_ISOCHRONES:
+        raise TooLarge(f"minutes may have at most {MAX_ISOCHRONES} limits, not {len(limits)}")
+    for limit in limits:
+        if limit > MAX_MINUTES:
+            raise TooLarge(f"a limit may be at most {MAX_MINUTES} minutes, not {limit:g}")
+        if not limit > 0:
+            raise InvalidInput(f"a limit must be more than 0 minutes, not {limit:g}")
+    return [int(limit) if limit == int(limit) else limit for limit in limits]
 
 
 def _measure(name: str, text: str) -> float:
