@@ -1,21 +1,12 @@
-"""A vehicle, a departure and the limits of isochrones, from the text of a query or a command line."""
+"""A vehicle, a departure and the limits of isochrones, from a query or a command line."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.routing.request import Where, as_location, check_ranges
-from graphium.routing.vehicles import Vehicle
+from graphium.routing.vehicles import MEASURES, Vehicle
 from graphium.util.times import parse_time, zone_at
-
-MEASURES = {
-    "height": "metres",
-    "width": "metres",
-    "length": "metres",
-    "weight": "tonnes",
-    "axleload": "tonnes",
-}
-"""A vehicle's numbers, and their units."""
 
 MAX_ISOCHRONES = 10
 MAX_MINUTES = 300
@@ -69,7 +60,7 @@ def checked_minutes(minutes: Iterable[float]) -> list[float]:
 
 
 def _measure(name: str, text: str) -> float:
-    unit = MEASURES[name]
+    unit, _ = MEASURES[name]
     try:
         return float(text.lower().removesuffix(unit[0]).replace(",", "."))
     except ValueError:

@@ -9,8 +9,9 @@ from starlette.datastructures import QueryParams
 
 from graphium.errors import InvalidInput
 from graphium.routing.options import RouteOptions
-from graphium.routing.parameters import MEASURES, parse_departure, parse_vehicle
+from graphium.routing.parameters import parse_departure, parse_vehicle
 from graphium.routing.request import Criterion, Mode, Where
+from graphium.routing.vehicles import MEASURES
 from graphium.util.times import iso_time
 
 VEHICLE_AND_TIME = (*MEASURES, "hazmat", "time")
@@ -73,7 +74,7 @@ def described_vehicle_and_time() -> list[Parameter]:
     return [
         *(
             described(name, f"The vehicle's, in {unit}. The default is the mode's", type="number")
-            for name, unit in MEASURES.items()
+            for name, (unit, _) in MEASURES.items()
         ),
         described("hazmat", "Whether the load is dangerous", type="boolean", default=False),
         described("time", "The departure. Without an offset, local at the start. Default now"),
