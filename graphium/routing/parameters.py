@@ -1,12 +1,21 @@
-"""A vehicle, a departure and the limits of isochrones, from a query or a command line."""
+"""What a traveller asks for, read from the text of a query or a command line."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.routing.request import Where, as_location, check_ranges
+from graphium.routing.rules.kinds import RoadClass
 from graphium.routing.vehicles import MEASURES, Vehicle
 from graphium.util.times import parse_time, zone_at
+
+EXCLUDABLE = {
+    "toll": RoadClass.TOLL,
+    "motorway": RoadClass.MOTORWAY,
+    "ferry": RoadClass.FERRY,
+    "tunnel": RoadClass.TUNNEL,
+}
+"""The classes of road that a traveller can keep off."""
 
 MAX_ISOCHRONES = 10
 MAX_MINUTES = 300
@@ -22,6 +31,14 @@ def parse_vehicle(texts: Mapping[str, str | None]) -> Vehicle:
     if hazmat.lower() not in _YES + _NO:
         raise InvalidInput(f"hazmat must be true or false, not {hazmat[:30]!r}")
     return Vehicle(**measures, hazmat=hazmat.lower() in _YES)
+
+
+def parse_exclude(text: str) -> int:
+    """Return the flags of some classes of road, such as "toll,ferry"."""
+    names = set(text.lower().replace(",", " ").split()) - {"none"}
+    if unknown := names - EXCLUDABLE.keys():
+        raise InvalidInput(f"exclude takes {', '.join(EXCLUDABLE)}, not {min(unknown)[:30]!r}")
+    return sum(EXCLUDABLE[name] for name in names)
 
 
 def parse_departure(text: str, start: Where) -> int:
