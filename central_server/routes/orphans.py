@@ -47,6 +47,6 @@ def orphan_routes(central: Central) -> APIRouter:
         origins = (await central.graphs.get(graph)).origins
         names = {number: origin.version for number, origin in origins.items()}
         headers = found.version(graph, version).headers
-        return await export(request, orphan_list(orphans, names), headers)
+        return await export(request, orphan_list(layer, orphans, names), headers)
 
     return router

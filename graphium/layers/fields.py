@@ -11,13 +11,17 @@ from graphium.formats.user_tables.aliases import DIRECTION_WORDS
 from graphium.formats.user_tables.cells import other_side
 from graphium.formats.user_tables.csv import bare_name, plain_name
 from graphium.layers.periods import PERIOD
+from graphium.layers.scopes import MOTOR_MODES, SCOPE, STORED_NAME
 from graphium.models.layers import CLOSURES, SPEEDS
 
 MAX_RECORD_BYTES = 64 << 10
 TOO_LARGE = f"a record may have at most {MAX_RECORD_BYTES >> 10} KiB"
 FASTEST = 400
 
-ROUTING_FIELDS: Mapping[str, tuple[str, ...]] = {CLOSURES: PERIOD, SPEEDS: (*PERIOD, "speed")}
+ROUTING_FIELDS: Mapping[str, tuple[str, ...]] = {
+    CLOSURES: (*PERIOD, *SCOPE),
+    SPEEDS: (*PERIOD, *SCOPE, "speed"),
+}
 """What routing reads in each of its layers."""
 
 
@@ -38,6 +42,8 @@ _TIME_NAME = _any_word(
 _BOUND_NAME = _any_word("from to start end stop finish von bis ab")
 _TIME = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(\d{4}|\d\d)\b|\d\d?:\d\d\b)"
+    r"|\s*(mo|tu|we|th|fr|sa|su)[a-z]* ?([-,] ?(mo|tu|we|th|fr|sa|su)[a-z]* ?)*\d\d?:\d\d"
+    r"|\s*(mon?|tue?|wed?|thu?|fri?|sat?|sun?) ?[-,] ?(mon?|tue?|wed?|thu?|fri?|sat?|sun?)\b"
     r"|(1[4-9]\d{8}000|20[1-4]\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?)(\.0)?$"
     r"|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -](\d\d?,? )?\d{4}\b",
     re.IGNORECASE,
@@ -51,11 +57,16 @@ _DIRECTION = re.compile(
     re.IGNORECASE,
 )
 _OTHER_UNIT = re.compile(r"mph|mi/h|m/s|miles per hour|knots?", re.IGNORECASE)
-_MODE_NAME = _any_word(r"modes? vehicles? applies only fahrzeug\w* verkehrsmittel")
+_MODE_NAME = _any_word(
+    r"modes? vehicles? applies only except(ions?)? exempt\w* fahrzeug\w* verkehrsmittel"
+)
 _MODE = re.compile(
-    r"(?<![a-z])(car|truck|hgv|bus|buse|bike|bicycle|pedestrian|foot|lkw|pkw)s?(?![a-z])",
+    r"(?<![a-z])(car|motorcar|motor.vehicle|truck|hgv|lorry|lorrie|bus|buse|bike|bicycle"
+    r"|pedestrian|foot|wheelchair|lkw|pkw)s?(?![a-z])",
     re.IGNORECASE,
 )
+_YES = re.compile(r"true|yes|y|x|wahr|ja", re.IGNORECASE)
+_SIZE_NAME = re.compile(r"(max|min)_?(height|width|length|weight|axle_?load)(_\w+)?|hazmat")
 _IN_FORCE_NAME = re.compile(r"(is_)?(closed|blocked|active|enabled|gesperrt|aktiv)")
 _NO = re.compile(r"false|no|n|0(\.0)?|falsch|nein", re.IGNORECASE)
 _twin = lru_cache(maxsize=1024)(other_side)
@@ -83,14 +94,12 @@ def check_speed(speed: object) -> None:
 
 
 def check_holds_as_meant(name: str, value: object) -> None:
-    """Refuse an own field that gives a new closure or speed a unit, a mode, or no force."""
+    """Refuse an own field that gives a new closure or speed a unit, or no force."""
     words, text = _plain(name), str(value)[:100].strip()
     if _REMARK.search(words):
         return
     if _OTHER_UNIT.fullmatch(text):
         cause = "a speed is in km/h: convert it"
-    elif _MODE_NAME.search(words) and _MODE.search(text):
-        cause = "routing cannot keep a record to one mode: leave the record out"
     elif _IN_FORCE_NAME.fullmatch(words) and _NO.fullmatch(text):
         cause = "routing obeys every record: leave it out"
     else:
@@ -102,11 +111,13 @@ def check_holds_as_meant(name: str, value: object) -> None:
 
 
 def check_unread(name: str, value: object, states_direction: bool) -> None:
-    """Refuse an own field of a closure or speed that seems to limit when or which way it holds.
+    """Refuse an own field of a closure or speed that seems to limit when or for whom it holds.
 
     Beside a name such as `directionTow`, which `states_direction` tells of, `direction` is free.
     """
     words, text = _plain(name), str(value)[:100]
+    if name == STORED_NAME:
+        raise InvalidInput(f"the name {name} is reserved: rename the field")
     if value in (None, "") or _REMARK.search(words):
         return
     if not _NO_TIME.search(words) and (
@@ -114,7 +125,9 @@ def check_unread(name: str, value: object, states_direction: bool) -> None:
         or _TIME.match(text)
         or (_BOUND_NAME.search(words) and _TIME_OF_BOUND.search(text))
     ):
-        kind, right = "time", "validFrom and validTo"
+        kind, right = "time", "validFrom, validTo and hours"
+    elif _names_modes(words, text):
+        kind, right = "limit to some vehicles", f"modes, such as {', '.join(MOTOR_MODES)}"
     elif _DIRECTION_NAME.search(words) or _DIRECTION.fullmatch(text):
         if bare_name(name) in ("direction", "dir") and states_direction:
             return
@@ -129,3 +142,10 @@ def check_unread(name: str, value: object, states_direction: bool) -> None:
         f"{name[:60]} is {text[:40]!r}, which looks like a {kind}, but routing reads only "
         f"{right}: use that, or call the field note_{words[:60]} to keep it as a remark"
     )
+
+
+def _names_modes(words: str, text: str) -> bool:
+    """Tell whether a field is like `vehicle: truck`, `truck: yes` or `maxweight: 7.5`."""
+    if _MODE.fullmatch(words.removesuffix("_only").removeprefix("only_")):
+        return bool(_YES.fullmatch(text) or _NO.fullmatch(text))
+    return bool((_MODE_NAME.search(words) and _MODE.search(text)) or _SIZE_NAME.fullmatch(words))

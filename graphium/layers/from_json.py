@@ -30,6 +30,7 @@ from graphium.layers.fields import (
 from graphium.layers.limits import DEFAULT, LayerLimits, Size
 from graphium.layers.periods import PERIOD, iso_columns
 from graphium.layers.records import DRAFT, check_places, with_columns
+from graphium.layers.scopes import Scope, parse_hours, parse_modes
 from graphium.models.base import Model, Name, explain
 from graphium.models.layers import CLOSURES
 from graphium.util.time_parsing import TimeUnit
@@ -108,7 +109,7 @@ class _Document(Model):
 def draft_of_records(
     records: Iterable[Record], layer: str, erasing: bool = False, time_unit: TimeUnit | None = None
 ) -> pa.Table:
-    """For erasing, only the places and periods are kept."""
+    """For erasing, only the places, periods and scopes are kept."""
     rows = (
         _row(each.segment_id, each, each.to_segment_id, each.to_tow, each.node_id, layer, erasing)
         for each in records
@@ -210,7 +211,8 @@ def _row(
             fields = {"speed": read["speed"]} | fields
         if layer == CLOSURES:
             fields = {name: value for name, value in fields.items() if value is not None}
-        if len(data := to_json({} if erasing else fields)) > MAX_RECORD_BYTES:
+        scope = Scope(parse_modes(read.get("modes")), parse_hours(read.get("hours")))
+        if len(data := to_json(scope.fields | ({} if erasing else fields))) > MAX_RECORD_BYTES:
             raise InvalidInput(TOO_LARGE)
     except InvalidInput as error:
         raise InvalidInput(f"the record on segment {segment}: {error}") from None

@@ -24,10 +24,15 @@ from graphium.layers.fields import (
 from graphium.layers.limits import DEFAULT, LayerLimits, Size
 from graphium.layers.periods import PERIOD, iso_columns
 from graphium.layers.records import DRAFT, check_places, with_columns
+from graphium.layers.scopes import SCOPE, parse_hours, parse_modes, with_scopes
 from graphium.util.time_parsing import TimeUnit
 
 Check = Callable[[str, object], None]
 
+_SCOPE_PARSERS: Mapping[str, Callable[[object], str]] = {
+    "modes": lambda value: ",".join(parse_modes(value)),
+    "hours": parse_hours,
+}
 _ENCODING = b"encoding"
 _ROWS_AT_A_TIME = 8192
 _NAME_BYTES_AT_A_TIME = 2**24
@@ -112,7 +117,7 @@ def _times(table: pa.Table, name: str) -> pa.Array:
 def _data(
     file: files.UserFile, names: Mapping[str, str], layer: str, erasing: bool, limits: LayerLimits
 ) -> object:
-    """Return each row's own fields as a JSON object."""
+    """Return each row's scope and own fields as a JSON object."""
     table, is_routed = file.table, layer in ROUTING_FIELDS
     if erasing and not is_routed:
         return "{}"
@@ -133,6 +138,7 @@ def _data(
     more = files.texts_of(table, names[aliases.OWN_FIELDS]) if aliases.OWN_FIELDS in names else None
     name_bytes = sum(len(to_json(name)) for name in columns)  # which each record repeats
     step = min(_ROWS_AT_A_TIME, _NAME_BYTES_AT_A_TIME // (name_bytes + 1) + 1)
+    scope = [_stored(table, names.get(ours), parse) for ours, parse in _SCOPE_PARSERS.items()]
     chunks, size = [], 0
     for start in range(0, len(table), step):
         members = [
@@ -148,11 +154,37 @@ def _data(
             row := pc.index(pc.greater(pc.binary_length(data), MAX_RECORD_BYTES), True).as_py()
         ) >= 0:
             raise InvalidInput(f"{files.where(table, start + row)}: {TOO_LARGE}")
-        if not erasing:
-            chunks.append(data)
-            size += pc.sum(pc.binary_length(data)).as_py()
-            limits.check_write(Size(field_bytes=size))
-    return "{}" if erasing else pa.chunked_array(chunks, TEXT)
+        data = concatenated(nothing, "{}") if erasing else data
+        if names.keys() & SCOPE:
+            data = with_scopes(data, *(part.slice(start, len(data)).cast(TEXT) for part in scope))
+        chunks.append(data)
+        size += pc.sum(pc.binary_length(data)).as_py()
+        limits.check_write(Size(field_bytes=size))
+    return pa.chunked_array(chunks, TEXT)
+
+
+def _stored(table: pa.Table, name: str | None, parse: Callable[[object], str]) -> pa.Array:
+    """Return a column of modes or hours as it is stored, parsing each distinct value once."""
+    if name is None:
+        return pa.nulls(len(table), pa.dictionary(pa.int8(), TEXT))
+    values = table[name].combine_chunks()
+    if pa.types.is_list(values.type) or pa.types.is_large_list(values.type):
+        listed = values.cast(pa.large_list(TEXT))
+        texts = pc.binary_join(listed, pa.scalar(",", TEXT))
+        if (row := pc.index(pc.and_(texts.is_null(), listed.is_valid()), True).as_py()) >= 0:
+            raise InvalidInput(f"{files.where(table, row)}: the list in {name} has an empty item")
+    elif pa.types.is_floating(values.type):
+        texts = _times(table, name)
+    else:
+        texts = files.texts_of(table, name)
+    coded, stored = texts.dictionary_encode(), []
+    for code, text in enumerate(coded.dictionary.to_pylist()):
+        try:
+            stored.append(parse(text))
+        except InvalidInput as error:
+            row = pc.index(coded.indices, code).as_py()
+            raise InvalidInput(f"{files.where(table, row)}: {error}") from None
+    return pa.DictionaryArray.from_arrays(coded.indices, pa.array(stored, TEXT))
 
 
 def _own_columns(file: files.UserFile, names: Mapping[str, str]) -> dict[str, pa.Array]:

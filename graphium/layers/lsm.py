@@ -179,10 +179,16 @@ class LayerStore:
         stack = self._state.layers.get(layer)
         return Cursor(stack=stack.id, seq=stack.runs[-1][1]) if stack else None
 
+    def can_tell_change(self, layer: str, cursor: Cursor | None) -> bool:
+        """Tell whether `change_since` would give less than a snapshot."""
+        stack = self._state.layers.get(layer)
+        if not (stack and cursor and cursor.stack == stack.id):
+            return False
+        return stack.since <= cursor.seq <= stack.runs[-1][1]
+
     def change_since(self, layer: str, cursor: Cursor | None) -> RowChange:
         """Like `change`, for a reader that keeps something of its own up to date."""
-        now = self.cursor(layer)
-        follows = cursor and now and cursor.stack == now.stack and cursor.seq <= now.seq
+        follows = self.can_tell_change(layer, cursor)
         return self.change(layer, cursor.seq if cursor and follows else None)
 
     def advanced(

@@ -11,18 +11,20 @@ import pyarrow as pa
 from graphium.formats.user_tables.aliases import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
 from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.lsm import LayerStore
+from graphium.layers.scopes import SCOPE, split_scope
 from graphium.util.json_lists import PIECE_BYTES, json_list
 
 Members = dict[str, Any]
 
 
-def record_list(blocks: Iterable[pa.Table]) -> Iterator[bytes]:
+def record_list(layer: str, blocks: Iterable[pa.Table]) -> Iterator[bytes]:
     """Yield a list of records in the form that a write takes."""
-    return json_list(map(_record, _each(blocks)))
+    return json_list(_record(layer, row) for row in _each(blocks))
 
 
-def orphan_list(rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
+def orphan_list(layer: str, rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
     """Yield a list of logged records, each with where and when it was written."""
     return json_list(
         {
@@ -30,7 +32,7 @@ def orphan_list(rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
             "written": row["written"] // 1000,
             "lon": row["lon"] / UNITS_PER_DEGREE,
             "lat": row["lat"] / UNITS_PER_DEGREE,
-            "record": _record(row),
+            "record": _record(layer, row),
         }
         for row in _each([rows])
     )
@@ -70,7 +72,10 @@ def add_xinfo(
         if owner is not None:
             xinfo = owner["xInfo"] = owner.get("xInfo") or {}
             earlier = xinfo.get(layer) or []
-            xinfo[layer] = [*(earlier if isinstance(earlier, list) else [earlier]), _info(row)]
+            xinfo[layer] = [
+                *(earlier if isinstance(earlier, list) else [earlier]),
+                _info(layer, row),
+            ]
     return segment
 
 
@@ -89,19 +94,19 @@ def with_xinfo(batch: pa.RecordBatch, store: LayerStore) -> pa.RecordBatch:
     return replaced(batch, "extra", pa.array(extras, batch["extra"].type))
 
 
-def _info(row: Members) -> Members:
+def _info(layer: str, row: Members) -> Members:
     tow = row["direction_tow"] if row["to_id"] is None else None
     place = shares(row) if tow is None else {"directionTow": tow} | shares(row)
-    return _with_fields(place, row, (*STRETCH, OWN_FIELDS))
+    return _with_fields(place, layer, row, (*STRETCH, OWN_FIELDS))
 
 
-def _record(row: Members) -> Members:
+def _record(layer: str, row: Members) -> Members:
     place = {"segmentId": row["segment_id"]}
     if row["direction_tow"] is not None:
         place["directionTow"] = row["direction_tow"]
     if row["to_id"] is not None:
         place |= {"toSegmentId": row["to_id"], "toTow": row["to_tow"]}
-    return _with_fields(place | shares(row), row, RESERVED)
+    return _with_fields(place | shares(row), layer, row, RESERVED)
 
 
 def shares(row: Members) -> Members:
@@ -109,9 +114,13 @@ def shares(row: Members) -> Members:
     return {} if is_whole else {"startShare": row["start"], "endShare": row["end"]}
 
 
-def _with_fields(place: Members, row: Members, reserved: tuple[str, ...]) -> Members:
-    """Add a row's own fields so that a write takes none of them for a part of its place."""
-    fields: Members = orjson.loads(row["data"])
+def _with_fields(place: Members, layer: str, row: Members, reserved: tuple[str, ...]) -> Members:
+    """Add a row's own fields so that a write takes none of them for its place or scope."""
+    if layer in ROUTING_FIELDS:
+        scope, fields = split_scope(row["data"])
+        place, reserved = place | scope.members, reserved + SCOPE
+    else:
+        fields = orjson.loads(row["data"])
     displaced = {name: fields.pop(name) for name in reserved if name in fields}
     taken = spelled((*place, *fields), reserved)
     members = {name: place.get(name, DEFAULTS.get(name)) for name in taken} | fields

@@ -1,90 +1,187 @@
-"""What the layer `closures` closes at one time, as arrays of arcs."""
+"""What the layer `closures` closes for a mode, as arrays of arcs."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, is_among
 from graphium.graph.columnar.batches import array
-from graphium.layers.lsm import LayerStore
-from graphium.layers.records import in_direction
+from graphium.layers.lsm import Cursor, LayerStore
+from graphium.layers.records import in_direction, only
+from graphium.layers.scopes import scopes_of
 from graphium.models.layers import CLOSURES
-from graphium.routing.periods import BLOCK_BYTES, Periods, zones_of_segments
+from graphium.routing.periods import BLOCK_BYTES, Periods, window_around, zones_of_segments
+from graphium.routing.request import Mode
 from graphium.store.unpacked import Unpacked
 from graphium.util.times import parse_time
 
-_NONE = np.empty(0, np.int64)
+_KEPT_WINDOWS, _KEPT_ENTRIES = 32, 1 << 22
+
+_no_ints, _no_floats = np.empty(0, np.int64).copy, np.empty(0).copy
 
 
 @dataclass(frozen=True)
 class Closures:
-    arcs: Ints = field(default_factory=_NONE.copy)
-    """The arc of each closed stretch, rising."""
+    """Each stretch or turn is closed from its begin until before its end, in milliseconds."""
+
+    arcs: Ints = field(default_factory=_no_ints)
+    """The arc of each closed stretch, rising. One that recurs is here once for each time."""
     shares: Floats = field(default_factory=lambda: np.empty((0, 2)))
     """Where each stretch begins and ends, in the direction of travel."""
-    turns: Ints = field(default_factory=_NONE.copy)
+    begins: Floats = field(default_factory=_no_floats)
+    ends: Floats = field(default_factory=_no_floats)
+    turns: Ints = field(default_factory=_no_ints)
     """As `turn_keys` gives them, rising."""
-    period: tuple[float, float] = (-math.inf, math.inf)
-    """The milliseconds in which no closure begins or ends."""
+    turn_begins: Floats = field(default_factory=_no_floats)
+    turn_ends: Floats = field(default_factory=_no_floats)
+    since: float = -math.inf
+    until: float = math.inf
+    """Between these times, no closure is missing."""
 
     @classmethod
-    def at(cls, moment: float | str, store: LayerStore, graph: Unpacked) -> Self:
+    def during(
+        cls, since: float, until: float, mode: Mode, store: LayerStore, graph: Unpacked
+    ) -> Self:
+        """Return what is closed between some milliseconds, and perhaps more."""
+        parts, earliest, latest = [], -math.inf, math.inf
+        for records, periods in _blocks(mode, store, graph):
+            earliest = periods.ends[periods.ends <= since].max(initial=earliest)
+            if (periods.recur & (since < periods.ends)).any():
+                earliest, latest = since, until
+            rows, begins, ends = periods.unfolded(since, until)
+            parts.append(cls._of(records.drop_columns("data").take(rows), begins, ends, graph))
+        return replace(cls._joined(parts), since=float(earliest), until=latest)
+
+    @classmethod
+    def at(cls, moment: float | str, mode: Mode, store: LayerStore, graph: Unpacked) -> Self:
         """Return what is closed at some milliseconds, or at a time that is local to each road."""
-        arcs: list[Ints] = [_NONE]
-        shares, turns, since, until = [np.empty((0, 2))], [], -math.inf, math.inf
-        for records in store.blocks(CLOSURES, BLOCK_BYTES):
-            periods = Periods.of_closures(records)
-            if isinstance(moment, str):
-                records = records.filter(_hold_locally(moment, periods, records, graph.table))
-            else:
-                records = records.filter(periods.hold_at(moment))
-                earliest, latest = periods.unchanged_around(moment)
-                since, until = max(since, earliest), min(until, latest)
-            turns.append(_turns(records.filter(records["to_id"].is_valid()), graph))
-            block = _stretches(records.filter(records["to_id"].is_null()), graph)
-            arcs.append(block[0])
-            shares.append(block[1])
-        return cls(np.concatenate(arcs), np.concatenate(shares), distinct(*turns), (since, until))
+        parts = []
+        for records, periods in _blocks(mode, store, graph):
+            at = _locally(moment, periods, records, graph) if isinstance(moment, str) else moment
+            hold = periods.hold_at(at)
+            parts.append(
+                cls._of(only(records, hold), periods.begins[hold], periods.ends[hold], graph)
+            )
+        return cls._joined(parts)
 
     def with_segments(self, rows: Iterable[int]) -> Self:
-        """Return these closures and some whole segments, in both directions."""
+        """Return these closures and some whole segments, in both directions and for good."""
         more = np.array([2 * row + tow for row in rows for tow in (0, 1)], np.int64)
-        arcs = np.append(self.arcs, more)
-        shares = np.vstack([self.shares, np.tile([0.0, 1.0], (len(more), 1))])
+        arcs, for_good = np.append(self.arcs, more), np.full(len(more), math.inf)
         order = np.argsort(arcs, kind="stable")
-        return type(self)(arcs[order], shares[order], self.turns, self.period)
+        return replace(
+            self,
+            arcs=arcs[order],
+            shares=np.vstack([self.shares, np.tile([0.0, 1.0], (len(more), 1))])[order],
+            begins=np.append(self.begins, -for_good)[order],
+            ends=np.append(self.ends, for_good)[order],
+        )
 
     def __bool__(self) -> bool:
         return bool(len(self.arcs) or len(self.turns))
 
-    def block(self, arc: int, start: float, end: float) -> bool:
-        """Tell whether any part of an arc between two shares is closed."""
+    def block(self, arc: int, start: float, end: float, moment: float | None = None) -> bool:
+        """Tell whether any part of an arc between two shares is closed, at a moment or ever."""
         if not (len(self.arcs) and start < end):
             return False
-        lows, highs = self.shares[slice(*self.arcs.searchsorted([arc, arc + 1]))].T
+        own = slice(*self.arcs.searchsorted([arc, arc + 1]))
+        lows, highs = self.shares[own][_hold(self.begins[own], self.ends[own], moment)].T
         is_point = (lows == highs) & (start <= lows) & (lows <= end)
         return bool((is_point | (start < highs) & (lows < end)).any())
 
-    def ban(self, arcs: Ints, to_arcs: Ints) -> Mask:
-        """Tell for each of some turns whether it is closed."""
-        return is_among(turn_keys(arcs, to_arcs), self.turns)
+    def ban(self, arcs: Ints, to_arcs: Ints, moment: float | None = None) -> Mask:
+        """Tell for each of some turns whether it is closed, at a moment or ever."""
+        closed = self.turns[_hold(self.turn_begins, self.turn_ends, moment)]
+        return is_among(turn_keys(arcs, to_arcs), closed)
+
+    @classmethod
+    def _of(cls, records: pa.Table, begins: Floats, ends: Floats, graph: Unpacked) -> Self:
+        """Return closures whose turns are yet to be sorted."""
+        is_turn = np.asarray(records["to_id"].is_valid(), bool)
+        rows = graph.positions(array(records, "segment_id"))
+        along = np.column_stack([array(records, "start"), array(records, "end")])
+        tow, bkw = (np.flatnonzero(in_direction(records, way) & ~is_turn) for way in (True, False))
+        arcs = np.append(2 * rows[tow] + 1, 2 * rows[bkw])
+        order = np.argsort(arcs, kind="stable")
+        shares, own = np.vstack([along[tow], 1 - along[bkw, ::-1]]), np.append(tow, bkw)[order]
+        turns = _turns(records.filter(is_turn), graph), begins[is_turn], ends[is_turn]
+        return cls(arcs[order], shares[order], begins[own], ends[own], *turns)
+
+    @classmethod
+    def _joined(cls, parts: list[Self]) -> Self:
+        def whole(*names: str) -> list[np.ndarray]:
+            return [np.concatenate([getattr(part, name) for part in parts]) for name in names]
+
+        if not parts:
+            return cls()
+        arcs, shares, begins, ends = whole("arcs", "shares", "begins", "ends")
+        turns, turn_begins, turn_ends = whole("turns", "turn_begins", "turn_ends")
+        order = np.argsort(turns, kind="stable")
+        return cls(arcs, shares, begins, ends, turns[order], turn_begins[order], turn_ends[order])
+
+
+class CurrentClosures:
+    """A graph's closures, kept in step with their store. Modes share them unless one is named."""
+
+    def __init__(self, graph: Unpacked) -> None:
+        self._graph = graph
+        self._lock = threading.Lock()
+        self._cursor: Cursor | None = None
+        self._names_modes = False
+        self._windows: list[tuple[Mode, Closures]] = []
+        """From the one that was used longest ago."""
+
+    def during(self, since: float, until: float, mode: Mode, store: LayerStore) -> Closures:
+        """Return the same object for as long as it will do."""
+        with self._lock:
+            if (cursor := store.cursor(CLOSURES)) != self._cursor:
+                blocks = store.blocks(CLOSURES, BLOCK_BYTES)
+                self._names_modes = any(one.modes for each in blocks for one in scopes_of(each)[0])
+                self._windows, self._cursor = [], cursor
+            mode = mode if self._names_modes else Mode.CAR
+            for at, (its_mode, found) in enumerate(self._windows):
+                if its_mode == mode and found.since <= since and until <= found.until:
+                    self._windows.append(self._windows.pop(at))
+                    return found
+            self._make_room()
+            found = Closures.during(*window_around(since, until), mode, store, self._graph)
+            self._windows.append((mode, found))
+            return found
+
+    def _make_room(self) -> None:
+        del self._windows[:-_KEPT_WINDOWS]
+        while sum(len(each.arcs) + len(each.turns) for _, each in self._windows) > _KEPT_ENTRIES:
+            del self._windows[0]
 
 
 def turn_keys(arcs: Ints, to_arcs: Ints) -> Ints:
     return arcs.astype(np.int64) << 32 | to_arcs
 
 
-def _hold_locally(time: str, periods: Periods, records: pa.Table, graph: pa.Table) -> Mask:
+def _blocks(mode: Mode, store: LayerStore, graph: Unpacked) -> Iterator[tuple[pa.Table, Periods]]:
+    for records in store.blocks(CLOSURES, BLOCK_BYTES):
+        scopes, codes = scopes_of(records)
+        counts = np.array([scope.is_for(mode) for scope in scopes])[codes]
+        if len(records := only(records, counts)):
+            yield records, Periods.of_closures(records, scopes, codes[counts], graph.table)
+
+
+def _hold(begins: Floats, ends: Floats, moment: float | None) -> Mask | slice:
+    return slice(None) if moment is None else (begins <= moment) & (moment < ends)
+
+
+def _locally(time: str, periods: Periods, records: pa.Table, graph: Unpacked) -> Floats:
+    """Return the moment at which each record's road has a local time, where that matters."""
     moments, in_zone = np.zeros(len(records)), cache(partial(parse_time, time))
-    is_timed = np.isfinite(periods.begins) | np.isfinite(periods.ends)
-    zones = zones_of_segments(graph, array(records, "segment_id")[is_timed])
-    moments[is_timed] = np.fromiter(map(in_zone, zones), float)
-    return periods.hold_at(moments)
+    zones = zones_of_segments(graph.table, array(records, "segment_id")[periods.are_timed])
+    moments[periods.are_timed] = np.fromiter(map(in_zone, zones), float)
+    return moments
 
 
 def _turns(records: pa.Table, graph: Unpacked) -> Ints:
@@ -93,12 +190,3 @@ def _turns(records: pa.Table, graph: Unpacked) -> Ints:
         for segment, tow in (("segment_id", "direction_tow"), ("to_id", "to_tow"))
     )
     return turn_keys(arcs, to_arcs)
-
-
-def _stretches(records: pa.Table, graph: Unpacked) -> tuple[Ints, Floats]:
-    rows = graph.positions(array(records, "segment_id"))
-    along = np.column_stack([array(records, "start"), array(records, "end")])
-    tow, bkw = in_direction(records, True), in_direction(records, False)
-    arcs = np.append(2 * rows[tow] + 1, 2 * rows[bkw])
-    order = np.argsort(arcs, kind="stable")
-    return arcs[order], np.vstack([along[tow], 1 - along[bkw, ::-1]])[order]

@@ -18,22 +18,28 @@ from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import BATCH_ROWS
 from graphium.layers.fields import FASTEST
 from graphium.layers.records import in_direction
+from graphium.layers.scopes import scopes_as_written, scopes_of
+from graphium.models.layers import SPEEDS
 from graphium.routing.periods import Periods, numbers_in
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
-from graphium.routing.speeds import CRAWL, last_covering
+from graphium.routing.speed_records import CRAWL, counting, last_covering
 
 _SLIVER_METRES = 0.5
 """A record that reaches less far into a step, and covers less than half of it, misses it."""
 
 
-def speed_file(graph: pa.Table, layer: pa.Table, moment: float) -> Iterator[bytes]:
+def speed_file(
+    graph: pa.Table, rows: pa.Table, moment: float, layer: str = SPEEDS, mode: Mode = Mode.CAR
+) -> Iterator[bytes]:
     """Return the file in pieces, given a layer's rows. Whatever is refused is refused at once.
 
-    It has the speeds that hold at `moment`, in milliseconds since 1970.
+    It has the speeds that hold for a mode at `moment`, in milliseconds since 1970.
     """
-    records = layer.filter(layer["to_id"].is_null())
-    records = records.filter(Periods.of_speeds(records, graph).hold_at(moment))
+    scopes, codes = scopes_of(rows) if layer == SPEEDS else scopes_as_written(rows)
+    order = counting(rows, scopes, codes, mode)
+    periods = Periods.of_speeds(records := rows.take(order), scopes, codes[order], graph)
+    records = records.filter(periods.hold_at(moment))
     records = records.append_column("speed", [_speeds(records)])
     ids = array(records, "segment_id")
     for batch in graph.to_batches():
@@ -44,7 +50,7 @@ def speed_file(graph: pa.Table, layer: pa.Table, moment: float) -> Iterator[byte
                 "ends: import the version from OSM"
             )
     cuts = np.unique([*ids.searchsorted(ids[::BATCH_ROWS]), len(ids)])
-    return (piece for a, b in pairwise(cuts) for piece in _lines(graph, records[a:b]))
+    return (piece for a, b in pairwise(cuts) for piece in _lines(graph, records[a:b], mode))
 
 
 def _speeds(records: pa.Table) -> Floats:
@@ -57,7 +63,7 @@ def _speeds(records: pa.Table) -> Floats:
     return np.asarray(speeds.clip(CRAWL))  # at 0, OSRM would close the road
 
 
-def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
+def _lines(graph: pa.Table, records: pa.Table, mode: Mode) -> Iterator[bytes]:
     """Lay the segments along one axis, row n from 2n to 2n + 1, and cut it at every edge."""
     ids, rows = np.unique(array(records, "segment_id"), return_inverse=True)
     _, segments = rows_with(graph, ids)
@@ -71,7 +77,7 @@ def _lines(graph: pa.Table, records: pa.Table) -> Iterator[bytes]:
     edges = np.unique(np.concatenate([points, starts, ends]))
     steps = points.searchsorted(edges[:-1], "right") - 1
     steps, pieces = steps.clip(max=len(metres) - 1), np.diff(edges) * lengths[owners[steps]]
-    usual = PROFILES[Mode.CAR].speeds(segments).reshape(-1, 2) * 3.6
+    usual = PROFILES[mode].speeds(segments).reshape(-1, 2) * 3.6
 
     for tow, access in (True, "access_tow"), (False, "access_bkw"):
         own = np.flatnonzero(in_direction(records, tow))

@@ -1,8 +1,8 @@
 """When the records of a layer hold, read for many records at once."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from functools import partial
 from typing import Self
@@ -15,55 +15,95 @@ import pyarrow.json
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.lists import offsets_of, spread
 from graphium.graph.columnar.strings import concatenated, to_bytes
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.anchoring import middle_points
 from graphium.layers.periods import NAMES_AN_EDGE, period_of
+from graphium.layers.scopes import Scope
 from graphium.models.layers import SPEEDS
+from graphium.routing.schedules import Schedule, schedules_of
 from graphium.util.times import zone_at
 
 BLOCK_BYTES = 4 << 20
 """How much of a layer is read at once."""
 
 _IN_MILLISECONDS = r'"valid(From|To)":[0-9]{13}[,}]'
+_HOUR = 3_600_000
 
 
 @dataclass(frozen=True)
 class Periods:
-    """For each record, the milliseconds from which and until which it holds."""
+    """For each record, the milliseconds from which and until which it holds, and its hours."""
 
     begins: Floats
     ends: Floats
+    numbers: Ints
+    """Of each record's schedule."""
+    schedules: Sequence[Schedule]
 
     @classmethod
-    def of_closures(cls, records: pa.Table) -> Self:
-        begins, ends = numbers_in(records, "validFrom", "validTo")
-        return cls(np.fmax(begins, -math.inf), np.fmin(ends, math.inf))
+    def of_closures(
+        cls, records: pa.Table, scopes: Sequence[Scope], codes: Ints, graph: pa.Table
+    ) -> Self:
+        """`codes` tell which of the scopes each record has."""
+        return cls(*_edges(records), *schedules_of(records, scopes, codes, graph))
 
     @classmethod
-    def of_speeds(cls, records: pa.Table, graph: pa.Table) -> Self:
+    def of_speeds(
+        cls, records: pa.Table, scopes: Sequence[Scope], codes: Ints, graph: pa.Table
+    ) -> Self:
         """Any layer can serve as speeds, so a period may also be stored as its user wrote it."""
-        named, plain = (
-            np.asarray(pc.count_substring_regex(records["data"], pattern))
-            for pattern in (NAMES_AN_EDGE, _IN_MILLISECONDS)
-        )
-        edges = np.tile([[-math.inf], [math.inf]], len(records))
-        if (is_plain := (named == plain) & (named > 0)).any():
-            known = cls.of_closures(records.filter(is_plain))
-            edges[:, is_plain] = known.begins, known.ends
-        for row in np.flatnonzero(named != plain):
-            zone = partial(zone_of_segment, graph, records["segment_id"][row].as_py())
-            edges[:, row] = period_of(orjson.loads(records["data"][row].as_py()), SPEEDS, zone)
-        return cls(*edges)
+        edges = _without_limits(len(records))
+        named = np.asarray(pc.count_substring_regex(records["data"], NAMES_AN_EDGE))
+        if named.any():
+            plain = np.asarray(pc.count_substring_regex(records["data"], _IN_MILLISECONDS))
+            edges, is_plain = edges.copy(), (named == plain) & (named > 0)
+            edges[:, is_plain] = _edges(records.filter(is_plain))
+            for row in np.flatnonzero(named != plain):
+                zone = partial(zone_of_segment, graph, records["segment_id"][row].as_py())
+                edges[:, row] = period_of(orjson.loads(records["data"][row].as_py()), SPEEDS, zone)
+        return cls(edges[0], edges[1], *schedules_of(records, scopes, codes, graph))
+
+    @property
+    def recur(self) -> Mask:
+        return np.array([bool(each.hours) for each in self.schedules], bool)[self.numbers]
+
+    @property
+    def are_timed(self) -> Mask:
+        return np.asarray(np.isfinite(self.begins) | np.isfinite(self.ends) | self.recur)
+
+    def only(self, chosen: Mask) -> Self:
+        if chosen.all():
+            return self
+        begins, ends, numbers = self.begins[chosen], self.ends[chosen], self.numbers[chosen]
+        return replace(self, begins=begins, ends=ends, numbers=numbers)
 
     def hold_at(self, moment: float | Floats) -> Mask:
-        return (self.begins <= moment) & (moment < self.ends)
+        """Records of one schedule, which lie in one time zone, must be given the same moment."""
+        moments = np.zeros(len(self.schedules))
+        moments[self.numbers] = moment
+        pairs = zip(self.schedules, moments.tolist(), strict=True)
+        in_hours = np.array([len(each.during(at, at + 1)) > 0 for each, at in pairs], bool)
+        return np.asarray((self.begins <= moment) & (moment < self.ends) & in_hours[self.numbers])
 
-    def unchanged_around(self, moment: float) -> tuple[float, float]:
-        """Return the time around a moment in which no record begins or ends."""
-        edges = np.append(self.begins, self.ends)
-        since = edges[edges <= moment].max(initial=-math.inf)
-        return float(since), float(edges[edges > moment].min(initial=math.inf))
+    def unfolded(self, since: float, until: float) -> tuple[Ints, Floats, Floats]:
+        """Return the record, begin and end of each interval that ends after `since`.
+
+        The records rise. Hours are followed only from `since` to `until`.
+        """
+        intervals = [np.empty((0, 2)), *(each.during(since, until) for each in self.schedules)]
+        offsets = offsets_of(np.array([len(each) for each in intervals[1:]], np.int64))
+        records, picked = spread(offsets[self.numbers], np.diff(offsets)[self.numbers])
+        begins, ends = np.concatenate(intervals)[picked].T
+        begins, ends = np.fmax(begins, self.begins[records]), np.fmin(ends, self.ends[records])
+        kept = (begins < ends) & (since < ends)
+        return records[kept], begins[kept], ends[kept]
+
+
+def window_around(since: float, until: float) -> tuple[float, float]:
+    """Return a longer time, in whole hours, that will also do for the requests that follow."""
+    return since // _HOUR * _HOUR, (until // _HOUR + 2) * _HOUR
 
 
 def numbers_in(records: pa.Table, *names: str) -> Floats:
@@ -88,3 +128,13 @@ def zones_of_segments(graph: pa.Table, ids: Ints) -> Iterator[tzinfo]:
 
 def zone_of_segment(graph: pa.Table, segment_id: int) -> tzinfo:
     return next(zones_of_segments(graph, np.array([segment_id])))
+
+
+def _edges(records: pa.Table) -> tuple[Floats, Floats]:
+    begins, ends = numbers_in(records, "validFrom", "validTo")
+    return np.fmax(begins, -math.inf), np.fmin(ends, math.inf)
+
+
+def _without_limits(count: int) -> Floats:
+    """Return begins and ends that take no memory."""
+    return np.broadcast_to([[-math.inf], [math.inf]], (2, count))

@@ -1,141 +1,211 @@
-"""One network's seconds under the layer `speeds`, kept in step with its store and the time."""
+"""One network's seconds under the layer `speeds`, kept in step with its store."""
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Floats, Ints, distinct
+from graphium.graph.columnar.arrays import Floats, Ints, distinct, is_among, run_starts
 from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.lists import equal_pairs
 from graphium.layers.lsm import Cursor, LayerStore
-from graphium.layers.records import in_direction
+from graphium.layers.scopes import scopes_of
 from graphium.models.layers import SPEEDS
-from graphium.routing.network import Costs, Network
-from graphium.routing.periods import BLOCK_BYTES, Periods, numbers_in
-from graphium.routing.profiles import Profile
+from graphium.routing.network import Network
+from graphium.routing.periods import BLOCK_BYTES, window_around
+from graphium.routing.request import Mode
+from graphium.routing.speed_records import SpeedRecords
 from graphium.store.unpacked import Unpacked
 
-CRAWL = 1
-"""The km/h at which traffic that stands still is taken to move. A speed closes no road."""
+_KEPT_WINDOWS, _KEPT_BYTES = 32, 128 << 20
+_MAX_ADDED_BLOCKS = 100
+"""After so many small blocks of timed records, the layer is read afresh in large ones."""
+
+_Block = tuple[Ints, SpeedRecords]
+"""The rising rows of some segments, and all their records."""
+
+
+@dataclass(frozen=True)
+class Seconds:
+    """A state takes the value of its last change that has begun, or else its first."""
+
+    first: NDArray[np.float32]
+    """The seconds of each state at `since`."""
+    states: NDArray[np.int32]
+    """Those that change later, rising."""
+    offsets: NDArray[np.int64]
+    begins: Floats
+    """The milliseconds of each change, rising for each state."""
+    values: NDArray[np.float32]
+    least_ratio: float = 1.0
+    """No state takes less than this share of its seconds in the network."""
+    since: float = -math.inf
+    until: float = math.inf
+    """Between these times, no change is missing."""
+
+    @classmethod
+    def of(cls, seconds: NDArray[np.float32]) -> Self:
+        """Return seconds that never change."""
+        none = np.empty(0)
+        return cls(seconds, none.astype(np.int32), np.zeros(1, np.int64), none, seconds[:0].copy())
+
+    def at(self, state: int, moment: float) -> float:
+        own = slice(*self.offsets[self.states.searchsorted([state, state + 1])])
+        begun = self.values[own][self.begins[own] <= moment]
+        return float(begun[-1] if len(begun) else self.first[state])
+
+
+class _Window(NamedTuple):
+    seconds: Seconds
+    cursor: Cursor | None
 
 
 class CurrentSeconds:
-    """Searches that are under way keep the arrays they have, so a change makes new ones."""
+    """Searches that are under way keep the arrays they have, so a change makes new ones.
 
-    def __init__(self, graph: Unpacked, network: Network, profile: Profile) -> None:
-        self._graph, self._network, self._profile = graph, network, profile
-        self._lock = threading.Lock()
-        self._forget()
-
-    def _forget(self) -> None:
-        self._seconds = self._network.seconds
-        self._cursor: Cursor | None = None
-        self._periods: Floats | None = None
-        """For each segment, from when and until when its seconds hold. None if all always do."""
-        self._since, self._until = -math.inf, math.inf
-        """When the seconds of all segments hold."""
-
-    def at(self, moment: float, store: LayerStore) -> Costs:
-        """Return the seconds at a moment in milliseconds."""
-        with self._lock:
-            cursor = store.cursor(SPEEDS)
-            if cursor is None:
-                self._forget()
-            elif cursor != self._cursor or not self._since <= moment < self._until:
-                try:
-                    self._update(self._outdated(moment, store), moment)
-                except BaseException:
-                    self._forget()
-                    raise
-                self._cursor = cursor
-            return self._seconds
-
-    def _outdated(self, moment: float, store: LayerStore) -> Iterator[tuple[Ints, pa.Table]]:
-        """Return in blocks the segments whose records have changed, begun or ended, with those."""
-        cursor = store.cursor(SPEEDS)
-        follows = cursor and self._cursor and cursor.stack == self._cursor.stack
-        change = store.change_since(SPEEDS, self._cursor) if follows else None
-        if change is None or change.is_snapshot:
-            self._forget()
-            blocks = store.blocks(SPEEDS, BLOCK_BYTES)
-            return ((distinct(array(block, "segment_id")), block) for block in blocks)
-        ids = distinct(array(change.rows, "segment_id"))
-        if self._periods is not None:
-            ids = distinct(ids, self._graph.ids[~Periods(*self._periods).hold_at(moment)])
-        cuts = np.flatnonzero(np.diff(store.sizes(ids).cumsum() // BLOCK_BYTES)) + 1
-        return ((block, store.rows(SPEEDS, block)) for block in np.split(ids, cuts))
-
-    def _update(self, blocks: Iterator[tuple[Ints, pa.Table]], moment: float) -> None:
-        """Set the seconds of some segments anew, from the records that hold or else the graph."""
-        turns, usual = self._network.turns, self._network.seconds.of_state
-        seconds, least = self._seconds.of_state.copy(), self._seconds.least_per_cm
-        for block, records in blocks:
-            for tow in (False, True):
-                states = self._states(block, tow)
-                seconds[states[states >= 0]] = usual[states[states >= 0]]
-            records = records.filter(records["to_id"].is_null())
-            periods = Periods.of_speeds(records, self._graph.table)
-            self._note_periods(block, array(records, "segment_id"), periods, moment)
-            if len(records := records.filter(periods.hold_at(moment))):
-                (speeds,) = numbers_in(records, "speed")
-                paces = 0.036 / speeds.clip(CRAWL, self._profile.top_speed)  # seconds for a cm
-                least = min(least, float(paces.min()) * self._network.centimetres.least_per_cm)
-                for tow in (False, True):
-                    self._apply(records, paces, tow, seconds)
-        turns.copy_to_via_states(seconds)
-        self._seconds = Costs(seconds, least)
-        if self._periods is not None:
-            self._since, self._until = self._periods[0].max(), self._periods[1].min()
-
-    def _note_periods(self, block: Ints, ids: Ints, periods: Periods, moment: float) -> None:
-        edges = np.append(periods.begins, periods.ends)
-        if self._periods is None:
-            if np.isinf(edges).all():
-                return
-            self._periods = np.tile([[-math.inf], [math.inf]], len(self._graph.ids))
-        self._periods[:, self._graph.positions(block)] = [[-math.inf], [math.inf]]
-        rows, is_past = np.tile(self._graph.positions(ids), 2), edges <= moment
-        np.maximum.at(self._periods[0], rows[is_past], edges[is_past])
-        np.minimum.at(self._periods[1], rows[~is_past], edges[~is_past])
-
-    def _apply(
-        self, records: pa.Table, paces: Floats, tow: bool, seconds: NDArray[np.float32]
-    ) -> None:
-        """Give each stretch the pace of its newest record. State n lies from 2n to 2n + 1."""
-        states = self._states(array(records, "segment_id"), tow)
-        own = (states >= 0) & in_direction(records, tow)
-        if not own.any():
-            return
-        states, numbers = np.unique(states[own], return_inverse=True)
-        starts, ends = (2 * numbers + array(records, name)[own] for name in ("start", "end"))
-        edges = np.unique(np.append(starts, ends))
-        newest = last_covering(edges.searchsorted(starts), edges.searchsorted(ends), len(edges) - 1)
-        newest, shares = newest[newest >= 0], np.diff(edges)[newest >= 0]
-        covered = np.bincount(numbers[newest], shares, len(states))
-        paced = np.bincount(numbers[newest], shares * paces[own][newest], len(states))
-        centimetres = self._network.centimetres.of_state[states]
-        seconds[states] = paced * centimetres + (1 - covered).clip(0) * seconds[states]
-
-    def _states(self, ids: Ints, tow: bool) -> Ints:
-        """Return each segment's plain state in a direction, or -1 where that is closed."""
-        return self._network.turns.base_states(2 * self._graph.positions(ids) + tow)
-
-
-def last_covering(firsts: Ints, stops: Ints, count: int) -> Ints:
-    """Return for each of `count` places the last range that has it, or -1.
-
-    Any range is two blocks of 2^k places. Blocks are halved until they are single places, so
-    the work does not grow with how much the ranges overlap.
+    Segments whose records always hold are worked out once. The other segments' records are kept
+    as arrays, from which the seconds of a window of time are made.
     """
-    newest = np.full(count, -1)
-    levels = np.frexp(stops - firsts)[1] - 1
-    for level in range(levels.max(initial=-1), -1, -1):
-        ranges, size = np.flatnonzero(levels == level), 1 << level
-        np.maximum.at(newest, firsts[ranges], ranges)
-        np.maximum.at(newest, stops[ranges] - size, ranges)
-        if half := size // 2:
-            newest[half:] = np.maximum(newest[half:], newest[:-half])
-    return newest
+
+    def __init__(self, graph: Unpacked, network: Network, mode: Mode) -> None:
+        self._graph, self._network, self._mode = graph, network, mode
+        self._lock = threading.Lock()
+        self._usual = Seconds.of(network.seconds)
+        self._steady = _Window(self._usual, None)
+        self._timed: list[SpeedRecords] = []
+        self._added_blocks = 0
+        self._windows: list[_Window] = []
+        """From the one that was used longest ago."""
+        turns = network.turns
+        self._via_states = turns.base_count + np.argsort(turns.arcs[turns.base_count :])
+        self._via_arcs = turns.arcs[self._via_states]
+
+    def during(self, since: float, until: float, store: LayerStore) -> Seconds:
+        """Return the same object for as long as it will do. Times are in milliseconds."""
+        with self._lock:
+            seconds = self._kept(since, until, store)
+            if seconds is None:
+                self._follow(store)
+                if not self._timed:
+                    return self._steady.seconds
+                since, until = window_around(since, until)
+                blocks = ((distinct(records.rows), records) for records in self._timed)
+                seconds = self._with(
+                    replace(self._steady.seconds, since=since, until=until), blocks
+                )
+                self._make_room(seconds)
+            self._windows.append(_Window(seconds, store.cursor(SPEEDS)))
+            return seconds
+
+    def _kept(self, since: float, until: float, store: LayerStore) -> Seconds | None:
+        """Take out a window that covers a time, and bring it up to date."""
+        for at, (seconds, cursor) in reversed(list(enumerate(self._windows))):
+            if seconds.since <= since and until <= seconds.until:
+                del self._windows[at]
+                if cursor == store.cursor(SPEEDS):
+                    return seconds
+                blocks = self._changes(cursor, store)
+                return None if blocks is None else self._with(seconds, blocks)
+        return None
+
+    def _make_room(self, new: Seconds) -> None:
+        size = new.first.nbytes + new.begins.nbytes + new.values.nbytes
+        room = min(_KEPT_WINDOWS, _KEPT_BYTES // size + 1)
+        del self._windows[:-room]
+
+    def _follow(self, store: LayerStore) -> None:
+        """Bring the steady seconds and the timed records up to date."""
+        (seconds, cursor), timed = self._steady, self._timed
+        if cursor == store.cursor(SPEEDS):
+            return
+        blocks = self._changes(cursor, store) if self._added_blocks < _MAX_ADDED_BLOCKS else None
+        self._steady, self._timed = _Window(self._usual, None), []
+        if blocks is None:
+            seconds, timed, self._added_blocks = self._usual, [], 0
+        added: list[SpeedRecords] = []
+        changed: list[Ints] = []
+
+        def steady() -> Iterator[_Block]:
+            for rows, records in blocks or self._all(store):
+                is_timed = is_among(records.rows, records.rows[records.periods.are_timed])
+                added.extend([records.only(is_timed)] if is_timed.any() else [])
+                changed.extend([rows] if timed else [])
+                yield rows, records.only(~is_timed)
+
+        seconds, rows = self._with(seconds, steady()), distinct(*changed)
+        kept = (records.only(~is_among(records.rows, rows)) for records in timed)
+        self._steady, self._timed = (
+            _Window(seconds, store.cursor(SPEEDS)),
+            [*filter(len, kept), *added],
+        )
+        self._added_blocks += bool(blocks and added)
+
+    def _all(self, store: LayerStore) -> Iterator[_Block]:
+        for rows in store.blocks(SPEEDS, BLOCK_BYTES):
+            records = SpeedRecords.of(rows, *scopes_of(rows), self._mode, self._graph)
+            yield distinct(records.rows), records
+
+    def _changes(self, cursor: Cursor | None, store: LayerStore) -> Iterator[_Block] | None:
+        """Return the segments that have changed since a cursor, if the store can tell."""
+        if not store.can_tell_change(SPEEDS, cursor):
+            return None
+
+        def block(ids: Ints) -> _Block:
+            rows = store.rows(SPEEDS, ids)
+            records = SpeedRecords.of(rows, *scopes_of(rows), self._mode, self._graph)
+            return self._graph.positions(ids), records
+
+        ids = distinct(array(store.change_since(SPEEDS, cursor).rows, "segment_id"))
+        cuts = np.flatnonzero(np.diff(store.sizes(ids).cumsum() // BLOCK_BYTES)) + 1
+        return map(block, np.split(ids, cuts))
+
+    def _with(self, earlier: Seconds, blocks: Iterable[_Block]) -> Seconds:
+        """Set the seconds of some segments anew, from their records or else the network."""
+        usual, first, ratio = self._network.seconds, earlier.first, earlier.least_ratio
+        touched: list[Ints] = []
+        changes = []
+        for rows, records in blocks:
+            _, states = self._states(np.column_stack([2 * rows, 2 * rows + 1]).ravel())
+            touched.extend([states] if len(earlier.states) else [])
+            if not len(records) and np.array_equal(first[states], usual[states]):
+                continue
+            first = first.copy() if first is earlier.first else first
+            first[states] = usual[states]
+            states, begins, values = self._timeline(records, earlier.since, earlier.until)
+            is_first, is_faster = begins == earlier.since, values < usual[states]
+            first[states[is_first]] = values[is_first]
+            changes.append((states[~is_first], begins[~is_first], values[~is_first]))
+            ratio = float((values[is_faster] / usual[states[is_faster]]).min(initial=ratio))
+        states = earlier.states.repeat(np.diff(earlier.offsets))
+        kept = ~is_among(states, distinct(*touched))
+        if first is earlier.first and kept.all():
+            return earlier
+        changes.insert(0, (states[kept], earlier.begins[kept], earlier.values[kept]))
+        states, begins, values = map(np.concatenate, zip(*changes, strict=True))
+        order = np.argsort(states, kind="stable")
+        starts = np.flatnonzero(run_starts(states := states[order]))
+        columns = states[starts], np.append(starts, len(states)), begins[order], values[order]
+        return Seconds(first, *columns, ratio, earlier.since, earlier.until)
+
+    def _timeline(
+        self, records: SpeedRecords, since: float, until: float
+    ) -> tuple[NDArray[np.int32], Floats, NDArray[np.float32]]:
+        """Return the state, the begin and the seconds of each first value and each change."""
+        arcs, begins, covered, paced = records.timeline(since, until)
+        differs = run_starts(arcs) | run_starts(covered) | run_starts(paced)
+        pieces, states = self._states(arcs[differs])
+        pieces = np.flatnonzero(differs)[pieces]
+        values = paced[pieces] * self._network.centimetres[states]
+        values += (1 - covered[pieces]).clip(0) * self._network.seconds[states]
+        return states, begins[pieces], values.astype(np.float32)
+
+    def _states(self, arcs: Ints) -> tuple[Ints, NDArray[np.int32]]:
+        """Return all states of some arcs, each with the position of its arc among them."""
+        bases = self._network.turns.base_states(arcs)
+        owners, vias = equal_pairs(arcs, self._via_arcs)
+        states = np.append(bases[bases >= 0], self._via_states[vias]).astype(np.int32)
+        return np.append(np.flatnonzero(bases >= 0), owners), states

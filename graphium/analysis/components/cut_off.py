@@ -16,14 +16,12 @@ from graphium.analysis.components.labels import joined, singletons
 from graphium.analysis.components.report import CutOffSummary, Fate
 from graphium.errors import InvalidInput
 from graphium.graph.columnar import strings
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, is_among
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array
 from graphium.routing.closures import Closures
 from graphium.routing.connectivity import Connectivity, profile_of
-from graphium.routing.network import Costs
 from graphium.routing.request import Mode
 from graphium.routing.turns import NOWHERE, build_turns
-from graphium.routing.weights import Weights
 from graphium.util.json_lists import json_list
 
 _PROPERTIES = ["id", "way_id", "name", "street_type", "length_cm"]
@@ -70,7 +68,7 @@ class OpenRoads:
         is_closed[closures.arcs // 2] = True
         summary = CutOffSummary(
             closed=int(is_closed.sum()),
-            closed_turns=len(closures.turns),
+            closed_turns=len(distinct(closures.turns)),
             cut_off=int(is_lost.sum()),
             cut_off_length=round(self._metres[is_lost].sum(), 2),
         )
@@ -88,9 +86,10 @@ class OpenRoads:
         Whoever closures leave no way on may turn back, as at any dead end.
         """
         turns, tails, heads = self._turns, self._network.tails, self._network.heads
-        weights = Weights(turns, Costs(np.zeros(len(turns.arcs), np.float32), 0), closures)
-        is_shut = np.isinf(weights.through.of_state)
-        kept = (weights.onward.heads == heads) & ~is_shut[tails] & ~is_shut[heads]
+        is_shut = is_among(turns.arcs, closures.arcs)
+        kept = ~is_shut[tails] & ~is_shut[heads]
+        if len(closures.turns):
+            kept &= ~closures.ban(turns.arcs[tails], turns.arcs[heads])
         exits = np.bincount(tails[kept], minlength=len(is_shut))
         stuck = np.flatnonzero((exits == 0) & (np.diff(turns.onward.offsets) > 0) & ~is_shut)
         arcs = turns.arcs[stuck]

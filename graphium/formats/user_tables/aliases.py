@@ -22,6 +22,8 @@ SPELLINGS: Mapping[str, tuple[str, ...]] = {
     "validFrom": ("valid_from", "valid_since", "since"),
     "validTo": ("valid_to", "valid_until", "until"),
     "speed": ("speed", "speed_kmh", "speed_kph"),
+    "modes": ("modes", "mode"),
+    "hours": ("hours",),
 }
 """By the name that we write. The first that a record has counts, and the others are its own."""
 

@@ -5,7 +5,6 @@ from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import orjson
 import pyarrow as pa
 from fastapi import APIRouter, Query, Request, Response
 
@@ -15,6 +14,7 @@ from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array
 from graphium.layers import to_json
 from graphium.layers.lsm import LayerStore
+from graphium.layers.scopes import split_scope
 from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.layers import CLOSURES
@@ -124,11 +124,12 @@ def _owned(store: LayerStore, layer: str, owner: Owner) -> Iterator[pa.Table]:
 def _blocked_roads(records: pa.Table, graph: pa.Table) -> Iterator[dict[str, Any]]:
     zones = zones_of_segments(graph, array(records, "segment_id"))
     for row, zone in zip(records.to_pylist(), zones, strict=True):
-        fields = orjson.loads(row["data"])
+        scope, fields = split_scope(row["data"])
         period = {
             name: local_text(fields.pop(name), zone)
             for name in ("validFrom", "validTo")
             if name in fields
         }
         road = {"id": row["segment_id"], "linkDirectionForward": row["direction_tow"]}
-        yield road | to_json.shares(row) | period | ({OWN_FIELDS: fields} if fields else {})
+        road |= to_json.shares(row) | period | scope.members
+        yield road | ({OWN_FIELDS: fields} if fields else {})

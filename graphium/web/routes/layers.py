@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 
 import pyarrow as pa
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BeforeValidator
 
 from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
@@ -16,6 +17,7 @@ from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.layers import SPEEDS, LayerSummary
+from graphium.routing.request import Mode
 from graphium.server.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, long_read, short_read
 from graphium.server.versions import Version, VersionSource, layer_store_of
 from graphium.web.authorization import guarded
@@ -42,13 +44,21 @@ def layer_routes(source: VersionSource) -> APIRouter:
         """A layer's records as they lie on a version, in the form that a write takes."""
         found, store = await with_layers(source, graph, version)
         await _require_records(found, store, layer)
-        return await export(request, to_json.record_list(blocks_of(store, layer)), found.headers)
+        return await export(
+            request, to_json.record_list(layer, blocks_of(store, layer)), found.headers
+        )
 
     @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
-    async def get_osrm_speeds(graph: str, version: str, layer: Name, request: Request) -> Response:
+    async def get_osrm_speeds(
+        graph: str,
+        version: str,
+        layer: Name,
+        request: Request,
+        mode: Annotated[Mode, BeforeValidator(str.lower)] = Mode.CAR,
+    ) -> Response:
         """A layer of speeds as OSRM's segment speed file: from_osm_id,to_osm_id,speed.
 
-        It has the speeds that hold now.
+        It has the speeds that hold now for a mode.
         """
         from graphium.routing.osrm import speed_file
 
@@ -62,7 +72,7 @@ def layer_routes(source: VersionSource) -> APIRouter:
         def files() -> Iterator[Iterator[bytes]]:
             for block in store.blocks(layer, CHUNK_BYTES // 2):
                 first, last = roads.positions(array(block, "segment_id")[[0, -1]])
-                yield speed_file(roads.table[first : last + 1], block, now)
+                yield speed_file(roads.table[first : last + 1], block, now, layer, mode)
 
         checked = files()  # so that a record is refused before the reply begins
         while await long_read(lambda: next(checked, None)):
