@@ -195,9 +195,11 @@ async def _entry(
     if mode in (WriteMode.UPDATE, WriteMode.ERASE):
         placed = await central.layers.placed(graph, graph.name, version)
         records = await central.layers.records(graph)
-        hit = await asyncio.to_thread(overlapping, placed, records, layer, given)
+        any_scope = mode is WriteMode.ERASE
+        hit = await asyncio.to_thread(overlapping, placed, records, layer, given, any_scope)
         placer = await central.layers.placer(graph, version, [hit])
-        rows = pa.concat_tables([await asyncio.to_thread(erasure, hit, placer, layer, given), rows])
+        rest = await asyncio.to_thread(erasure, hit, placer, layer, given, any_scope)
+        rows = pa.concat_tables([rest, rows])
         written, erased = written.replace(erased=len(hit)), Size.of([hit])
     kind = EntryKind.RESET if mode is WriteMode.REPLACE else EntryKind.CHANGE
     entry = await asyncio.to_thread(LogEntry.of, layer, kind, rows)

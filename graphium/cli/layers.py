@@ -18,8 +18,10 @@ from graphium.cli.output import (
     tell_encoding,
 )
 from graphium.client import Client
+from graphium.errors import InvalidInput
 from graphium.models.layers import CLOSURES, SPEEDS, WriteMode
 from graphium.models.versions import CURRENT
+from graphium.routing.request import Mode
 from graphium.util.time_parsing import TimeUnit
 from graphium.util.times import EARLIEST, LATEST, time_text
 
@@ -118,13 +120,21 @@ def export(
     osrm: Annotated[
         bool, Option("--osrm", help="Write a CSV of speeds by pairs of OSM nodes, for OSRM.")
     ] = False,
+    mode: Annotated[
+        Mode | None,
+        Option(
+            case_sensitive=False, help="With --osrm, whose speeds to write. By default a car's."
+        ),
+    ] = None,
 ) -> None:
     """Write a layer's records to a file, as they lie on a version."""
+    if mode and not osrm:
+        raise InvalidInput("--mode needs --osrm: any other export has the records of all modes")
     with Client() as client:
         if not osrm:
             return _present(layer, client.records(graph, layer, version), file, "records")
         version = client.metadata(graph, version).version
-        client.export_osrm_speeds(graph, layer, file, version)
+        client.export_osrm_speeds(graph, layer, file, version, mode=mode or Mode.CAR)
     return say(f"Wrote the speeds of {graph}@{version} to {file}.")
 
 
@@ -155,10 +165,12 @@ def delete(graph: Graph, layer: Layer) -> None:
     say(f"Deleted layer {layer}.")
 
 
-def _with_iso_times(layer: str, record: dict[str, Any]) -> dict[str, Any]:
-    """Nobody can read milliseconds, and a spreadsheet rounds them."""
+def _for_a_table(layer: str, record: dict[str, Any]) -> dict[str, Any]:
+    """Nobody can read milliseconds, and a spreadsheet rounds them. A cell holds no list."""
     from graphium.layers.periods import PERIOD, period_of
 
+    if modes := record.get("modes"):
+        record = record | {"modes": ", ".join(modes)}
     counts = {name: record[name] for name in PERIOD if type(record.get(name)) is int}
     edges = zip(PERIOD, period_of(counts, layer, UTC), strict=True)
     return record | {name: time_text(int(at)) for name, at in edges if EARLIEST <= at <= LATEST}
@@ -166,7 +178,7 @@ def _with_iso_times(layer: str, record: dict[str, Any]) -> dict[str, Any]:
 
 def _present(layer: str, rows: list[dict[str, Any]], output: Path | None, kind: str) -> None:
     if layer in (CLOSURES, SPEEDS):
-        rows = [_with_iso_times(layer, row) for row in rows]
+        rows = [_for_a_table(layer, row) for row in rows]
     if output:
         from graphium.layers.to_tables import write_records
 

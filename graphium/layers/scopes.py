@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables.aliases import spelled
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.util import opening_hours
 
@@ -98,12 +98,19 @@ def parse_hours(value: object) -> str:
         raise InvalidInput(f"{error} (to keep a remark, call the field note_hours)") from None
 
 
+def have_scopes(records: pa.Table) -> Mask:
+    return np.asarray(pc.starts_with(records["data"], _OPENING).fill_null(False), bool)
+
+
 def scopes_of(records: pa.Table) -> tuple[list[Scope], Ints]:
     """Return the distinct scopes of closures or speeds, and the position of each one's."""
+    if not (has_scope := have_scopes(records)).any():
+        return [Scope()], np.zeros(len(records), np.int32)
     data = records["data"].combine_chunks()
-    has_scope = pc.starts_with(data, _OPENING).fill_null(False)
     named = pc.list_element(pc.split_pattern(data.filter(has_scope), '"', max_splits=4), 3)
-    texts = pc.replace_with_mask(pa.repeat(pa.scalar("", TEXT), len(data)), has_scope, named)
+    texts = pc.replace_with_mask(
+        pa.repeat(pa.scalar("", TEXT), len(data)), pa.array(has_scope), named
+    )
     coded = texts.dictionary_encode()
     scopes = list(map(Scope.parse, coded.dictionary.to_pylist()))
     return scopes, np.asarray(coded.indices)

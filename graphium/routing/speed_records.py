@@ -86,7 +86,7 @@ class SpeedRecords:
     def _in_pieces(
         self, records: Ints, firsts: Ints, stops: Ints, count: int
     ) -> tuple[Floats, Floats]:
-        """Give each stretch, in each piece of time, the pace of the last record that covers both."""
+        """Give each stretch, in each piece of time, the pace of the last record that has both."""
         is_whole = (self.shares[records] == (0, 1)).all(axis=1)
         last = last_covering(firsts[is_whole], stops[is_whole], count)
         wholes = np.append(records[is_whole], -1)[last]
