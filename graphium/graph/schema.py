@@ -210,5 +210,7 @@ OPTIONAL = pa.schema(
 )
 """Columns that follow those of `SCHEMA` in a graph from OSM. Other graphs may lack them."""
 
+FULL_SCHEMA = pa.schema([*SCHEMA, *OPTIONAL])
+
 NULLABLE = (*(each.name for each in TEXTS), "extra")
 """The only standard columns in which a segment may have no value."""

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.geometry.distance import lengths_cm
-from graphium.graph.schema import BATCH_ROWS, CLOSED, SCHEMA
+from graphium.graph.schema import BATCH_ROWS, CLOSED, FULL_SCHEMA
 from graphium.osm.network import Network
+from graphium.osm.node_tags import NodeTags
 from graphium.osm.restrictions import Restrictions
 from graphium.osm.segments import Segments
 from graphium.osm.turns import connections
@@ -23,6 +24,7 @@ class OsmGraph:
     attributes: WayAttributes
     network: Network
     restrictions: Restrictions
+    node_tags: NodeTags
 
     def __len__(self) -> int:
         return len(self.network.segments.ids)
@@ -36,8 +38,6 @@ class OsmGraph:
         offsets, points = segments.shapes(slice(start, stop))
         points = points.astype(np.intp)
         lons, lats = segments.nodes.lons.take(points), segments.nodes.lats.take(points)
-        path_offsets = np.searchsorted(restrictions.path_owners, np.arange(start, stop + 1))
-        paths = restrictions.paths[path_offsets[0] : path_offsets[-1]]
         columns = {
             "id": segments.ids[start:stop],
             "node_ids": pa.LargeListArray.from_arrays(offsets, segments.nodes.ids.take(points)),
@@ -45,11 +45,13 @@ class OsmGraph:
             "lats": pa.LargeListArray.from_arrays(offsets, lats),
             "length_cm": lengths_cm(offsets, lons, lats),
             "connections": connections(self.network, restrictions, start, stop),
-            "forbidden_paths": pa.LargeListArray.from_arrays(path_offsets - path_offsets[0], paths),
+            "forbidden_paths": restrictions.paths.lists(start, stop),
+            "turn_restrictions": restrictions.untold.lists(start, stop),
+            "node_tags": self.node_tags.lists(offsets, points),
             "extra": pa.nulls(stop - start, pa.large_string()),
             **self.attributes.columns(segments.ways[start:stop].astype(np.intp)),
         }
-        return pa.RecordBatch.from_pydict(columns, SCHEMA)
+        return pa.RecordBatch.from_pydict(columns, FULL_SCHEMA)
 
 
 def time_ferries(attributes: WayAttributes, segments: Segments, is_whole: Mask) -> None:

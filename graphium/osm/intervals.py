@@ -17,9 +17,11 @@ from graphium.graph.columnar.lists import offsets_of, ranges, rows_of
 from graphium.graph.geometry.distance import lengths_cm
 from graphium.graph.ids import SLOTS, segment_ids
 from graphium.osm.findings import Findings
+from graphium.osm.input import opl
 from graphium.osm.input.history import OPEN_END, History
 from graphium.osm.input.snapshot import Nodes
 from graphium.osm.input.tags import Tagged
+from graphium.osm.rules.barriers import PATTERN as BARRIER
 from graphium.osm.way_attributes import interpret
 
 _BLOCK_POINTS = 50_000
@@ -88,7 +90,7 @@ def segment_intervals(history: History) -> Iterator[pa.Table]:
     of the graph that follow from tags.
     """
     table = history.ways.filter(history.ways["tags"].is_valid())
-    roads = interpret(Tagged.parse("way", table, np.arange(len(table))), Findings())
+    roads = interpret(Tagged.parse("way", table), Findings())
     table, states = table.filter(roads.is_road), np.flatnonzero(roads.is_road)
     if not len(table):
         return
@@ -133,7 +135,7 @@ def _node_tracks(table: pa.Table, node_ids: Ints) -> tuple[_Track, _Track, tuple
     lons, lats = (table[name].to_numpy().astype(np.int64) for name in ("lon", "lat"))
     since, until = (nodes | table[name].to_numpy() for name in ("since", "until"))
     is_located = table["visible"].to_numpy() & Nodes(nodes, lons, lats).located()
-    is_barrier = table["tags"].is_valid().to_numpy()
+    is_barrier = opl.matches(table["tags"], BARRIER)
     return (
         _Track.of(len(node_ids), since, is_located.astype(np.int8)),
         _Track.of(len(node_ids), since, lons << 32 | lats & 0xFFFF_FFFF),

@@ -18,6 +18,7 @@ from graphium.osm.findings import Findings
 from graphium.osm.graph import OsmGraph, time_ferries
 from graphium.osm.input.snapshot import read_snapshot
 from graphium.osm.network import connect
+from graphium.osm.node_tags import NodeTags
 from graphium.osm.restrictions import resolve
 from graphium.osm.rules.highways import CLASSES
 from graphium.osm.segments import Cuts, at_junctions, cut
@@ -109,7 +110,8 @@ def build(
         )
     time_ferries(attributes, segments, is_whole)
     network = connect(segments, attributes, snapshot.barriers, findings)
-    return OsmGraph(attributes, network, resolve(snapshot, network, findings))
+    restrictions = resolve(snapshot, network, findings)
+    return OsmGraph(attributes, network, restrictions, NodeTags.of(snapshot, segments, findings))
 
 
 def _watched(

@@ -10,7 +10,7 @@ from graphium.graph.columnar.arrays import Ints
 from graphium.graph.geometry.distance import eastward
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.osm.network import Network
-from graphium.osm.rules.modes import CAR
+from graphium.osm.rules.modes import CAR, NOBODY
 from graphium.osm.rules.restriction_tags import Restriction
 
 MAX_MEMBERS = 32
@@ -43,6 +43,7 @@ class Finder:
         self._firsts = segments.firsts.data
         self._origins = network.origins.data
         self._access = network.access.data
+        self._passes = network.passes.data
         self._exit_offsets = network.exit_offsets.data
         self._exits = network.exits.data
 
@@ -56,6 +57,17 @@ class Finder:
         for leg in legs:
             modes &= self._access[leg]
         return modes
+
+    def modes_unless_banned(self, legs: Manoeuvre) -> int:
+        """Return the modes whose ban from a manoeuvre shows in connections or forbidden paths.
+
+        A missing U-turn tells nothing, since most are left out without a ban.
+        """
+        if len(legs) > 2:
+            return self.modes(legs)
+        if legs[0] == legs[1] ^ 1:
+            return NOBODY
+        return self.modes(legs) & self._passes[self._origins[legs[1]]]
 
     def manoeuvres(self, members: str, restriction: Restriction) -> list[Manoeuvre]:
         """Return what members such as `w1@from,n2@via,w3@to` describe, or raise `Unusable`."""

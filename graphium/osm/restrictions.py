@@ -1,6 +1,7 @@
 """Turning restriction relations into banned turns and forbidden paths."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -11,12 +12,15 @@ import pyarrow as pa
 
 from graphium.errors import TooLarge
 from graphium.graph.columnar.arrays import Ints, find
-from graphium.graph.schema import FORBIDDEN_PATH
+from graphium.graph.columnar.lists import grouped
+from graphium.graph.schema import FORBIDDEN_PATH, TURN_RESTRICTION
 from graphium.osm.findings import Findings
 from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.network import Network
 from graphium.osm.restriction_paths import Finder, Manoeuvre, Unusable
 from graphium.osm.rules import restriction_tags
+from graphium.osm.rules.modes import EACH_MODE
+from graphium.osm.rules.restriction_tags import PERMANENT, Restriction, Schedule
 
 MAX_LEGS_PER_RELATION = 100
 """How many legs the bans of a file may name, on average. Real files stay under 5."""
@@ -45,38 +49,74 @@ class TurnModes:
 
 
 @dataclass(frozen=True)
+class SparseLists:
+    """A column of lists, nearly all of which are empty."""
+
+    owners: Ints
+    """The segment of each item. It never falls."""
+    items: pa.StructArray
+
+    def lists(self, start: int, stop: int) -> pa.LargeListArray:
+        first, last = np.searchsorted(self.owners, [start, stop])
+        return grouped(self.owners[first:last] - start, self.items[first:last], stop - start)
+
+
+@dataclass(frozen=True)
 class Restrictions:
     banned: TurnModes
     commanded: TurnModes
-    path_owners: Ints
-    """The segment on which each of `paths` starts. It never falls."""
-    paths: pa.StructArray
+    """These two are what holds when no condition does."""
+    paths: SparseLists
+    untold: SparseLists
+    """The column `turn_restrictions`."""
+
+
+Sign = tuple[Manoeuvre, Restriction]
+Bans = dict[Manoeuvre, int]
 
 
 def resolve(snapshot: Snapshot, network: Network, findings: Findings) -> Restrictions:
-    relations = snapshot.restrictions
-    finder = Finder(network, snapshot.ways.ids)
-    budget = _Budget(_LEGS_ALWAYS_ALLOWED + MAX_LEGS_PER_RELATION * len(relations.ids))
-    banned: dict[Manoeuvre, int] = defaultdict(int)
-    commanded: dict[Manoeuvre, int] = defaultdict(int)
+    finder, ids = Finder(network, snapshot.ways.ids), network.segments.ids
+    budget = _Budget(_LEGS_ALWAYS_ALLOWED + MAX_LEGS_PER_RELATION * len(snapshot.members))
+    signs = list(_signs(snapshot, finder, budget, findings))
+    banned, commanded = _expanded([s for s in signs if s[1].schedule.always], finder, budget)
+    return Restrictions(
+        TurnModes.of(banned),
+        TurnModes.of(commanded),
+        _paths(banned, finder, ids),
+        _untold(_schedules(signs, banned, finder, budget), ids),
+    )
 
+
+def _signs(
+    snapshot: Snapshot, finder: Finder, budget: "_Budget", findings: Findings
+) -> Iterator[Sign]:
+    relations = snapshot.restrictions
     readings, cases = relations.apply(restriction_tags.parse_restriction, restriction_tags.KEYS)
     for id, members, case in zip(relations.ids, snapshot.members, cases.tolist(), strict=True):
-        parse_restriction = readings[case]
+        reading = readings[case]
         try:
-            if isinstance(parse_restriction, str):
-                raise Unusable(parse_restriction)
-            for restriction in parse_restriction:
+            if isinstance(reading, str):
+                raise Unusable(reading)
+            for restriction in reading:
                 for legs in finder.manoeuvres(members, restriction):
                     budget.spend(len(legs))
-                    if not restriction.only:
-                        banned[legs] |= restriction.modes
-                        continue
-                    for length in range(2, len(legs) + 1):
-                        budget.spend(length)
-                        commanded[legs[:length]] |= restriction.modes
+                    yield legs, restriction
         except Unusable as reason:
             findings.add(f"turn restriction not applied: {reason}", 1, [f"relation/{id}"])
+
+
+def _expanded(signs: list[Sign], finder: Finder, budget: "_Budget") -> tuple[Bans, Bans]:
+    """Return the modes that these signs ban from each manoeuvre, and those that they command."""
+    banned: Bans = defaultdict(int)
+    commanded: Bans = defaultdict(int)
+    for legs, restriction in signs:
+        if not restriction.only:
+            banned[legs] |= restriction.modes
+            continue
+        for length in range(2, len(legs) + 1):
+            budget.spend(length)
+            commanded[legs[:length]] |= restriction.modes
 
     # Whoever is commanded somewhere is banned from all else. Two commands offer a choice.
     for start in {legs[:-1] for legs in commanded}:
@@ -85,13 +125,10 @@ def resolve(snapshot: Snapshot, network: Network, findings: Findings) -> Restric
         bound = reduce(or_, (commanded.get(legs, 0) for legs in choices))
         for legs in choices:
             banned[legs] |= bound & ~commanded.get(legs, 0)
-
-    return Restrictions(
-        TurnModes.of(banned), TurnModes.of(commanded), *_paths(banned, finder, network.segments.ids)
-    )
+    return banned, commanded
 
 
-def _paths(banned: dict[Manoeuvre, int], finder: Finder, ids: Ints) -> tuple[Ints, pa.StructArray]:
+def _paths(banned: Bans, finder: Finder, ids: Ints) -> SparseLists:
     """Return the bans over more than one turn that stop somebody, by first segment."""
     by_segments: dict[tuple[int, ...], int] = defaultdict(int)
     for legs, modes in banned.items():
@@ -99,7 +136,59 @@ def _paths(banned: dict[Manoeuvre, int], finder: Finder, ids: Ints) -> tuple[Int
             by_segments[tuple(leg >> 1 for leg in legs)] |= stopped
     paths = sorted(by_segments.items())
     rows = [{"to_ids": ids[list(path[1:])], "access": modes} for path, modes in paths]
-    return np.array([path[0] for path, _ in paths], np.int64), pa.array(rows, FORBIDDEN_PATH)
+    owners = np.array([path[0] for path, _ in paths], np.int64)
+    return SparseLists(owners, pa.array(rows, FORBIDDEN_PATH))
+
+
+def _schedules(
+    signs: list[Sign], usual: Bans, finder: Finder, budget: "_Budget"
+) -> dict[tuple[Manoeuvre, Schedule], int]:
+    """Return the modes of the bans that connections and forbidden paths do not tell.
+
+    A mode has one schedule at most for a manoeuvre.
+    """
+    starts = {legs[0] for legs, restriction in signs if restriction.schedule != PERMANENT}
+    by_schedule = defaultdict(list)
+    for legs, restriction in signs:
+        if legs[0] in starts:
+            by_schedule[restriction.schedule].append((legs, restriction))
+    of_mode: dict[tuple[Manoeuvre, int], Schedule] = {}
+    for schedule, alike in sorted(by_schedule.items()):
+        for legs, modes in _expanded(alike, finder, budget)[0].items():
+            budget.spend(len(schedule.clauses))
+            for mode in EACH_MODE:
+                if modes & mode and (usual.get(legs, 0) & mode or not schedule.always):
+                    earlier = of_mode.get((legs, mode), schedule)
+                    budget.spend(len(earlier.clauses))
+                    of_mode[legs, mode] = earlier.either(schedule)
+
+    found: dict[tuple[Manoeuvre, Schedule], int] = defaultdict(int)
+    permanent = dict(usual)
+    for (legs, mode), schedule in of_mode.items():
+        if schedule != PERMANENT:
+            found[legs, schedule] |= mode
+            permanent[legs] = permanent.get(legs, 0) & ~mode
+    for legs, modes in permanent.items():
+        if untold := modes & ~finder.modes_unless_banned(legs):
+            found[legs, PERMANENT] = untold
+    return found
+
+
+def _untold(bans: dict[tuple[Manoeuvre, Schedule], int], ids: Ints) -> SparseLists:
+    ordered, id_of = sorted(bans.items()), ids.data
+    rows = [
+        {
+            "from_tow": legs[0] & 1 == 1,
+            "to_ids": [id_of[leg >> 1] for leg in legs[1:]],
+            "to_tow": legs[-1] & 1 == 1,
+            "access": modes,
+            "always": schedule.always,
+            "conditional": schedule.conditional,
+        }
+        for (legs, schedule), modes in ordered
+    ]
+    owners = np.array([legs[0] >> 1 for (legs, _), _ in ordered], np.int64)
+    return SparseLists(owners, pa.array(rows, TURN_RESTRICTION))
 
 
 @dataclass

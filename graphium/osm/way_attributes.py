@@ -89,7 +89,7 @@ def _columns(
 
 
 def _ferry_seconds(tags: Tags) -> int:
-    is_ferry = highways.street_type(tags) == highways.FERRY
+    is_ferry = highways.street_type(tags) in highways.FERRIES
     return speeds.duration_seconds(tags.get("duration", "")) if is_ferry else 0
 
 

@@ -31,7 +31,7 @@ import osmium
 import pyarrow as pa
 from osmium.osm import mutable
 
-from graphium.graph.schema import SCHEMA
+from graphium.graph.schema import FULL_SCHEMA
 from graphium.osm import read_osm
 
 
@@ -52,7 +52,7 @@ def save_opl(path, opl, format=""):
 def read_graph(*paths, **options):
     """Return the table and the findings of some OSM files."""
     with read_osm(paths, **options) as stream:
-        return pa.Table.from_batches(stream.batches, SCHEMA), stream.findings
+        return pa.Table.from_batches(stream.batches, FULL_SCHEMA), stream.findings
 
 
 @dataclass(frozen=True)

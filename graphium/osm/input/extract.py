@@ -21,7 +21,7 @@ from graphium.graph.columnar.arrays import Ints, Mask, find
 from graphium.graph.geometry.polylines import Box
 from graphium.osm.input import opl, osmium_io
 from graphium.osm.input.files import OsmFile, history_refusal
-from graphium.osm.rules import barriers
+from graphium.osm.rules import highways, node_keys
 from graphium.util.progress import Progress
 
 KINDS = ("node", "way", "relation")
@@ -34,8 +34,8 @@ _LOCATIONS_PER_BLOCK = 1 << 16
 
 # Which objects matter, as patterns over their OPL tags.
 _WANTED = {
-    "node": barriers.PATTERN,
-    "way": "(^|,)(highway=|route=ferry)",
+    "node": node_keys.PATTERN,
+    "way": highways.PATTERN,
     "relation": "(^|,)type=restriction",
 }
 
@@ -44,8 +44,8 @@ class Objects(NamedTuple):
     """The objects of one file, in the file's order.
 
     Each table has the columns `id`, `version`, `visible` and `tags`. The tags are null if the
-    object is deleted or is no barrier, road or restriction: such a row only serves to replace
-    an earlier one, or to place a node.
+    object is deleted or means nothing to a road graph: such a row only serves to replace an
+    earlier one, or to place a node.
     """
 
     nodes: pa.Table
@@ -158,9 +158,9 @@ def _filters(is_first: bool) -> list[Any]:
         test.enable_for(entities)
         return test
 
-    filters = [only(NODE, KeyFilter("barrier", *barriers.CLOSING_KEYS))]
+    filters = [only(NODE, KeyFilter(*node_keys.TELLING_KEYS))]
     if is_first:
-        filters += [only(WAY, KeyFilter("highway", "route")), only(RELATION, KeyFilter("type"))]
+        filters += [only(WAY, KeyFilter(*highways.TYPE_KEYS)), only(RELATION, KeyFilter("type"))]
     return filters
 
 
@@ -196,8 +196,7 @@ def _is_needed(kind: str, lines: opl.OplBlock, ids: Ints) -> Mask:
 
 
 def _matters(kind: str, visible: Mask, tags: pa.Array) -> Mask:
-    matches = pc.match_substring_regex(tags, _WANTED[kind]).fill_null(False)
-    return np.asarray(visible & matches.to_numpy(zero_copy_only=False))
+    return visible & opl.matches(tags, _WANTED[kind])
 
 
 def _shared_columns(kind: str, lines: opl.OplBlock) -> tuple[dict[str, Any], opl.OplBlock]:

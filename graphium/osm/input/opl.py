@@ -122,6 +122,11 @@ def way_locations(ways: OplBlock) -> pa.Table:
     )
 
 
+def matches(tags: pa.Array | pa.ChunkedArray, pattern: str) -> Mask:
+    """Mark the objects in whose tags a regular expression is found."""
+    return np.asarray(pc.match_substring_regex(tags, pattern).fill_null(False))
+
+
 def split(texts: pa.Array, separator: str) -> pa.LargeListArray:
     """Split each text. A null gives a list without items."""
     lists = pc.split_pattern(texts, separator)

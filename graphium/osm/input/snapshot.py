@@ -13,13 +13,14 @@ from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, Mask, find, number_values
 from graphium.graph.columnar.lists import pick_lists
 from graphium.osm.findings import Findings
+from graphium.osm.input import opl
 from graphium.osm.input.coverage import is_located
 from graphium.osm.input.extract import Extract
 from graphium.osm.input.history import NO_EDITS, read_history
 from graphium.osm.input.merging import rows_of_each, several_versions, wanted
-from graphium.osm.input.opl import NOWHERE
 from graphium.osm.input.precedence import read_in_order
 from graphium.osm.input.tags import Tagged
+from graphium.osm.rules import barriers, node_keys
 from graphium.util.progress import Progress
 
 
@@ -44,6 +45,10 @@ class Snapshot:
     way_nodes: Ints
     nodes: Nodes
     barriers: Tagged
+    tagged_nodes: Tagged
+    """The nodes of these ways with tags that routing needs, barriers included."""
+    is_guard: Mask
+    """Which of those have access tags that bind the road, if they have any."""
     restrictions: Tagged
     members: list[str]
     """The members of each restriction, as OPL text."""
@@ -63,27 +68,33 @@ def read_snapshot(
         ways, way_rows = wanted(extracts, "way")
         relations, relation_rows = wanted(extracts, "relation")
         node_ids, way_nodes = number_values(pc.list_flatten(ways["nodes"]).to_numpy())
-        nodes, barriers = _place(node_ids, extracts)
+        nodes, tagged = _place(node_ids, extracts)
     counts = pc.list_value_length(ways["nodes"]).to_numpy()
     ways = ways.drop_columns("nodes")
     del extracts  # the largest tables go before the tags take room
     pa.default_memory_pool().release_unused()
     way_offsets, way_nodes = pick_lists(counts, way_nodes, way_rows)
+    by_id = np.argsort(tagged["id"].to_numpy())
+    is_barrier = opl.matches(tagged["tags"], barriers.PATTERN)
     return Snapshot(
         ways=Tagged.parse("way", ways, way_rows),
         way_offsets=way_offsets,
         way_nodes=way_nodes,
         nodes=nodes,
-        barriers=Tagged.parse("node", barriers, np.argsort(barriers["id"].to_numpy())),
+        barriers=Tagged.parse("node", tagged.take(by_id[is_barrier[by_id]])),
+        tagged_nodes=Tagged.parse("node", tagged, by_id),
+        is_guard=opl.matches(tagged["tags"], node_keys.GUARD_PATTERN)[by_id],
         restrictions=Tagged.parse("relation", relations, relation_rows),
         members=relations["members"].take(relation_rows).fill_null("").to_pylist(),
     )
 
 
 def _place(ids: Ints, extracts: list[Extract]) -> tuple[Nodes, pa.Table]:
-    """Return these nodes with their last known locations, and those that are barriers."""
-    nodes = Nodes(ids, np.full(len(ids), NOWHERE, np.int32), np.full(len(ids), NOWHERE, np.int32))
-    barriers = extracts[0].objects.nodes[:0]
+    """Return these nodes with their last known locations, and those whose tags matter."""
+    nodes = Nodes(
+        ids, np.full(len(ids), opl.NOWHERE, np.int32), np.full(len(ids), opl.NOWHERE, np.int32)
+    )
+    tagged = extracts[0].objects.nodes[:0]
     for extract, rows in zip(extracts, rows_of_each(extracts, "node"), strict=True):
         table = extract.objects.nodes.take(rows)
         for located in extract.objects.way_locations:
@@ -95,13 +106,13 @@ def _place(ids: Ints, extracts: list[Extract]) -> tuple[Nodes, pa.Table]:
             _move(nodes, *(located[name].to_numpy() for name in ("id", "lon", "lat")))
 
         listed = _move_all(nodes, extract)
-        lons = np.where(table["visible"].to_numpy(), table["lon"].to_numpy(), NOWHERE)
+        lons = np.where(table["visible"].to_numpy(), table["lon"].to_numpy(), opl.NOWHERE)
         listed[_move(nodes, table["id"].to_numpy(), lons, table["lat"].to_numpy())] = True
 
-        unchanged = barriers.filter(~listed[find(ids, barriers["id"].to_numpy())[0]])
+        unchanged = tagged.filter(~listed[find(ids, tagged["id"].to_numpy())[0]])
         table = table.filter(table["tags"].is_valid())
-        barriers = pa.concat_tables([unchanged, table.filter(find(ids, table["id"].to_numpy())[1])])
-    return nodes, barriers
+        tagged = pa.concat_tables([unchanged, table.filter(find(ids, table["id"].to_numpy())[1])])
+    return nodes, tagged
 
 
 def _move(nodes: Nodes, ids: Ints, lons: Ints, lats: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """The tags of many objects, held so that a rule runs once for each distinct case."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -38,8 +38,9 @@ class Tagged:
     """About how many bytes each object's tags take."""
 
     @classmethod
-    def parse(cls, kind: str, table: pa.Table, picked: Ints) -> Self:
-        """Read `id` and `tags` of some rows. Of a key given twice, the first value counts."""
+    def parse(cls, kind: str, table: pa.Table, picked: Ints | None = None) -> Self:
+        """Read `id` and `tags` of some rows or all. Of a repeated key, the first value counts."""
+        picked = np.arange(len(table)) if picked is None else picked
         chunks, counts = [], []
         for texts in table["tags"].chunks or [pa.array([], pa.large_string())]:
             offsets, flat = unnest(opl.split(texts, ","))
@@ -75,6 +76,17 @@ class Tagged:
         starts = self.offsets[rows]
         offsets, positions = ranges(starts, self.offsets[rows + 1] - starts)
         return pa.LargeListArray.from_arrays(offsets, self.tags.take(self.codes[positions]))
+
+    def has_key(self, keys: Collection[str]) -> Mask:
+        """Mark the entries of `codes` that have one of these keys."""
+        is_wanted = np.zeros(len(self.tags), np.bool_)
+        is_wanted[self._codes_of(keys).to_numpy()] = True
+        return is_wanted.take(self.codes)
+
+    def only(self, marked: Mask) -> Self:
+        """Return the same objects, with the marked entries of `codes` alone."""
+        offsets = offsets_of(marked)[self.offsets]
+        return replace(self, offsets=offsets, codes=self.codes[marked], rows=self.rows[marked])
 
     def values(self, key: str) -> pa.DictionaryArray:
         """Return each object's value for a key, or null if it has none or an empty one."""

@@ -9,11 +9,13 @@ from graphium.osm.rules.highways import CLASSES, FERRY, TYPE_KEYS, street_type
 from graphium.osm.rules.modes import (
     BIKE,
     BUS,
+    CAR,
     EVERYONE,
     FOOT,
     MODES_OF_KEY,
     MOTOR,
     NOBODY,
+    TRUCK,
     items,
     override,
 )
@@ -46,7 +48,8 @@ KEYS = [
     *MODE_KEYS,
     *_SIDEWALK_KEYS,
     *oneways.KEYS,
-    *("motorroad", "area", "ferry", "segregated", "impassable"),
+    *("motorroad", "area", "ferry", "segregated", "impassable", "smoothness", "service"),
+    *("hov", "hov:lanes", "lanes:hov"),
 ]
 
 
@@ -64,6 +67,8 @@ def way_access(tags: Tags) -> WayAccess:
     possible = EVERYONE
     if kind in _NO_MOTOR_VEHICLES or tags.get("area") == "yes":
         possible &= ~MOTOR
+    if tags.get("smoothness") == "impassable":
+        possible &= FOOT
     # A general `yes` opens a footway to no car, nor a motorway to any bicycle.
     reach = EVERYONE if kind == FERRY else usual
     tow, bkw = oneways.directions(tags)
@@ -79,11 +84,22 @@ def _usual_modes(kind: str, tags: Tags) -> int:
         modes |= MOTOR
     if tags.get("motorroad") == "yes":
         modes &= MOTOR
+    if tags.get("service") == "emergency_access":
+        modes &= ~MOTOR
+    if _is_for_car_pools(tags):
+        modes &= ~(CAR | TRUCK)
     if kind == "cycleway" and "segregated" in tags:
         modes |= FOOT
     if not _SIDEWALKS.isdisjoint(map(tags.get, _SIDEWALK_KEYS)):
         modes |= FOOT
     return modes
+
+
+def _is_for_car_pools(tags: Tags) -> bool:
+    """Say whether all of a road is reserved for high-occupancy vehicles, and not just a lane."""
+    if "hov:lanes" in tags:
+        return set(tags["hov:lanes"].split("|")) == {"designated"}
+    return tags.get("hov") == "designated" and "lanes:hov" not in tags
 
 
 def permitted(tags: Tags, usual: int, reach: int, flow: int = EVERYONE, side: str = "") -> int:

@@ -22,9 +22,18 @@ _PASSES = {
 
 CLOSING_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar")
 _CLOSING = f"({'|'.join(CLOSING_KEYS)})=(no|private)"
-_BESIDE = f"({'|'.join(MODES_OF_KEY)}|source|note|fixme|description|created_by)=[^,]*"
-PATTERN = f"(^|,)barrier=|^({_BESIDE},)*{_CLOSING}(,{_BESIDE})*$"
-"""Matches the OPL tags of a barrier, or of a closed node that is no car park, door or the like."""
+NOTE_KEYS = ("source", "note", "fixme", "description", "created_by")
+_BESIDE = f"({'|'.join([*MODES_OF_KEY, *NOTE_KEYS])})=[^,]*"
+_LIFT = "highway=elevator"
+PATTERN = (
+    "(^|,)barrier="
+    f"|^({_BESIDE},)*{_CLOSING}(,{_BESIDE})*$"
+    f"|(^|,)({_LIFT},(.*,)?{_CLOSING}|{_CLOSING},(.*,)?{_LIFT})(,|$)"
+)
+"""Matches the OPL tags of a barrier, a closed lift, or a closed node that is nothing else.
+
+On a car park, a door or the like, access tags describe that thing and not the road.
+"""
 
 KEYS = ("barrier", "locked", *MODES_OF_KEY)
 

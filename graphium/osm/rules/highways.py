@@ -27,6 +27,9 @@ _RESERVED = FormOfWay.ROAD_FOR_AUTHORITIES
 _OTHER = FormOfWay.NOT_APPLICABLE
 
 FERRY = "ferry"
+SHUTTLE_TRAIN = "shuttle_train"
+FERRIES = (FERRY, SHUTTLE_TRAIN)
+"""The classes on which travellers are carried."""
 
 # fmt: off
 CLASSES = {
@@ -53,11 +56,13 @@ CLASSES = {
     "pedestrian":     RoadClass(10,  _ZONE,     FOOT,          5),
     "footway":        RoadClass(10,  _PATH,     FOOT,          5),
     "platform":       RoadClass(10,  _PATH,     FOOT,          5),
+    "pier":           RoadClass(10,  _PATH,     FOOT | BIKE,   5),
     "bridleway":      RoadClass(10,  _PATH,     NOBODY,        5),
     "corridor":       RoadClass(102, _PATH,     FOOT,          5),
     "steps":          RoadClass(45,  _PATH,     FOOT,          3),
     "elevator":       RoadClass(47,  _PATH,     FOOT,          3),
     FERRY:            RoadClass(31,  _OTHER,    FOOT | BIKE,  15),
+    SHUTTLE_TRAIN:    RoadClass(31,  _OTHER,    MOTOR,        40),
 }
 # fmt: on
 
@@ -71,7 +76,18 @@ NOT_ROADS = {
 _FORM_OF_SERVICE = {"parking_aisle": FormOfWay.PART_OF_AN_ETA_PARKING_PLACE}
 ROUNDABOUTS = {"roundabout", "circular"}
 
-TYPE_KEYS = ("highway", "route")
+# The tags that make a road of a way without a class in `highway`. The first that fits counts.
+_OTHER_ROADS = {
+    ("route", "ferry"): FERRY,
+    ("route", "shuttle_train"): SHUTTLE_TRAIN,
+    ("man_made", "pier"): "pier",
+    ("railway", "platform"): "platform",
+    ("public_transport", "platform"): "platform",
+}
+
+TYPE_KEYS = ("highway", *dict.fromkeys(key for key, _ in _OTHER_ROADS))
+PATTERN = f"(^|,)(highway=|{'|'.join(map('='.join, _OTHER_ROADS))})"
+"""Matches the OPL tags of every road."""
 
 
 def street_type(tags: Tags) -> str | None:
@@ -79,7 +95,9 @@ def street_type(tags: Tags) -> str | None:
     highway = tags.get("highway")
     if highway in CLASSES:
         return highway
-    return FERRY if tags.get("route") == FERRY and highway not in NOT_ROADS else None
+    if highway in NOT_ROADS:
+        return None
+    return next((kind for (key, tag), kind in _OTHER_ROADS.items() if tags.get(key) == tag), None)
 
 
 FORM_KEYS = (*TYPE_KEYS, "junction", "service", "dual_carriageway", "bridge", "tunnel")
