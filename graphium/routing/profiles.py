@@ -5,34 +5,56 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats
 from graphium.graph.columnar.lists import any_in_lists, unnest
+from graphium.graph.columnar.strings import TEXT
 from graphium.graph.schema import Access
+from graphium.osm.rules.highways import FERRIES
 from graphium.routing.request import Mode
+from graphium.routing.rules.arcs import Arcs, arcs_of, by_arc
+from graphium.routing.rules.cycling import CYCLING, RIDING
+from graphium.routing.rules.driving import HEAVY, LIGHT
+from graphium.routing.rules.roads import UNKNOWN_SPEED
+from graphium.routing.rules.table import RuleTable
+from graphium.routing.rules.traveller import Traveller
+from graphium.routing.rules.turning import turn_seconds
+from graphium.routing.rules.walking import BARRIER_FREE, ROLLING_SPEED, WALKING, WALKING_SPEED
 
-UNKNOWN_SPEED = 30
-"""The km/h on a segment that states neither an expected speed nor a limit."""
+__all__ = ["PROFILES", "Arcs", "Profile", "by_arc"]
 
 
-@dataclass(frozen=True)
-class Profile:
-    access: Access
-    top_speed: float
-    """In km/h. It does not apply on board a ferry."""
-    barrier_free: bool = False
+@dataclass(frozen=True, eq=False)
+class Profile(Traveller):
     tracks: bool = True
+    """Whether `may_travel` admits tracks."""
 
-    @property
-    def is_in_traffic(self) -> bool:
-        """Tell whether the measured speeds of motor traffic apply."""
-        return self.access not in (Access.BIKE, Access.PEDESTRIAN)
+    def arcs(self, segments: pa.RecordBatch, rules: RuleTable) -> Arcs:
+        """Apply the routing rules. Those that depend on vehicle or time are added to `rules`."""
+        return arcs_of(self, segments, rules)
+
+    def turn_seconds(
+        self,
+        angle: ArrayLike,
+        degree: ArrayLike,
+        from_classes: ArrayLike,
+        to_classes: ArrayLike,
+        is_u_turn: ArrayLike = False,
+        on_left: ArrayLike = False,
+    ) -> NDArray[np.float32]:
+        """Return how long turns take, with the wait for a ferry.
+
+        The angle is in degrees, from straight on and positive to the right. The degree is the
+        number of segments at the node. `on_left` says that traffic keeps left.
+        """
+        times = self.habits.turns
+        return turn_seconds(times, angle, degree, from_classes, to_classes, is_u_turn, on_left)
 
     def may_travel(self, segments: pa.RecordBatch) -> NDArray[np.bool_]:
-        """Return whether each arc of the segments is open."""
+        """Return whether each arc of the segments is open, by their columns."""
         allowed = by_arc(segments, "access") & int(self.access) != 0
-        if self.barrier_free:
+        if self.habits is BARRIER_FREE:
             barred = _is_type(segments, "steps") | _has_tag(segments, "wheelchair", "no")
             allowed &= ~barred.repeat(2)
         if not self.tracks:
@@ -40,31 +62,25 @@ class Profile:
         return np.asarray(allowed)
 
     def speeds(self, segments: pa.RecordBatch) -> Floats:
-        """Return the metres per second on each arc of the segments."""
+        """Return the metres per second on each arc of the segments, by their columns."""
         expected, limit = by_arc(segments, "calc_speed"), by_arc(segments, "max_speed")
         speed = np.select([expected > 0, limit > 0], [expected, limit], UNKNOWN_SPEED)
-        on_board = _is_type(segments, "ferry").repeat(2)
+        on_board = _is_type(segments, *FERRIES).repeat(2)
         return np.where(on_board, speed, np.minimum(speed, self.top_speed)) / 3.6
 
 
 PROFILES = {
-    Mode.CAR: Profile(Access.PRIVATE_CAR, top_speed=np.inf),
-    Mode.TRUCK: Profile(Access.TRUCK, top_speed=80),
-    Mode.BUS: Profile(Access.PUBLIC_BUS, top_speed=100),
-    Mode.BIKE: Profile(Access.BIKE, top_speed=16),
-    Mode.PEDESTRIAN: Profile(Access.PEDESTRIAN, top_speed=5),
-    Mode.PEDESTRIAN_BARRIERFREE: Profile(Access.PEDESTRIAN, top_speed=4, barrier_free=True),
+    Mode.CAR: Profile(Access.PRIVATE_CAR, np.inf, LIGHT),
+    Mode.TRUCK: Profile(Access.TRUCK, 80, HEAVY),
+    Mode.BUS: Profile(Access.PUBLIC_BUS, 100, HEAVY),
+    Mode.BIKE: Profile(Access.BIKE, RIDING, CYCLING),
+    Mode.PEDESTRIAN: Profile(Access.PEDESTRIAN, WALKING_SPEED, WALKING),
+    Mode.PEDESTRIAN_BARRIERFREE: Profile(Access.PEDESTRIAN, ROLLING_SPEED, BARRIER_FREE),
 }
 
 
-def by_arc(segments: pa.Table | pa.RecordBatch, column: str) -> Ints:
-    """Return a pair of columns as one: for each segment its value "bkw", then its value "tow"."""
-    directions = [segments[f"{column}_{direction}"].to_numpy() for direction in ("bkw", "tow")]
-    return np.column_stack(directions).ravel()
-
-
-def _is_type(segments: pa.RecordBatch, street_type: str) -> NDArray[np.bool_]:
-    return np.asarray(pc.equal(segments["street_type"], street_type).fill_null(False))
+def _is_type(segments: pa.RecordBatch, *street_types: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.is_in(segments["street_type"], pa.array(street_types, TEXT)))
 
 
 def _has_tag(segments: pa.RecordBatch, key: str, value: str) -> NDArray[np.bool_]:

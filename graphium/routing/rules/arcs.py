@@ -1,0 +1,167 @@
+"""Applying the rules for roads and nodes to a batch of segments."""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from graphium.graph.columnar.arrays import Ints, run_starts
+from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.geometry.polylines import Polylines
+from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.routing.rules import nodes, roads
+from graphium.routing.rules.cases import distinct_rows, distinct_texts, tag_sets, tags_of
+from graphium.routing.rules.kinds import RoadClass, Use
+from graphium.routing.rules.provisions import Regulation
+from graphium.routing.rules.table import RuleTable
+from graphium.routing.rules.traveller import Traveller
+
+_CACHED_CASES = 32_768
+
+
+class Arcs(NamedTuple):
+    """Two entries for each segment: against its line, and then along it."""
+
+    use: NDArray[np.uint8]
+    """The most that any vehicle gets at any time."""
+    seconds: NDArray[np.float32]
+    """Travelling the whole arc, without delays."""
+    delay: NDArray[np.float32]
+    """The seconds lost at nodes inside the arc."""
+    factor: NDArray[np.float32]
+    """At least 1. It multiplies the seconds in a search's weight, and not in a duration."""
+    length_factor: NDArray[np.float32]
+    """The same for the length."""
+    classes: NDArray[np.uint16]
+    rule: NDArray[np.int32]
+    """Whatever depends on the vehicle or the time, on the road and at nodes inside the arc."""
+    end_use: NDArray[np.uint8]
+    end_delay: NDArray[np.float32]
+    end_rule: NDArray[np.int32]
+    """These three concern passing the node at the arc's end."""
+
+
+def by_arc(segments: pa.Table | pa.RecordBatch, column: str) -> Ints:
+    """Return a pair of columns as one: for each segment its value "bkw", then its value "tow"."""
+    directions = [segments[f"{column}_{direction}"].to_numpy() for direction in ("bkw", "tow")]
+    return np.column_stack(directions).ravel()
+
+
+def arcs_of(traveller: Traveller, segments: pa.RecordBatch, rules: RuleTable) -> Arcs:
+    cases, numbers = _roads(traveller, segments)
+
+    def column(name: str, kind: type) -> NDArray[Any]:
+        return np.array([getattr(case, name) for case in cases], kind)[numbers]
+
+    metres = segments["length_cm"].to_numpy().repeat(2) / 100
+    kmh = _on_timetable(segments, metres, column("kmh", float), column("duration", int))
+    arcs = Arcs(
+        use=column("use", np.uint8),
+        seconds=(metres * 3.6 / kmh).astype(np.float32),
+        delay=np.zeros(len(numbers), np.float32),
+        factor=column("factor", np.float32),
+        length_factor=column("length_factor", np.float32),
+        classes=column("classes", np.uint16),
+        rule=np.zeros(len(numbers), np.int32),
+        end_use=np.full(len(numbers), Use.THROUGH, np.uint8),
+        end_delay=np.zeros(len(numbers), np.float32),
+        end_rule=np.zeros(len(numbers), np.int32),
+    )
+    lines = Polylines.of(segments)
+    inside, at_end = _pass_nodes(traveller, segments, lines, arcs)
+    for arc in np.flatnonzero(np.array([bool(case.regulations) for case in cases])[numbers]):
+        inside[arc] += cases[numbers[arc]].regulations
+    for numbered, regulations in [(arcs.rule, inside), (arcs.end_rule, at_end)]:
+        for arc, own in regulations.items():
+            end = lines.offsets[arc // 2 + arc % 2] - arc % 2
+            lon, lat = lines.lons[end] / UNITS_PER_DEGREE, lines.lats[end] / UNITS_PER_DEGREE
+            numbered[arc] = rules.add(own, lon, lat)
+    return arcs
+
+
+def _roads(traveller: Traveller, segments: pa.RecordBatch) -> tuple[list[roads.Road], Ints]:
+    """Return the distinct meanings of the arcs, and the number of each arc's."""
+    texts, text_numbers = tag_sets(*unnest(segments["tags"]), roads.keys(traveller))
+    types, type_numbers = distinct_texts(segments["street_type"])
+    rows, numbers = distinct_rows(
+        text_numbers.repeat(2),
+        type_numbers.repeat(2),
+        np.tile([False, True], len(segments)),
+        by_arc(segments, "access") & int(traveller.access) != 0,
+        by_arc(segments, "calc_speed"),
+        by_arc(segments, "max_speed"),
+        segments["form_of_way"].to_numpy().repeat(2),
+        np.asarray(segments["tunnel"]).repeat(2),
+    )
+    return [
+        _road(traveller, types[kind], texts[text], *rest) for text, kind, *rest in rows
+    ], numbers
+
+
+@lru_cache(maxsize=_CACHED_CASES)
+def _road(traveller: Traveller, street_type: str, tags: str, *columns: int) -> roads.Road:
+    return roads.road(traveller, street_type, tags_of(tags), roads.Columns._make(columns))
+
+
+@lru_cache(maxsize=_CACHED_CASES)
+def _passage(traveller: Traveller, tags: str, is_tow: int, is_on_path: int) -> nodes.Passage:
+    return nodes.passage(traveller, tags_of(tags), bool(is_tow), bool(is_on_path))
+
+
+def _on_timetable(
+    segments: pa.RecordBatch, metres: NDArray[Any], kmh: NDArray[Any], durations: Ints
+) -> NDArray[Any]:
+    """Give ferries the exact speed of their `duration`, where `calc_speed` is that rounded.
+
+    Elsewhere the ferry is not whole, or someone has changed its speed.
+    """
+    timed = np.flatnonzero(durations)
+    if len(timed):
+        ways = segments["way_id"].to_numpy()
+        rows = np.unique(timed // 2)
+        ferries, positions = np.unique(ways[rows], return_inverse=True)
+        whole = np.bincount(positions, metres[2 * rows])[ferries.searchsorted(ways[timed // 2])]
+        exact = whole * 3.6 / durations[timed]
+        fits = (exact > 0) & (np.maximum(1, np.rint(exact)) == kmh[timed])
+        fits |= (exact > 0) & (by_arc(segments, "calc_speed")[timed] < 0)
+        kmh[timed[fits]] = exact[fits]
+    return kmh
+
+
+def _pass_nodes(
+    traveller: Traveller, segments: pa.RecordBatch, lines: Polylines, arcs: Arcs
+) -> tuple[dict[int, list[Regulation]], dict[int, list[Regulation]]]:
+    """Enter the nodes' uses and delays. Return their regulations inside arcs, and at their ends."""
+    inside: dict[int, list[Regulation]] = defaultdict(list)
+    at_end: dict[int, list[Regulation]] = defaultdict(list)
+    if "node_tags" not in segments.schema.names:
+        return inside, at_end
+    offsets, tags = unnest(segments["node_tags"])
+    if not len(tags):
+        return inside, at_end
+    rows, points = rows_of(offsets), tags.field("point").to_numpy()
+    firsts = np.flatnonzero(run_starts(rows) | run_starts(points))
+    texts, text_numbers = tag_sets(np.append(firsts, len(tags)), tags)
+
+    # Each node is met in both directions, except by an arc that is closed or begins there.
+    rows, points = rows[firsts].repeat(2), points[firsts].repeat(2)
+    is_tow = np.tile([False, True], len(firsts))
+    last = np.diff(lines.offsets)[rows] - 1
+    own = 2 * rows + is_tow
+    met = (points != np.where(is_tow, 0, last)) & (arcs.use[own] != Use.CLOSED)
+    own, is_end = own[met], (points == np.where(is_tow, last, 0))[met]
+    is_on_path = arcs.classes[own] & int(RoadClass.PATH) != 0
+    kinds, numbers = distinct_rows(text_numbers.repeat(2)[met], is_tow[met], is_on_path)
+    cases = [_passage(traveller, texts[text], *rest) for text, *rest in kinds]
+
+    uses = np.array([case.use for case in cases], np.uint8)[numbers]
+    delays = np.array([case.delay for case in cases], np.float32)[numbers]
+    np.minimum.at(arcs.use, own[~is_end], uses[~is_end])
+    np.add.at(arcs.delay, own[~is_end], delays[~is_end])
+    arcs.end_use[own[is_end]], arcs.end_delay[own[is_end]] = uses[is_end], delays[is_end]
+    for node in np.flatnonzero(np.array([bool(case.regulations) for case in cases])[numbers]):
+        (at_end if is_end[node] else inside)[own[node]] += cases[numbers[node]].regulations
+    return inside, at_end

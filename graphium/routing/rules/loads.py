@@ -1,0 +1,88 @@
+"""Limits on a vehicle's size, weight and load, on roads and at nodes."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+
+from graphium.osm.input.tags import Tags
+from graphium.osm.rules import conditions, limits
+from graphium.osm.rules.modes import FOOT
+from graphium.routing.rules.kinds import Use
+from graphium.routing.rules.permission import use_of
+from graphium.routing.rules.provisions import (
+    ALWAYS,
+    WITH_HAZMAT,
+    Provision,
+    Regulation,
+    When,
+    compared,
+    values,
+)
+
+_LOCAL_EXCEPTIONS = ("destination", "delivery")
+"""`maxweight:destination=none` is an older spelling of `none @ destination`."""
+
+# A vehicle does not say which dangerous goods it carries, so a ban on any kind binds it.
+_HAZMAT_KEYS = ["hazmat", *(f"hazmat:{kind}" for kind in ["water", "explosive", *"ABCDE"])]
+_TUNNEL_KEYS = ("hazmat:adr_tunnel_cat", "hazmat:tunnel_cat")
+_RESTRICTED_TUNNELS = {"b", "c", "d", "e"}
+
+KEYS = [
+    *(
+        key + suffix
+        for key in [
+            *limits.LENGTH_KEYS,
+            *limits.WEIGHT_KEYS,
+            *(key + side for key in _HAZMAT_KEYS for side in limits.SIDES),
+        ]
+        for suffix in ("", conditions.SUFFIX)
+    ),
+    *(f"{key}:{purpose}" for key in limits.MEASURE_OF_KEY for purpose in _LOCAL_EXCEPTIONS),
+    *_TUNNEL_KEYS,
+]
+
+
+def regulations(tags: Tags, mode: int, side: str) -> list[Regulation]:
+    subjects = {key.partition(":")[0] for key in tags}
+    found = [
+        _limit(measure, [(ALWAYS, tags[key])])
+        for key, measure in limits.PHYSICAL_KEYS.items()
+        if key in tags
+    ]
+    for key, measure in limits.MEASURE_OF_KEY.items():
+        is_obstacle = measure == "width" and "barrier" in tags
+        if key in subjects and (mode != FOOT or is_obstacle):
+            found.append(_limit(measure, _limit_values(tags, key, mode, side)))
+    if "hazmat" in subjects:
+        found += _hazmat(tags, mode, side)
+    return list(filter(None, found))
+
+
+def _limit_values(tags: Tags, key: str, mode: int, side: str) -> Iterator[tuple[When, str]]:
+    yield from values(tags, key, mode, side)
+    for purpose in _LOCAL_EXCEPTIONS:
+        if value := tags.get(f"{key}:{purpose}"):
+            yield When(purpose=Use.LOCAL), value
+
+
+def _limit(measure: str, stated: Iterable[tuple[When, str]]) -> Regulation:
+    provisions: list[Provision] = []
+    for trips, value in stated:
+        if (most := limits.amount(measure, value)) is None:
+            continue
+        provisions = [*provisions, Provision(trips)] if provisions and trips != ALWAYS else []
+        if most != inf:
+            provisions.append(Provision(trips & compared(measure, ">", most), Use.CLOSED))
+    return tuple(provisions)
+
+
+def _hazmat(tags: Tags, mode: int, side: str) -> Iterator[Regulation]:
+    for key in _HAZMAT_KEYS:
+        provisions = tuple(
+            Provision(trips & WITH_HAZMAT, use)
+            for trips, value in values(tags, key, mode, side)
+            if (use := use_of(value)) is not None
+        )
+        if any(provision.use < Use.THROUGH for provision in provisions):
+            yield provisions
+    if not _RESTRICTED_TUNNELS.isdisjoint(map(tags.get, _TUNNEL_KEYS)):
+        yield (Provision(WITH_HAZMAT, Use.CLOSED),)
