@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct
 from graphium.routing.profiles import PROFILES, Profile
 from graphium.routing.request import Mode
-from graphium.routing.turns import Turns
+from graphium.routing.turns import Links, Turns
 
 
 def profile_of(mode: Mode, tracks: bool) -> Profile:
@@ -29,9 +29,7 @@ class Connectivity:
 
     @classmethod
     def of(cls, turns: Turns) -> Self:
-        offsets, heads = turns.onward
-        tails = np.arange(len(turns.arcs), dtype=np.int32).repeat(np.diff(offsets))
-        return cls(tails, heads, turns.arcs // 2)
+        return cls(turns.onward.tails(), turns.onward.heads, turns.arcs // 2)
 
     @cached_property
     def labels(self) -> Ints:
@@ -60,6 +58,13 @@ class Connectivity:
         tails, heads = np.append(tails, np.full_like(starts, root)), np.append(heads, starts)
         matrix = _matrix(tails, heads, root + 1)
         return np.asarray(breadth_first_order(matrix, root, return_predecessors=False)[1:])
+
+
+def strong_components(links: Links) -> Ints:
+    """Return the component of each state, with little memory. No link may be there twice."""
+    count, weights = len(links.offsets) - 1, np.broadcast_to(1.0, len(links.heads))
+    matrix = csr_array((weights, links.heads, links.offsets.astype(np.int32)), (count, count))
+    return np.asarray(connected_components(matrix, connection="strong")[1])
 
 
 def _matrix(tails: Ints, heads: Ints, count: int) -> csr_array:

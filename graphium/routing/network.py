@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.geometry.distance import to_cartesian
+from graphium.routing.rules.table import RuleTable
 from graphium.routing.turns import Turns
-
-if TYPE_CHECKING:
-    from graphium.routing.rules import RuleTable
 
 # The ellipsoid's least radius of curvature: no chord of this sphere is longer than the road.
 _RADIUS_CM = 633_543_900
@@ -28,7 +26,7 @@ class Network:
     """Its arrays are read-only views of a mapped file."""
 
     turns: Turns
-    rules: "RuleTable"
+    rules: RuleTable
 
     # For each state. Those that `Arcs` has too are described there.
     use: NDArray[np.uint8]

@@ -6,17 +6,23 @@ An arc inside a forbidden path has further states, reached only by following tha
 last of them lacks the turn that would complete it. So a search need know nothing of the rules.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, find
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, find
 from graphium.graph.columnar.batches import numbered_batches
 from graphium.graph.columnar.lists import offsets_of, rows_of, unnest
+from graphium.routing.forbidden_paths import (
+    ForbiddenPath,
+    follow,
+    in_either_direction,
+    stored_paths,
+)
 from graphium.routing.profiles import Profile
 
 States = NDArray[np.int32]
@@ -32,14 +38,23 @@ class Links(NamedTuple):
     def of(self, state: int) -> States:
         return self.heads[self.offsets[state] : self.offsets[state + 1]]
 
+    def tails(self) -> States:
+        """Return the state that each link leaves."""
+        return np.arange(len(self.offsets) - 1, dtype=np.int32).repeat(np.diff(self.offsets))
+
+    def only(self, kept: Mask) -> "Links":
+        return Links(np.asarray(offsets_of(kept), np.int64)[self.offsets], self.heads[kept])
+
+    def reversed(self) -> "Links":
+        return links_between(self.heads, self.tails(), len(self.offsets) - 1)
+
 
 @dataclass(frozen=True)
 class Turns:
     arcs: States
-    """The arc of each state. The first `base_count` remember nothing, and are sorted by arc."""
+    """The arc of each state. The first `base_count` remember nothing, and the rest are via states.
+    Both kinds are sorted by arc."""
     base_count: int
-    via_states: dict[int, list[int]]
-    """The further states of the arcs that have any."""
     onward: Links
     backward: Links
 
@@ -48,7 +63,8 @@ class Turns:
         state = int(self.arcs[: self.base_count].searchsorted(np.int32(arc)))
         if state == self.base_count or self.arcs[state] != arc:
             return []
-        return [state, *self.via_states.get(arc, ())]
+        first, stop = self.arcs[self.base_count :].searchsorted(np.array([arc, arc + 1], np.int32))
+        return [state, *range(self.base_count + first, self.base_count + stop)]
 
     def base_states(self, arcs: Ints) -> Ints:
         """Return the base state of each of some arcs, or `NOWHERE` if it is closed."""
@@ -65,8 +81,18 @@ class Turns:
         return np.asarray(arcs.searchsorted(first + 2) > arcs.searchsorted(first))
 
 
+class Expanded(NamedTuple):
+    """Turns with the via states that forbidden paths need."""
+
+    turns: Turns
+    sources: NDArray[np.int32]
+    """For each link of `turns.onward`, the link between base states that it stands for."""
+    rules: list[tuple[int, int]]
+    """Each link that completes a path which is forbidden only at times, and that path's rule."""
+
+
 def build_turns(table: pa.Table, profile: Profile) -> Turns:
-    """Compute the states and turns of a graph for one mode."""
+    """Compute the states and turns of a graph for one mode, by its columns alone."""
     ids = table["id"].to_numpy()
     is_open = np.zeros(2 * len(table), bool)
     for row, batch in numbered_batches(table):
@@ -75,109 +101,55 @@ def build_turns(table: pa.Table, profile: Profile) -> Turns:
     state_of = np.full(len(is_open), NOWHERE, np.int32)
     state_of[arcs] = np.arange(len(arcs), dtype=np.int32)
 
-    pairs = [np.empty((2, 0), np.int32)]
+    pairs, paths = [np.empty((2, 0), np.int32)], list[ForbiddenPath]()
     for row, batch in numbered_batches(table):
-        states = state_of[_connections(row, batch, ids, profile)]
-        pairs.append(states[:, (states != NOWHERE).all(axis=0)])
+        turns, modes = stored_turns(row, batch, ids)
+        states = state_of[turns]
+        pairs.append(states[:, (states != NOWHERE).all(axis=0) & (modes & profile.access != 0)])
+        paths += (in_either_direction(path) for path, _ in stored_paths(batch, profile.access))
     tails, heads = np.concatenate(pairs, axis=1)
     pairs.clear()
-    links = _links(tails, heads, len(arcs))
-
-    paths = list(_forbidden_paths(table, profile))
-    first_rows = ids.searchsorted(sorted({path[0] for path in paths}))
-    starts = state_of.reshape(-1, 2)[first_rows].ravel()
-    originals, changed = _forbid(paths, starts[starts != NOWHERE].tolist(), links, ids, arcs)
-    kept = ~np.isin(tails, list(changed), kind="table") if changed else slice(None)
-    added = [(tail, head) for tail, successors in changed.items() for head in successors]
-    new_tails, new_heads = np.array(added, np.int32).reshape(-1, 2).T
-    tails, heads = np.append(tails[kept], new_tails), np.append(heads[kept], new_heads)
-
-    via_states: dict[int, list[int]] = {}
-    for state, original in enumerate(originals, len(arcs)):
-        via_states.setdefault(int(arcs[original]), []).append(state)
-    count = len(arcs) + len(originals)
-    return Turns(
-        arcs=np.append(arcs, arcs[originals]),
-        base_count=len(arcs),
-        via_states=via_states,
-        onward=_links(tails, heads, count),
-        backward=_links(heads, tails, count),
-    )
+    return expand(arcs, links_between(tails, heads, len(arcs)), paths, ids).turns
 
 
-def _connections(first_row: int, batch: pa.RecordBatch, ids: Ints, profile: Profile) -> Ints:
-    """Return the arcs before and after each turn that is open to a mode, as two rows."""
+def stored_turns(first_row: int, batch: pa.RecordBatch, ids: Ints) -> tuple[Ints, Ints]:
+    """Return the arcs before and after each connection, as two rows, and its modes."""
     offsets, turns = unnest(batch["connections"])
-    to_ids = turns.field("to_id").to_numpy()
-    from_rows = first_row + rows_of(offsets)
-    to_rows = np.minimum(ids.searchsorted(to_ids), len(ids) - 1)
-    allowed = turns.field("access").to_numpy() & int(profile.access) != 0
-    before = 2 * from_rows + np.asarray(turns.field("from_tow"))
+    to_rows, is_known = find(ids, turns.field("to_id").to_numpy())
+    before = 2 * (first_row + rows_of(offsets)) + np.asarray(turns.field("from_tow"))
     after = 2 * to_rows + np.asarray(turns.field("to_tow"))
-    return np.stack([before, after])[:, allowed & (ids[to_rows] == to_ids)]
+    return np.stack([before, after]), turns.field("access").to_numpy() * is_known
 
 
-def _links(tails: States, heads: States, count: int) -> Links:
+def links_between(tails: States, heads: States, count: int) -> Links:
     offsets = np.asarray(offsets_of(np.bincount(tails, minlength=count)), np.int64)
     return Links(offsets, heads[np.argsort(tails, kind="stable")])
 
 
-def _forbidden_paths(table: pa.Table, profile: Profile) -> Iterator[list[int]]:
-    """Yield the sequences of segment ids that a mode may not travel."""
-    for _, batch in numbered_batches(table.select(["id", "forbidden_paths"])):
-        offsets, paths = unnest(batch["forbidden_paths"])
-        first_ids = batch["id"].to_numpy().repeat(np.diff(offsets))
-        for first_id, path in zip(first_ids.tolist(), paths.to_pylist(), strict=True):
-            if path["access"] & profile.access and path["to_ids"]:
-                yield [first_id, *path["to_ids"]]
+def expand(arcs: States, links: Links, paths: Sequence[ForbiddenPath], ids: Ints) -> Expanded:
+    """Add via states to the base states of some arcs, so that no walk is a forbidden path."""
 
+    def links_of(state: int) -> Iterable[tuple[int, int]]:
+        return enumerate(links.of(state).tolist(), int(links.offsets[state]))
 
-@dataclass(eq=False)
-class _Prefix:
-    """The beginning of one or more forbidden paths: a node of their trie."""
+    rows = ids.searchsorted([path.steps[0][0] for path in paths])
+    starts, is_open = find(arcs, distinct(2 * rows, 2 * rows + 1).astype(np.int32))
+    originals, moves = follow(paths, starts[is_open], links_of, ids, arcs)
 
-    longer: dict[int, "_Prefix"] = field(default_factory=dict)
-    complete: bool = False
+    counts = np.append(np.diff(links.offsets), np.zeros(len(originals), np.int64))
+    changed = sorted(moves)
+    counts[changed] = [len(moves[state]) for state in changed]
+    offsets = np.asarray(offsets_of(counts), np.int64)
+    is_kept = np.ones(len(links.heads), bool)
+    is_kept[[link for state in changed if state < len(arcs) for link, _ in links_of(state)]] = False
+    made = [(int(offsets[s]) + n, move) for s in changed for n, move in enumerate(moves[s])]
+    is_made = np.zeros(offsets[-1], bool)
+    is_made[[link for link, _ in made]] = True
 
-
-def _trie(paths: Iterable[Sequence[int]]) -> _Prefix:
-    root = _Prefix()
-    for path in paths:
-        prefix = root
-        for segment_id in path:
-            prefix = prefix.longer.setdefault(segment_id, _Prefix())
-        prefix.complete = True
-    return root
-
-
-def _forbid(
-    paths: Iterable[Sequence[int]], starts: Iterable[int], links: Links, ids: Ints, arcs: States
-) -> tuple[list[int], dict[int, list[int]]]:
-    """Follow the forbidden paths from their first states, adding a state for each memory.
-
-    A memory is the set of paths begun on earlier segments and followed so far, so paths may
-    overlap in any way. Return the base state that each new one copies, and the successors
-    of all states that are new or changed.
-    """
-    root = _trie(paths)
-    numbers: dict[tuple[int, frozenset[_Prefix]], int] = {}
-    successors: dict[int, list[int]] = {}
-    pending = [(state, state, frozenset[_Prefix]()) for state in starts]
-
-    def extend(prefixes: Iterable[_Prefix], base: int) -> frozenset[_Prefix]:
-        segment_id = int(ids[arcs[base] // 2])
-        return frozenset(p.longer[segment_id] for p in prefixes if segment_id in p.longer)
-
-    while pending:
-        state, base, memory = pending.pop()
-        begun = memory | extend([root], base)
-        successors[state] = []
-        for head in links.of(base).tolist():
-            followed = extend(begun, head)
-            if any(prefix.complete for prefix in followed):
-                continue
-            if followed and (head, followed) not in numbers:
-                numbers[head, followed] = len(arcs) + len(numbers)
-                pending.append((numbers[head, followed], head, followed))
-            successors[state].append(numbers.get((head, followed), head))
-    return [base for base, _ in numbers], successors
+    sources = np.empty(offsets[-1], np.int32)
+    sources[~is_made] = np.arange(len(is_kept), dtype=np.int32)[is_kept]
+    sources[is_made] = [move.link for _, move in made]
+    onward = Links(offsets, links.heads[sources])
+    onward.heads[is_made] = [move.head for _, move in made]
+    turns = Turns(np.append(arcs, arcs[originals]), len(arcs), onward, onward.reversed())
+    return Expanded(turns, sources, [(link, rule) for link, move in made for rule in move.rules])

@@ -1,0 +1,147 @@
+"""The arcs that the rules leave open to a mode, and the junctions at which they meet."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from graphium.graph.columnar.arrays import Ints, Mask, number_values
+from graphium.graph.columnar.batches import (
+    end_nodes,
+    no_rows,
+    numbered_batches,
+    optional_lists,
+    tag_values,
+)
+from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.geometry.distance import eastward
+from graphium.graph.geometry.polylines import Polylines
+from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.routing.network import in_centimetres
+from graphium.routing.profiles import Profile
+from graphium.routing.rules.arcs import by_arc
+from graphium.routing.rules.kinds import Use
+from graphium.routing.rules.table import RuleTable
+from graphium.routing.turns import NOWHERE, Links, States, links_between
+
+TURNING_PLACES = ("turning_circle", "turning_loop", "mini_roundabout")
+"""The values of a node's `highway` tag that let a vehicle turn round."""
+
+
+class Roads(NamedTuple):
+    """What a `Network` keeps of each state."""
+
+    use: NDArray[np.uint8]
+    classes: NDArray[np.uint16]
+    rule: NDArray[np.int32]
+    centimetres: NDArray[np.float32]
+    seconds: NDArray[np.float32]
+    delay: NDArray[np.float32]
+    factor: NDArray[np.float32]
+    length_factor: NDArray[np.float32]
+    entries: NDArray[np.int32]
+
+
+class Ends(NamedTuple):
+    """What else the turns need to know of each state. Headings are degrees from north."""
+
+    access: NDArray[np.int16]
+    """The modes to which the columns open the arc."""
+    end_use: NDArray[np.uint8]
+    end_delay: NDArray[np.float32]
+    end_rule: NDArray[np.int32]
+    first_heading: NDArray[np.int16]
+    last_heading: NDArray[np.int16]
+    ends_at_turning_place: Mask
+    is_driveway: Mask
+
+
+@dataclass(frozen=True)
+class BaseStates:
+    arcs: States
+    state_of: States
+    """The state of every arc of the graph, or `NOWHERE`."""
+    roads: Roads
+    ends: Ends
+    junction: Ints
+    """The junction at which each state ends."""
+    exits: Links
+    """The states that begin at each junction."""
+    degrees: Ints
+    """How many ends of open segments meet at each junction."""
+
+    def of_rows(self, first: int, count: int) -> range:
+        return range(*self.arcs.searchsorted(2 * np.array([first, first + count], np.int32)))
+
+
+def base_states(table: pa.Table, profile: Profile, rules: RuleTable) -> BaseStates:
+    pieces: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+    for row, batch in numbered_batches(table) if len(table) else [(0, no_rows(table.schema))]:
+        for name, values in _of_batch(row, batch, profile, rules).items():
+            pieces[name].append(values)
+
+    def whole(name: str) -> np.ndarray:
+        return np.concatenate(pieces.pop(name))
+
+    arcs, roads = whole("arcs"), Roads(*map(whole, Roads._fields))
+    state_of = np.full(2 * len(table), NOWHERE, np.int32)
+    state_of[arcs] = states = np.arange(len(arcs), dtype=np.int32)
+    nodes, numbers = number_values(np.concatenate(pieces.pop("origin") + pieces.pop("junction")))
+    origin, junction = (np.array(half, np.int32) for half in np.split(numbers, 2))
+    one_way_origins = origin[state_of[arcs ^ 1] == NOWHERE]
+    degrees = np.bincount(np.append(junction, one_way_origins)).astype(np.int32)
+    exits = links_between(origin, states, len(nodes))
+    ends = Ends(*map(whole, Ends._fields))
+    return BaseStates(arcs, state_of, roads, ends, junction, exits, degrees)
+
+
+def last_points(lines: Polylines, arcs: Ints) -> Ints:
+    """Return the point at which each of some arcs of the lines ends."""
+    return np.asarray(lines.offsets[(arcs + 1) // 2] - arcs % 2)
+
+
+def _of_batch(
+    row: int, batch: pa.RecordBatch, profile: Profile, rules: RuleTable
+) -> dict[str, np.ndarray]:
+    meanings = profile.arcs(batch, rules)
+    arcs = np.flatnonzero(meanings.use != Use.CLOSED)
+    lines, forward = Polylines.of(batch), 2 * (arcs % 2) - 1
+    first, last = last_points(lines, arcs ^ 1), last_points(lines, arcs)
+    nodes = np.column_stack(end_nodes(batch)).ravel()
+    is_driveway = pc.equal(tag_values(batch, "service"), "driveway").fill_null(False)
+    return {name: values[arcs] for name, values in meanings._asdict().items()} | {
+        "arcs": (2 * row + arcs).astype(np.int32),
+        "origin": nodes[arcs ^ 1],
+        "junction": nodes[arcs],
+        "centimetres": batch["length_cm"].to_numpy()[arcs // 2].astype(np.float32),
+        "entries": in_centimetres(lines.lons[first], lines.lats[first]),
+        "access": by_arc(batch, "access")[arcs].astype(np.int16),
+        "first_heading": _headings(lines, first, first + forward),
+        "last_heading": _headings(lines, last - forward, last),
+        "ends_at_turning_place": _turning_places(batch, lines)[arcs],
+        "is_driveway": np.asarray(is_driveway)[arcs // 2],
+    }
+
+
+def _headings(lines: Polylines, before: Ints, after: Ints) -> NDArray[np.int16]:
+    lats = lines.lats[before].astype(np.float32)
+    east = eastward(lines.lons[before], lines.lons[after]).astype(np.float32)
+    east *= np.cos(np.radians(lats / UNITS_PER_DEGREE))
+    north = (lines.lats[after] - lines.lats[before]).astype(np.float32)
+    return np.asarray(np.rint(np.degrees(np.arctan2(east, north))), np.int16)
+
+
+def _turning_places(batch: pa.RecordBatch, lines: Polylines) -> Mask:
+    """Tell for every arc whether it ends at one."""
+    offsets, tags = unnest(optional_lists(batch, "node_tags"))
+    is_place = pc.is_in(tags.field("value"), pa.array(TURNING_PLACES, pa.large_string()))
+    found = np.flatnonzero(pc.and_(pc.equal(tags.field("key"), "highway"), is_place))
+    rows, points = rows_of(offsets)[found], tags.field("point").to_numpy()[found]
+    marked = np.zeros(2 * len(batch), bool)
+    marked[2 * rows[points == 0]] = True
+    marked[2 * rows[points == np.diff(lines.offsets)[rows] - 1] + 1] = True
+    return marked
