@@ -82,7 +82,7 @@ either_import = pytest.mark.parametrize("released", [False, True], ids=["new", "
 
 @either_import
 @pytest.mark.parametrize(
-    "tags, mode, use",
+    ("tags", "mode", "use"),
     [
         ("access=private", Mode.CAR, PRIVATE),
         ("access=private", Mode.PEDESTRIAN, PRIVATE),
@@ -103,7 +103,7 @@ def test_a_road_that_is_open_at_times_gets_its_turns():
 
 
 @pytest.mark.parametrize(
-    "tags, by_day, by_night",
+    ("tags", "by_day", "by_night"),
     [
         ("barrier=gate, access=private", PRIVATE, PRIVATE),
         (f"barrier=gate, access=no, access:conditional=yes @ {IN_THE_RUSH}", THROUGH, CLOSED),
@@ -114,7 +114,8 @@ def test_a_road_that_is_open_at_times_gets_its_turns():
 def test_passing_a_barrier(tags, by_day, by_night):
     walks = Walks(streets(nodes={"F": tags}))
     assert (walks.use("CFE", RUSH), walks.use("EFC", NIGHT)) == (by_day, by_night)
-    assert walks.use("CFC", RUSH) > PRIVATE and walks.use("CFC", NIGHT) > PRIVATE
+    assert walks.use("CFC", RUSH) > PRIVATE
+    assert walks.use("CFC", NIGHT) > PRIVATE
 
 
 @pytest.mark.parametrize("sign", ["no_right_turn", "only_straight_on"])
@@ -144,9 +145,9 @@ def test_a_side_road_is_no_way_round_a_bollard(released):
     assert walks.use("BEGEF") <= PRIVATE
 
 
-@pytest.mark.parametrize("via, to, walk", [("B", "BE", "ABE"), ("BC", "CF", "ABCF")])
+@pytest.mark.parametrize(("via", "to", "walk"), [("B", "BE", "ABE"), ("BC", "CF", "ABCF")])
 @pytest.mark.parametrize(
-    "tags, uses",
+    ("tags", "uses"),
     [
         (f"restriction:conditional=no_right_turn @ {IN_THE_RUSH}", (CLOSED, THROUGH)),
         (
@@ -169,7 +170,7 @@ def test_a_plain_ban_outlasts_one_that_is_lifted():
 
 
 @pytest.mark.parametrize(
-    "ways, nodes, use",
+    ("ways", "nodes", "use"),
     [
         ({}, {}, CLOSED),
         ({}, {"F": "highway=turning_circle"}, THROUGH),
@@ -197,11 +198,12 @@ def test_a_sign_forbids_turning_round_before_a_restricted_road(tags):
 
 
 def test_a_driveway_is_no_place_to_turn_round_even_as_a_last_resort():
-    walks = Walks(streets({"EG": "highway=service, service=driveway"}))
-    assert (walks.use("BEG"), walks.use("BEGEB")) == (LOCAL, PRIVATE)
+    driveway = "highway=service, service=driveway"
+    walks = Walks(streets({"EG": driveway, "CF": "access=destination", "EF": driveway}))
+    assert (walks.use("BEGEB"), walks.use("CFC")) == (PRIVATE, LOCAL)
 
 
-@pytest.mark.parametrize("origin, dearer", [((13, 48), "CBE"), ((-1, 52), "ABE")])
+@pytest.mark.parametrize(("origin", "dearer"), [((13, 48), "CBE"), ((-1, 52), "ABE")])
 def test_turning_across_the_oncoming_traffic_takes_longer(origin, dearer):
     walks = Walks(streets(origin=origin))
     assert max(["ABC", "ABE", "CBE"], key=walks.turn_seconds) == dearer
@@ -218,11 +220,13 @@ ESTATE = """
 
 
 def estate(ways=None, **more):
-    return Map(ESTATE, dict.fromkeys(["AB", "BC", "BD", "DF", "EF", "FG"], "") | (ways or {}), **more)
+    return Map(
+        ESTATE, dict.fromkeys(["AB", "BC", "BD", "DF", "EF", "FG"], "") | (ways or {}), **more
+    )
 
 
 @pytest.mark.parametrize(
-    "town, inside",
+    ("town", "inside"),
     [
         (estate(), THROUGH),
         (estate({"BD": "access=private"}), PRIVATE),
@@ -247,7 +251,7 @@ def test_a_large_area_keeps_its_use(monkeypatch):
     assert Walks(estate({"BD": "access=private"})).use("EFG") == THROUGH
 
 
-@pytest.mark.parametrize("kind, use", [("primary", THROUGH), ("service", PRIVATE)])
+@pytest.mark.parametrize(("kind", "use"), [("primary", THROUGH), ("service", PRIVATE)])
 def test_a_private_way_out_counts_only_for_a_minor_road(kind, use):
     ways = {"BD": f"highway={kind}, oneway=yes", "DC": "access=private"}
     assert Walks(Map(ESTATE, {"AB": "", "BC": "", **ways})).use("BD") == use
@@ -261,7 +265,7 @@ def test_nodes_that_lie_apart_are_no_junction_whatever_their_ids():
     assert named.heads.tolist() == unnamed.heads.tolist()
 
 
-@pytest.mark.parametrize("seed, mode", list(enumerate([Mode.CAR, Mode.TRUCK, Mode.BIKE] * 2)))
+@pytest.mark.parametrize(("seed", "mode"), list(enumerate([Mode.CAR, Mode.TRUCK, Mode.BIKE] * 2)))
 def test_a_graph_from_elsewhere_has_just_the_turns_of_its_columns(seed, mode):
     table = tangled_graph(120, seed)
     network, listed = build_network(table, mode), build_turns(table, PROFILES[mode])

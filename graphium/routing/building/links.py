@@ -75,6 +75,7 @@ class Linker:
         self._banned, self._ban_rules = np.array(sorted(bans.turns.items()), int).reshape(-1, 2).T
         self._lifted = np.array(sorted(bans.lifted), np.int64)
         self._is_opened = states.ends.access & self._access == 0
+        self._is_driveway = states.ends.is_driveway & (states.roads.use < Use.THROUGH)
 
     def links(self, first_row: int, segments: pa.RecordBatch) -> BatchLinks:
         batch = self._read(first_row, segments)
@@ -148,6 +149,7 @@ class Linker:
         keys = turn_keys(states, np.maximum(backs, 0))
         tails, heads = _pairs(onward.keys)
         is_as_open = np.minimum(onward.use, roads.use[heads]) >= roads.use[tails]
+        is_as_open &= self._is_driveway[tails] | ~self._is_driveway[heads]
         has_no_new_rule = (roads.rule[heads] == 0) | (roads.rule[heads] == roads.rule[tails])
         may_go_on = _counts(batch, tails[is_as_open]) > 0
         is_sure_to = _counts(batch, tails[is_as_open & has_no_new_rule & (onward.rule == 0)]) > 0
@@ -161,8 +163,8 @@ class Linker:
 
         use = np.where(has_room | ~may_go_on, Use.THROUGH, Use.LOCAL).astype(np.uint8)
         delay = np.zeros(len(states), np.float32)
+        use[self._is_driveway[states]] = Use.PRIVATE
         if self._profile.is_in_traffic:
-            use[ends.is_driveway[states] & (roads.use[states] < Use.THROUGH)] = Use.PRIVATE
             delay[~has_room] = TURNING_ROUND_SECONDS
         return _Found(keys[exists], use[exists], np.zeros(exists.sum(), np.int32), delay[exists])
 
