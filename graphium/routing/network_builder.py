@@ -42,7 +42,7 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
     areas = find_areas(turns.onward, use, states)
     turns.copy_to_via_states(areas.use)
     reach = _reach(turns, states.entries)
-    return Network(
+    network = Network(
         turns=turns,
         rules=rules,
         **states._replace(use=areas.use)._asdict(),
@@ -54,6 +54,10 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
         least_cm_per_cm=_least_per_cm(states.centimetres, reach),
         least_seconds_per_cm=_least_per_cm(states.seconds, reach),
     )
+    for array in (*vars(network).values(), turns.arcs, *turns.onward, *turns.backward):
+        if isinstance(array, np.ndarray):
+            array.flags.writeable = False  # as in a file, or the kernels would be compiled twice
+    return network
 
 
 def _base_network(
