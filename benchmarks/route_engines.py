@@ -1,99 +1,135 @@
-"""Valhalla and OSRM, set up to give the truly shortest route that a car may legally drive."""
+"""Valhalla and OSRM as they come: stock profiles and default options, on an unaltered OSM file.
+
+They belong to the Python named by GRAPHIUM_PEERS_PYTHON, by default this one.
+"""
 
 import json
-import re
-import shutil
+import os
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-import osmium
-import osrm
-import valhalla
+import httpx
+from routingpy.utils import decode_polyline6
 
-Trip = Sequence[tuple[float, float]]
+from tests.support.servers import eventually, reserve_port
 
-_ACCESS_KEYS = ("motorcar", "motor_vehicle", "vehicle", "access")  # the most specific first
-_LOCAL_TRAFFIC = ("destination", "customers")
-_SNAP_METRES = 2
+Point = tuple[float, float]
+Trip = Sequence[Point]
+
+PYTHON = os.environ.get("GRAPHIUM_PEERS_PYTHON", sys.executable)
+
+
+class Answer(NamedTuple):
+    metres: float
+    seconds: float
+    line: list[Point]
 
 
 class Valhalla:
-    def __init__(self, extract: Path, folder: Path) -> None:
-        (tiles := folder / "valhalla").mkdir()
-        config = valhalla.get_config(tile_extract="", tile_dir=tiles)
-        config["service_limits"]["max_distance_disable_hierarchy_culling"] = 1_000_000
-        config["mjolnir"]["concurrency"] = 1
-        (settings := folder / "valhalla.json").write_text(json.dumps(config))
-        _with_plain_access(extract, plain := folder / "valhalla.osm.pbf")
-        _run(valhalla, "valhalla_build_tiles", "-c", settings, plain)
-        self._actor = valhalla.Actor(settings)
+    def __init__(self, worker: subprocess.Popen[str]) -> None:
+        self._worker = worker
 
-    def shortest(self, trip: Trip) -> float | None:
-        """Return the metres of a trip, or None if there is no route between its very points."""
-        exact = {"minimum_reachability": 0, "node_snap_tolerance": 0, "search_cutoff": _SNAP_METRES}
-        return self._route(trip, exact, {"shortest": True, "disable_hierarchy_pruning": True})
+    def route(self, trip: Trip, lorry: Mapping[str, float] | None = None) -> Answer | None:
+        """Return the route of a car, or of a lorry with these dimensions."""
+        if (reply := self._ask(trip, lorry)[0]) is None:
+            return None
+        summary, (leg,) = reply["trip"]["summary"], reply["trip"]["legs"]
+        return Answer(summary["length"] * 1000, summary["time"], _decoded(leg["shape"]))
 
-    def usual(self, trip: Trip) -> float | None:
-        """Return the metres of the route found with default settings, which prune the search."""
-        return self._route(trip, {}, {})
+    def cpu_seconds(self, trip: Trip) -> float:
+        """Return what a car's route costs Valhalla, without directions."""
+        return self._ask(trip, None)[1]
 
-    def _route(self, trip: Trip, snapping: dict[str, Any], costing: dict[str, Any]) -> float | None:
-        request = {
-            "locations": [{"lon": lon, "lat": lat, **snapping} for lon, lat in trip],
-            "costing": "auto",
-            "costing_options": {"auto": costing},
+    def _ask(self, trip: Trip, lorry: Mapping[str, float] | None) -> tuple[Any, float]:
+        request: dict[str, Any] = {
+            "locations": [{"lon": lon, "lat": lat} for lon, lat in trip],
+            "costing": "truck" if lorry else "auto",
             "directions_type": "none",
         }
-        try:
-            return float(self._actor.route(request)["trip"]["summary"]["length"] * 1000)
-        except RuntimeError:
+        if lorry:
+            options = {name.replace("axleload", "axle_load"): size for name, size in lorry.items()}
+            request["costing_options"] = {"truck": options}
+        assert self._worker.stdout
+        print(json.dumps(request), file=self._worker.stdin, flush=True)
+        reply, seconds = json.loads(self._worker.stdout.readline() or sys.exit("Valhalla ended"))
+        return reply, seconds
+
+
+class Osrm(NamedTuple):
+    http: httpx.Client
+
+    def route(self, trip: Trip) -> Answer | None:
+        query = {"overview": "full", "geometries": "geojson"}
+        reply = self.http.get(f"route/v1/driving/{coordinates(trip)}", params=query).json()
+        if reply["code"] == "NoRoute":
             return None
+        (route,) = reply["routes"]
+        return Answer(route["distance"], route["duration"], route["geometry"]["coordinates"])
 
 
-class Osrm:
-    def __init__(self, extract: Path, folder: Path) -> None:
-        profiles = shutil.copytree(Path(osrm.__file__).parent / "share/profiles", folder / "lua")
-        lua = (profiles / "car.lua").read_text().replace("= 'routability',", "= 'distance',")
-        local = ", ".join(map(repr, _LOCAL_TRAFFIC))
-        lua = re.sub(r"(restricted_access_tag_list = Set \{)[^}]*", rf"\1{local}", lua)
-        (profiles / "car.lua").write_text(lua)
-        _run(
-            osrm, "osrm-extract", "-p", profiles / "car.lua", shutil.copy(extract, folder / "o.pbf")
+def coordinates(points: Trip) -> str:
+    return ";".join(f"{lon},{lat}" for lon, lat in points)
+
+
+@contextmanager
+def running_valhalla(extract: Path, folder: Path) -> Iterator[Valhalla]:
+    _package("valhalla")
+    script = Path(__file__).with_name("valhalla_worker.py")
+    command = [PYTHON, "-P", str(script), str(extract), str(folder / "valhalla")]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as worker:
+        yield Valhalla(worker)
+
+
+@contextmanager
+def running_osrm(extract: Path, folder: Path) -> Iterator[Osrm]:
+    """Run `osrm-routed` with the car profile and multi-level Dijkstra (MLD)."""
+    package, data = _package("osrm"), folder / "osrm" / "map.osrm"
+    if not data.with_suffix(".osrm.cell_metrics").exists():
+        data.parent.mkdir(parents=True, exist_ok=True)
+        (source := data.with_suffix(".osm.pbf")).write_bytes(extract.read_bytes())
+        for program, *arguments in (
+            ("osrm-extract", "-p", package / "share/profiles/car.lua", source),
+            ("osrm-partition", data),
+            ("osrm-customize", data),
+        ):
+            command = [package / "bin" / program, "--verbosity", "ERROR", *arguments]
+            subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    with reserve_port() as holder:
+        port = holder.getsockname()[1]
+    routed = [str(package / "bin/osrm-routed"), "-a", "mld", "-i", "127.0.0.1", "-p", str(port)]
+    with (
+        subprocess.Popen([*routed, str(data)], stdout=subprocess.DEVNULL) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as http,
+    ):
+        try:
+            eventually(lambda: _answers(http))
+            yield Osrm(http)
+        finally:
+            server.kill()
+
+
+def _answers(http: httpx.Client) -> bool:
+    with suppress(httpx.TransportError):
+        return http.get("nearest/v1/driving/0,0").is_success
+    return False
+
+
+def _package(name: str) -> Path:
+    script = f"import {name}; print({name}.__path__[0])"
+    found = subprocess.run([PYTHON, "-c", script], capture_output=True, text=True, check=False)
+    if found.returncode:
+        sys.exit(
+            f"{PYTHON} lacks {name}. Install pyvalhalla and osrm-bindings for Python 3.12 or "
+            "later, and name that Python in GRAPHIUM_PEERS_PYTHON"
         )
-        _run(osrm, "osrm-contract", folder / "o.osrm")
-        self._engine = osrm.OSRM(str(folder / "o.osrm"))
-
-    def shortest(self, trip: Trip) -> float | None:
-        """Return the metres of a trip, or None if there is no route between its very points."""
-        try:
-            reply = self._engine.Route(osrm.RouteParameters(coordinates=list(trip)))
-        except RuntimeError:
-            return None
-        if any(waypoint["distance"] > _SNAP_METRES for waypoint in reply["waypoints"]):
-            return None
-        return float(reply["routes"][0]["distance"])
+    return Path(found.stdout.strip())
 
 
-def _with_plain_access(extract: Path, target: Path) -> None:
-    """Rewrite access as yes or no, and drop the tracks that are closed to cars.
-
-    Valhalla takes private roads, and those for local traffic, as ones to use with reluctance,
-    even when asked for the shortest route. OSRM's profile is set to the same yes or no.
-    """
-    plain = dict.fromkeys(_LOCAL_TRAFFIC, "yes") | {"private": "no"}
-    with osmium.SimpleWriter(target) as writer:
-        for entity in osmium.FileProcessor(extract):
-            tags = dict(entity.tags)
-            changes = {key: plain[tags[key]] for key in _ACCESS_KEYS if tags.get(key) in plain}
-            tags |= changes
-            access = next((tags[key] for key in _ACCESS_KEYS if key in tags), "yes")
-            if tags.get("highway") != "track" or access in ("yes", "permissive", "designated"):
-                writer.add(entity.replace(tags=tags) if changes else entity)
-
-
-def _run(package: ModuleType, program: str, *arguments: object) -> None:
-    command = [Path(package.__path__[0], "bin", program), *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+def _decoded(shape: str) -> list[Point]:
+    return [(lon, lat) for lon, lat in decode_polyline6(shape, order="lnglat")]
