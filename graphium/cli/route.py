@@ -1,82 +1,216 @@
-"""The command that finds a route."""
+"""The commands that find routes, tables of travel times, nearest roads and isochrones."""
 
 import sys
-from datetime import timedelta
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+import orjson
+from typer import Argument, Option, Typer
 
-from graphium.cli.options import Json, Points, Source, Traveller
-from graphium.cli.output import many, out, progress_bar, say, table
-from graphium.cli.sources import source_files, stored_version
+from graphium.cli import travelling as travel
+from graphium.cli.options import Encoding, Json, Points, Source, Traveller
+from graphium.cli.output import many, print_json, say
+from graphium.cli.route_display import save_table, show_nearest, show_route, show_travel_table
+from graphium.cli.sources import stored_version
 from graphium.client import Client
 from graphium.errors import InvalidInput
-from graphium.routing.request import Criterion, Mode, Point, check_points, parse_point
-from graphium.routing.route import Route
+from graphium.routing.parameters import parse_minutes
+from graphium.routing.replies import TableRequest, check_number
+from graphium.routing.request import Criterion, Mode, check_points, check_ranges, parse_point
+from graphium.util.atomic import replacing
 
 commands = Typer()
 
-
 # A negative longitude looks like an option, and has to pass as an argument.
-@commands.command(rich_help_panel="Analysis", context_settings={"ignore_unknown_options": True})
+_command = commands.command(
+    rich_help_panel="Routing", context_settings={"ignore_unknown_options": True}
+)
+
+OnePoint = Annotated[str, Argument(metavar="LON,LAT")]
+Fastest = Annotated[bool, Option("--fastest/--shortest", help="What makes a route the best.")]
+NoSpeeds = Annotated[
+    bool, Option("--no-speeds", help="Go by the map's own speeds, without the layer speeds.")
+]
+
+
+@_command
 def route(
     source: Source,
     points: Points,
     mode: Traveller = Mode.CAR,
-    fastest: Annotated[
-        bool, Option("--fastest/--shortest", help="What makes a route the best.")
-    ] = False,
-    speeds: Annotated[
-        bool, Option("--speeds", help="Find the fastest route by the layer speeds.")
-    ] = False,
-    time: Annotated[
-        str | None,
-        Option(help="When closures and speeds count, in local time at the start. By default now."),
-    ] = None,
+    fastest: Fastest = False,
+    no_speeds: NoSpeeds = False,
+    time: travel.Departure = None,
+    steps: Annotated[bool, Option("--steps", help="List the turns to take.")] = False,
+    exclude: travel.Exclude = None,
+    height: travel.Metres = None,
+    width: travel.Metres = None,
+    length: travel.Metres = None,
+    weight: travel.Tonnes = None,
+    axleload: travel.Tonnes = None,
+    hazmat: travel.Hazmat = False,
     json: Json = False,
 ) -> None:
     """Find the best route through some points. If there is none, the exit status is 1."""
-    stops = [parse_point(text) for text in points]
-    check_points(stops)
-    criterion = Criterion.MIN_DURATION if fastest else Criterion.LENGTH
-    found = _find(source, stops, mode, Criterion.CURRENT_DURATION if speeds else criterion, time)
-    if json:
-        print(found.model_dump_json(indent=2))
-    elif found.geometry:
-        _show(found, f"{'Fastest' if fastest or speeds else 'Shortest'} route for the mode {mode}")
-    if not found.geometry:
-        sys.exit(f"There is no route through these points for the mode {mode}.")
-
-
-def _find(
-    source: str, points: list[Point], mode: Mode, criterion: Criterion, time: str | None
-) -> Route:
+    check_points(stops := [parse_point(text) for text in points])
+    vehicle = travel.vehicle(height, width, length, weight, axleload, hazmat)
+    options = travel.options(stops[0], mode, _criterion(fastest, no_speeds), time, exclude, vehicle)
     if stored := stored_version(source):
-        graph, version = stored
         with Client() as client:
-            return client.route(graph, points, version, mode=mode, criteria=criterion, time=time)
-    if time or criterion is Criterion.CURRENT_DURATION:
-        raise InvalidInput(
-            "a file has no closures or speeds: --time and --speeds need GRAPH@VERSION"
-        )
+            asked = travel.arguments(options) | {"criteria": options.criterion}
+            found = client.route(stored[0], stops, stored[1], steps=steps, **asked)
+    else:
+        from graphium.osrm.directions import find_route
 
-    from graphium.conversion import open_graph
-    from graphium.routing.router import Router
+        with travel.router_on(source) as router:
+            found = find_route(router, stops, options, steps=steps)
+    if json:
+        print(found.model_dump_json(indent=2, exclude=None if steps else {"steps"}))
+    elif found.geometry:
+        show_route(found, f"{'Fastest' if fastest else 'Shortest'} route", mode)
+    if not found.geometry:
+        size = travel.size_text(found.vehicle, mode)
+        sys.exit(f"There is no route through these points for the mode {mode}. {size}".strip())
 
-    with progress_bar() as progress:
-        with source_files([source], progress) as files, open_graph(files, progress=progress) as g:
-            router = Router.of(g.batches)
-        progress("routing", None)
-        return router.route(points, mode, criterion)
+
+@_command
+def table(
+    source: Source,
+    starts: Annotated[
+        list[str], Argument(metavar="PLACES...", help="Points as LON,LAT, or CSV or Parquet files.")
+    ],
+    to: Annotated[
+        list[str] | None,
+        Option(metavar="PLACES", help="A point or a file. Repeatable. By default the starts."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Save the table as CSV.")
+    ] = None,
+    mode: Traveller = Mode.CAR,
+    fastest: Fastest = True,
+    no_speeds: NoSpeeds = False,
+    time: travel.Departure = None,
+    exclude: travel.Exclude = None,
+    height: travel.Metres = None,
+    width: travel.Metres = None,
+    length: travel.Metres = None,
+    weight: travel.Tonnes = None,
+    axleload: travel.Tonnes = None,
+    hazmat: travel.Hazmat = False,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Find the time and length from each of some places to each of some others."""
+    if output:
+        _check_table_file(output, [*starts, *(to or [])], json)
+    names, sources = travel.places(starts, encoding)
+    end_names, destinations = travel.places(to, encoding) if to else (names, None)
+    asked = TableRequest(sources=sources, destinations=destinations)
+    asked.check()
+    vehicle = travel.vehicle(height, width, length, weight, axleload, hazmat)
+    criterion = _criterion(fastest, no_speeds)
+    options = travel.options(sources[0], mode, criterion, time, exclude, vehicle)
+    if stored := stored_version(source):
+        with Client() as client:
+            given = travel.arguments(options) | {"criteria": criterion}
+            found = client.table(stored[0], sources, destinations, stored[1], **given)
+    else:
+        from graphium.routing.lookups import travel_table
+
+        with travel.router_on(source) as router:
+            found = travel_table(router, asked, options)
+    if output:
+        save_table(found, names, end_names, output)
+    elif json:
+        print(found.model_dump_json())
+    else:
+        show_travel_table(found, names, end_names)
 
 
-def _show(found: Route, title: str) -> None:
-    say(
-        f"{title}: {found.length / 1000:,.3f} km in {timedelta(seconds=found.duration)}, "
-        f"over {many(len(found.segments), 'segment')}."
-    )
-    rows = [
-        [number, f"{stop.lon},{stop.lat}", f"{stop.distance:.1f} m"]
-        for number, stop in enumerate(found.waypoints, 1)
-    ]
-    out.print(table(["Point>", "On the road at", "Moved by>"], rows))
+@_command
+def nearest(
+    source: Source,
+    point: OnePoint,
+    number: Annotated[int, Option(help="How many segments to list.")] = 1,
+    mode: Traveller = Mode.CAR,
+    time: travel.Departure = None,
+    exclude: travel.Exclude = None,
+    height: travel.Metres = None,
+    width: travel.Metres = None,
+    length: travel.Metres = None,
+    weight: travel.Tonnes = None,
+    axleload: travel.Tonnes = None,
+    hazmat: travel.Hazmat = False,
+    json: Json = False,
+) -> None:
+    """Find the roads nearest to a point that a traveller may use, with their segments' ids."""
+    check_ranges([place := parse_point(point)])
+    check_number(number)
+    vehicle = travel.vehicle(height, width, length, weight, axleload, hazmat)
+    options = travel.options(place, mode, Criterion.LENGTH, time, exclude, vehicle)
+    if stored := stored_version(source):
+        with Client() as client:
+            given = travel.arguments(options)
+            roads = client.nearest(stored[0], place, stored[1], number=number, **given)
+    else:
+        from graphium.routing.lookups import nearest_roads
+
+        with travel.router_on(source) as router:
+            roads = nearest_roads(router, place, number, options)
+    (print_json if json else show_nearest)(roads)
+
+
+@_command
+def isochrone(
+    source: Source,
+    point: OnePoint,
+    minutes: Annotated[list[str], Option(metavar="LIMITS", help="One or more, as 5,10,15.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="By default it is printed.")
+    ] = None,
+    mode: Traveller = Mode.CAR,
+    no_speeds: NoSpeeds = False,
+    time: travel.Departure = None,
+    exclude: travel.Exclude = None,
+    height: travel.Metres = None,
+    width: travel.Metres = None,
+    length: travel.Metres = None,
+    weight: travel.Tonnes = None,
+    axleload: travel.Tonnes = None,
+    hazmat: travel.Hazmat = False,
+    json: Annotated[bool, Option("--json", hidden=True)] = True,
+) -> None:
+    """Find the areas that can be reached from a point in some minutes, as GeoJSON."""
+    check_ranges([start := parse_point(point)])
+    limits = parse_minutes(" ".join(minutes))
+    vehicle = travel.vehicle(height, width, length, weight, axleload, hazmat)
+    options = travel.options(start, mode, _criterion(True, no_speeds), time, exclude, vehicle)
+    if stored := stored_version(source):
+        with Client() as client:
+            given = travel.arguments(options) | {"criteria": options.criterion}
+            areas = client.isochrone(stored[0], start, limits, stored[1], **given)
+    else:
+        from graphium.routing.isochrones import isochrones
+
+        with travel.router_on(source) as router:
+            areas = isochrones(router, start, limits, options)
+    document = orjson.dumps(areas, option=orjson.OPT_APPEND_NEWLINE)
+    if output is None:
+        sys.stdout.buffer.write(document)
+        return
+    with replacing(output) as draft:
+        draft.write_bytes(document)
+    say(f"Wrote {many(len(limits), 'isochrone')} to {output}.")
+
+
+def _criterion(fastest: bool, no_speeds: bool) -> Criterion:
+    if not fastest:
+        return Criterion.LENGTH
+    return Criterion.MIN_DURATION if no_speeds else Criterion.CURRENT_DURATION
+
+
+def _check_table_file(output: Path, places: list[str], json: bool) -> None:
+    if json or output.suffix.lower() != ".csv":
+        raise InvalidInput("--output writes CSV: end its name in .csv, and leave out --json")
+    if output.resolve() in (Path(text).resolve() for text in places):
+        raise InvalidInput(f"{output} holds the places: give --output another name")

@@ -12,6 +12,7 @@ from graphium.client.history import Histories
 from graphium.client.layers import Layers
 from graphium.client.queries import Queries
 from graphium.client.rollouts import Watch
+from graphium.client.routes import Routes
 from graphium.client.subscriptions import Subscriptions
 from graphium.client.updates import Updates
 from graphium.client.views import Views
@@ -31,6 +32,7 @@ class Client(
     Views,
     Layers,
     Histories,
+    Routes,
     Connectivity,
     Subscriptions,
     Events,

@@ -7,11 +7,8 @@ from graphium.client.connection import VERSION, Calls, path
 from graphium.errors import NotFound
 from graphium.models.api import ServerStatus
 from graphium.models.versions import CURRENT, Metadata
-from graphium.routing.request import Criterion, Mode
-from graphium.routing.route import Route, RouteReply
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
-from graphium.util.times import for_query
 
 
 class Reads(Calls):
@@ -49,24 +46,6 @@ class Reads(Calls):
         route = path("segments/" + VERSION, graph, version)
         document = self._http.get(dict[str, Any], route, layers=layers, **query)
         return list(document.get(document["graphVersionMetadata"]["type"], []))
-
-    def route(
-        self,
-        graph: str,
-        points: Iterable[tuple[float, float]],
-        version: str = CURRENT,
-        *,
-        mode: Mode | str = Mode.CAR,
-        criteria: Criterion | str = Criterion.LENGTH,
-        time: str | int | None = None,
-    ) -> Route:
-        """Return the best route through (lon, lat) points. If there is none, it has no geometry."""
-        coords = ";".join(f"{lon},{lat}" for lon, lat in points)
-        route = path("routing/" + VERSION + "/route", graph, version)
-        query: dict[str, Any] = {"mode": mode, "criteria": criteria, "time": for_query(time)}
-        reply = self._http.send("GET", route, coords=coords, output="path", **query)
-        found = self._http.parse(RouteReply, reply).route
-        return found.replace(graph_version=reply.headers["Graphium-Version"])
 
     def export(
         self, graph: str, version: str, target: Location, progress: Progress = silent

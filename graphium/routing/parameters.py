@@ -27,10 +27,15 @@ def parse_vehicle(texts: Mapping[str, str | None]) -> Vehicle:
     """Read the measures and `hazmat`. What is missing or empty keeps the mode's default."""
     given = {name: text.strip() for name, text in texts.items() if text and text.strip()}
     measures = {name: _measure(name, given[name]) for name in MEASURES if name in given}
-    hazmat = given.get("hazmat", "false")
-    if hazmat.lower() not in _YES + _NO:
-        raise InvalidInput(f"hazmat must be true or false, not {hazmat[:30]!r}")
-    return Vehicle(**measures, hazmat=hazmat.lower() in _YES)
+    return Vehicle(**measures, hazmat=parse_flag("hazmat", given.get("hazmat")))
+
+
+def parse_flag(name: str, text: str | None) -> bool:
+    """Read true or false, which is the default."""
+    word = (text or "false").strip().lower()
+    if word not in _YES + _NO:
+        raise InvalidInput(f"{name} must be true or false, not {word[:30]!r}")
+    return word in _YES
 
 
 def parse_exclude(text: str) -> int:

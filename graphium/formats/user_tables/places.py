@@ -1,0 +1,64 @@
+"""A user's table of places, such as depots and customers."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from graphium.errors import InvalidInput, TooLarge
+from graphium.formats.user_tables.cells import parsed, without_text_marks
+from graphium.formats.user_tables.files import find_column, need_column, read_file, texts_of
+
+LONGITUDES = ("lon", "longitude", "lng", "long", "x")
+LATITUDES = ("lat", "latitude", "y")
+NAMES = ("name", "id")
+
+
+class Place(NamedTuple):
+    lon: float
+    lat: float
+    name: str | None = None
+
+
+def read_places(
+    path: Path, most: int, encoding: str | None = None
+) -> tuple[list[Place], str | None]:
+    """Return the places in a CSV or Parquet file, and its encoding unless that is Unicode.
+
+    Without a column for names, the first one that holds no coordinate gives them.
+    """
+
+    def check_size(rows: int, size: int) -> None:
+        if rows > most:
+            raise TooLarge(f"it has more than {most:,} places")
+
+    file = read_file(path, LONGITUDES, encoding=encoding, check_size=check_size, as_written=False)
+    table = file.table
+    try:
+        lon, lat = need_column(table, *LONGITUDES), need_column(table, *LATITUDES)
+        if not len(table):
+            raise InvalidInput("it has no places below its header")
+        lons, lats = _degrees(table, lon, 180), _degrees(table, lat, 90)
+        others = (name for name in table.column_names if _may_name(table, name, (lon, lat)))
+        column = find_column(table, *NAMES) or next(others, None)
+        names = without_text_marks(texts_of(table, column)) if column else pa.nulls(len(table))
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot read {path.name}: {error}") from None
+    return list(map(Place, lons, lats, names.to_pylist())), file.encoding
+
+
+def _may_name(table: pa.Table, column: str, coordinates: tuple[str, str]) -> bool:
+    return column not in coordinates and table[column].null_count < len(table)
+
+
+def _degrees(table: pa.Table, column: str, most: int) -> list[float]:
+    """Degrees have no thousands, so a comma can only be a decimal mark."""
+
+    def parse(text: str) -> float:
+        degrees = float(text.removesuffix("°").replace(",", ".").replace("−", "-"))
+        if not abs(degrees) <= most:
+            raise ValueError(text)
+        return degrees
+
+    meaning = f"WGS84 degrees from -{most} to {most}, such as 14.51"
+    return list(parsed(table, column, parse, pa.float64(), meaning).to_pylist())
