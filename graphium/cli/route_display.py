@@ -61,7 +61,7 @@ def show_travel_table(found: TravelTable, starts: list[str], ends: list[str]) ->
 
 
 def save_table(found: TravelTable, starts: list[str], ends: list[str], path: Path) -> None:
-    """Write a row for each pair. Its numbers are whole, so any language's spreadsheet reads them."""
+    """Write a row for each pair. Whole numbers need no decimal mark, so they suit any locale."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["from", "to", "seconds", "metres"])

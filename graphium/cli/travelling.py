@@ -1,6 +1,5 @@
 """What the commands for routing share: who travels, when, between which places, and on what."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -81,7 +80,7 @@ def places(texts: list[str], encoding: str | None) -> tuple[list[str], list[tupl
 
     found = []
     for text in texts:
-        if os.path.exists(text):
+        if Path(text).exists():
             in_file, guessed = read_places(Path(text), MAX_TABLE_POINTS, encoding)
             found += in_file
             if guessed:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from graphium.osrm.legs import leg_steps
+from graphium.osrm.steps import itinerary_steps
 
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.options import RouteOptions
@@ -33,9 +33,9 @@ def find_route(
 ) -> Route:
     """Return the best route with the vehicle that it is for, and its steps if they are wanted."""
     began = time.perf_counter()
-    itinerary = router.find(points, options, layers)
-    legs = leg_steps(router, itinerary, options) if steps and itinerary.legs else []
-    return router.describe(itinerary, options).replace(
+    found = router.find(points, options, layers)
+    legs = itinerary_steps(router, found.legs, points, options) if steps and found.legs else []
+    return router.describe(found, options).replace(
         vehicle=options.vehicle.for_mode(options.mode),
         steps=tuple(step for leg in range(len(legs)) for step in _steps(legs, leg)),
         runtime_in_ms=round((time.perf_counter() - began) * 1000),

@@ -1,6 +1,7 @@
 """A route, in the shape of the HTTP reply."""
 
 from graphium.models.base import Model
+from graphium.routing.vehicles import Vehicle
 
 
 class RouteSegment(Model):
@@ -18,6 +19,26 @@ class Waypoint(Model):
     distance: float
 
 
+class Step(Model):
+    """A manoeuvre at a position, and the way from there to the next one."""
+
+    instruction: str
+    """What to do, in English."""
+    leg: int
+    """The number of the waypoint that was passed last, from 0."""
+    type: str
+    """This, `modifier` and `exit` are those of OSRM's manoeuvres."""
+    modifier: str | None
+    exit: int | None
+    name: str | None
+    """Of the road that follows."""
+    ref: str | None
+    lon: float
+    lat: float
+    length: float
+    duration: float
+
+
 class Route(Model):
     """The best way through some points. Where there is none, `geometry` is None."""
 
@@ -33,6 +54,9 @@ class Route(Model):
     """A WKT line from the first waypoint to the last."""
     segments: tuple[RouteSegment, ...] = ()
     waypoints: tuple[Waypoint, ...] = ()
+    vehicle: Vehicle | None = None
+    """The one that the route is for, with the mode's defaults filled in."""
+    steps: tuple[Step, ...] = ()
 
 
 class RouteReply(Model):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -55,7 +56,8 @@ def _degrees(table: pa.Table, column: str, most: int) -> list[float]:
     """Degrees have no thousands, so a comma can only be a decimal mark."""
 
     def parse(text: str) -> float:
-        degrees = float(text.removesuffix("°").replace(",", ".").replace("−", "-"))
+        text = normalize("NFKC", text).removesuffix("°")
+        degrees = float(text.replace(",", ".").replace("−", "-"))
         if not abs(degrees) <= most:
             raise ValueError(text)
         return degrees
