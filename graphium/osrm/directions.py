@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from graphium.osrm.steps import itinerary_steps
 
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.options import RouteOptions
@@ -34,8 +33,12 @@ def find_route(
     """Return the best route with the vehicle that it is for, and its steps if they are wanted."""
     began = time.perf_counter()
     found = router.find(points, options, layers)
-    legs = itinerary_steps(router, found.legs, points, options) if steps and found.legs else []
-    return router.describe(found, options).replace(
+    legs = []
+    if steps and found.legs:
+        from graphium.osrm.steps import itinerary_steps
+
+        legs = itinerary_steps(router, found.legs, points, options)
+    return router.describe(found).replace(
         vehicle=options.vehicle.for_mode(options.mode),
         steps=tuple(step for leg in range(len(legs)) for step in _steps(legs, leg)),
         runtime_in_ms=round((time.perf_counter() - began) * 1000),

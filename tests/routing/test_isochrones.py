@@ -54,7 +54,9 @@ def test_an_area_ends_where_the_time_runs_out_on_a_road(start):
     minutes = router.route(list(town.locations.values()), walking).duration / 60
     third, whole = areas(town, start, [minutes / 3, minutes + 1], walking, router)
     west, south, east, north = third.bounds
-    assert (east if start == "A" else west) == pytest.approx(9.01 if start == "A" else 9.02, abs=2e-4)
+    assert (east if start == "A" else west) == pytest.approx(
+        9.01 if start == "A" else 9.02, abs=2e-4
+    )
     assert (south, north) == pytest.approx((-0.0009, 0.0009), abs=2e-4)
     assert inside(town, whole) == "AB"
 

@@ -14,6 +14,7 @@ from graphium.errors import InvalidInput
 from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT
+from graphium.osrm.directions import find_route
 from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import (
     EXCLUDABLE,
@@ -145,8 +146,6 @@ def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
         steps = parse_flag("steps", query.get("steps"))
 
         def work(router: "Router", layers: LayerStore) -> str:
-            from graphium.osrm.directions import find_route
-
             found = find_route(router, points, options, layers, steps=steps)
             found = found.replace(graph_name=names["graph"], graph_version=names.get("version"))
             left_out = {"segments": is_brief and found.geometry is not None, "steps": not steps}
