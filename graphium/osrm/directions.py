@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Where
