@@ -34,6 +34,7 @@ REPORTING = {
     "atlanta": "atlanta-us-2021-09-10",
     "china": "china-tile-7-105-51-2017-10-03",
 }
+ACROSS_MALTA = [(14.3296, 35.9868), (14.5355, 35.8195)]  # Ċirkewwa to Birżebbuġa
 TRIPS = 200
 LORRY = {"height": 4.0, "width": 2.55, "length": 16.5, "weight": 40.0, "axleload": 11.5}
 DEPARTURE = datetime.fromisoformat("2027-06-15T12:00")
