@@ -15,7 +15,7 @@ from graphium.osm.rules.highways import FERRIES
 from graphium.routing.request import Mode
 from graphium.routing.rules.arcs import Arcs, arcs_of, by_arc
 from graphium.routing.rules.cycling import CYCLING, RIDING
-from graphium.routing.rules.driving import HEAVY, LIGHT
+from graphium.routing.rules.driving import BUS, CAR, LORRY
 from graphium.routing.rules.roads import UNKNOWN_SPEED
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.rules.traveller import Traveller
@@ -70,9 +70,9 @@ class Profile(Traveller):
 
 
 PROFILES = {
-    Mode.CAR: Profile(Access.PRIVATE_CAR, np.inf, LIGHT),
-    Mode.TRUCK: Profile(Access.TRUCK, 80, HEAVY),
-    Mode.BUS: Profile(Access.PUBLIC_BUS, 100, HEAVY),
+    Mode.CAR: Profile(Access.PRIVATE_CAR, np.inf, CAR),
+    Mode.TRUCK: Profile(Access.TRUCK, 80, LORRY),
+    Mode.BUS: Profile(Access.PUBLIC_BUS, 100, BUS),
     Mode.BIKE: Profile(Access.BIKE, RIDING, CYCLING),
     Mode.PEDESTRIAN: Profile(Access.PEDESTRIAN, WALKING_SPEED, WALKING),
     Mode.PEDESTRIAN_BARRIERFREE: Profile(Access.PEDESTRIAN, ROLLING_SPEED, BARRIER_FREE),

@@ -47,7 +47,7 @@ _PATH = _Road(8, 10, 2.0, 3.0)
 _SHARE_OF_LIMIT = {"motorway": 0.9}
 _USUAL_SHARE_OF_LIMIT = 0.8
 _HEAVY_SHARE = 0.9
-"""Of a car's speed, off motorways."""
+"""Of a car's speed, where no limit holds both back."""
 
 _LENGTH_FACTORS = {"service": 2.0}
 
@@ -62,7 +62,7 @@ _TOP_SPEEDS = {
     "tracktype": {"grade1": 40, "grade2": 30, "grade3": 20, "grade4": 12, "grade5": 8},
     "smoothness": {"intermediate": 80, "bad": 40, "very_bad": 20, "horrible": 10}
     | {"very_horrible": 5},
-    "ford": {"no": 999, "*": 10},
+    "ford": {"yes": 10},
 }
 
 _ROAD_USES = {
@@ -92,14 +92,13 @@ def _pace(kind: str, tags: Tags, limit: int, is_heavy: bool = False) -> Pace:
     """Traffic stays under the limit, and a high limit makes no lane a highway."""
     road = _ROADS.get(kind, _PATH)
     share = _SHARE_OF_LIMIT.get(kind, _USUAL_SHARE_OF_LIMIT)
-    kmh = min(limit * share, road.fastest) if limit else road.usual
-    if is_heavy and kind != "motorway":
-        kmh *= _HEAVY_SHARE
+    kmh = (road.fastest if limit else road.usual) * (_HEAVY_SHARE if is_heavy else 1)
+    kmh = min(kmh, limit * share) if limit else kmh
     length_factor = 1 if tags.get("service") == "alley" else _LENGTH_FACTORS.get(kind, 1)
     return Pace(kmh, road.heavy_factor if is_heavy else road.factor, length_factor)
 
 
-LIGHT = Habits(
+CAR = Habits(
     pace=_pace,
     pace_keys=("service",),
     top_speeds=_TOP_SPEEDS,
@@ -108,8 +107,9 @@ LIGHT = Habits(
     delays=_DELAYS,
     turns=TurnTimes(near=4, across=7, u_turn=20, give_way=2, boarding=300),
 )
-HEAVY = replace(
-    LIGHT,
+BUS = replace(
+    CAR,
     pace=partial(_pace, is_heavy=True),
     turns=TurnTimes(near=7, across=11, u_turn=90, give_way=4, boarding=300),
 )
+LORRY = replace(BUS, road_uses={**_ROAD_USES, "hgv": each("discouraged unsuitable", Use.LOCAL)})

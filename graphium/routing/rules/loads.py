@@ -26,6 +26,9 @@ _HAZMAT_KEYS = ["hazmat", *(f"hazmat:{kind}" for kind in ["water", "explosive", 
 _TUNNEL_KEYS = ("hazmat:adr_tunnel_cat", "hazmat:tunnel_cat")
 _RESTRICTED_TUNNELS = {"b", "c", "d", "e"}
 
+_WIDE_ENOUGH = 3
+"""A road of so many metres is not compared with vehicles."""
+
 KEYS = [
     *(
         key + suffix
@@ -38,6 +41,7 @@ KEYS = [
     ),
     *(f"{key}:{purpose}" for key in limits.MEASURE_OF_KEY for purpose in _LOCAL_EXCEPTIONS),
     *_TUNNEL_KEYS,
+    "width",
 ]
 
 
@@ -55,6 +59,14 @@ def regulations(tags: Tags, mode: int, side: str) -> list[Regulation]:
     if "hazmat" in subjects:
         found += _hazmat(tags, mode, side)
     return list(filter(None, found))
+
+
+def narrowness(tags: Tags) -> Regulation:
+    """A road's own `width` is often a guess, so a wider vehicle may still end its trip on it."""
+    width = limits.metres(tags["width"]) if "width" in tags else None
+    if width is None or width >= _WIDE_ENOUGH:
+        return ()
+    return (Provision(compared("width", ">", width), Use.LOCAL),)
 
 
 def _limit_values(tags: Tags, key: str, mode: int, side: str) -> Iterator[tuple[When, str]]:

@@ -1,6 +1,7 @@
 """What one direction of a segment means to a mode, by its tags and its columns."""
 
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from graphium.graph.schema import FormOfWay
@@ -96,10 +97,12 @@ def road(traveller: Traveller, street_type: str, tags: Tags, columns: Columns) -
     else:
         pace = Pace(min(_stated(columns), traveller.top_speed))
 
-    hours = permission.opening_times(tags, side)
-    regulations = filter(None, [timetable, hours, top_speeds, *loads.regulations(tags, mode, side)])
+    regulations = [timetable, top_speeds, permission.opening_times(tags, side)]
+    regulations += loads.regulations(tags, mode, side)
+    if mode & MOTOR:
+        regulations.append(loads.narrowness(tags))
     classes = _classes(kind, tags, mode, side, columns)
-    return Road(use, *pace, classes, duration, tuple(regulations))
+    return Road(use, *pace, classes, duration, tuple(filter(None, regulations)))
 
 
 def _permission(tags: Tags, mode: int, columns: Columns) -> tuple[Use, Regulation]:
@@ -147,7 +150,11 @@ def _pace(
         if trips != ALWAYS:
             exceptions.append(Provision(trips, top_speed=pace_at(limit).kmh))
         elif not (is_limit_changed and limit == tagged_limit):
-            usual, exceptions = pace_at(limit), []
+            # A lorry's own limit lifts no lower one that holds for everybody at night.
+            usual = pace_at(limit)
+            exceptions = [
+                one._replace(top_speed=min(one.top_speed or inf, usual.kmh)) for one in exceptions
+            ]
     kmhs = {usual.kmh, *(exception.top_speed or 0 for exception in exceptions)}
     if len(kmhs) == 1:
         return usual, ()
