@@ -19,7 +19,7 @@ from graphium.formats.graphium_json.reader import NOT_GEOJSON, read_json, read_z
 from graphium.formats.graphium_json.writer import write_json, write_zip
 from graphium.graph.geometry.area import Area
 from graphium.graph.report import GraphTotals
-from graphium.graph.schema import SCHEMA
+from graphium.graph.schema import FULL_SCHEMA
 from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
 from graphium.models.base import check_name
@@ -79,7 +79,7 @@ def convert(
         )
     findings = list(graph.findings)
     if not keeps_columns and (
-        lost := [name for name in totals.columns if name not in SCHEMA.names]
+        lost := [name for name in totals.columns if name not in FULL_SCHEMA.names]
     ):
         reason = "further column left out, since only Parquet can hold it"
         findings.append(Finding(reason=reason, count=len(lost), examples=lost))

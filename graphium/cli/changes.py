@@ -130,3 +130,5 @@ def show_summary(summary: DiffSummary) -> None:
     say("  " + counts("", "added", "removed", "reshaped", "retagged", "split", "merged"))
     say("Turns: " + counts("turns_", "added", "removed", "changed"))
     say("Forbidden paths: " + counts("forbidden_paths_", "added", "removed"))
+    if summary.turn_restrictions_added or summary.turn_restrictions_removed:
+        say("Other turn restrictions: " + counts("turn_restrictions_", "added", "removed"))

@@ -24,6 +24,15 @@ def road_members(*values: int) -> Members:
     return {name: value for name, value in members if value != []}
 
 
+def restriction_members(
+    *, from_tow: bool, to_ids: list[int], to_tow: bool, access: int, always: bool, conditional: str
+) -> Members:
+    """Return an item of "turnRestrictions"."""
+    path = {"fromTow": from_tow, "toSegmentIds": to_ids, "toTow": to_tow}
+    members: Members = path | {"access": access_names(access), "always": always}
+    return members | {"conditional": conditional} if conditional else members
+
+
 def opening(metadata_json: bytes, segment_type: str | None) -> bytes:
     """Return a document up to its array of segments. Without a type it has no such array."""
     start = b'{"%b":%b' % (METADATA_KEY.encode(), metadata_json)

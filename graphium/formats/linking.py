@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from graphium.errors import InvalidInput
 from graphium.formats.field_names import Members
-from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.batches import end_nodes, replaced
-from graphium.graph.columnar.lists import any_in_lists, grouped, rows_of, unnest
+from graphium.graph.columnar.lists import grouped, rows_of, unnest
+from graphium.graph.paths import noun_of, path_columns, stay_within
 from graphium.graph.schema import CONNECTION, access_names
 from graphium.models.versions import Finding
 
@@ -152,11 +153,12 @@ def _extras(extras: pa.Array, rows: Ints, others: pa.StructArray, is_known: Mask
 
 
 def _with_known_paths(batch: pa.RecordBatch, graph: Ends, notes: _Notes) -> pa.RecordBatch:
-    offsets, paths = unnest(batch["forbidden_paths"])
-    step_offsets, steps = unnest(paths.field("to_ids"))
-    broken = any_in_lists(step_offsets, ~is_among(steps.to_numpy(), graph.ids))
-    rows, last_steps = rows_of(offsets), steps.to_numpy()[step_offsets[1:] - 1]
-    reason = "forbidden path through an unknown segment, dropped"
-    notes.add(reason, batch["id"].to_numpy()[rows[broken]], last_steps[broken])
-    kept = grouped(rows[~broken], paths.filter(~broken), len(batch))
-    return replaced(batch, "forbidden_paths", kept)
+    for name in path_columns(batch):
+        offsets, paths = unnest(batch[name])
+        step_offsets, steps = unnest(paths.field("to_ids"))
+        whole = stay_within(paths, graph.ids)
+        rows, last_steps = rows_of(offsets), steps.to_numpy()[step_offsets[1:] - 1]
+        reason = f"{noun_of(name)} through an unknown segment, dropped"
+        notes.add(reason, batch["id"].to_numpy()[rows[~whole]], last_steps[~whole])
+        batch = replaced(batch, name, grouped(rows[whole], paths.filter(whole), len(batch)))
+    return batch

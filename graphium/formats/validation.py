@@ -1,7 +1,7 @@
 """The one way in for a graph from a user's file. What comes out keeps the schema's promises."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -15,10 +15,11 @@ from graphium.errors import InvalidInput
 from graphium.formats.field_names import SEGMENT_TYPES, Members
 from graphium.formats.linking import Ends, linked
 from graphium.formats.sorting import SortedRuns
-from graphium.graph.columnar.arrays import Floats, Ints, Mask
-from graphium.graph.columnar.batches import replaced
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, number_values
+from graphium.graph.columnar.batches import has_optional, optional_lists, replaced
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.distance import HALF_TURN, lengths_cm
+from graphium.graph.paths import noun_of, path_columns
 from graphium.graph.schema import NUMBERS, UNITS_PER_DEGREE, Access
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Finding, Metadata
@@ -35,6 +36,8 @@ class Admitted:
     ends: Ends
     progress: Progress
     findings: list[Finding] = field(default_factory=list)
+    left_out: Sequence[str] = ()
+    """Columns of which the file turned out to say nothing."""
 
     def stream(self, metadata: Metadata) -> GraphStream:
         counted = metadata.replace(segments_count=self.segments, connections_count=-1)
@@ -49,7 +52,7 @@ class Admitted:
         for batch in linked(self.runs.merged(self.ends.ids), self.ends, self.findings):
             self.progress("connecting segments", done / self.segments)
             done += len(batch)
-            yield batch
+            yield batch.drop_columns(self.left_out)
 
 
 @contextmanager
@@ -60,7 +63,9 @@ def admit(batches: Iterable[pa.RecordBatch], progress: Progress) -> Iterator[Adm
     def checked(batch: pa.RecordBatch) -> pa.RecordBatch:
         _check(batch)
         ends.append(Ends.of(batch))
-        return replaced(batch, "tags", _sorted_tags(batch))
+        if has_optional(batch, "node_tags"):
+            batch = _with_sorted_tags(batch, "node_tags")
+        return _with_sorted_tags(batch, "tags")
 
     rest = map(checked, filter(len, batches))
     if (first := next(rest, None)) is None:
@@ -119,27 +124,37 @@ def _check(batch: pa.RecordBatch) -> None:
         elif each.codes:
             fault = f"has an unknown {each.name.replace('_', ' ')}"
             refuse(ids, ~np.isin(values, list(each.codes)), fault)
-    for name in "connections", "forbidden_paths":
+    for name in "connections", *path_columns(batch):
         offsets, items = unnest(batch[name])
         unknown = items.field("access").to_numpy() & _UNKNOWN_MODES != 0
         refuse(ids, unknown, f"has an unknown access type in its {name}", offsets)
-    offsets, paths = unnest(batch["forbidden_paths"])
-    steps = np.diff(unnest(paths.field("to_ids"))[0])
-    refuse(ids, steps == 0, "has a forbidden path without segments", offsets)
+    for name in path_columns(batch):
+        offsets, paths = unnest(batch[name])
+        steps = np.diff(unnest(paths.field("to_ids"))[0])
+        refuse(ids, steps == 0, f"has a {noun_of(name)} without segments", offsets)
+    offsets, tags = unnest(optional_lists(batch, "node_tags"))
+    at = tags.field("point").to_numpy()
+    is_off = (at < 0) | (at >= points[rows_of(offsets)])
+    refuse(ids, is_off, "has node tags for a point that its geometry lacks", offsets)
 
 
-def _sorted_tags(batch: pa.RecordBatch) -> pa.LargeListArray:
-    offsets, tags = unnest(batch["tags"])
-    rows = rows_of(offsets)
+def _with_sorted_tags(batch: pa.RecordBatch, name: str) -> pa.RecordBatch:
+    """Order the tags of each segment, or of each of its points, by key."""
+    offsets, tags = unnest(batch[name])
+    owners = rows_of(offsets)
+    if name == "node_tags":
+        owners = number_values(owners << 32 | tags.field("point").to_numpy())[1].astype(np.int64)
 
-    def out_of_order(keys: pa.Array) -> Mask:
+    def out_of_order(owners: Ints, keys: pa.Array) -> Mask:
         falling = pc.greater_equal(keys[:-1], keys[1:]).to_numpy(zero_copy_only=False)
-        return np.asarray(falling & (rows[:-1] == rows[1:]))
+        return np.asarray(falling & (owners[:-1] == owners[1:]) | (owners[:-1] > owners[1:]))
 
-    if not out_of_order(tags.field("key")).any():
-        return batch["tags"]
+    if not out_of_order(owners, tags.field("key")).any():
+        return batch
     keys = tags.field("key").dictionary_encode()
     ranks = pc.rank(keys.dictionary).to_numpy().astype(np.int64)[keys.indices.to_numpy()]
-    tags = tags.take(np.argsort(rows * len(keys.dictionary) + ranks, kind="stable"))
-    refuse(batch["id"], out_of_order(tags.field("key")), "has a tag twice", offsets)
-    return pa.LargeListArray.from_arrays(offsets, tags)
+    order = np.argsort(owners * len(keys.dictionary) + ranks, kind="stable")
+    tags = tags.take(order)
+    repeats = out_of_order(owners[order], tags.field("key"))
+    refuse(batch["id"], repeats, f"has a {noun_of(name)} twice", offsets)
+    return replaced(batch, name, pa.LargeListArray.from_arrays(offsets, tags))

@@ -20,6 +20,7 @@ Batches = Iterable[pa.RecordBatch]
 
 
 # The bulky columns. They are never null in a graph, so in a change null means "as before".
+# Released satellites apply deltas too, so no column may be added to these.
 _LISTS = [field.name for field in SCHEMA if types.is_large_list(field.type)]
 
 

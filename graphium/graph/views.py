@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, Mask, is_among
 from graphium.graph.columnar.batches import ids_of, rechunked, replaced
-from graphium.graph.columnar.lists import any_in_lists, offsets_of, unnest
+from graphium.graph.columnar.lists import offsets_of, unnest
 from graphium.graph.geometry.area import Area, area_of_polygons, parse_area
+from graphium.graph.paths import path_columns, stay_within
 from graphium.models.base import Model
 
 Read = Callable[[], Iterable[pa.RecordBatch]]
@@ -82,9 +83,9 @@ def _pruned(batch: pa.RecordBatch, kept: Ints) -> pa.RecordBatch:
     turns = unnest(batch.column("connections"))[1]
     batch = _with_items(batch, "connections", is_among(turns.field("to_id").to_numpy(), kept))
     # A path through a missing segment cannot be travelled, so it needs no ban.
-    offsets, steps = unnest(unnest(batch.column("forbidden_paths"))[1].field("to_ids"))
-    is_broken = any_in_lists(offsets, ~is_among(steps.to_numpy(), kept))
-    return _with_pruned_extras(_with_items(batch, "forbidden_paths", ~is_broken), kept)
+    for name in path_columns(batch):
+        batch = _with_items(batch, name, stay_within(unnest(batch.column(name))[1], kept))
+    return _with_pruned_extras(batch, kept)
 
 
 def _with_pruned_extras(batch: pa.RecordBatch, kept: Ints) -> pa.RecordBatch:

@@ -32,6 +32,9 @@ class DiffSummary(Model):
     """Turns that are open to other modes than before."""
     forbidden_paths_added: int
     forbidden_paths_removed: int
+    turn_restrictions_added: int = 0
+    turn_restrictions_removed: int = 0
+    """Bans that neither turns nor forbidden paths show, such as timed ones."""
     kilometres_before: float
     kilometres_after: float
     classes: list[ClassChange]

@@ -12,7 +12,8 @@ from graphium.graph.columnar.arrays import Ints, Mask, find, run_starts
 from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.columnar.lists import offsets_of, unnest
 from graphium.graph.geometry.area import Area
-from graphium.graph.schema import CONNECTION, FORBIDDEN_PATH, TAG
+from graphium.graph.paths import path_columns
+from graphium.graph.schema import OPTIONAL, TAG
 from graphium.models.versions import Finding
 from graphium.osm.findings import Findings
 from graphium.osm.graph import OsmGraph
@@ -84,21 +85,24 @@ def _renumbered(batch: pa.RecordBatch, ours: Ints, theirs: Ints) -> pa.RecordBat
     def renumber(ids: pa.Array) -> pa.Array:
         return pa.array(theirs[np.searchsorted(ours, ids.to_numpy())])
 
-    turn_offsets, turns = unnest(batch["connections"])
-    to_ids, *others = turns.flatten()
-    turns = pa.StructArray.from_arrays([renumber(to_ids), *others], fields=list(CONNECTION))
-    path_offsets, paths = unnest(batch["forbidden_paths"])
-    step_offsets, steps = unnest(paths.field("to_ids"))
-    steps = pa.LargeListArray.from_arrays(step_offsets, renumber(steps))
-    paths = pa.StructArray.from_arrays([steps, paths.field("access")], fields=list(FORBIDDEN_PATH))
+    def renumber_lists(lists: pa.LargeListArray) -> pa.LargeListArray:
+        offsets, ids = unnest(lists)
+        return pa.LargeListArray.from_arrays(offsets, renumber(ids))
 
-    batch = replaced(batch, "id", renumber(batch["id"]))
-    batch = replaced(batch, "connections", pa.LargeListArray.from_arrays(turn_offsets, turns))
-    return replaced(batch, "forbidden_paths", pa.LargeListArray.from_arrays(path_offsets, paths))
+    changes = {"to_id": renumber, "to_ids": renumber_lists}
+    for name in "connections", *path_columns(batch):
+        offsets, items = unnest(batch[name])
+        fields = [
+            changes[field.name](values) if field.name in changes else values
+            for field, values in zip(items.type, items.flatten(), strict=True)
+        ]
+        items = pa.StructArray.from_arrays(fields, fields=list(items.type))
+        batch = replaced(batch, name, pa.LargeListArray.from_arrays(offsets, items))
+    return replaced(batch, "id", renumber(batch["id"]))
 
 
 def _without_tags(batch: pa.RecordBatch) -> pa.RecordBatch:
-    offsets = np.zeros(len(batch) + 1, np.int64)
+    batch, offsets = batch.drop_columns(OPTIONAL.names), np.zeros(len(batch) + 1, np.int64)
     return replaced(batch, "tags", pa.LargeListArray.from_arrays(offsets, pa.array([], TAG)))
 
 

@@ -14,8 +14,7 @@ from graphium.graph.columnar.lists import offsets_of
 from graphium.osm.findings import Findings
 from graphium.osm.input.tags import Tagged
 from graphium.osm.rules import barriers
-from graphium.osm.rules.access import is_unknown
-from graphium.osm.rules.modes import EVERYONE, MODES_OF_KEY
+from graphium.osm.rules.modes import EVERYONE
 from graphium.osm.segments import Segments
 from graphium.osm.way_attributes import WayAttributes
 
@@ -35,6 +34,8 @@ class Network:
     """The legs that start at each node, rising."""
     passes: Ints
     """The modes that may pass each node."""
+    barriers: Ints
+    """The nodes that are barriers, rising."""
 
 
 def connect(
@@ -60,7 +61,6 @@ def connect(
     on_road = degrees[at] > 0
     reason = "barrier not understood: taken to stop motor vehicles"
     barrier_nodes.report(findings, reason, ["barrier"], barriers.is_unknown, on_road)
-    reason = "tag ignored: access not understood"
-    barrier_nodes.report(findings, reason, MODES_OF_KEY, is_unknown, on_road)
 
-    return Network(segments, origins, access, offsets_of(degrees).astype(np.int32), exits, passes)
+    exit_offsets = offsets_of(degrees).astype(np.int32)
+    return Network(segments, origins, access, exit_offsets, exits, passes, at)

@@ -15,6 +15,7 @@ from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.input.tags import Tagged
 from graphium.osm.rules import node_keys
 from graphium.osm.segments import Segments
+from graphium.osm.unknown_tags import report_unknown
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class NodeTags:
         tagged = tagged.only(is_plain[tagged.codes] | binds)
         positions = np.full(len(snapshot.nodes.ids), -1, np.int32)
         positions[find(snapshot.nodes.ids, tagged.ids)[0]] = np.arange(len(tagged.ids))
+        on_road = np.zeros(len(tagged.ids) + 1, np.bool_)
+        on_road[positions.take(segments.points)] = True
+        report_unknown(tagged, on_road[:-1], findings)
         return cls(tagged, positions)
 
     def lists(self, offsets: Ints, nodes: Ints) -> pa.LargeListArray:

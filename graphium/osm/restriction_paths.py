@@ -43,7 +43,7 @@ class Finder:
         self._firsts = segments.firsts.data
         self._origins = network.origins.data
         self._access = network.access.data
-        self._passes = network.passes.data
+        self._barriers = network.barriers.data
         self._exit_offsets = network.exit_offsets.data
         self._exits = network.exits.data
 
@@ -61,13 +61,12 @@ class Finder:
     def modes_unless_banned(self, legs: Manoeuvre) -> int:
         """Return the modes whose ban from a manoeuvre shows in connections or forbidden paths.
 
-        A missing U-turn tells nothing, since most are left out without a ban.
+        U-turns and turns at barriers may be missing without a ban, so there it never shows.
         """
         if len(legs) > 2:
             return self.modes(legs)
-        if legs[0] == legs[1] ^ 1:
-            return NOBODY
-        return self.modes(legs) & self._passes[self._origins[legs[1]]]
+        is_at_barrier = _position(self._barriers, self._origins[legs[1]]) is not None
+        return NOBODY if is_at_barrier or legs[0] == legs[1] ^ 1 else self.modes(legs)
 
     def manoeuvres(self, members: str, restriction: Restriction) -> list[Manoeuvre]:
         """Return what members such as `w1@from,n2@via,w3@to` describe, or raise `Unusable`."""

@@ -21,6 +21,7 @@ from graphium.osm.restriction_paths import Finder, Manoeuvre, Unusable
 from graphium.osm.rules import restriction_tags
 from graphium.osm.rules.modes import EACH_MODE
 from graphium.osm.rules.restriction_tags import PERMANENT, Restriction, Schedule
+from graphium.osm.unknown_tags import report_conditions
 
 MAX_LEGS_PER_RELATION = 100
 """How many legs the bans of a file may name, on average. Real files stay under 5."""
@@ -92,6 +93,8 @@ def _signs(
     snapshot: Snapshot, finder: Finder, budget: "_Budget", findings: Findings
 ) -> Iterator[Sign]:
     relations = snapshot.restrictions
+    keys, everywhere = restriction_tags.SIGN_KEYS, np.ones(len(relations.ids), np.bool_)
+    report_conditions(relations, everywhere, findings, keys, restriction_tags.is_unknown)
     readings, cases = relations.apply(restriction_tags.parse_restriction, restriction_tags.KEYS)
     for id, members, case in zip(relations.ids, snapshot.members, cases.tolist(), strict=True):
         reading = readings[case]

@@ -13,14 +13,8 @@ from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.schema import CLOSED, SCHEMA
 from graphium.osm.findings import Findings
 from graphium.osm.input.tags import Tagged, Tags
-from graphium.osm.rules import access, highways, lanes, oneways, speeds
-
-_CHECKS = [
-    ("access", access.MODE_KEYS, access.is_unknown),
-    ("one-way", oneways.VALUE_KEYS, oneways.is_unknown),
-    ("speed limit", speeds.VALUE_KEYS, speeds.is_unknown),
-    ("lane count", lanes.VALUE_KEYS, lanes.is_unknown),
-]
+from graphium.osm.rules import access, highways, lanes, speeds
+from graphium.osm.unknown_tags import report_unknown
 
 
 @dataclass(frozen=True)
@@ -99,5 +93,4 @@ def _report(ways: Tagged, is_road: Mask, findings: Findings) -> None:
         ("way skipped: highway type not understood", lambda value: value not in highways.NOT_ROADS),
     ]:
         ways.report(findings, reason, ["highway"], fits, among=~is_road)
-    for topic, keys, is_unknown in _CHECKS:
-        ways.report(findings, f"tag ignored: {topic} not understood", keys, is_unknown, is_road)
+    report_unknown(ways, is_road, findings)

@@ -22,7 +22,7 @@ from graphium.formats.parquet_batches import plain_batches
 from graphium.formats.validation import admit, checked_metadata, line_columns, refuse
 from graphium.graph.columnar.batches import end_nodes, replaced
 from graphium.graph.columnar.lists import rows_of, unnest
-from graphium.graph.schema import NULLABLE, SCHEMA
+from graphium.graph.schema import FULL_SCHEMA, NULLABLE, OPTIONAL, SCHEMA
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Metadata
 from graphium.util.progress import Progress, silent
@@ -107,10 +107,14 @@ def _batches(path: Path, footer: pq.FileMetaData, progress: Progress) -> Iterato
 
 def _segments(stored: pa.RecordBatch) -> pa.RecordBatch:
     columns = {name: _column(stored, name, kind) for name, kind in _NEEDED.items()}
+    for field in OPTIONAL:
+        if field.name in stored.schema.names:
+            columns[field.name] = _column(stored, field.name, field.type)
     ids = columns["id"]
     columns |= line_columns(ids, *from_wkb(ids, columns["geometry"]))
     others = {name: stored[name] for name in stored.schema.names if name not in columns}
-    batch = pa.record_batch({name: columns[name] for name in SCHEMA.names} | others)
+    ours = {name: columns[name] for name in FULL_SCHEMA.names if name in columns}
+    batch = pa.record_batch(ours | others)
     refuse(ids, np.diff(batch["node_ids"].offsets) < 2, "has fewer than two node ids")
     batch = replaced(batch, "connections", _listed(batch))
     return replaced(batch, "extra", _extras(batch))

@@ -19,7 +19,10 @@ _GEO = {
     "primary_column": "geometry",
     "columns": {"geometry": {"encoding": "WKB", "geometry_types": ["LineString"]}},
 }
-_TEXT_WITH_REPEATS = ["name", "street_type", "tags.list.element.key", "tags.list.element.value"]
+_TEXT_WITH_REPEATS = [
+    *("name", "street_type"),
+    *(f"{tags}.list.element.{part}" for tags in ("tags", "node_tags") for part in ("key", "value")),
+]
 
 
 def write_geoparquet(stream: GraphStream, path: Path) -> None:

@@ -10,12 +10,12 @@ from graphium.formats.graphium_json import writer
 from graphium.graph.columnar import strings
 from graphium.graph.columnar.batches import end_nodes, no_rows, rechunked
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated, escaped, spelled
-from graphium.graph.schema import NUMBERS, SCHEMA, TEXTS, Access, Attribute, access_names
+from graphium.graph.schema import NUMBERS, OPTIONAL, SCHEMA, TEXTS, Access, Attribute, access_names
 from graphium.graph.stream import GraphStream
 
 LAYER = "segments"
 _ROWS = 4096
-_JSON_COLUMNS = ("tags", "connections", "forbidden_paths", "extra")
+_JSON_COLUMNS = ("tags", "connections", "forbidden_paths", "extra", *OPTIONAL.names)
 
 
 def write_geojson(stream: GraphStream, path: Path) -> None:
@@ -76,6 +76,8 @@ def _attributes(batch: pa.RecordBatch) -> dict[str, pa.Array]:
         "connections": concatenated("[", writer.connections(batch), "]"),
         "forbidden_paths": concatenated("[", writer.forbidden_paths(batch), "]"),
         "extra": batch["extra"],
+        "node_tags": concatenated("[", writer.node_tags(batch), "]"),
+        "turn_restrictions": concatenated("[", writer.turn_restrictions(batch), "]"),
     }
 
 

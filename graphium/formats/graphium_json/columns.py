@@ -19,7 +19,7 @@ from graphium.formats.linking import BKW, EITHER, LISTED, NEITHER, TOW
 from graphium.formats.validation import line_columns, refuse
 from graphium.graph import schema
 from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.lists import grouped, offsets_of, rows_of
+from graphium.graph.columnar.lists import grouped, offsets_of, rows_of, unnest
 
 Column = Sequence[Any]
 
@@ -39,6 +39,8 @@ def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBa
         "tags": _tags(fields["tags"]),
         "connections": _connections(fields["connection"], extras),
         "forbidden_paths": _forbidden_paths(fields["forbidden_paths"]),
+        "node_tags": _node_tags(fields["node_tags"]),
+        "turn_restrictions": _turn_restrictions(fields["turn_restrictions"]),
     }
 
     for row in np.flatnonzero(lines.says_more).tolist():
@@ -54,7 +56,7 @@ def to_batch(segments: list[Segment], extras: dict[int, Members]) -> pa.RecordBa
     for row, extra in extras.items():
         texts[row] = orjson.dumps(extra)
     columns["extra"] = pa.array(texts, pa.large_string())
-    return pa.record_batch({name: columns[name] for name in schema.SCHEMA.names})
+    return pa.record_batch({name: columns[name] for name in schema.FULL_SCHEMA.names})
 
 
 def _fields(kind: type[Segment | Connection], records: Column) -> dict[str, Column]:
@@ -166,3 +168,24 @@ def _forbidden_paths(lists: Column) -> pa.LargeListArray:
     offsets, paths = _flattened(lists)
     items = [(path.to_segment_ids, schema.access_of(path.access or ())) for path in paths]
     return pa.LargeListArray.from_arrays(offsets, pa.array(items, schema.FORBIDDEN_PATH))
+
+
+def _node_tags(lists: Column) -> pa.LargeListArray:
+    offsets, nodes = _flattened(lists)
+    tag_offsets, tags = unnest(_tags([node.tags for node in nodes]))
+    points = np.array([node.node_index for node in nodes], np.int32).repeat(np.diff(tag_offsets))
+    items = pa.StructArray.from_arrays([points, *tags.flatten()], fields=list(schema.NODE_TAG))
+    return pa.LargeListArray.from_arrays(tag_offsets[offsets], items)
+
+
+def _turn_restrictions(lists: Column) -> pa.LargeListArray:
+    offsets, bans = _flattened(lists)
+    items = [
+        (
+            *(ban.from_tow, ban.to_segment_ids, ban.to_tow, schema.access_of(ban.access or ())),
+            not ban.conditional if ban.always is None else ban.always,
+            ban.conditional or "",
+        )
+        for ban in bans
+    ]
+    return pa.LargeListArray.from_arrays(offsets, pa.array(items, schema.TURN_RESTRICTION))

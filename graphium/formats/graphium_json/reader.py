@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,6 +16,7 @@ from graphium.formats.graphium_json.blocks import Blocks
 from graphium.formats.graphium_json.columns import to_batch
 from graphium.formats.graphium_json.records import decode, parse
 from graphium.formats.validation import Admitted, admit, checked_metadata
+from graphium.graph.schema import OPTIONAL
 from graphium.graph.stream import GraphStream
 from graphium.models.versions import Metadata
 from graphium.util.file_limits import check_unpacked
@@ -74,23 +76,26 @@ def _read(file: IO[bytes], size: int, progress: Progress) -> Iterator[GraphStrea
     blocks = Blocks(file)
     head, has_array = blocks.head()
     _metadata(parse(head + b"]}" if has_array else head))
-    connections = 0
+    connections, has_optional = 0, False
 
     def batches() -> Iterator[pa.RecordBatch]:
-        nonlocal connections
+        nonlocal connections, has_optional
         segments = 0
         for block in blocks.items() if has_array else ():
             progress("reading segments", file.tell() / size)
             records, extras = decode(block, segments)
             segments += len(records)
             connections += sum(map(len, filter(None, [record.connection for record in records])))
+            has_optional = has_optional or any(
+                each.node_tags is not None or each.turn_restrictions is not None for each in records
+            )
             if records:
                 yield to_batch(records, extras)
 
     with admit(batches(), progress) as graph:
         metadata = _metadata(parse(head + blocks.tail()))
         _check_counts(metadata, graph, connections)
-        yield graph.stream(metadata)
+        yield replace(graph, left_out=() if has_optional else OPTIONAL.names).stream(metadata)
 
 
 def _check_counts(metadata: Metadata, graph: Admitted, connections: int) -> None:

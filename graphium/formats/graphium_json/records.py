@@ -32,6 +32,20 @@ class ForbiddenPath(Struct, rename="camel", gc=False):
     access: Modes | None = None
 
 
+class NodeTags(Struct, rename="camel", gc=False):
+    node_index: Annotated[int, Meta(ge=0, le=2**31 - 1)]
+    tags: dict[str, str | None] | None = None
+
+
+class TurnRestriction(Struct, rename="camel", gc=False):
+    from_tow: bool
+    to_segment_ids: tuple[Int64, ...]
+    to_tow: bool
+    access: Modes | None = None
+    always: bool | None = None
+    conditional: str | None = None
+
+
 class Connection(Struct, rename="camel", gc=False):
     to_segment_id: Int64
     node_id: Int64 | None = None
@@ -65,6 +79,8 @@ class _Segment(Struct, rename="camel", gc=False):
     length: float | None = None
     node_ids: tuple[Int64, ...] | None = None
     forbidden_paths: tuple[ForbiddenPath, ...] | None = None
+    node_tags: tuple[NodeTags, ...] | None = None
+    turn_restrictions: tuple[TurnRestriction, ...] | None = None
 
 
 if TYPE_CHECKING:

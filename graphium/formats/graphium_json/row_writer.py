@@ -7,13 +7,20 @@ hundred segments `writer`, which gives the same bytes, is faster.
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any
 
 import orjson
 import pyarrow as pa
 
-from graphium.formats.field_names import Members, complete, opening, road_members
+from graphium.formats.field_names import (
+    Members,
+    complete,
+    opening,
+    restriction_members,
+    road_members,
+)
+from graphium.graph.columnar.batches import has_optional, optional_lists
 from graphium.graph.schema import NUMBERS, TEXTS, UNITS_PER_DEGREE, access_names
 
 _FORMATS: dict[int, Any] = {8: "b", 16: "h", 32: "i", 64: "q"}
@@ -93,6 +100,20 @@ class _Lists:
         return self._values[self._offsets[position] : self._offsets[position + 1]]
 
 
+class _NodeTags:
+    def __init__(self, array: pa.LargeListArray) -> None:
+        points, keys, values = array.values.flatten()
+        self._offsets, self._points = _view(array), _view(points)
+        self._keys, self._values = _Strings(keys), _Strings(values)
+
+    def at(self, position: int) -> list[Members]:
+        tags = range(self._offsets[position], self._offsets[position + 1])
+        return [
+            {"nodeIndex": point, "tags": {self._keys.at(tag): self._values.at(tag) for tag in own}}
+            for point, own in groupby(tags, self._points.__getitem__)
+        ]
+
+
 class _Chunk:
     """Views of the columns of one batch."""
 
@@ -116,6 +137,11 @@ class _Chunk:
         self._paths, paths = _view(batch["forbidden_paths"]), batch["forbidden_paths"].values
         self._path_ids = _Lists(paths.field("to_ids"))
         self._path_access = _view(paths.field("access"))
+
+        has_node_tags = has_optional(batch, "node_tags")
+        self._node_tags = _NodeTags(batch["node_tags"]) if has_node_tags else None
+        self._bans = optional_lists(batch, "turn_restrictions")
+        self._ban_offsets = _view(self._bans)
 
     def segment(self, row: int) -> Members:
         nodes, lons = self._nodes.at(row), self._lons.at(row)
@@ -149,6 +175,11 @@ class _Chunk:
             segment["nodeIds"] = list(nodes)
         if paths := range(self._paths[row], self._paths[row + 1]):
             segment["forbiddenPaths"] = [self._forbidden_path(path) for path in paths]
+        if self._node_tags:
+            segment["nodeTags"] = self._node_tags.at(row)
+        if self._ban_offsets[row] < self._ban_offsets[row + 1]:
+            bans = self._bans[row].as_py()
+            segment["turnRestrictions"] = [restriction_members(**ban) for ban in bans]
 
         extra = self._extras.at(row)
         targets = self._to_ids[self._turns[row] : self._turns[row + 1]]

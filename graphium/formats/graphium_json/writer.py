@@ -10,11 +10,11 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.formats.field_names import complete, opening, road_members
+from graphium.formats.field_names import complete, opening, restriction_members, road_members
 from graphium.graph.columnar import strings
-from graphium.graph.columnar.arrays import Mask
-from graphium.graph.columnar.batches import end_nodes
-from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.columnar.arrays import Mask, run_starts
+from graphium.graph.columnar.batches import end_nodes, has_optional, optional_lists
+from graphium.graph.columnar.lists import offsets_of, rows_of, unnest
 from graphium.graph.columnar.strings import Texts, concatenated, escaped, joined, numbers, spelled
 from graphium.graph.schema import NUMBERS, TEXTS, access_names
 from graphium.graph.stream import GraphStream
@@ -51,8 +51,7 @@ def write_zip(stream: GraphStream, path: Path, entry_name: str) -> None:
 def tags(batch: pa.RecordBatch) -> Texts:
     """Return the members of each segment's "tags", or null where it has none."""
     offsets, items = unnest(batch["tags"])
-    keys, values = map(escaped, items.flatten())
-    return joined(offsets, concatenated('"', keys, '":"', values, '"'), fewest=1)
+    return joined(offsets, _tag_members(items), fewest=1)
 
 
 def connections(batch: pa.RecordBatch) -> Texts:
@@ -79,6 +78,29 @@ def forbidden_paths(batch: pa.RecordBatch) -> Texts:
         *('],"access":', spelled(lambda modes: orjson.dumps(access_names(modes)), access), "}"),
     )
     return joined(offsets, items, fewest=1)
+
+
+def node_tags(batch: pa.RecordBatch) -> Texts:
+    """Return the items of each segment's "nodeTags", or null where the graph lacks the column."""
+    if not has_optional(batch, "node_tags"):
+        return pa.nulls(len(batch), strings.TEXT)
+    offsets, items = unnest(batch["node_tags"])
+    points = items.field("point").to_numpy()
+    is_first = run_starts(rows_of(offsets)) | run_starts(points)
+    members = joined(np.append(np.flatnonzero(is_first), len(items)), _tag_members(items))
+    nodes = concatenated(numbers(points[is_first], '{"nodeIndex":'), ',"tags":{', members, "}}")
+    return joined(offsets_of(is_first)[offsets], nodes)
+
+
+def turn_restrictions(batch: pa.RecordBatch) -> Texts:
+    """Return the items of each segment's "turnRestrictions", or null where it has none."""
+    offsets, bans = unnest(optional_lists(batch, "turn_restrictions"))
+    items = [orjson.dumps(restriction_members(**ban)) for ban in bans.to_pylist()]
+    return joined(offsets, pa.array(items, strings.TEXT), fewest=1)
+
+
+def _tag_members(tags: pa.StructArray) -> Texts:
+    return concatenated('"', escaped(tags.field("key")), '":"', escaped(tags.field("value")), '"')
 
 
 def _piece(batch: pa.RecordBatch) -> bytes:
@@ -112,6 +134,8 @@ def _drafts(batch: pa.RecordBatch) -> Texts:
         numbers(batch["length_cm"].to_numpy() / 100, ',"length":'),
         concatenated(',"nodeIds":[', pc.if_else(np.diff(node_offsets) > 2, node_lists, None)),
         concatenated(',"forbiddenPaths":[', forbidden_paths(batch), "]"),
+        concatenated(',"nodeTags":[', node_tags(batch), "]"),
+        concatenated(',"turnRestrictions":[', turn_restrictions(batch), "]"),
         "}",
     )
 

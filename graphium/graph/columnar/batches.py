@@ -30,12 +30,17 @@ def replaced(batch: pa.RecordBatch, name: str, column: pa.Array) -> pa.RecordBat
     return batch.set_column(number, batch.schema.field(number).with_type(column.type), column)
 
 
+def has_optional(rows: pa.Table | pa.RecordBatch, name: str) -> bool:
+    """Say whether a graph has one of the `OPTIONAL` columns, and not just one of that name."""
+    schema = rows.schema
+    return name in schema.names and bool(schema.field(name).type == OPTIONAL.field(name).type)
+
+
 def optional_lists(batch: pa.RecordBatch, name: str) -> pa.LargeListArray:
     """Return one of the `OPTIONAL` columns, or empty lists if the graph lacks it."""
-    field = OPTIONAL.field(name)
-    if name in batch.schema.names and batch.schema.field(name).type == field.type:
+    if has_optional(batch, name):
         return batch.column(name)
-    no_items = pa.array([], field.type.value_type)
+    no_items = pa.array([], OPTIONAL.field(name).type.value_type)
     return pa.LargeListArray.from_arrays(np.zeros(len(batch) + 1, np.int64), no_items)
 
 

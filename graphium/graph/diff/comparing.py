@@ -35,7 +35,8 @@ def compare(old: pa.Table, new: pa.Table, lineage: pa.Table) -> Diff:
     sources, targets = array(links, "old_id"), array(links, "new_id")
     old_ids, new_ids = distinct(array(others, "old_id")), without(array(new, "id"), unchanged)
     retagged, rewired = _changed_in_place(old, new, unchanged, old_ids)
-    paths_added, paths_removed = changed_paths(old, new, lineage)
+    paths_added, paths_removed = changed_paths(old, new, lineage, "forbidden_paths")
+    bans_added, bans_removed = changed_paths(old, new, lineage, "turn_restrictions")
     return Diff(
         old,
         new,
@@ -51,6 +52,8 @@ def compare(old: pa.Table, new: pa.Table, lineage: pa.Table) -> Diff:
         ),
         paths_added=paths_added,
         paths_removed=paths_removed,
+        restrictions_added=bans_added,
+        restrictions_removed=bans_removed,
     )
 
 
@@ -58,7 +61,7 @@ def _changed_in_place(
     old: pa.Table, new: pa.Table, unchanged: Ints, others: Ints
 ) -> tuple[Ints, Ints]:
     """Of the segments whose line is unchanged, return the retagged and those whose turns may be."""
-    columns = ["id", *segments.FIELDS, "connections"]
+    columns = ["id", *segments.compared(old, new), "connections"]
     retagged, rewired = [], []
     for before, after in matching_ids(old.select(columns), new.select(columns)):
         ids = array(before, "id")

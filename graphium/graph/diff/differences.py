@@ -30,6 +30,9 @@ class Differences:
     turns: TurnChanges
     paths_added: list[ForbiddenPath]
     paths_removed: list[ForbiddenPath]
+    restrictions_added: list[ForbiddenPath]
+    restrictions_removed: list[ForbiddenPath]
+    """Items of the column `turn_restrictions`, if both versions have it."""
 
     @cached_property
     def summary(self) -> DiffSummary:
@@ -43,6 +46,8 @@ class Differences:
             turns_changed=len(self.turns.changed),
             forbidden_paths_added=len(self.paths_added),
             forbidden_paths_removed=len(self.paths_removed),
+            turn_restrictions_added=len(self.restrictions_added),
+            turn_restrictions_removed=len(self.restrictions_removed),
             kilometres_before=in_kilometres(before.total()),
             kilometres_after=in_kilometres(after.total()),
             classes=[

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.plain import differ
+from graphium.graph.diff import node_tags
 from graphium.graph.lineage.axis import LinearAxis
 from graphium.graph.lineage.stretches import Stretches, deviation
 from graphium.graph.schema import ATTRIBUTES, BATCH_ROWS
@@ -20,6 +21,11 @@ _NOTICEABLE = 0.1
 """In metres. Splitting a line at a new node moves it by a few centimetres."""
 
 
+def compared(old: pa.Table, new: pa.Table) -> list[str]:
+    """Return the columns that show whether a segment is retagged."""
+    return [*FIELDS, *node_tags.columns(old, new)]
+
+
 def opposite(field: str) -> str:
     """Return the field that says the same of a segment whose direction flipped."""
     stem, _, direction = field.rpartition("_")
@@ -27,7 +33,7 @@ def opposite(field: str) -> str:
 
 
 def is_retagged(before: pa.RecordBatch, after: pa.RecordBatch, flipped: Mask | None = None) -> Mask:
-    differs = np.zeros(len(before), bool)
+    differs = node_tags.are_changed(before, after)
     for field in FIELDS:
         now = after[field]
         if flipped is not None and opposite(field) != field:
@@ -39,7 +45,7 @@ def is_retagged(before: pa.RecordBatch, after: pa.RecordBatch, flipped: Mask | N
 def retagged(old: pa.Table, new: pa.Table, links: pa.Table) -> Ints:
     found = [
         array(block, "old_id")[is_retagged(before, after, array(block, "flipped"))]
-        for block, before, after in _linked(old, new, links, FIELDS)
+        for block, before, after in _linked(old, new, links, compared(old, new))
     ]
     return distinct(*found)
 

@@ -11,6 +11,7 @@ from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.lists import unnest
 from graphium.graph.lineage import TURNS, carry_turns
+from graphium.graph.paths import path_columns
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class TurnChanges:
 class ForbiddenPath:
     segment_ids: tuple[int, ...]
     access: int
+    always: bool = True
+    conditional: str = ""
+
+    @property
+    def rule(self) -> tuple[int, bool, str]:
+        return self.access, self.always, self.conditional
 
 
 def changed_turns(
@@ -49,10 +56,12 @@ def changed_turns(
 
 
 def changed_paths(
-    old: pa.Table, new: pa.Table, lineage: pa.Table
+    old: pa.Table, new: pa.Table, lineage: pa.Table, column: str
 ) -> tuple[list[ForbiddenPath], list[ForbiddenPath]]:
-    """Return the forbidden paths that were added, and those that were removed."""
-    before, after = _paths(old), _paths(new)
+    """Return the paths of a column that were added, and those that were removed."""
+    if not all(column in path_columns(graph) for graph in (old, new)):
+        return [], []
+    before, after = _paths(old, column), _paths(new, column)
     ids = np.array(sorted({id_ for path in before for id_ in path.segment_ids}), np.int64)
     successors = defaultdict(set)
     for link in rows_with(lineage.select(["old_id", "new_id"]), ids)[1].to_pylist():
@@ -68,7 +77,7 @@ def changed_paths(
             heir
             for first in roads[0]
             for heir in starting_on[first]
-            if heir.access == path.access
+            if heir.rule == path.rule
             and heir.segment_ids[-1] in roads[-1]
             and set().union(*roads).issuperset(heir.segment_ids)
         }
@@ -85,10 +94,13 @@ def _turns(graph: pa.Table, ids: Ints) -> pa.Table:
     return pa.table({"segment_id": np.repeat(array(rows, "id"), np.diff(offsets)), **columns})
 
 
-def _paths(graph: pa.Table) -> list[ForbiddenPath]:
+def _paths(graph: pa.Table, column: str) -> list[ForbiddenPath]:
     return [
-        ForbiddenPath((row["id"], *path["to_ids"]), path["access"])
-        for batch in graph.select(["id", "forbidden_paths"]).to_batches()
-        for row in batch.filter(np.diff(batch["forbidden_paths"].offsets) > 0).to_pylist()
-        for path in row["forbidden_paths"]
+        ForbiddenPath(
+            (row["id"], *path["to_ids"]),
+            *(path[name] for name in ("access", "always", "conditional") if name in path),
+        )
+        for batch in graph.select(["id", column]).to_batches()
+        for row in batch.filter(np.diff(batch[column].offsets) > 0).to_pylist()
+        for path in row[column]
     ]

@@ -13,8 +13,9 @@ from pydantic.alias_generators import to_camel
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import rows_with
+from graphium.graph.diff import node_tags
 from graphium.graph.diff.differences import KINDS, Differences
-from graphium.graph.diff.segments import FIELDS, opposite
+from graphium.graph.diff.segments import compared, opposite
 from graphium.graph.diff.turns import ForbiddenPath
 from graphium.graph.schema import ATTRIBUTES, access_names, in_degrees
 from graphium.util.json_lists import json_list
@@ -54,11 +55,11 @@ def _sections(diff: Differences, located: bool) -> Iterator[tuple[str, str, Chan
     for kind, turns in vars(diff.turns).items():
         graph = diff.old if kind == "removed" else diff.new
         yield f"turns{kind.title()}", f"turn {kind}", _turns(turns, graph, located)
-    for kind, paths, graph in (
-        ("added", diff.paths_added, diff.new),
-        ("removed", diff.paths_removed, diff.old),
-    ):
-        yield f"forbiddenPaths{kind.title()}", f"forbidden path {kind}", _paths(paths, graph)
+    yield "forbiddenPathsAdded", "forbidden path added", _paths(diff.paths_added, diff.new)
+    yield "forbiddenPathsRemoved", "forbidden path removed", _paths(diff.paths_removed, diff.old)
+    added, removed = diff.restrictions_added, diff.restrictions_removed
+    yield "turnRestrictionsAdded", "restriction added", _paths(added, diff.new)
+    yield "turnRestrictionsRemoved", "restriction removed", _paths(removed, diff.old)
 
 
 def _segments(diff: Differences, kind: str, located: bool) -> Changes:
@@ -69,7 +70,8 @@ def _segments(diff: Differences, kind: str, located: bool) -> Changes:
     if is_new:
         wanted = pc.is_in(links["new_id"], pa.array(ids))
         links = links.filter(wanted).sort_by("new_id")
-    columns = ["way_id", "length_cm", *(FIELDS if kind == "retagged" else ["name", "street_type"])]
+    fields = compared(diff.old, diff.new) if kind == "retagged" else ["name", "street_type"]
+    columns = ["way_id", "length_cm", *fields]
 
     for start in range(0, len(ids), _BLOCK):
         block = ids[start : start + _BLOCK]
@@ -77,7 +79,7 @@ def _segments(diff: Differences, kind: str, located: bool) -> Changes:
         for link in rows_with(links, block)[1].drop_null().to_pylist():
             partners[link[f"{side}_id"]][link[f"{other}_id"]] = link["flipped"]
         if kind == "retagged":
-            successors = _rows(diff.new, chain.from_iterable(partners.values()), FIELDS)
+            successors = _rows(diff.new, chain.from_iterable(partners.values()), fields)
         for id_, row in _rows(graph, block, columns + ["lons", "lats"] * located).items():
             entry = {
                 f"{side}Id": id_,
@@ -102,7 +104,7 @@ def _differences(before: Entry, after: Entry, flipped: bool) -> Entry:
         name: {"before": old.get(name), "after": new.get(name)}
         for name in old | new
         if old.get(name) != new.get(name)
-    }
+    } | node_tags.changes(before, after)
 
 
 def _fields(row: Entry, flipped: bool) -> Entry:
@@ -132,7 +134,9 @@ def _paths(paths: list[ForbiddenPath], graph: pa.Table) -> Changes:
     rows = _rows(graph, (id_ for path in paths for id_ in path.segment_ids), ["lons", "lats"])
     for path in paths:
         lines = [_line(rows[id_])["coordinates"] for id_ in path.segment_ids if id_ in rows]
-        entry = {"segmentIds": path.segment_ids, "access": access_names(path.access)}
+        entry: Entry = {"segmentIds": path.segment_ids, "access": access_names(path.access)}
+        if path.conditional:
+            entry |= {"always": path.always, "conditional": path.conditional}
         yield entry, {"type": "MultiLineString", "coordinates": lines}
 
 

@@ -5,6 +5,7 @@ same until that object changes again.
 """
 
 import hashlib
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from graphium.osm.findings import Findings
 from graphium.osm.input.edits import Edits, Key, Row, rows_by_key
 from graphium.osm.input.extract import KINDS, Extract, Objects
 from graphium.osm.input.merging import last_states, wanted
+from graphium.osm.rules import barriers
 
 Roads = dict[int, set[int]]
 """For some nodes, the roads that pass through them."""
@@ -71,6 +73,8 @@ class _Comparison:
         if state is None:
             existed = saved and saved["version"] and self._edits.actions.get(key) == "modify"
             return "is gone upstream" if existed or not is_changed else None
+        if saved and key[0] == "node" and not is_changed:
+            saved, state = _without_minor_tags(saved), _without_minor_tags(state)
         if saved and _content(saved) != _content(state):
             is_undated = not (saved["version"] and state["version"])
             if (not is_changed) if is_undated else state["version"] > saved["version"]:
@@ -95,6 +99,11 @@ class _Comparison:
 
     def _unedited(self, ways: set[int]) -> list[int]:
         return [way for way in ways if ("way", way) not in self._ours]
+
+
+def _without_minor_tags(node: Row) -> Row:
+    """A new signal or crossing is no conflict with a road that merely runs through its node."""
+    return node if re.search(barriers.PATTERN, node["tags"] or "") else node | {"tags": None}
 
 
 def _content(row: Row) -> list[object]:

@@ -18,9 +18,10 @@ _VALUES = {
 }
 # From the general to the particular: a mode's own sign overrides a general one.
 _MODES_OF_KEY = {"restriction": VEHICLES, **{f"restriction:{key}": m for key, m in _MODES.items()}}
-CONDITIONAL_KEYS = [key + conditions.SUFFIX for key in _MODES_OF_KEY]
+SIGN_KEYS = list(_MODES_OF_KEY)
+_CONDITIONAL_KEYS = [key + conditions.SUFFIX for key in SIGN_KEYS]
 
-KEYS = ("type", "except", *_MODES_OF_KEY, *CONDITIONAL_KEYS, *restriction_hours.KEYS)
+KEYS = ("type", "except", *SIGN_KEYS, *_CONDITIONAL_KEYS, *restriction_hours.KEYS)
 
 UNKNOWN = "its kind is missing, not understood or for other modes"
 UNKNOWN_HOURS = "its days or hours are not understood"

@@ -40,6 +40,8 @@ const KINDS = [
   ["turn changed", "turnsChanged", ORANGE],
   ["forbidden path added", "forbiddenPathsAdded", PINK],
   ["forbidden path removed", "forbiddenPathsRemoved", "#a07a2c"],
+  ["restriction added", "turnRestrictionsAdded", PINK],
+  ["restriction removed", "turnRestrictionsRemoved", "#a07a2c"],
 ];
 const COLOUR = [
   "match",
@@ -154,7 +156,8 @@ function label({ name, streetType, segmentId, segmentIds, oldId, newId }) {
   return name || sentence(streetType ?? `segment ${segmentId ?? oldId ?? newId ?? segmentIds[0]}`);
 }
 
-function details({ change, fields = {}, newIds, oldIds, toId, access, accessBefore }) {
+function details(properties) {
+  const { change, fields = {}, newIds, oldIds, toId, access, accessBefore } = properties;
   const moved = ([name, { before, after }]) => [
     name,
     [h("s.muted", shown(before)), " → ", shown(after)],
@@ -165,6 +168,7 @@ function details({ change, fields = {}, newIds, oldIds, toId, access, accessBefo
     ["Was", oldIds && shown(oldIds)],
     ["To segment", toId && String(toId)],
     ["For", access && modes(access)],
+    ["Banned", properties.conditional],
     ["Was for", accessBefore && modes(accessBefore)],
     ...Object.entries(fields).map(moved),
   ]);
