@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from graphium.checks.earlier_rules import by_todays_rules, gained_columns
 from graphium.checks.verdicts import MAX_PLACES, Place
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.columnar.batches import array
@@ -26,6 +27,7 @@ class Pair:
 
     @classmethod
     def of(cls, old: pa.Table, new: pa.Table, lineage: pa.Table) -> Self:
+        old = by_todays_rules(old) if gained_columns(old, new) else old
         links = lineage.select(["old_id", "new_id", "old_start", "old_end"]).drop_null()
         sources = array(old, "id").searchsorted(array(links, "old_id"))
         targets = array(new, "id").searchsorted(array(links, "new_id"))

@@ -71,8 +71,8 @@ def test_a_loop_keeps_its_two_directions_apart():
         ("restriction:motor_vehicle=no_left_turn", {CAR, TRUCK, BUS}),
         ("restriction:foot=no_left_turn", {FOOT}),
         ("type=restriction:hgv, restriction=no_left_turn", {TRUCK}),
-        ("restriction:conditional=no_left_turn @ (07:00-09:00)", set()),
-        ("restriction=no_left_turn, hour_on=7, hour_off=9", set()),
+        ("restriction:conditional=no_left_turn @ wet", set()),
+        ("restriction=no_left_turn, hour_on=dawn", set()),
         ("restriction=no_right_turn_on_red", set()),
     ],
 )

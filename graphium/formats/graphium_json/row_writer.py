@@ -20,7 +20,7 @@ from graphium.formats.field_names import (
     restriction_members,
     road_members,
 )
-from graphium.graph.columnar.batches import has_optional, optional_lists
+from graphium.graph.columnar.batches import has_optional
 from graphium.graph.schema import NUMBERS, TEXTS, UNITS_PER_DEGREE, access_names
 
 _FORMATS: dict[int, Any] = {8: "b", 16: "h", 32: "i", 64: "q"}
@@ -140,8 +140,9 @@ class _Chunk:
 
         has_node_tags = has_optional(batch, "node_tags")
         self._node_tags = _NodeTags(batch["node_tags"]) if has_node_tags else None
-        self._bans = optional_lists(batch, "turn_restrictions")
-        self._ban_offsets = _view(self._bans)
+        has_bans = has_optional(batch, "turn_restrictions")
+        self._bans = batch["turn_restrictions"] if has_bans else None
+        self._ban_offsets = _view(self._bans) if has_bans else ()
 
     def segment(self, row: int) -> Members:
         nodes, lons = self._nodes.at(row), self._lons.at(row)
@@ -177,7 +178,7 @@ class _Chunk:
             segment["forbiddenPaths"] = [self._forbidden_path(path) for path in paths]
         if self._node_tags:
             segment["nodeTags"] = self._node_tags.at(row)
-        if self._ban_offsets[row] < self._ban_offsets[row + 1]:
+        if self._bans and self._ban_offsets[row] < self._ban_offsets[row + 1]:
             bans = self._bans[row].as_py()
             segment["turnRestrictions"] = [restriction_members(**ban) for ban in bans]
 
