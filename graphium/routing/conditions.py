@@ -1,49 +1,83 @@
-"""A graph's networks under the layers `speeds` and `closures`, kept in step with their store."""
+"""The rules, closures and speeds that hold for a request, in the form that the kernels read."""
 
 import threading
+from typing import NamedTuple
 
-from graphium.layers.lsm import Cursor, LayerStore
-from graphium.models.layers import CLOSURES
-from graphium.routing.closures import Closures
-from graphium.routing.network import Costs, Network
-from graphium.routing.profiles import PROFILES
+import numpy as np
+from cachetools import LRUCache, cached
+
+from graphium.layers.lsm import LayerStore
+from graphium.routing.closures import CurrentClosures
+from graphium.routing.context import Closed, Context, Roads, Speeds, frozen
+from graphium.routing.network import Network
+from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
-from graphium.routing.speeds import CurrentSeconds
-from graphium.routing.weights import Weights
+from graphium.routing.speeds import CurrentSeconds, Seconds
+from graphium.routing.vehicle_rules import VehicleRules
 from graphium.store.unpacked import Unpacked
+
+_HOUR = 3_600_000
+_VEHICLE_RULES_KEPT = 64
+_NO_ARCS = frozen(np.empty(0, np.int64))
+
+
+class Situation(NamedTuple):
+    """What one traveller meets, from the departure until `context.until`."""
+
+    context: Context
+    rules: VehicleRules
+    least_per_cm: float
+    """No path weighs less for each centimetre as the crow flies."""
 
 
 class Conditions:
-    """All modes share one set of closures, so its memory is needed once."""
+    """Those of one network. All modes share `closures`, so that its memory is needed once."""
 
-    def __init__(self, graph: Unpacked) -> None:
-        self._graph = graph
-        self._lock = threading.Lock()
-        self._closures = Closures()
-        self._closures_mark: Cursor | None = None
-        self._current: dict[Mode, CurrentSeconds] = {}
-        self._weights: dict[tuple[Mode, Criterion], Weights] = {}
+    def __init__(
+        self, graph: Unpacked, network: Network, mode: Mode, closures: CurrentClosures
+    ) -> None:
+        self._network, self._closures = network, closures
+        self._current, self._usual = (
+            CurrentSeconds(graph, network, mode),
+            Seconds.of(network.seconds),
+        )
+        self._rules = cached(LRUCache(_VEHICLE_RULES_KEPT), lock=threading.Lock())(VehicleRules)
+        self._roads = {by_length: _roads(network, by_length) for by_length in (False, True)}
 
-    def weights(
-        self, network: Network, mode: Mode, criterion: Criterion, store: LayerStore, moment: float
-    ) -> tuple[Weights, Costs]:
-        """Return what to minimise at a moment in milliseconds, and the seconds to report."""
-        seconds = network.seconds
-        if criterion is Criterion.CURRENT_DURATION and PROFILES[mode].is_in_traffic:
-            if mode not in self._current:
-                self._current.setdefault(mode, CurrentSeconds(self._graph, network, PROFILES[mode]))
-            seconds = self._current[mode].at(moment, store)
-        costs = network.centimetres if criterion is Criterion.LENGTH else seconds
-        with self._lock:
-            self._update_closures(store, moment)
-            weights = self._weights.get((mode, criterion))
-            if weights is None or weights.costs is not costs:
-                weights = Weights(network.turns, costs, self._closures)
-                self._weights[mode, criterion] = weights
-            return weights, seconds
+    def during(
+        self, hours: int, departure: float, options: RouteOptions, layers: LayerStore
+    ) -> Situation:
+        """Look some hours ahead, from the whole hour before a departure in milliseconds."""
+        network, criterion = self._network, Criterion(options.criterion)
+        since = int(departure // _HOUR) * _HOUR
+        window = since, since + hours * _HOUR
+        vehicle = options.vehicle.for_mode(options.mode)
+        rules = self._rules(network.rules, vehicle, window if options.timed else None)
+        closures = self._closures.during(*window, options.mode, layers)
+        is_live, by_length = criterion is Criterion.CURRENT_DURATION, criterion is Criterion.LENGTH
+        seconds = self._current.during(*window, layers) if is_live else self._usual
+        context = Context(
+            self._roads[by_length],
+            rules.periods,
+            Closed(*(frozen(getattr(closures, name)) for name in Closed._fields)),
+            Speeds(*(frozen(getattr(seconds, name)) for name in Speeds._fields)),
+            _NO_ARCS,
+            by_length,
+            int(options.exclude),
+            float(departure),
+            float(min(rules.until, closures.until, seconds.until)),
+        )
+        fastest = network.least_seconds_per_cm * seconds.least_ratio
+        return Situation(context, rules, network.least_cm_per_cm / 100 if by_length else fastest)
 
-    def _update_closures(self, store: LayerStore, moment: float) -> None:
-        cursor, (since, until) = store.cursor(CLOSURES), self._closures.period
-        if cursor != self._closures_mark or not since <= moment < until:
-            self._weights.clear()
-            self._closures, self._closures_mark = Closures.at(moment, store, self._graph), cursor
+
+def _roads(network: Network, by_length: bool) -> Roads:
+    turns = network.turns
+    arrays = (
+        *(turns.arcs, *turns.onward, *turns.backward),
+        *(network.use, network.classes, network.rule),
+        *(network.centimetres, network.seconds, network.delay),
+        network.length_factor if by_length else network.factor,
+        *(network.entries, network.turn_seconds, network.turn_use, network.turn_rule),
+    )
+    return Roads(*map(frozen, arrays))

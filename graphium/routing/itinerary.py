@@ -5,7 +5,7 @@ An arc is twice a segment's row, plus one for the direction "tow".
 
 from typing import NamedTuple
 
-from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
 
 
 class Stop(NamedTuple):
@@ -38,7 +38,9 @@ class Leg(NamedTuple):
     turn_seconds: Floats
     """At the junction after the arc. The leg takes the sum of these and of `seconds`."""
     weights: Floats
-    """What was minimised, turn included: metres or seconds, raised on roads that are disliked."""
+    """Metres or seconds with the turn, raised on roads that the mode dislikes."""
+    live: Mask
+    """Whether the layer `speeds` gave the seconds."""
 
 
 class Itinerary(NamedTuple):

@@ -1,119 +1,115 @@
 """The cheapest journey through a row of stops, each of which lies somewhere on a segment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
+from graphium.routing import kernels
+from graphium.routing.itinerary import Leg
 from graphium.routing.network import in_centimetres
-from graphium.routing.search import Search, Terminal
-from graphium.routing.snapping import Snap
-from graphium.routing.turns import Turns
-from graphium.routing.weights import Weights
-
-_SLACK = 1e-9
-"""Shares of an arc that differ by less are equal but for rounding."""
+from graphium.routing.search import Search, Seed
+from graphium.routing.snapping import Place, Snap
+from graphium.routing.stops import first_phases, targets_at, way_back
+from graphium.routing.turns import States, Turns
 
 
-class Stretch(NamedTuple):
-    """Travel in one state, from one share of its arc to a later one."""
+class Path(NamedTuple):
+    """States, from a share of the first to a share of the last."""
 
-    state: int
+    states: States
     start: float
     end: float
+    elapsed: float
+    """The seconds before it."""
 
 
 class _Journey(NamedTuple):
     """One way to have come to a stop."""
 
-    cost: float
-    stretches: tuple[Stretch, ...]
-    """The last of them, which may have no length, says where and in which state it ends."""
+    state: int
+    share: float
+    weight: float = 0.0
+    elapsed: float = 0.0
+    paths: tuple[Path, ...] = ()
 
 
-def cheapest_journey(
-    search: Search, weights: Weights, stops: Sequence[Snap]
-) -> list[Stretch] | None:
-    """Return the stretches that lead through all the stops in order, or None if none do.
+def cheapest_legs(search: Search, stops: Sequence[Snap], may_turn_back: bool) -> list[Leg] | None:
+    """Return the legs that lead through all the stops in order, or None if none do.
 
-    At a stop the traveller may go on or turn back. Going on is bound by every rule that would
-    hold without the stop, so each way of arriving is kept until a later stop shows the best.
+    Going on at a stop is bound by every turn rule that would hold without the stop, so each way
+    of arriving is kept until a later stop shows the best.
     """
     turns = search.network.turns
-    journeys = [
-        _Journey(0.0, (Stretch(states[0], share, share),))
-        for states, share in _passages(turns, stops[0])
-    ]
-    for number, stop in enumerate(stops[1:], 2):
-        journeys = _departures(turns, journeys)
-        journeys = _arrivals(search, weights, journeys, stop, each=number < len(stops))
+    journeys = [_Journey(turns.states(arc)[0], share) for arc, share in stops[0].places]
+    for number, (here, there) in enumerate(pairwise(stops), 2):
+        if may_turn_back:
+            journeys = _with_turning_back(turns, journeys, here)
+        journeys = _arrivals(search, journeys, here, there, each=number < len(stops))
         if not journeys:
             return None
-    stretches = min(journeys, key=lambda journey: journey.cost).stretches
-    return _joined(stretches) or [stretches[-1]]
+    return [_leg(search, path) for path in journeys[0].paths]
 
 
-def _passages(turns: Turns, stop: Snap) -> Iterator[tuple[list[int], float]]:
-    """Yield the states of each open arc through a stop, and the stop's share of that arc."""
-    for row, share in stop.places:
-        for arc, along in ((2 * row + 1, share), (2 * row, 1 - share)):
-            if states := turns.states(arc):
-                yield states, along
-
-
-def _departures(turns: Turns, arrivals: list[_Journey]) -> list[_Journey]:
+def _with_turning_back(turns: Turns, arrivals: list[_Journey], stop: Snap) -> list[_Journey]:
     """Add turning back, and keep the cheapest journey to each state and share."""
     journeys = list(arrivals)
-    for cost, stretches in arrivals:
-        state, start, end = stretches[-1]
+    for journey in (journey for journey in arrivals if journey.paths):
+        states, start, end, _ = journey.paths[-1]
         # To turn on a segment that was only touched would be to slip past a banned turn.
-        if start < end and (back := turns.states(int(turns.arcs[state]) ^ 1)):
-            journeys.append(_Journey(cost, (*stretches, Stretch(back[0], 1 - end, 1 - end))))
+        has_travelled = end > (start if len(states) == 1 else 0)
+        if has_travelled and (back := way_back(stop, int(turns.arcs[journey.state]), end)):
+            journeys.append(journey._replace(state=turns.states(back.arc)[0], share=back.share))
     cheapest: dict[tuple[int, float], _Journey] = {}
-    for journey in sorted(journeys, key=lambda journey: journey.cost):
-        cheapest.setdefault((journey.stretches[-1].state, journey.stretches[-1].end), journey)
+    for journey in sorted(journeys, key=lambda journey: journey.weight):
+        cheapest.setdefault((journey.state, journey.share), journey)
     return list(cheapest.values())
 
 
 def _arrivals(
-    search: Search, weights: Weights, journeys: list[_Journey], stop: Snap, *, each: bool
+    search: Search, journeys: list[_Journey], here: Snap, there: Snap, *, each: bool
 ) -> list[_Journey]:
-    """Extend journeys to the next stop: in each possible way, or at least in the cheapest."""
-    turns = search.network.turns
-    ends = [(state, share) for states, share in _passages(turns, stop) for state in states]
-
+    """Extend journeys to the next stop: in each possible way, or only in the cheapest."""
+    phases, targets = first_phases(here), targets_at(search.network.turns, there)
+    seeds = [
+        Seed(j.state, phase, j.share, j.weight, j.elapsed) for j in journeys for phase in phases
+    ]
+    groups = [[target] for target in targets] if each else [targets]
+    position = in_centimetres(*np.array([there.position]).T)[0]
+    aim = search.aim(groups, not here.is_on_through_road, position)
     arrivals = []
-    to_seed: dict[int, _Journey] = {}
-    for cost, stretches in journeys:
-        state, _, here = stretches[-1]
-        for share in (share for other, share in ends if other == state and share >= here - _SLACK):
-            ahead = Stretch(state, here, share if share > here + _SLACK else here)
-            arrivals.append(_Journey(cost + weights.weight(*ahead), (*stretches, ahead)))
-        rest = Stretch(state, here, 1.0)
-        onward = _Journey(cost + weights.weight(*rest), (*stretches, rest))
-        for seed in weights.next_states(state) if onward.cost < np.inf else ():
-            if seed not in to_seed or onward.cost < to_seed[seed].cost:
-                to_seed[seed] = onward
-
-    seeds = [Terminal(state, journey.cost) for state, journey in to_seed.items()]
-    targets = [Terminal(state, weights.weight(state, 0, share)) for state, share in ends]
-    goal = in_centimetres(*np.array([stop.position]).T)[0]
-    for path in search.paths(weights, seeds, targets, goal, to_each=each):
-        *whole, last = path.states
-        passed = [Stretch(state, 0.0, 1.0) for state in whole]
-        final = Stretch(last, 0.0, ends[path.target][1])
-        before = to_seed[path.states[0]].stretches
-        arrivals.append(_Journey(path.cost, (*before, *passed, final)))
-    return [journey for journey in arrivals if journey.cost < np.inf]
+    for number, label, weight, elapsed in search.run(seeds, aim).tolist():
+        if weight < inf:
+            (seed, states), (state, _, share) = search.path(label), targets[number]
+            before = journeys[seed // len(phases)]
+            path = Path(states, before.share, share, before.elapsed)
+            arrivals.append(_Journey(state, share, weight, elapsed, (*before.paths, path)))
+    return arrivals
 
 
-def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
-    """Drop the stretches without length, and join those that a stop has divided."""
-    joined: list[Stretch] = []
-    for state, start, end in stretches:
-        if start == end:
-            continue
-        if joined and (joined[-1].state, joined[-1].end) == (state, start):
-            start = joined.pop().start
-        joined.append(Stretch(state, start, end))
-    return joined
+def _leg(search: Search, path: Path) -> Leg:
+    """Measure a path, and leave out the arcs that it only touches."""
+    states, network = path.states, search.network
+    shares, found = np.zeros((2, len(states))), np.empty((4, len(states)))
+    shares[1] = 1
+    shares[0, 0], shares[1, -1] = path.start, path.end
+    kernels.measure(search.context, states, shares, path.elapsed, found)
+    last = len(states) - 1 - int(path.end == 0 and len(states) > 1)
+    first = int(path.start == 1 and last > 0)
+    if first:
+        found[0, 1] += found[0, 0]
+        found[1, 1] += found[2, 0]
+    kept = slice(first, last + 1)
+    states, (starts, ends) = states[kept], shares[:, kept]
+    weights, seconds, turn_seconds, live = found[:, kept]
+    arcs = network.turns.arcs[states].astype(np.int64)
+    metres = network.centimetres[states] * (ends - starts) / 100
+    return Leg(arcs, starts, ends, metres, seconds, turn_seconds, weights, live > 0)
+
+
+def places_passed(legs: Sequence[Leg]) -> list[Place]:
+    """Return where each leg starts, and where the last one ends."""
+    starts = [Place(int(leg.arcs[0]), float(leg.starts[0])) for leg in legs]
+    return [*starts, Place(int(legs[-1].arcs[-1]), float(legs[-1].ends[-1]))]

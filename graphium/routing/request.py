@@ -13,6 +13,9 @@ MAX_LOCATIONS = 500
 """In an `Itinerary`."""
 MAX_CELLS = 250_000
 """In a `Table`."""
+SNAP_METRES = 1000
+"""How far a point may be from a road, unless it states a radius."""
+MAX_RADIUS_METRES = 20_000
 
 
 class Mode(StrEnum):
@@ -44,11 +47,13 @@ class Location:
     lon: float
     lat: float
     radius: float | None = None
-    """The most metres to the road. No radius lifts the router's own limit."""
+    """The most metres to the road, of which up to `MAX_RADIUS_METRES` count."""
     bearing: tuple[float, float] | None = None
     """The direction of travel in degrees clockwise from north, and by how many it may differ."""
     curb: bool = False
     """Whether the point must lie on the side of the road on which the traveller drives."""
+    opposite: bool = False
+    """Whether it must lie on the other side."""
     any_road: bool = False
     """Whether to take the nearest road even if it is cut off, a tunnel or a ferry."""
 

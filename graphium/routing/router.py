@@ -1,48 +1,78 @@
-"""Routes on one graph, from points to the finished answer."""
+"""Routes, tables and reaches on one graph."""
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import shapely
 
-from graphium.errors import InvalidInput
-from graphium.graph.columnar.arrays import Ints
-from graphium.graph.geometry.polylines import Position
+from graphium.errors import InvalidInput, NoRoad, TooLarge
+from graphium.graph.columnar.arrays import Ints, distinct
+from graphium.graph.columnar.lists import ranges
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import EMPTY, LayerStore
+from graphium.routing.closures import CurrentClosures
 from graphium.routing.conditions import Conditions
-from graphium.routing.legs import Stretch, cheapest_journey
+from graphium.routing.context import BETWEEN, frozen
+from graphium.routing.describing import describe, line_along
+from graphium.routing.itineraries import find_itinerary
+from graphium.routing.itinerary import Itinerary, Leg, Reach, Stop, Table
 from graphium.routing.line_reader import LineReader
-from graphium.routing.network import Costs, Network, build_network
-from graphium.routing.profiles import PROFILES
-from graphium.routing.request import Criterion, Mode, check_points
-from graphium.routing.route import Route, RouteSegment, Waypoint
-from graphium.routing.search import Search, small_component
-from graphium.routing.snapping import MAX_SNAP_METRES, Snap, Snapper
-from graphium.routing.turns import Turns
+from graphium.routing.network import Network
+from graphium.routing.network_builder import build_network
+from graphium.routing.options import RouteOptions
+from graphium.routing.reaches import find_reach
+from graphium.routing.request import (
+    MAX_CELLS,
+    MAX_LOCATIONS,
+    Criterion,
+    Location,
+    Mode,
+    Where,
+    as_location,
+    check_points,
+    check_ranges,
+)
+from graphium.routing.route import Route
+from graphium.routing.search import Outlasted, Search, Workspaces
+from graphium.routing.snapping import Snapper
+from graphium.routing.stops import no_road
+from graphium.routing.tables import find_table
+from graphium.routing.turns import NOWHERE
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
 
-ON_THE_ROAD_METRES = 1
-"""A point this near to a road means that road, even if it is cut off."""
+HOURS_AHEAD = (6, 48, 384)
+"""How far a search knows the timed rules and layers. One that outlasts them begins again."""
+
+T = TypeVar("T")
+_DEFAULTS = RouteOptions()
+
+
+class _Prepared(NamedTuple):
+    network: Network
+    conditions: Conditions
+    workspaces: Workspaces
 
 
 class Router:
-    """Finds routes for any number of threads. A mode's network is built on its first use."""
+    """Serves any number of threads. Locations are longitudes and latitudes, or say more."""
 
-    def __init__(self, graph: Unpacked) -> None:
-        self._graph = graph
-        self._reader = LineReader(graph.table)
-        self._searches: dict[Mode, Search] = {}
-        self._conditions = Conditions(graph)
-        self._building = {mode: threading.Lock() for mode in Mode}
+    def __init__(self, graph: Unpacked, networks: Callable[[Mode], Network] | None = None) -> None:
+        """A mode's network is asked for on its first use. By default it is built in memory."""
+        self.graph, self.reader = graph, LineReader(graph.table)
+        self._networks = networks or (lambda mode: build_network(graph.table, mode))
+        self._closures = CurrentClosures(graph)
+        self._prepared: dict[Mode, _Prepared] = {}
+        self._preparing = {mode: threading.Lock() for mode in Mode}
 
     @classmethod
     def of(cls, batches: Iterable[pa.RecordBatch]) -> Self:
@@ -52,110 +82,149 @@ class Router:
             unpack(part, write_part(batches, part).digest, copy)
             return cls(Unpacked(copy))  # a mapped file outlives its name
 
-    def route(
+    def network(self, mode: Mode) -> Network:
+        return self._prepare(mode).network
+
+    def find(
         self,
-        points: Sequence[tuple[float, float]],
-        mode: Mode = Mode.CAR,
-        criterion: Criterion = Criterion.LENGTH,
+        locations: Sequence[Where],
+        options: RouteOptions = _DEFAULTS,
         layers: LayerStore = EMPTY,
-        moment: float | None = None,
-    ) -> Route:
-        """Return the best route through points of longitude and latitude, in their order.
+        disliked: Ints | None = None,
+    ) -> Itinerary:
+        """Return the best way through some locations, in their order.
 
-        Closures and speeds are those at `moment`, in milliseconds since 1970, by default now.
+        Disliked arcs weigh half as much again, which leads to alternatives.
         """
+        check_points(locations, MAX_LOCATIONS)
+        stops = list(map(as_location, locations))
+        return self._with(options, layers, lambda s: find_itinerary(s, stops, options), disliked)
+
+    def route(
+        self, points: Sequence[Where], options: RouteOptions = _DEFAULTS, layers: LayerStore = EMPTY
+    ) -> Route:
         check_points(points)
-        self.prepare(mode)
-        search = self._searches[mode]
+        self._prepare(options.mode)
         began = time.perf_counter()
-        network = search.network
-        moment = time.time() * 1000 if moment is None else moment
-        weights, seconds = self._conditions.weights(
-            network, mode, Criterion(criterion), layers, moment
-        )
-        positions = [Position(*(round(x * UNITS_PER_DEGREE) for x in point)) for point in points]
+        route = self.describe(self.find(points, options, layers))
+        return route.replace(runtime_in_ms=round((time.perf_counter() - began) * 1000))
 
-        snapper = Snapper(self._graph, self._reader, network.turns)
-        stops = [_stop(snapper, position, mode) for position in positions]
-        stretches = cheapest_journey(search, weights, stops)
-        if stretches is None:
-            moved = _out_of_small_components(snapper, positions, stops)
-            if moved != stops and (stretches := cheapest_journey(search, weights, moved)):
-                stops = moved
+    def describe(self, itinerary: Itinerary) -> Route:
+        return describe(itinerary, self.reader, self.graph.ids)
 
-        route = self._describe(network, seconds, stretches) if stretches else Route()
-        return route.replace(
-            waypoints=tuple(map(_waypoint, stops)),
-            runtime_in_ms=round((time.perf_counter() - began) * 1000),
-        )
+    def line(self, leg: Leg) -> Ints:
+        """Return a leg's points, with the longitude and latitude of one in each row."""
+        return line_along(self.reader, leg.arcs, leg.starts, leg.ends)
 
-    def is_prepared(self, mode: Mode) -> bool:
-        return mode in self._searches
-
-    def prepare(self, mode: Mode) -> None:
-        """Build a mode's network, unless that is done."""
-        with self._building[mode]:
-            if mode not in self._searches:
-                self._searches[mode] = Search(build_network(self._graph.table, PROFILES[mode]))
-
-    def _describe(self, network: Network, seconds: Costs, stretches: list[Stretch]) -> Route:
-        states, starts, ends = map(np.array, zip(*stretches, strict=True))
-        arcs = network.turns.arcs[states]
-        rows, line_of = np.unique(arcs // 2, return_inverse=True)
-        lines, lengths_cm = self._reader.read(rows)
-        forward = arcs % 2 == 1
-        shares = np.where(forward, [starts, ends], [1 - starts, 1 - ends])
-        ids = self._graph.ids[arcs // 2]
-        return Route(
-            length=round(lengths_cm[line_of] @ (ends - starts)) / 100,
-            duration=round(seconds.of_state[states] @ (ends - starts)),
-            geometry=_to_wkt(lines.follow(line_of, *shares)),
-            segments=tuple(
-                RouteSegment(id=segment_id, link_direction_forward=direction)
-                for segment_id, direction in zip(ids.tolist(), forward.tolist(), strict=True)
-            ),
+    def table(
+        self,
+        sources: Sequence[Where],
+        destinations: Sequence[Where],
+        options: RouteOptions = _DEFAULTS,
+        layers: LayerStore = EMPTY,
+        distances: bool = False,
+    ) -> Table:
+        """A `NoRoad` counts the sources first, and then the destinations."""
+        if not (cells := len(sources) * len(destinations)):
+            raise InvalidInput("a table needs at least one source and one destination")
+        if cells > MAX_CELLS:
+            raise TooLarge(f"a table may have at most {MAX_CELLS:,} cells, not {cells:,}")
+        check_ranges([*sources, *destinations])
+        starts, ends = list(map(as_location, sources)), list(map(as_location, destinations))
+        return self._with(
+            options, layers, lambda s: find_table(s, starts, ends, options, distances)
         )
 
+    def nearest(
+        self,
+        location: Where,
+        number: int = 1,
+        options: RouteOptions = _DEFAULTS,
+        layers: LayerStore = EMPTY,
+    ) -> list[Stop]:
+        """Return a stop on each of up to `number` segments, the nearest first."""
+        check_ranges([location])
+        point = as_location(location)
+        stops = self._with(options, layers, lambda s: s.nearest(point, s.search.departure, number))
+        if not stops:
+            raise no_road(point, options.mode)
+        return stops
 
-def _stop(snapper: Snapper, position: Position, mode: Mode) -> Snap:
-    if (stop := snapper.snap(position)) is None:
-        lon, lat = (unit / UNITS_PER_DEGREE for unit in position)
-        raise InvalidInput(
-            f"the point {lon},{lat} is more than {MAX_SNAP_METRES} m from any road for the mode "
-            f"{mode}; check that the longitude comes first"
-        )
-    return stop
+    def reach(
+        self,
+        location: Where,
+        seconds: float,
+        options: RouteOptions = _DEFAULTS,
+        layers: LayerStore = EMPTY,
+    ) -> Reach:
+        """Return the roads on which the fastest routes from a location can end in time."""
+        check_ranges([location])
+        if options.criterion == Criterion.LENGTH:
+            options = replace(options, criterion=Criterion.MIN_DURATION)
+        point = as_location(location)
+        return self._with(options, layers, lambda s: find_reach(s, point, seconds, options.mode))
+
+    def exits(self, arcs: Ints, options: RouteOptions = _DEFAULTS) -> list[list[int]]:
+        """Return for each arc those that the rules allow next, at the time of departure."""
+        by_rules = replace(options, criterion=Criterion.LENGTH)
+        return self._with(by_rules, EMPTY, lambda s: _exits(s.search, np.asarray(arcs)))
+
+    def warm_up(self, mode: Mode) -> None:
+        """Do what only the first request would have to do, by routing along one segment."""
+        arcs, options = self.network(mode).turns.arcs, RouteOptions(mode)
+        if len(arcs):
+            lines, _ = self.reader.read(arcs[:1] // 2)
+            ends = [
+                Location(lines.lons[n] / UNITS_PER_DEGREE, lines.lats[n] / UNITS_PER_DEGREE)
+                for n in (0, -1)
+            ]
+            with suppress(NoRoad):
+                self.route(ends, options)
+        with self._prepare(mode).workspaces.borrow() as workspace:
+            workspace.labels.slots[BETWEEN] = 0
+
+    def _prepare(self, mode: Mode) -> _Prepared:
+        with self._preparing[mode]:
+            if mode not in self._prepared:
+                network = self._networks(Mode(mode))
+                conditions = Conditions(self.graph, network, Mode(mode), self._closures)
+                self._prepared[mode] = _Prepared(network, conditions, Workspaces(network))
+            return self._prepared[mode]
+
+    def _with(
+        self,
+        options: RouteOptions,
+        layers: LayerStore,
+        work: Callable[[Snapper], T],
+        disliked: Ints | None = None,
+    ) -> T:
+        network, conditions, workspaces = self._prepare(options.mode)
+        departure = time.time() * 1000 if options.departure is None else options.departure
+
+        def attempt(hours: int) -> T:
+            situation = conditions.during(hours, departure, options, layers)
+            context = situation.context
+            if disliked is not None:
+                context = context._replace(disliked=frozen(distinct(disliked.astype(np.int64))))
+            if hours == HOURS_AHEAD[-1]:
+                context = context._replace(until=inf)
+            search = Search(network, situation._replace(context=context), workspace)
+            return work(Snapper(self.graph, self.reader, search))
+
+        with workspaces.borrow() as workspace:
+            for hours in HOURS_AHEAD[:-1]:
+                with suppress(Outlasted):
+                    return attempt(hours)
+            return attempt(HOURS_AHEAD[-1])
 
 
-def _out_of_small_components(
-    snapper: Snapper, positions: list[Position], stops: list[Snap]
-) -> list[Snap]:
-    """Move the stops that merely lie beside a cut-off road to the nearest connected one."""
-    moved = list(stops)
-    for number, (position, stop) in enumerate(zip(positions, stops, strict=True)):
-        if stop.distance > ON_THE_ROAD_METRES:
-            connected = partial(_is_connected, snapper.turns, number > 0, number < len(stops) - 1)
-            moved[number] = snapper.snap(position, connected) or stop
-    return moved
-
-
-def _is_connected(turns: Turns, to_reach: bool, to_leave: bool, row: int) -> bool:
-    """Tell whether a segment can be reached from the wider network, and left for it, as needed."""
-    states = turns.states(2 * row) + turns.states(2 * row + 1)
-    return all(
-        any(small_component(links, state) is None for state in states)
-        for links, needed in ((turns.backward, to_reach), (turns.onward, to_leave))
-        if needed
-    )
-
-
-def _waypoint(stop: Snap) -> Waypoint:
-    lon, lat = (unit / UNITS_PER_DEGREE for unit in stop.position)
-    return Waypoint(lon=lon, lat=lat, distance=round(stop.distance, 2))
-
-
-def _to_wkt(points: Ints) -> str:
-    """Return a line as WKT without repeated points, unless that would leave only one."""
-    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
-    degrees = points.repeat(2 if len(points) == 1 else 1, axis=0) / UNITS_PER_DEGREE
-    return str(shapely.to_wkt(shapely.linestrings(degrees), rounding_precision=7))
+def _exits(search: Search, arcs: Ints) -> list[list[int]]:
+    turns = search.network.turns
+    (offsets, heads), states = turns.onward, turns.base_states(arcs)
+    counts = np.where(states == NOWHERE, 0, offsets[states + 1] - offsets[states])
+    bounds, links = ranges(offsets[states], counts)
+    uses, _ = search.uses(heads[links], search.departure)
+    is_open = np.minimum(uses, search.turn_uses(links, search.departure)) > 0
+    onward = turns.arcs[heads[links[is_open]]].tolist()
+    cuts = np.append(0, is_open.cumsum())[bounds].tolist()
+    return [onward[first:last] for first, last in pairwise(cuts)]

@@ -8,11 +8,25 @@ import numba
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# Numba would otherwise count references to each array of a tuple whenever the tuple is passed on.
+_LEAN = {"_nrt": False, "error_model": "numpy"}
 
-def compiled(function: Callable[P, R]) -> Callable[P, R]:
+
+def compiled(function: Callable[P, R], **options: object) -> Callable[P, R]:
     """Compile on first use and keep the result. It runs without the interpreter's lock."""
     try:
-        kernel = numba.njit(function, nogil=True, cache=True)
+        kernel = numba.njit(nogil=True, cache=True, **options)(function)
     except RuntimeError:  # No folder can take the machine code, as in a read-only container.
-        kernel = numba.njit(function, nogil=True)
+        kernel = numba.njit(nogil=True, **options)(function)
     return cast(Callable[P, R], kernel)
+
+
+def without_allocation(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that makes no arrays, and can therefore pass many around for free."""
+    return compiled(function, **_LEAN)
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile such a function as a part of the compiled functions that call it."""
+    inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_LEAN)
+    return cast(Callable[P, R], inline(function))

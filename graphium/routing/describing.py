@@ -1,0 +1,51 @@
+"""An itinerary as a line and as a `Route`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.routing.itinerary import Itinerary, Leg
+from graphium.routing.line_reader import LineReader
+from graphium.routing.route import Route, RouteSegment, Waypoint
+
+
+def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Route:
+    waypoints = tuple(
+        Waypoint(lon=stop.lon, lat=stop.lat, distance=round(stop.distance, 2))
+        for stop in itinerary.stops
+    )
+    if (legs := itinerary.legs) is None:
+        return Route(waypoints=waypoints)
+    arcs, starts, ends = _joined(legs)
+    segments = zip(segment_ids[arcs // 2].tolist(), (arcs % 2 == 1).tolist(), strict=True)
+    points = line_along(reader, arcs, starts, ends) / UNITS_PER_DEGREE
+    return Route(
+        length=round(float(sum(leg.metres.sum() for leg in legs)), 2),
+        duration=round(sum(leg.seconds.sum() + leg.turn_seconds.sum() for leg in legs)),
+        geometry=str(shapely.to_wkt(shapely.linestrings(points), rounding_precision=7)),
+        segments=tuple(RouteSegment(id=id_, link_direction_forward=tow) for id_, tow in segments),
+        waypoints=waypoints,
+    )
+
+
+def line_along(reader: LineReader, arcs: Ints, starts: Floats, ends: Floats) -> Ints:
+    """Return a point in each row, none of them repeated unless that would leave only one."""
+    lines, _ = reader.read(arcs // 2)
+    shares = np.where(arcs % 2 == 1, [starts, ends], [1 - starts, 1 - ends])
+    points = lines.follow(np.arange(len(arcs)), *shares)
+    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
+    return np.asarray(points.repeat(2, axis=0) if len(points) == 1 else points)
+
+
+def _joined(legs: Sequence[Leg]) -> tuple[Ints, Floats, Floats]:
+    """Drop the stretches without length, and join those that a stop has divided."""
+    arcs, starts, ends = (np.concatenate([leg[field] for leg in legs]) for field in range(3))
+    kept = starts < ends
+    kept[-1] |= not kept.any()
+    arcs, starts, ends = arcs[kept], starts[kept], ends[kept]
+    is_new = (arcs[1:] != arcs[:-1]) | (starts[1:] != ends[:-1])
+    firsts, lasts = np.append(True, is_new), np.append(is_new, True)
+    return arcs[firsts], starts[firsts], ends[lasts]
