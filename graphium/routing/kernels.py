@@ -375,6 +375,12 @@ def _uses_at_any_time(c: Context, use: int, rule: int) -> tuple[int, int]:
     return min(use, least), min(use, most)
 
 
+@inlined
+def _queue_by_weight(labels: Labels, state: int, phase: int, weight: float) -> None:
+    if weight < inf and (label := _add(labels, state, phase, 0, weight)) >= 0:
+        _push(labels, label, weight)
+
+
 @without_allocation
 def look_back(
     c: Context, target: np.ndarray, first_phase: int, most: int, labels: Labels, discounts: Labels
@@ -392,8 +398,7 @@ def look_back(
     for phase in range(first_phase, goal["last_phase"] + 1):
         for use in range(least, greatest + 1):
             weight = share * _surcharge(c, state, use, phase) if share else 0.0
-            if weight < inf and (label := _add(labels, state, phase, 0, weight)) >= 0:
-                _push(labels, label, weight)
+            _queue_by_weight(labels, state, phase, weight)
     paid = 0.0
     for _ in range(most):
         if not labels.sizes[1]:
@@ -415,10 +420,8 @@ def look_back(
                 for phase in range(first_phase, onward + 1):
                     after = BETWEEN if use == _THROUGH else phase
                     weight = turned + _surcharge(c, tail, use, phase)
-                    leads_on = (after == LEAVING) == (onward == LEAVING)
-                    if leads_on and weight < inf:
-                        if (label := _add(labels, tail, phase, 0, weight)) >= 0:
-                            _push(labels, label, weight)
+                    if (after == LEAVING) == (onward == LEAVING):
+                        _queue_by_weight(labels, tail, phase, weight)
     for record in labels.records[: labels.sizes[0]]:
         if record["weight"] < paid:
             _add(discounts, record["state"], record["phase"], 0, record["weight"] - paid)
