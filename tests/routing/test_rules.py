@@ -5,6 +5,7 @@ import pytest
 import shapely
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.routing.options import RouteOptions
 from graphium.routing.request import MAX_POINTS, Criterion, Mode
 from graphium.routing.router import Router
 from tests.support.maps import Map
@@ -14,14 +15,14 @@ ACROSS, DOWN = 111.319, 110.574
 FASTEST = Criterion.MIN_DURATION
 
 
-def route(town, names, *options):
+def route(town, names, *options, **more):
     router = Router.of(town.graph().to_batches())
-    return router.route([town.locations[name] for name in names], *options)
+    return router.route([town.locations[name] for name in names], RouteOptions(*options, **more))
 
 
-def drawn(town, names, *options):
+def drawn(town, names, *options, **more):
     """Return the letters that a route's line passes, with "." for a point that has none."""
-    geometry = route(town, names, *options).geometry
+    geometry = route(town, names, *options, **more).geometry
     letters = {location: name for name, location in town.locations.items()}
     return geometry and "".join(letters.get(xy, ".") for xy in shapely.from_wkt(geometry).coords)
 
