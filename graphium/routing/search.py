@@ -157,8 +157,6 @@ class Search:
     def run(self, seeds: Sequence[Seed], aim: Aim) -> np.ndarray:
         """Return an `ARRIVAL` for each group of targets."""
         targets, states = aim.goal.targets.copy(), [seed.state for seed in seeds]
-        islands = self.network.island
-        targets["floor"][(islands[targets["state"], None] != islands[states]).all(axis=1)] = inf
         for n, upstream in aim.upstream.items():
             if upstream.isdisjoint(states):
                 targets["floor"][n] = inf
