@@ -48,6 +48,8 @@ def _find(labels: Labels, state: int, phase: int) -> int:
 @inlined
 def _add(labels: Labels, state: int, phase: int, parent: int, weight: float) -> int:
     """Return the label if this way to it is the best so far, or else -1. A seed has no parent."""
+    if weight == inf:
+        return -1
     label = _find(labels, state, phase) if parent >= 0 else -1
     if label < 0:
         label = labels.sizes[0]
@@ -73,7 +75,10 @@ def _push(labels: Labels, label: int, key: float) -> None:
     if at < 0:
         at = labels.sizes[1]
         labels.sizes[1] += 1
-    while at and labels.keys[above := (at - 1) >> 1] > key:
+    while at:
+        above = (at - 1) >> 1
+        if labels.keys[above] <= key:
+            break
         _place(labels, at, labels.queue[above], labels.keys[above])
         at = above
     _place(labels, at, label, key)
@@ -288,10 +293,12 @@ def _expand(c: Context, goal: Goal, labels: Labels, label: int, start: float) ->
         for onward in range(phase, last_phase + 1):
             total = weight + turn * (_TIE_METRES_PER_SECOND if c.by_length else 1.0)
             total += _turn_surcharge(c, use, onward)
-            if total < inf and (better := _add(labels, head, onward, label, total)) >= 0:
+            better = _add(labels, head, onward, label, total)
+            if better >= 0:
                 labels.records[better]["elapsed"] = elapsed + turn
                 key = total + _estimate(c, goal, head)
-                if goal.discounts.sizes[0] and (near := _find(goal.discounts, head, onward)) >= 0:
+                near = _find(goal.discounts, head, onward) if goal.discounts.sizes[0] else -1
+                if near >= 0:
                     key += goal.discounts.records[near]["weight"]
                 _push(labels, better, key)
 
@@ -377,7 +384,8 @@ def _uses_at_any_time(c: Context, use: int, rule: int) -> tuple[int, int]:
 
 @inlined
 def _queue_by_weight(labels: Labels, state: int, phase: int, weight: float) -> None:
-    if weight < inf and (label := _add(labels, state, phase, 0, weight)) >= 0:
+    label = _add(labels, state, phase, 0, weight)
+    if label >= 0:
         _push(labels, label, weight)
 
 
