@@ -40,7 +40,7 @@ def _find(labels: Labels, state: int, phase: int) -> int:
     label: int = labels.slots[phase, state]
     if label < labels.sizes[0]:
         record = labels.records[label]
-        if record["state"] == state and record["phase"] == phase and record["parent"] >= 0:
+        if record.state == state and record.phase == phase and record.parent >= 0:
             return label
     return -1
 
@@ -55,23 +55,23 @@ def _add(labels: Labels, state: int, phase: int, parent: int, weight: float) -> 
         label = labels.sizes[0]
         labels.sizes[0] += 1
         record = labels.records[label]
-        record["state"], record["phase"], record["position"] = state, phase, -1
+        record.state, record.phase, record.position = state, phase, -1
         if parent >= 0:
             labels.slots[phase, state] = label
-    elif labels.records[label]["weight"] <= weight:
+    elif labels.records[label].weight <= weight:
         return -1
-    labels.records[label]["parent"], labels.records[label]["weight"] = parent, weight
+    labels.records[label].parent, labels.records[label].weight = parent, weight
     return label
 
 
 @inlined
 def _place(labels: Labels, at: int, label: int, key: float) -> None:
-    labels.keys[at], labels.queue[at], labels.records[label]["position"] = key, label, at
+    labels.keys[at], labels.queue[at], labels.records[label].position = key, label, at
 
 
 @inlined
 def _push(labels: Labels, label: int, key: float) -> None:
-    at = labels.records[label]["position"]
+    at = labels.records[label].position
     if at < 0:
         at = labels.sizes[1]
         labels.sizes[1] += 1
@@ -96,7 +96,7 @@ def _pop(labels: Labels) -> None:
         _place(labels, at, labels.queue[below], keys[below])
         at, below = below, 2 * below + 1
     _place(labels, at, labels.queue[last], keys[last])
-    labels.records[first]["position"] = -1
+    labels.records[first].position = -1
 
 
 # What holds on a state or a link at a moment
@@ -273,9 +273,9 @@ def _estimate(c: Context, goal: Goal, state: int) -> float:
 @inlined
 def _expand(c: Context, goal: Goal, labels: Labels, label: int, start: float) -> None:
     roads, record = c.roads, labels.records[label]
-    state, elapsed = record["state"], record["elapsed"]
-    weight, surcharge, seconds, phase = _travel(c, state, record["phase"], start, 1.0, elapsed)
-    weight, elapsed = record["weight"] + weight + surcharge, elapsed + seconds
+    state, elapsed = record.state, record.elapsed
+    weight, surcharge, seconds, phase = _travel(c, state, record.phase, start, 1.0, elapsed)
+    weight, elapsed = record.weight + weight + surcharge, elapsed + seconds
     if weight == inf:
         return
     moment = c.departure + 1000 * elapsed
@@ -295,11 +295,11 @@ def _expand(c: Context, goal: Goal, labels: Labels, label: int, start: float) ->
             total += _turn_surcharge(c, use, onward)
             better = _add(labels, head, onward, label, total)
             if better >= 0:
-                labels.records[better]["elapsed"] = elapsed + turn
+                labels.records[better].elapsed = elapsed + turn
                 key = total + _estimate(c, goal, head)
                 near = _find(goal.discounts, head, onward) if goal.discounts.sizes[0] else -1
                 if near >= 0:
-                    key += goal.discounts.records[near]["weight"]
+                    key += goal.discounts.records[near].weight
                 _push(labels, better, key)
 
 
@@ -309,29 +309,29 @@ def _arrive(
 ) -> bool:
     """Note the best known way to a group of targets, and tell whether none can be better."""
     best, least = arrivals[group], inf
-    best["weight"] = inf
+    best.weight = inf
     for number in range(goal.groups[group], goal.groups[group + 1]):
         target = goal.targets[number]
-        state, floor = target["state"], target["floor"]
-        for way in range(len(seeds) + target["last_phase"] + 1):
+        state, floor = target.state, target.floor
+        for way in range(len(seeds) + target.last_phase + 1):
             is_seed = way < len(seeds)
             label = way if is_seed else _find(labels, state, way - len(seeds))
-            start = seeds[way]["share"] if is_seed else 0.0
-            if label < 0 or labels.records[label]["state"] != state or start > target["share"]:
+            start = seeds[way].share if is_seed else 0.0
+            if label < 0 or labels.records[label].state != state or start > target.share:
                 continue
             record = labels.records[label]
             weight, surcharge, seconds, _ = _travel(
-                c, state, record["phase"], start, target["share"], record["elapsed"]
+                c, state, record.phase, start, target.share, record.elapsed
             )
-            if weight == inf and not is_seed and record["position"] < 0:
+            if weight == inf and not is_seed and record.position < 0:
                 floor = inf
             # Between two stops on one segment, that segment is no short cut.
-            weight += record["weight"] + (0.0 if is_seed else surcharge)
-            if weight < best["weight"]:
-                best["target"], best["label"] = number, label
-                best["weight"], best["elapsed"] = weight, record["elapsed"] + seconds
+            weight += record.weight + (0.0 if is_seed else surcharge)
+            if weight < best.weight:
+                best.target, best.label = number, label
+                best.weight, best.elapsed = weight, record.elapsed + seconds
         least = min(least, floor - _estimate(c, goal, state))
-    return bool(not labels.sizes[1] or labels.keys[0] + least >= best["weight"])
+    return bool(not labels.sizes[1] or labels.keys[0] + least >= best.weight)
 
 
 @without_allocation
@@ -342,8 +342,8 @@ def search(c: Context, seeds: np.ndarray, goal: Goal, labels: Labels, arrivals: 
     """
     if not labels.sizes[0]:
         for seed in seeds:
-            label = _add(labels, seed["state"], seed["phase"], -1, seed["weight"])
-            labels.records[label]["elapsed"] = seed["elapsed"]
+            label = _add(labels, seed.state, seed.phase, -1, seed.weight)
+            labels.records[label].elapsed = seed.elapsed
             _push(labels, label, -inf)
     waiting, pops = 0, 0
     while True:
@@ -356,17 +356,17 @@ def search(c: Context, seeds: np.ndarray, goal: Goal, labels: Labels, arrivals: 
             return DONE
         label, pops = labels.queue[0], pops + 1
         record = labels.records[label]
-        if record["elapsed"] > goal.most_seconds:
+        if record.elapsed > goal.most_seconds:
             # The way round is too long, so a last resort would only serve as a short cut.
-            goal.most_key[0] = min(goal.most_key[0], record["weight"] + LAST_RESORT / 2)
+            goal.most_key[0] = min(goal.most_key[0], record.weight + LAST_RESORT / 2)
             _pop(labels)
             continue
-        if c.departure + 1000 * record["elapsed"] >= c.until:
+        if c.departure + 1000 * record.elapsed >= c.until:
             return OUTLASTED
-        if rule := _unknown_rule(c, record["state"]):
+        if rule := _unknown_rule(c, record.state):
             return rule
         _pop(labels)
-        _expand(c, goal, labels, label, seeds[label]["share"] if label < len(seeds) else 0.0)
+        _expand(c, goal, labels, label, seeds[label].share if label < len(seeds) else 0.0)
 
 
 # Looking at the surroundings of a stop
@@ -400,10 +400,10 @@ def look_back(
     the whole network before it paid a surcharge that it cannot avoid.
     """
     roads, goal = c.roads, target[0]
-    state, share = goal["state"], goal["share"]
+    state, share = goal.state, goal.share
     labels.sizes[:] = 0
     least, greatest = _uses_at_any_time(c, roads.use[state], roads.rule[state])
-    for phase in range(first_phase, goal["last_phase"] + 1):
+    for phase in range(first_phase, goal.last_phase + 1):
         for use in range(least, greatest + 1):
             weight = share * _surcharge(c, state, use, phase) if share else 0.0
             _queue_by_weight(labels, state, phase, weight)
@@ -412,7 +412,7 @@ def look_back(
         if not labels.sizes[1]:
             break
         record = labels.records[labels.queue[0]]
-        head, onward, paid = record["state"], record["phase"], record["weight"]
+        head, onward, paid = record.state, record.phase, record.weight
         _pop(labels)
         for back in range(roads.back_offsets[head], roads.back_offsets[head + 1]):
             tail = roads.tails[back]
@@ -431,9 +431,9 @@ def look_back(
                     if (after == LEAVING) == (onward == LEAVING):
                         _queue_by_weight(labels, tail, phase, weight)
     for record in labels.records[: labels.sizes[0]]:
-        if record["weight"] < paid:
-            _add(discounts, record["state"], record["phase"], 0, record["weight"] - paid)
-    goal["floor"] += paid
+        if record.weight < paid:
+            _add(discounts, record.state, record.phase, 0, record.weight - paid)
+    goal.floor += paid
     return DONE
 
 
@@ -447,7 +447,7 @@ def flood(c: Context, start: int, backward: bool, moment: float, most: int, labe
     labels.sizes[:] = 0
     done = _add(labels, start, BETWEEN, 0, 0.0)
     while done < labels.sizes[0] < most:
-        state, done = labels.records[done]["state"], done + 1
+        state, done = labels.records[done].state, done + 1
         for other in others[offsets[state] : offsets[state + 1]]:
             if rule := _unknown_rule(c, state) or _unknown_rule(c, other):
                 return rule
@@ -466,7 +466,7 @@ def trace(labels: Labels, label: int, path: NDArray[np.int32]) -> int:
     count = 0
     while label >= 0:
         path[count], count = label, count + 1
-        label = labels.records[label]["parent"]
+        label = labels.records[label].parent
     return count
 
 
@@ -490,11 +490,11 @@ def measure(c: Context, states: States, shares: Floats, elapsed: float, found: F
 def furthest(c: Context, records: np.ndarray, starts: Floats, limit: float, found: Floats) -> None:
     """Write two rows: the share that each label's traveller reaches within a limit, and when."""
     for n, record in enumerate(records):
-        state, start, elapsed = record["state"], starts[n], record["elapsed"]
+        state, start, elapsed = record.state, starts[n], record.elapsed
         moment = c.departure + 1000 * elapsed
         _, seconds = _costs(c, state, moment)
         end = min(1.0, start + (limit - elapsed) / seconds) if seconds else 1.0
         end = min(end, _open_until(c, state, start, end, moment, seconds))
-        if _surcharge(c, state, _use(c, state, moment), record["phase"]) == inf:
+        if _surcharge(c, state, _use(c, state, moment), record.phase) == inf:
             end = start
         found[0, n], found[1, n] = end, elapsed + seconds * (end - start)
