@@ -167,7 +167,8 @@ def _layer_seconds(c: Context, state: int, moment: float) -> float:
 def _costs(c: Context, state: int, moment: float) -> tuple[float, float]:
     """Return the weight and the seconds of a whole state."""
     roads, seconds = c.roads, _layer_seconds(c, state, moment)
-    if rule := roads.rule[state]:
+    rule = roads.rule[state]
+    if rule:
         top_speed = c.periods.top_speeds[_period(c, rule, moment)]
         seconds = max(seconds, 0.036 * roads.centimetres[state] / top_speed)
     if c.by_length:
@@ -363,7 +364,8 @@ def search(c: Context, seeds: np.ndarray, goal: Goal, labels: Labels, arrivals: 
             continue
         if c.departure + 1000 * record.elapsed >= c.until:
             return OUTLASTED
-        if rule := _unknown_rule(c, record.state):
+        rule = _unknown_rule(c, record.state)
+        if rule:
             return rule
         _pop(labels)
         _expand(c, goal, labels, label, seeds[label].share if label < len(seeds) else 0.0)
@@ -416,7 +418,8 @@ def look_back(
         _pop(labels)
         for back in range(roads.back_offsets[head], roads.back_offsets[head + 1]):
             tail = roads.tails[back]
-            if rule := _unknown_rule(c, tail):
+            rule = _unknown_rule(c, tail)
+            if rule:
                 return rule
             if roads.classes[tail] & c.exclude:
                 continue
@@ -449,7 +452,8 @@ def flood(c: Context, start: int, backward: bool, moment: float, most: int, labe
     while done < labels.sizes[0] < most:
         state, done = labels.records[done].state, done + 1
         for other in others[offsets[state] : offsets[state + 1]]:
-            if rule := _unknown_rule(c, state) or _unknown_rule(c, other):
+            rule = _unknown_rule(c, state) or _unknown_rule(c, other)
+            if rule:
                 return rule
             link = _link(c, other, state) if backward else _link(c, state, other)
             if _use(c, other, moment) and _turn_use(c, link, moment):
