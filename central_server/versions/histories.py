@@ -19,7 +19,7 @@ from graphium.analysis.history import served
 from graphium.analysis.history.analysers import built_in
 from graphium.analysis.history.one_road import Road
 from graphium.analysis.history.queries import parse_windows, time_range
-from graphium.analysis.history.stored import Stored, change_times
+from graphium.analysis.history.stored import Stored, change_times, end_of_today
 from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.layers.records import PLACED
 from graphium.models.layers import CLOSURES
@@ -67,7 +67,8 @@ class Histories:
             raise NotFound(f"graph {view} has no versions")
         store = await self._central.layers.records(graph)
         parts = [(graph.versions[name].valid_from, graph.part(view, name).digest) for name in names]
-        tag = xxh3_128_hexdigest(repr([parts, store.cursor(CLOSURES)]).encode())
+        closures = store.cursor(CLOSURES)  # which may recur, and then add to each day's history
+        tag = xxh3_128_hexdigest(repr([parts, closures, closures and end_of_today()]).encode())
         return Span(graph, view, names, tag)
 
     async def answers(self, span: Span, asked: dict[str, str | None]) -> bytes:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import httpx
+
 from graphium.client.connection import VERSION, Calls, path
 from graphium.errors import InvalidInput
 from graphium.models.layers import LayerSummary, WriteMode, Written
 from graphium.models.versions import CURRENT
 from graphium.net.downloads import local_files
+from graphium.routing.request import Mode
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
 from graphium.util.time_parsing import TimeUnit
@@ -24,10 +27,17 @@ class Layers(Calls):
         return self._http.get(list[dict[str, Any]], path(_LAYER, graph, version, layer))
 
     def export_osrm_speeds(
-        self, graph: str, layer: str, target: Location, version: str = CURRENT
+        self,
+        graph: str,
+        layer: str,
+        target: Location,
+        version: str = CURRENT,
+        *,
+        mode: Mode | str = Mode.CAR,
     ) -> None:
-        """Save a layer of speeds as the file that OSRM takes with --segment-speed-file."""
-        self._http.save(path(_LAYER + "/osrm", graph, version, layer), target, silent)
+        """Save a mode's speeds as the file that OSRM takes with --segment-speed-file."""
+        route = httpx.URL(path(_LAYER + "/osrm", graph, version, layer), params={"mode": mode})
+        self._http.save(str(route), target, silent)
 
     def orphans(self, graph: str, layer: str, version: str = CURRENT) -> list[dict[str, Any]]:
         """Return the records, or stretches of them, that have no place on a version."""

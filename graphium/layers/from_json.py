@@ -211,7 +211,7 @@ def _row(
             fields = {"speed": read["speed"]} | fields
         if layer == CLOSURES:
             fields = {name: value for name, value in fields.items() if value is not None}
-        scope = Scope(parse_modes(read.get("modes")), parse_hours(read.get("hours")))
+        scope = Scope(parse_modes(read.get("modes"), layer), parse_hours(read.get("hours")))
         if len(data := to_json(scope.fields | ({} if erasing else fields))) > MAX_RECORD_BYTES:
             raise InvalidInput(TOO_LARGE)
     except InvalidInput as error:

@@ -29,10 +29,6 @@ from graphium.util.time_parsing import TimeUnit
 
 Check = Callable[[str, object], None]
 
-_SCOPE_PARSERS: Mapping[str, Callable[[object], str]] = {
-    "modes": lambda value: ",".join(parse_modes(value)),
-    "hours": parse_hours,
-}
 _ENCODING = b"encoding"
 _ROWS_AT_A_TIME = 8192
 _NAME_BYTES_AT_A_TIME = 2**24
@@ -138,7 +134,10 @@ def _data(
     more = files.texts_of(table, names[aliases.OWN_FIELDS]) if aliases.OWN_FIELDS in names else None
     name_bytes = sum(len(to_json(name)) for name in columns)  # which each record repeats
     step = min(_ROWS_AT_A_TIME, _NAME_BYTES_AT_A_TIME // (name_bytes + 1) + 1)
-    scope = [_stored(table, names.get(ours), parse) for ours, parse in _SCOPE_PARSERS.items()]
+    scope = (
+        _stored(table, names.get("modes"), lambda cell: ",".join(parse_modes(cell, layer))),
+        _stored(table, names.get("hours"), parse_hours),
+    )
     chunks, size = [], 0
     for start in range(0, len(table), step):
         members = [

@@ -19,6 +19,7 @@ from graphium.errors import InvalidInput
 from graphium.formats.user_tables.aliases import spelled
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT, concatenated
+from graphium.models.layers import CLOSURES, SPEEDS
 from graphium.util import opening_hours
 
 SCOPE = ("modes", "hours")
@@ -60,7 +61,7 @@ class Scope(NamedTuple):
         """Read the fields of a record that no write has checked. What is neither limits nothing."""
         scope, names = cls(), spelled(tuple(fields), SCOPE)
         with suppress(KeyError, InvalidInput):
-            scope = scope._replace(modes=parse_modes(fields[names["modes"]]))
+            scope = scope._replace(modes=parse_modes(fields[names["modes"]], SPEEDS))
         with suppress(KeyError, InvalidInput):
             scope = scope._replace(hours=parse_hours(fields[names["hours"]]))
         return scope
@@ -81,10 +82,11 @@ class Scope(NamedTuple):
         return mode in modes or mode.removesuffix("_barrierfree") in modes
 
 
-def parse_modes(value: object) -> tuple[str, ...]:
-    """Read a list of modes, or a text such as "Truck, bus"."""
+def parse_modes(value: object, layer: str) -> tuple[str, ...]:
+    """Read a list of modes, or a text such as "Truck, bus". A closure for all names none."""
     text = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    return () if value is None else _modes_in(text)
+    modes = () if value is None else _modes_in(text)
+    return () if layer == CLOSURES and all(Scope(modes).is_for(each) for each in MODES) else modes
 
 
 def parse_hours(value: object) -> str:
@@ -148,4 +150,5 @@ def _modes_in(text: str) -> tuple[str, ...]:
                 "(to keep a remark, call the field note_mode)"
             )
         named.update(modes)
+    named -= {f"{mode}_barrierfree" for mode in named}
     return tuple(mode for mode in MODES if mode in named)

@@ -25,7 +25,7 @@ class Question:
 
 def answers(versions: Sequence[Stored], question: Question) -> tuple[bytes, int]:
     """Return a JSON list, and how many events were ingested for it."""
-    graph = TemporalGraph(road_events(stored_intervals(versions)))
+    graph = TemporalGraph(road_events(stored_intervals(versions, last=max(question.times))))
     found = analyse(graph, question.times, question.windows, question.analyser)
     return orjson.dumps(list(found)), len(graph.events)
 

@@ -1,23 +1,35 @@
 """The validity intervals of a stored graph, from its versions and their closures."""
 
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from pathlib import Path
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.analysis.history.roads import FOREVER, INTERVALS, PROPERTIES, intervals_of, merged
+from graphium.errors import TooLarge
 from graphium.graph.columnar.batches import array, end_nodes
+from graphium.layers.scopes import Scope, scopes_of
+from graphium.routing.periods import Periods
+from graphium.routing.profiles import PROFILES
+from graphium.routing.request import Mode
 from graphium.store.unpacked import Unpacked
 from graphium.util.times import LATEST
 
-_Changes = dict[int, list[int]]
-"""By time, how many closures begin there less those that end: along a segment, and against it."""
+MAX_RECURRENCES = 1_000_000
+"""The most days that recurring closures are followed for, summed over them."""
+
+_DAY, _ALL_MODES = 86_400_000, ~0
+
+_Changes = dict[int, Counter[tuple[bool, int]]]
+"""By time, how many closures begin there less those that end, for each direction and modes."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +42,20 @@ class Stored:
     """The layer's records as they lie on this version."""
 
 
-def stored_intervals(versions: Sequence[Stored], way_ids: Sequence[int] | None = None) -> pa.Table:
-    """Return the intervals of all ways, or of some. The versions come in the order of `since`."""
+def stored_intervals(
+    versions: Sequence[Stored], way_ids: Sequence[int] | None = None, last: int = 0
+) -> pa.Table:
+    """Return the intervals of all ways, or of some. The versions come in the order of `since`.
+
+    Closures that recur are followed to the end of today, or to the time `last` if that is later.
+    """
     intervals = INTERVALS.empty_table()
     for version, until in _periods(versions):
         segments = Unpacked(version.unpacked).table.select(["id", "node_ids", *PROPERTIES])
         if way_ids is not None:
             segments = segments.filter(pc.field("way_id").isin(way_ids))
         whole = _throughout(segments, version.since, until)
-        closures = _closures(version.closures, version.since, until)
+        closures = _closures(version, until, max(last + 1, end_of_today()))
         intervals = merged(pa.concat_tables([intervals, *_under(closures, whole)]))
     return intervals
 
@@ -47,8 +64,8 @@ def change_times(versions: Sequence[Stored]) -> list[int]:
     """Return when a version takes over, and when a closure begins or ends."""
     times = {version.since for version in versions}
     for version, until in _periods(versions):
-        times.update(*_closures(version.closures, version.since, until).values())
-    return sorted(time for time in times if time < FOREVER)
+        times.update(*_closures(version, until, end_of_today()).values())
+    return sorted(each for each in times if each < FOREVER)
 
 
 def ways_of(versions: Sequence[Stored], segment_id: int) -> list[int]:
@@ -56,6 +73,10 @@ def ways_of(versions: Sequence[Stored], segment_id: int) -> list[int]:
     tables = (Unpacked(version.unpacked).table.select(["id", "way_id"]) for version in versions)
     found = (table.filter(pc.field("id") == segment_id)["way_id"].to_pylist() for table in tables)
     return [way for ways in found for way in ways]
+
+
+def end_of_today() -> int:
+    return (int(time.time() * 1000) // _DAY + 1) * _DAY
 
 
 def _periods(versions: Sequence[Stored]) -> Iterator[tuple[Stored, int]]:
@@ -70,19 +91,46 @@ def _throughout(segments: pa.Table, since: int, until: int) -> pa.Table:
     return intervals_of(segments, src=src, dst=dst, **periods)
 
 
-def _closures(records: pa.Table, since: int, until: int) -> dict[int, _Changes]:
-    """Return what happens to each segment within a period. Closed turns do not count."""
-    closures: dict[int, _Changes] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
-    for record in records.filter(records["to_id"].is_null()).to_pylist():
-        fields = orjson.loads(record["data"])
-        begins = max(fields.get("validFrom", record["written"] // 1000), since)
-        ends = fields.get("validTo", until)
-        ends = ends if ends <= min(until, LATEST) else until
-        for side, tow in enumerate((True, False)):
-            if begins < ends and record["direction_tow"] in (tow, None):
-                closures[record["segment_id"]][begins][side] += 1
-                closures[record["segment_id"]][ends][side] -= 1
+def _closures(version: Stored, until: int, horizon: int) -> dict[int, _Changes]:
+    """Return what happens to each segment while a version holds. Closed turns do not count."""
+    closures: dict[int, _Changes] = defaultdict(lambda: defaultdict(Counter))
+    records = version.closures.filter(version.closures["to_id"].is_null())
+    scopes, codes = scopes_of(records)
+    periods = Periods.of_closures(records, scopes, codes, Unpacked(version.unpacked).table)
+    begins = np.where(np.isinf(periods.begins), array(records, "written") // 1000, periods.begins)
+    ends = np.where(periods.ends <= min(until, LATEST), periods.ends, until)
+    periods = replace(periods, begins=begins.clip(version.since), ends=ends)
+    places = records.select(["segment_id", "direction_tow"]).to_pylist()
+    for row, begin, end in _times(periods, horizon):
+        place, modes = places[row], _access(scopes[codes[row]])
+        for tow in (True, False) if place["direction_tow"] is None else [place["direction_tow"]]:
+            closures[place["segment_id"]][begin][tow, modes] += 1
+            closures[place["segment_id"]][min(end, until)][tow, modes] -= 1
     return closures
+
+
+def _times(periods: Periods, horizon: int) -> Iterator[tuple[int, int, int]]:
+    """Yield the record, begin and end of each time that one holds, recurring until a horizon."""
+    recur = periods.recur
+    begins, ends = periods.begins[recur], periods.ends[recur].clip(max=horizon)
+    if (ends - begins).clip(0).sum() > MAX_RECURRENCES * _DAY:
+        raise TooLarge(
+            f"closures would recur on more than {MAX_RECURRENCES:,} days in all: "
+            "ask for earlier times, or give the closures a validFrom and a validTo"
+        )
+    for row, number in enumerate(periods.numbers.tolist()):
+        since, until = int(periods.begins[row]), int(periods.ends[row])
+        followed = min(until, horizon + 7 * _DAY)  # so that the last time ends when it should
+        for begin, end in periods.schedules[number].during(since, followed).tolist():
+            begin, end = max(begin, since), until if end >= followed else end
+            if begin < end and (begin < horizon or not recur[row]):
+                yield row, int(begin), int(end)
+
+
+def _access(scope: Scope) -> int:
+    """Return the modes that a closure takes away. No mode stands for wheelchairs alone."""
+    modes = (Mode(mode) for mode in scope.modes if mode != Mode.PEDESTRIAN_BARRIERFREE)
+    return sum(PROFILES[mode].access for mode in modes) if scope.modes else _ALL_MODES
 
 
 def _under(closures: dict[int, _Changes], intervals: pa.Table) -> Iterator[pa.Table]:
@@ -91,11 +139,14 @@ def _under(closures: dict[int, _Changes], intervals: pa.Table) -> Iterator[pa.Ta
     yield intervals.filter(~is_touched)
     pieces = []
     for interval in intervals.filter(is_touched).to_pylist():
-        changes, along, against = closures[interval["id"]], 0, 0
+        changes, holding = closures[interval["id"]], Counter[tuple[bool, int]]()
         for since, until in pairwise(sorted({interval["since"], interval["until"], *changes})):
-            along, against = along + changes[since][0], against + changes[since][1]
-            tow = 0 if along else interval["access_tow"]
-            bkw = 0 if against else interval["access_bkw"]
+            holding.update(changes[since])
+            along, against = (
+                reduce(or_, (modes for way, modes in +holding if way == tow), 0)
+                for tow in (True, False)
+            )
+            tow, bkw = interval["access_tow"] & ~along, interval["access_bkw"] & ~against
             closed = bool(along or against) and not (tow or bkw)
             state = {"access_tow": tow, "access_bkw": bkw, "closed": closed}
             pieces.append(interval | state | {"since": since, "until": until})

@@ -1,6 +1,6 @@
 """A graph's two schemas: the views that users read, and the store behind them.
 
-The public views never change, so grants and users' own views on them last. Each reads the view
+The public views are never dropped, so grants and users' own views on them last. Each reads the view
 `gate` first, and then the store's view of a table, which a switch replaces. A switch also takes
 `gate` first. So it waits for a single lock, and cannot deadlock with a reader.
 """
@@ -10,6 +10,8 @@ import hashlib
 from psycopg.sql import SQL, Composable, Composed, Identifier
 
 from graphium.graph.schema import Access
+from graphium.layers.fields import ROUTING_FIELDS
+from graphium.layers.scopes import MODES, STORED_NAME, Scope
 from graphium.models.layers import CLOSURES
 from graphium.routing.request import Mode
 from satellite_server.consumers.postgis.junctions import BITS
@@ -29,10 +31,6 @@ CREATE TABLE {store}.staged (key text PRIMARY KEY, version text, marks jsonb DEF
 _SHARED_VIEWS = """
 CREATE VIEW {public}.current AS SELECT version FROM {store}.gate;
 CREATE VIEW {public}.segments AS SELECT {road}, version FROM {store}.gate, {store}.segments;
-CREATE VIEW {public}.layers AS SELECT layers.*, version FROM {store}.gate, {store}.layers;
-CREATE VIEW {store}.closed AS SELECT * FROM {store}.layers WHERE layer = {closures}
-    AND coalesce((fields -> 'validFrom')::float8 <= date_part('epoch', now()) * 1000, true)
-    AND coalesce((fields -> 'validTo')::float8 > date_part('epoch', now()) * 1000, true);
 
 CREATE FUNCTION {public}.vertex(mode text, lon float8, lat float8) RETURNS bigint
 LANGUAGE plpgsql STABLE STRICT AS $body$
@@ -48,8 +46,41 @@ BEGIN
     RETURN found;
 END $body$;
 """
-_MODE_VIEWS = """
-CREATE VIEW {public}.{edges} AS
+# A closure's or speed's scope is the text MODES@HOURS. The times of `hours` are begins and ends in
+# turn, so it holds after an odd number of them.
+_CLOSURES = """
+SELECT pg_advisory_xact_lock(hashtext('graphium'));
+CREATE TABLE IF NOT EXISTS {store}.hours (
+    key text, since bigint, hours text, segment_ids bigint[], times float8[]
+);
+CREATE OR REPLACE VIEW {store}.records AS SELECT layers.*,
+    string_to_array(nullif(split_part(scope, '@', 1), ''), ',') AS modes,
+    nullif(split_part(scope, '@', 2), '') AS hours
+FROM {store}.layers, LATERAL (
+    SELECT CASE WHEN layer = ANY({routed}) THEN fields ->> {scope} END AS scope
+) AS stored;
+CREATE OR REPLACE VIEW {store}.closures AS WITH in_period AS NOT MATERIALIZED (
+    SELECT * FROM {store}.records WHERE layer = {closures}
+    AND coalesce((fields -> 'validFrom')::float8 <= date_part('epoch', now()) * 1000, true)
+    AND coalesce((fields -> 'validTo')::float8 > date_part('epoch', now()) * 1000, true)
+)
+SELECT segment_id, direction_tow, to_segment_id, modes FROM in_period WHERE hours IS NULL
+UNION ALL
+SELECT segment_id, direction_tow, to_segment_id, modes FROM in_period JOIN (
+    SELECT hours, unnest(segment_ids) AS segment_id FROM {store}.gate JOIN {store}.hours USING (key)
+    WHERE width_bucket(date_part('epoch', now()) * 1000, times) % 2 = 1
+) AS in_hours USING (hours, segment_id);
+"""
+_LAYERS = """
+CREATE OR REPLACE VIEW {public}.layers AS SELECT
+    layer, segment_id, direction_tow, start_share, end_share, to_segment_id, to_tow, node_id,
+    written,
+    CASE WHEN modes IS NULL AND hours IS NULL THEN fields ELSE fields - {scope} END AS fields,
+    version, modes, hours
+FROM {store}.gate, {store}.records;
+"""
+_EDGES = """
+CREATE OR REPLACE VIEW {public}.{edges} AS
 SELECT id, {source} AS source, {target} AS target,
     CASE WHEN shut.tow THEN {no_way} ELSE {cost} END AS cost,
     CASE WHEN shut.bkw THEN {no_way} ELSE {reverse_cost} END AS reverse_cost,
@@ -59,15 +90,18 @@ SELECT id, {source} AS source, {target} AS target,
 FROM {store}.gate, {store}.segments LEFT JOIN (
     SELECT segment_id AS id,
         bool_or(direction_tow IS NOT false) AS tow, bool_or(direction_tow IS NOT true) AS bkw
-    FROM {store}.closed WHERE to_segment_id IS NULL GROUP BY segment_id
+    FROM {store}.closures WHERE to_segment_id IS NULL AND coalesce(modes && {names}, true)
+    GROUP BY segment_id
 ) AS shut USING (id)
 WHERE {cost} >= 0 OR {reverse_cost} >= 0;
-
-CREATE VIEW {public}.{restrictions} AS
+"""
+_RESTRICTIONS = """
+CREATE OR REPLACE VIEW {public}.{restrictions} AS
 SELECT path, 'Infinity'::float8 AS cost, version FROM {store}.gate, (
     SELECT path FROM {store}.restrictions WHERE modes & {bit} <> 0
     UNION ALL
-    SELECT ARRAY[segment_id, to_segment_id] FROM {store}.closed WHERE to_segment_id IS NOT NULL
+    SELECT ARRAY[segment_id, to_segment_id] FROM {store}.closures
+    WHERE to_segment_id IS NOT NULL AND coalesce(modes && {names}, true)
 ) AS paths;
 """
 
@@ -96,10 +130,25 @@ class Schemas:
                 self.sql(_STORE, satellite=satellite, since=since),
                 self.new_tables(_NOTHING),
                 self.switch(_NOTHING, None),
-                self.sql(_SHARED_VIEWS, road=road, closures=CLOSURES, public_name=self.public),
-                *map(self._mode_views, Mode),
+                self.sql(_SHARED_VIEWS, road=road, public_name=self.public),
+                *self.layer_views(),
             ]
         )
+
+    def layer_views(self) -> list[Composed]:
+        """Make the views that read layers, or replace an older release's. Each step locks one."""
+        values = {"scope": STORED_NAME, "closures": CLOSURES, "routed": list(ROUTING_FIELDS)}
+        return [
+            self.sql(_CLOSURES, **values),
+            *(self._mode_view(view, mode) for mode in Mode for view in (_EDGES, _RESTRICTIONS)),
+            self.sql(_LAYERS, **values),
+        ]
+
+    def is_outdated(self) -> Composed:
+        """Ask whether the last step of `layer_views` has yet to run."""
+        query = """SELECT NOT EXISTS (
+            SELECT FROM pg_attribute WHERE attrelid = to_regclass({view}) AND attname = 'hours')"""
+        return self.sql(query, view=Identifier(self.public, "layers").as_string())
 
     def new_tables(self, key: str) -> Composed:
         return Composed(
@@ -128,14 +177,18 @@ class Schemas:
 
     def removal(self, key: str) -> Composed:
         tables = SQL(", ").join(self.table(table, key) for table in TABLES)
-        template = "DROP TABLE IF EXISTS {tables}; DELETE FROM {store}.staged WHERE key = {key}"
+        template = """
+            DROP TABLE IF EXISTS {tables};
+            DELETE FROM {store}.staged WHERE key = {key};
+            DELETE FROM {store}.hours WHERE key = {key}"""
         return self.sql(template, tables=tables, key=key)
 
-    def _mode_views(self, mode: Mode) -> Composed:
+    def _mode_view(self, template: str, mode: Mode) -> Composed:
         views = {name: Identifier(f"{name}_{mode}") for name in ("edges", "restrictions")}
         names = "source", "target", "cost", "reverse_cost"
         columns = {name: Identifier(f"{mode}_{name}") for name in names}
-        return self.sql(_MODE_VIEWS, **views, **columns, bit=BITS[mode], no_way=NO_WAY)
+        closing = [name for name in MODES if Scope((name,)).is_for(mode)]
+        return self.sql(template, **views, **columns, bit=BITS[mode], no_way=NO_WAY, names=closing)
 
 
 def _definitions(table: Table) -> Composed:

@@ -45,7 +45,7 @@ class PostgisSink:
                 await self._load(connection, key, delivery, progress)
             if delivery.layer_store:
                 store = await self._layer_store(key, delivery.layer_store)
-                await follow_layers(connection, self._schemas, key, store)
+                await follow_layers(connection, self._schemas, key, store, delivery.segments)
 
     async def switch(self, delivery: Delivery, epoch: int) -> None:
         await self.stage(delivery, silent)
@@ -84,6 +84,9 @@ class PostgisSink:
     async def _writing(self) -> AsyncIterator[Connection]:
         async with self._database.connect() as connection:
             await claim(connection, self._schemas, self._writer)
+            if await one(connection, self._schemas.is_outdated()):
+                for step in self._schemas.layer_views():
+                    await replace_views(self._database, step, self._timeout)
             yield connection
 
     @asynccontextmanager
