@@ -180,9 +180,10 @@ def _present(layer: str, rows: list[dict[str, Any]], output: Path | None, kind: 
     if layer in (CLOSURES, SPEEDS):
         rows = [_for_a_table(layer, row) for row in rows]
     if output:
+        from graphium.layers.fields import reserved_in
         from graphium.layers.to_tables import write_records
 
-        write_records(rows, output)
+        write_records(rows, output, reserved_in(layer))
         say(f"Wrote {len(rows):,} {kind} to {output}.")
     elif not rows:
         say(f"No {kind}.")

@@ -7,7 +7,7 @@ from functools import lru_cache
 import orjson
 
 from graphium.errors import InvalidInput
-from graphium.formats.user_tables.aliases import DIRECTION_WORDS
+from graphium.formats.user_tables.aliases import DIRECTION_WORDS, RESERVED
 from graphium.formats.user_tables.cells import other_side
 from graphium.formats.user_tables.csv import bare_name, plain_name
 from graphium.layers.periods import PERIOD
@@ -23,6 +23,11 @@ ROUTING_FIELDS: Mapping[str, tuple[str, ...]] = {
     SPEEDS: (*PERIOD, *SCOPE, "speed"),
 }
 """What routing reads in each of its layers."""
+
+
+def reserved_in(layer: str, names: tuple[str, ...] = RESERVED) -> tuple[str, ...]:
+    """Return the names that no own field is listed under: some, and those of a layer's scopes."""
+    return names + SCOPE if layer in ROUTING_FIELDS else names
 
 
 def _any_word(words: str) -> re.Pattern[str]:

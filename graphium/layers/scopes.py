@@ -41,6 +41,7 @@ _WORDS: Mapping[str, tuple[str, ...]] = {
 }
 _TWO_WORDS = re.compile(r"(?<=motor)[ -](?=vehicle)|(?<=pedestrian)[ -](?=barrier)")
 _BETWEEN_MODES = re.compile(r"""[\s,;|/+&\[\]{}"']+|\band\b""")
+_BETWEEN_RULES, _IS_OFF = re.compile(r"; |, | \|\| "), re.compile(r"\b(closed|off)$")
 _NAMES_A_SCOPE = r'(?i)"\W*(modes?|hours)\W*":'
 _OPENING = f'{{"{STORED_NAME}":"'
 
@@ -95,7 +96,10 @@ def parse_hours(value: object) -> str:
     try:
         if text.replace(".", "").isdecimal():  # the grammar would take it for a year
             raise InvalidInput(f"{text[:40]} is a number: write hours as in Mo-Fr 07:00-09:00")
-        return text and opening_hours.normalized(text)
+        hours = text and opening_hours.normalized(text)
+        if hours and all(_IS_OFF.search(rule) for rule in _BETWEEN_RULES.split(hours)):
+            raise InvalidInput(f"{text[:40]!r} would never hold: name the hours in which it does")
+        return hours
     except InvalidInput as error:
         raise InvalidInput(f"{error} (to keep a remark, call the field note_hours)") from None
 
@@ -143,7 +147,8 @@ def split_scope(data: str) -> tuple[Scope, dict[str, Any]]:
 @lru_cache(maxsize=1024)
 def _modes_in(text: str) -> tuple[str, ...]:
     named: set[str] = set()
-    for word in filter(None, _BETWEEN_MODES.split(_TWO_WORDS.sub("_", text.lower()))):
+    words = [*filter(None, _BETWEEN_MODES.split(_TWO_WORDS.sub("_", text.lower())))]
+    for word in words or text.strip("[] ").split():
         if not (modes := _WORDS.get(word) or _WORDS.get(word.removesuffix("s"))):
             raise InvalidInput(
                 f"{word[:40]!r} is no mode: name any of {', '.join(MODES)} "

@@ -11,9 +11,9 @@ import pyarrow as pa
 from graphium.formats.user_tables.aliases import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
 from graphium.graph.columnar.batches import ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.layers.fields import ROUTING_FIELDS
+from graphium.layers.fields import ROUTING_FIELDS, reserved_in
 from graphium.layers.lsm import LayerStore
-from graphium.layers.scopes import SCOPE, split_scope
+from graphium.layers.scopes import split_scope
 from graphium.util.json_lists import PIECE_BYTES, json_list
 
 Members = dict[str, Any]
@@ -118,7 +118,7 @@ def _with_fields(place: Members, layer: str, row: Members, reserved: tuple[str, 
     """Add a row's own fields so that a write takes none of them for its place or scope."""
     if layer in ROUTING_FIELDS:
         scope, fields = split_scope(row["data"])
-        place, reserved = place | scope.members, reserved + SCOPE
+        place, reserved = place | scope.members, reserved_in(layer, reserved)
     else:
         fields = orjson.loads(row["data"])
     displaced = {name: fields.pop(name) for name in reserved if name in fields}

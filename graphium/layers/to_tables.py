@@ -41,29 +41,33 @@ _CSV_KINDS: list[Kind] = [
 ]
 
 
-def write_records(records: Sequence[Mapping[str, Any]], path: Path) -> None:
-    """Write records in the form that a server lists them."""
+def write_records(
+    records: Sequence[Mapping[str, Any]], path: Path, reserved: tuple[str, ...] = RESERVED
+) -> None:
+    """Write records in the form that a server lists them. Reserved names are no own fields."""
     formats = {".csv": (_CSV_KINDS, _write_csv), ".parquet": (_PARQUET_KINDS, _write_parquet)}
     if path.suffix.lower() not in formats:
         raise InvalidInput(f"cannot write {path.name}: its name must end in .csv or .parquet")
     kinds, write = formats[path.suffix.lower()]
     with replacing(path) as draft:
-        write(_columns(records, kinds), draft)
+        write(_columns(records, kinds, reserved), draft)
 
 
-def _columns(records: Sequence[Mapping[str, Any]], kinds: list[Kind]) -> Columns:
+def _columns(
+    records: Sequence[Mapping[str, Any]], kinds: list[Kind], reserved: tuple[str, ...]
+) -> Columns:
     fields: defaultdict[str, dict[int, Any]] = defaultdict(dict)
     for row, record in enumerate(records):
         for name, value in record.items():
             fields[name][row] = value
     rows = range(len(records))
     rest = defaultdict(dict, {n: dict(own or {}) for n, own in fields.get(OWN_FIELDS, {}).items()})
-    ours = [name for name in spelled(("segmentId", *fields), RESERVED) if name != OWN_FIELDS]
+    ours = [name for name in spelled(("segmentId", *fields), reserved) if name != OWN_FIELDS]
     columns = {name: list(map(fields[name].get, rows)) for name in ours}
 
     taken = {"", *map(bare_name, [*ours, OWN_FIELDS])}
     for name, values in fields.items():
-        if name in RESERVED:
+        if name in reserved:
             continue
         fitting: dict[int, Any] = {}
         if bare_name(name) not in taken and _HEADER.fullmatch(name) and len(taken) < MAX_COLUMNS:

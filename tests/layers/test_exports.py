@@ -43,13 +43,16 @@ turns = st.tuples(ids, st.booleans(), st.just(0), st.just(1), ids, st.booleans()
 WHOLE = (7, None, 0, 1, None, None)
 
 
+compact = partial(json.dumps, separators=",:")
+
+
 def placed(records):
-    rows = [dict(zip(PLACE, at, strict=True), data=json.dumps(own)) for at, own in records]
+    rows = [dict(zip(PLACE, at, strict=True), data=compact(own)) for at, own in records]
     return pa.Table.from_pylist(rows, PLACED)
 
 
-def listed(records):
-    return json.loads(b"".join(record_list([placed(records)])))
+def listed(records, layer="tolls"):
+    return json.loads(b"".join(record_list(layer, [placed(records)])))
 
 
 def loaded(draft):
@@ -92,7 +95,9 @@ def test_an_xinfo_document_loads_as_the_same_records(records):
     assert alike(loaded(drafts_of_xinfo(BytesIO(document), False, ())["tolls"])) == alike(records)
 
 
-@pytest.mark.parametrize("write", [record_list, partial(xinfo_document, "tolls", embedded=())])
+@pytest.mark.parametrize(
+    "write", [partial(record_list, "tolls"), partial(xinfo_document, "tolls", embedded=())]
+)
 def test_a_list_of_large_records_is_made_a_little_at_a_time(write):
     blocks = (placed([((id, *WHOLE[1:]), {"note": "a" * 50_000})]) for id in range(100))
     chunks = list(islice(write(blocks), 3))
@@ -113,3 +118,37 @@ def test_fields_have_their_own_columns_and_text_stays_text_in_a_spreadsheet(tmp_
         "segmentId,startShare,'=key,level,ref,name,start",
         "7,0.0,'=1+1,-1,'12.10,Ring,A1",
     ]
+
+
+SCOPED = [
+    (WHOLE, {"@only": "truck,bus@Mo-Fr 07:00-09:00", "reason": "market"}),
+    (WHOLE, {"@only": "@24/7", "mode": "detour"}),
+    (WHOLE, {"@only": "bike@"}),
+    (WHOLE, {"mode": "detour"}),
+]
+
+
+@pytest.mark.parametrize("suffix", [".json", ".csv", ".parquet"])
+@pytest.mark.parametrize("records", [SCOPED, SCOPED[3:]])
+def test_modes_and_hours_load_again_as_they_were(tmp_path, suffix, records):
+    rows, path = listed(records, "closures"), tmp_path / f"export{suffix}"
+    if suffix == ".json":
+        draft = draft_of_records(map(Record.model_validate, rows), "closures")
+    else:
+        _present("closures", rows, path, "records")
+        draft = draft_of_file(path, "closures", lambda ids: np.ones(len(ids), bool))
+    assert loaded(draft) == records
+
+
+def test_a_scope_is_listed_apart_from_stored_fields_of_the_same_names():
+    own = {"modes": "truck", "hours": 3}
+    assert listed([SCOPED[0], (WHOLE, own)], "closures") == [
+        {
+            "segmentId": 7,
+            "modes": ["truck", "bus"],
+            "hours": "Mo-Fr 07:00-09:00",
+            "reason": "market",
+        },
+        {"segmentId": 7, "ownFields": own},
+    ]
+    assert listed([(WHOLE, own)], "tolls") == [{"segmentId": 7} | own]

@@ -15,7 +15,9 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.from_tables import draft_of_file
+from graphium.layers.scopes import MODES
 from graphium.routing.periods import zone_of_segment
+from graphium.routing.request import Mode
 from graphium.util.time_parsing import TimeUnit
 from graphium.util.times import local_text
 
@@ -106,11 +108,19 @@ def test_a_short_name_with_another_meaning_is_refused(write):
         ("closures", {"side": "forward"}, "direction"),
         ("closures", {"directionOfTravel": "N"}, "direction"),
         ("closures", {"direction_id": 1}, "direction"),
+        ("closures", {"Vehicle type": "trucks"}, "limit to some vehicles"),
+        ("closures", {"modes": "car", "mode": "truck"}, "limit to some vehicles"),
+        ("closures", {"except": "buses"}, "limit to some vehicles"),
+        ("closures", {"trucks_only": "yes"}, "limit to some vehicles"),
+        ("closures", {"maxWeight": 7.5}, "limit to some vehicles"),
+        ("closures", {"opening_hours": "Mo-Fr 07:00-09:00"}, "time"),
+        ("closures", {"recurs": "Mon-Fri"}, "time"),
+        ("closures", {"hours": "Sa", "also": "Su 8:00-12:00"}, "time"),
         ("speeds", {"speed": 50, "hour": 7}, "time"),
         ("speeds", {"speed": 50, "speed_bkw": 30}, "direction"),
     ],
 )
-def test_a_time_or_direction_that_routing_would_not_read_is_refused(
+def test_a_time_direction_or_mode_that_routing_would_not_read_is_refused(
     write, layer, own, kind, erasing
 ):
     with pytest.raises(InvalidInput, match=f"looks like a {kind}"):
@@ -121,7 +131,6 @@ def test_a_time_or_direction_that_routing_would_not_read_is_refused(
     ("layer", "own", "cause"),
     [
         ("speeds", {"speed": 30, "unit": "MPH"}, "in km/h"),
-        ("closures", {"Vehicle type": "trucks"}, "one mode"),
         ("closures", {"closed": "no"}, "every record"),
         ("speeds", {"speed": 30, "isActive": False}, "every record"),
     ],
@@ -135,7 +144,7 @@ def test_a_record_that_would_hold_otherwise_than_it_says_is_refused(write, layer
 def test_remarks_and_other_layers_are_free(write):
     remarks = {"from": "Ring", "note_date": "2020-01-01", "createdAt": "2020-01-01", "lanes": 2}
     remarks |= {"travel_time": 40, "from_node_id": 20200101, "note_direction": "north"}
-    remarks |= {"unit": "km/h", "mode": "all", "active": True, "note_vehicle": "truck"}
+    remarks |= {"unit": "km/h", "active": True, "note_vehicle": "truck"}
     assert write("closures", remarks) == [(None, 0, 1, remarks)]
     own = {"validTo": "soon", "hour": 7}
     assert write("tolls", own) == [(None, 0, 1, own)]
@@ -201,3 +210,62 @@ def test_the_time_types_of_parquet(tmp_path):
         rows = [{"id": VIENNA, "validFrom": float("nan"), "validTo": value}]
         [(*_, fields)] = of_file(saved(tmp_path / "a.parquet", rows), "closures")
         assert fields == {"validTo": instant(expected)}
+
+
+@pytest.mark.parametrize("erasing", [False, True])
+@pytest.mark.parametrize(
+    "scope",
+    [
+        {"modes": "truck,bus", "hours": "Mo-Fr 07:00-09:00"},
+        {"modes": ["Bus", "truck"], "hours": "mon - fri 7:00 - 9:00"},
+        {"Mode": " BUS; Lorries ", "Hours": "MO-FR 07:00\u201309:00 "},
+        {"MODES": "hgv and buses", "HOURS": "Monday-Friday\xa007:00-09:00"},
+        {"mode": '["truck", "bus"]', "hours": "Mo-Fr 07:00-09:00;"},
+    ],
+)
+def test_every_spelling_of_modes_and_hours(write, scope, erasing):
+    stored = {"@only": "truck,bus@Mo-Fr 07:00-09:00"}
+    empty = {name: [] if isinstance(value, list) else " " for name, value in scope.items()}
+    rows = [each | {"speed": 5} for each in (scope, empty, dict.fromkeys(scope))]
+    own = {} if erasing else {"speed": 5}
+    assert [fields for *_, fields in write("speeds", *rows, erasing=erasing)] == [
+        stored | own,
+        own,
+        own,
+    ]
+
+
+def test_a_closure_for_all_modes_names_none(write):
+    everyone = "all", "motor vehicles, bike, foot"
+    assert [each[3] for each in write("closures", *({"modes": m} for m in everyone))] == [{}, {}]
+    [(*_, fields)] = write("speeds", {"modes": "all", "speed": 3})
+    assert fields["@only"] == "car,truck,bus,bike,pedestrian@"
+
+
+def test_the_modes_are_those_of_routing():
+    assert list(MODES) == list(Mode)
+
+
+@pytest.mark.parametrize(
+    ("scope", "cause"),
+    [
+        ({"modes": "tram"}, "'tram' is no mode.*car, truck"),
+        ({"modes": "all except bus"}, "'except' is no mode"),
+        ({"modes": "truck > 7.5 t"}, "'>' is no mode"),
+        ({"modes": "-"}, "'-' is no mode"),
+        ({"modes": ","}, "is no mode"),
+        ({"modes": ["truck", None]}, "no mode|empty item"),
+        ({"mode": 3}, "no mode.*note_mode"),
+        ({"hours": 2027}, "is a number.*note_hours"),
+        ({"hours": 1.5}, "is a number"),
+        ({"hours": "7-9"}, "grammar of opening hours"),
+        ({"hours": "Mo-Fr 07:00-09:00; SH off"}, "school holidays"),
+        ({"hours": 'Mo "if wet"'}, "comment"),
+        ({"hours": "Mo," * 1000}, "1000 characters"),
+        ({"hours": "Sa-Su off"}, "never hold"),
+        ({"@only": "truck@"}, "reserved"),
+    ],
+)
+def test_modes_and_hours_that_cannot_be_obeyed_are_refused(write, scope, cause):
+    with pytest.raises(InvalidInput, match=f"(line 2|row 1|segment 1): .*({cause})"):
+        write("closures", scope)

@@ -69,7 +69,7 @@ def connectivity_routes(source: VersionSource) -> APIRouter:
         from graphium.analysis.components.cut_off import CutOff, OpenRoads, closing
         from graphium.routing.closures import Closures
 
-        closures = closing(graph.table, ids, Closures.at(moment, store, graph))
+        closures = closing(graph.table, ids, Closures.at(moment, key[1], store, graph))
         if not closures:
             return CutOff(graph.table, CutOffSummary(), {}).geojson()
         if key not in networks:
