@@ -63,14 +63,15 @@ _DIRECTION = re.compile(
 )
 _OTHER_UNIT = re.compile(r"mph|mi/h|m/s|miles per hour|knots?", re.IGNORECASE)
 _MODE_NAME = _any_word(
-    r"modes? vehicles? applies only except(ions?)? exempt\w* fahrzeug\w* verkehrsmittel"
+    r"modes? vehicles? profiles? applies for affect\w* only except(ions?)? exempt\w* "
+    r"fahrzeug\w* verkehrsmittel"
 )
 _MODE = re.compile(
     r"(?<![a-z])(car|motorcar|motor.vehicle|truck|hgv|lorry|lorrie|bus|buse|bike|bicycle"
     r"|pedestrian|foot|wheelchair|lkw|pkw)s?(?![a-z])",
     re.IGNORECASE,
 )
-_YES = re.compile(r"true|yes|y|x|wahr|ja", re.IGNORECASE)
+_YES = re.compile(r"true|yes|y|x|1(\.0)?|wahr|ja", re.IGNORECASE)
 _SIZE_NAME = re.compile(r"(max|min)_?(height|width|length|weight|axle_?load)(_\w+)?|hazmat")
 _IN_FORCE_NAME = re.compile(r"(is_)?(closed|blocked|active|enabled|gesperrt|aktiv)")
 _NO = re.compile(r"false|no|n|0(\.0)?|falsch|nein", re.IGNORECASE)
@@ -152,5 +153,6 @@ def check_unread(name: str, value: object, states_direction: bool) -> None:
 def _names_modes(words: str, text: str) -> bool:
     """Tell whether a field is like `vehicle: truck`, `truck: yes` or `maxweight: 7.5`."""
     if _MODE.fullmatch(words.removesuffix("_only").removeprefix("only_")):
-        return bool(_YES.fullmatch(text) or _NO.fullmatch(text))
+        is_count = words.endswith("s") and text[:1].isdecimal()
+        return not is_count and bool(_YES.fullmatch(text) or _NO.fullmatch(text))
     return bool((_MODE_NAME.search(words) and _MODE.search(text)) or _SIZE_NAME.fullmatch(words))

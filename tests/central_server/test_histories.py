@@ -7,6 +7,8 @@ import pytest
 from graphium.analysis.history.ingestion import Ingestion
 from graphium.analysis.history.roads import INTERVALS, road_events
 from graphium.cli.history import _stored_roads
+from graphium.errors import TooLarge
+from graphium.util.times import time_text
 from tests.analysis.history.answers import printed, untimed
 from tests.support.maps import Map
 
@@ -63,6 +65,28 @@ def test_a_graph_that_is_all_closed_or_empty_has_answers(central, graph, tmp_pat
     central.client.write_layer(graph, "closures", [closure], "v1")
     assert [each["totalIslands"] for each in central.client.history(graph)] == [2]
     assert not len(road_events(INTERVALS.empty_table()))
+
+
+def test_closures_that_recur_or_name_modes(central, graph, tmp_path):
+    lane, client = Map("A---B", {"AB": ""}), central.client
+    client.import_version(lane.write(tmp_path / "a.osm"), graph, "v1", valid_from="2020-01-01")
+    road = {"segmentId": lane.segment("AB")["id"], "validFrom": "2020-01-01"}
+    nights = road | {"hours": "Mo 22:00-05:00", "validTo": "2020-01-14 01:00"}
+    client.write_layer(graph, "closures", [nights], "v1")
+    changes = client.road_history(graph, road["segmentId"])[1:]
+    assert [(time_text(each["time"])[5:13], each["change"]) for each in changes] == [
+        ("01-06T21", "closed"),
+        ("01-07T04", "opened"),
+        ("01-13T21", "closed"),
+        ("01-14T00", "opened"),
+    ]
+
+    records = [road | {"modes": "car, bike"}, road | {"hours": "Dec 24"}]
+    client.write_layer(graph, "closures", records, "v1", mode="replace")
+    days = ["2020-12-23", "2020-12-24", "2090-12-23", "2090-12-24"]
+    assert [client.history(graph, at=day)[0]["biggest"] for day in days] == [2, 1, 2, 1]
+    with pytest.raises(TooLarge, match="would recur on more than"):
+        client.history(graph, at="9000-01-01")
 
 
 def test_the_command_gives_the_routes_answers(central):

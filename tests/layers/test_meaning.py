@@ -144,7 +144,7 @@ def test_a_record_that_would_hold_otherwise_than_it_says_is_refused(write, layer
 def test_remarks_and_other_layers_are_free(write):
     remarks = {"from": "Ring", "note_date": "2020-01-01", "createdAt": "2020-01-01", "lanes": 2}
     remarks |= {"travel_time": 40, "from_node_id": 20200101, "note_direction": "north"}
-    remarks |= {"unit": "km/h", "active": True, "note_vehicle": "truck"}
+    remarks |= {"unit": "km/h", "trucks": 0, "active": True, "note_vehicle": "truck"}
     assert write("closures", remarks) == [(None, 0, 1, remarks)]
     own = {"validTo": "soon", "hour": 7}
     assert write("tolls", own) == [(None, 0, 1, own)]

@@ -14,6 +14,7 @@ from graphium.errors import NotFound, Unprocessable
 from graphium.graph.geometry.distance import step_lengths
 from graphium.layers.records import PLACED
 from graphium.routing.osrm import speed_file
+from graphium.routing.request import Mode
 from tests.support.maps import Map
 from tests.support.needs import lacking
 from tests.support.random_graphs import random_graph
@@ -48,15 +49,33 @@ def record(id, speed, tow=None, start=0.0, end=1.0, **others):
     return place | {"data": orjson.dumps({"speed": speed, "note": "a\nb"}).decode()} | others
 
 
-def exported(graph, records):
+def exported(graph, records, *options):
     rows = pa.Table.from_pylist(sorted(records, key=lambda each: each["segment_id"]), PLACED)
-    lines = [line.split(b",") for line in b"".join(speed_file(graph, rows, NOW)).splitlines()]
+    content = b"".join(speed_file(graph, rows, NOW, *options))
+    lines = [line.split(b",") for line in content.splitlines()]
     return sorted(tuple(map(int, line)) for line in lines)
 
 
 def in_town(*records):
     rows = [record(TOWN.segment(road)["id"], *rest) for road, *rest in records]
     return {chr(a) + chr(b): speed for a, b, speed in exported(TOWN.graph(), rows)}
+
+
+def test_only_the_speeds_of_one_mode_and_of_this_hour_are_listed():
+    """It is 09:00 on a Friday in the town."""
+
+    def speeds(fields, *options):
+        data = (orjson.dumps(each).decode() for each in fields)
+        rows = [record(TOWN.segment("DE")["id"], 0, data=each, written=0) for each in data]
+        return [speed for *_, speed in exported(TOWN.graph(), rows, *options)]
+
+    scopes = {"@Fr 09:00-10:00": 30, "truck@Fr": 20, "bike@": 10, "@Fr 08:00-09:00": 5}
+    stored = [{"@only": scope, "speed": speed} for scope, speed in scopes.items()]
+    modes = Mode.CAR, Mode.TRUCK, Mode.BIKE, Mode.PEDESTRIAN
+    assert [speeds(stored, "speeds", mode) for mode in modes] == [[30], [20], [10], []]
+
+    own = [{"speed": 30, "mode": "probe"}, {"speed": 9, "Hours": "su"}, {"speed": 8, "mode": "bus"}]
+    assert (speeds(own, "traffic"), speeds(own, "speeds")) == ([30], [8])
 
 
 def test_only_the_speeds_that_hold_now_are_listed():

@@ -12,57 +12,10 @@ import pytest
 from graphium.errors import InvalidInput
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
-from graphium.layers.lsm import EMPTY, RowChange
-from graphium.layers.placing import Placer, placed_change
 from graphium.layers.records import removals, with_columns
-from graphium.models.layers import LogHead
 from graphium.routing.request import Criterion, Mode
-from graphium.routing.router import Router
-from tests.support.maps import Map
+from tests.support.layered_town import AROUND, DIRECT, START, STEP, TOWN, Roads, on
 from tests.support.servers import eventually
-
-# x and y are places on BC. The way round by D and E is four steps longer.
-TOWN = Map(
-    """
-    A-B-x---y-C-F
-      |       |
-      D-------E
-    """,
-    ways={"AB": "", "BC": "", "CF": "", "BDEC": ""},
-)
-STEP = 111.2
-START = 1_800_000_000_000  # 15 January 2027, 09:00 in the town and 08:00 in UTC
-DIRECT, AROUND = 12, 16
-
-
-def on(road, **members):
-    return {"segmentId": TOWN.segment(road)["id"]} | members
-
-
-class Roads:
-    """The town's router with a layer store, written as the central writes it."""
-
-    def __init__(self, folder):
-        self.folder, self.layer_store, self.graph = folder, EMPTY, TOWN.graph()
-        self.router = Router.of(self.graph.to_batches())
-
-    def write(self, layer, *records):
-        draft = draft_of_records(map(Record.model_validate, records), layer)
-        return self.apply(layer, anchored(draft, self.graph, "v1", 1, self.layer_store.head.seq))
-
-    def apply(self, layer, rows):
-        placer, head = Placer(1, self.graph, {1: None}), LogHead(seq=self.layer_store.head.seq + 1)
-        change = placed_change(RowChange(rows), placer, self.graph, self.layer_store, layer)
-        self.layer_store = self.layer_store.advanced(self.folder, head, {layer: change})
-        return rows
-
-    def route(self, names, criterion=Criterion.LENGTH, mode=Mode.CAR, moment=None):
-        points = [TOWN.locations[name] for name in names]
-        return self.router.route(points, mode, criterion, self.layer_store, moment)
-
-    def steps(self, *arguments, **options):
-        route = self.route(*arguments, **options)
-        return route.geometry and round(route.length / STEP)
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def stored(reader, graph):
     store = Schemas(graph).store
     versions = reader.execute(f'SELECT version FROM "{store}".staged ORDER BY 1').fetchall()
     tables = reader.execute("SELECT FROM pg_tables WHERE schemaname = %s", [store]).rowcount
-    assert tables == 2 + len(TABLES) * (1 + len(versions))
+    assert tables == 3 + len(TABLES) * (1 + len(versions))
     return [version for (version,) in versions]
 
 

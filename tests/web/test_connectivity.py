@@ -33,6 +33,7 @@ def fleet(shared_site):
         {"segmentId": id_of("BE"), "startShare": 0.4, "endShare": 0.5, "validFrom": since},
         {"segmentId": id_of("DK"), "directionTow": True} | in_2019,
         {"segmentId": id_of("CG"), "toSegmentId": id_of("GH")} | in_2019,
+        {"segmentId": id_of("QR"), "modes": "truck", "hours": "2018 Mo-Fr 07:00-09:00"},
     ]
     central.client.write_layer("town", "closures", closures, "v1")
     central.client.activate("town", "v1")
@@ -70,6 +71,15 @@ def test_a_time_without_an_offset_is_local_at_the_road(server):
     times = ["2019-12-31T23:30", "2020", "2019-12-31T23:30Z", "2020-01-01T00:30+02:00"]
     found = [fates(server.http.get(f"{ROUTE}?time={time}").json()) for time in times]
     assert ["BE" in each for each in found] == [False, True, True, False]
+
+
+def test_a_closure_counts_for_its_modes_in_its_hours(server):
+    def closed(mode, time):
+        return "QR" in fates(server.client.cut_off("town", mode=mode, time=f"2018-01-{time}"))
+
+    times = ["05T06:59", "05T07:00", "05T06:00Z", "05T09:00", "06T08:00"]
+    assert [closed("truck", time) for time in times] == [False, True, True, False, False]
+    assert not closed("car", "05T08:00")
 
 
 def test_what_if(server):

@@ -1,5 +1,6 @@
 """Layers on satellites that know more than their central, or speak an older protocol."""
 
+import json
 import secrets
 import shutil
 
@@ -165,6 +166,23 @@ def test_an_older_satellite_is_named_and_gets_no_speed_with_a_period(servers, el
     assert "Needs an upgrade: elder." in central.cli("status", graph).stdout
     newer = elder.send("PUT", "members/1", json={"name": "a", "group": "all", "protocol": 3})
     assert (newer.status_code, "upgrade it first" in newer.text) == (400, True)
+
+
+@pytest.mark.parametrize(("layer", "own"), [("closures", {}), ("speeds", {"speed": 5})])
+def test_an_older_satellite_gets_no_records_with_modes_or_hours(servers, elder, graph, layer, own):
+    def sent(**query):
+        update = elder.update(**query)
+        return update.head.model_dump(), update.changes[layer].rows["data"].to_pylist()
+
+    client, road = servers[0].client, {"segmentId": KEPT["segmentId"]} | own
+    records = [road | {"modes": "truck"}, road, road | {"hours": "Sa-Su"}]
+    client.write_layer(graph, layer, records, mode="replace")
+    head, data = sent()
+    assert list(map(json.loads, data)) == [own]
+    assert len(sent(protocol=2)[1]) == 3
+    client.write_layer(graph, layer, [road], mode="erase")
+    client.write_layer(graph, layer, [road | {"modes": "bus"}])
+    assert sent(**head)[1] == [None]
 
 
 def test_a_stored_period_is_held_back_however_it_is_spelled():
