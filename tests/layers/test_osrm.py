@@ -66,7 +66,7 @@ def test_only_the_speeds_of_one_mode_and_of_this_hour_are_listed():
 
     def speeds(fields, *options):
         data = (orjson.dumps(each).decode() for each in fields)
-        rows = [record(TOWN.segment("DE")["id"], 0, data=each, written=0) for each in data]
+        rows = [record(TOWN.segment("DE")["id"], 0, True, data=each, written=0) for each in data]
         return [speed for *_, speed in exported(TOWN.graph(), rows, *options)]
 
     scopes = {"@Fr 09:00-10:00": 30, "truck@Fr": 20, "bike@": 10, "@Fr 08:00-09:00": 5}

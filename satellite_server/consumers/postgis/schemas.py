@@ -21,6 +21,8 @@ _PREFIX = "graphium"
 _MAX_IDENTIFIER_LENGTH = 63
 _NOTHING = "none"
 """The key of the empty tables that the views show before the first switch."""
+_EDITION = "Graphium's tables, with views of edition 2"
+"""The store's comment. Views that were made with another one are replaced."""
 
 _STORE = """
 CREATE SCHEMA {public};
@@ -59,14 +61,14 @@ CREATE OR REPLACE VIEW {store}.records AS SELECT layers.*,
 FROM {store}.layers, LATERAL (
     SELECT CASE WHEN layer = ANY({routed}) THEN fields ->> {scope} END AS scope
 ) AS stored;
-CREATE OR REPLACE VIEW {store}.closures AS WITH in_period AS NOT MATERIALIZED (
+CREATE OR REPLACE VIEW {store}.closed AS WITH in_period AS NOT MATERIALIZED (
     SELECT * FROM {store}.records WHERE layer = {closures}
     AND coalesce((fields -> 'validFrom')::float8 <= date_part('epoch', now()) * 1000, true)
     AND coalesce((fields -> 'validTo')::float8 > date_part('epoch', now()) * 1000, true)
 )
-SELECT segment_id, direction_tow, to_segment_id, modes FROM in_period WHERE hours IS NULL
+SELECT * FROM in_period WHERE hours IS NULL
 UNION ALL
-SELECT segment_id, direction_tow, to_segment_id, modes FROM in_period JOIN (
+SELECT in_period.* FROM in_period JOIN (
     SELECT hours, unnest(segment_ids) AS segment_id FROM {store}.gate JOIN {store}.hours USING (key)
     WHERE width_bucket(date_part('epoch', now()) * 1000, times) % 2 = 1
 ) AS in_hours USING (hours, segment_id);
@@ -75,9 +77,13 @@ _LAYERS = """
 CREATE OR REPLACE VIEW {public}.layers AS SELECT
     layer, segment_id, direction_tow, start_share, end_share, to_segment_id, to_tow, node_id,
     written,
-    CASE WHEN modes IS NULL AND hours IS NULL THEN fields ELSE fields - {scope} END AS fields,
-    version, modes, hours
+    CASE WHEN modes IS NULL AND hours IS NULL THEN fields
+        ELSE fields - {scope}
+            || jsonb_strip_nulls(jsonb_build_object('modes', modes, 'hours', hours))
+    END AS fields,
+    version
 FROM {store}.gate, {store}.records;
+COMMENT ON SCHEMA {store} IS {edition};
 """
 _EDGES = """
 CREATE OR REPLACE VIEW {public}.{edges} AS
@@ -90,7 +96,7 @@ SELECT id, {source} AS source, {target} AS target,
 FROM {store}.gate, {store}.segments LEFT JOIN (
     SELECT segment_id AS id,
         bool_or(direction_tow IS NOT false) AS tow, bool_or(direction_tow IS NOT true) AS bkw
-    FROM {store}.closures WHERE to_segment_id IS NULL AND coalesce(modes && {names}, true)
+    FROM {store}.closed WHERE to_segment_id IS NULL AND coalesce(modes && {names}, true)
     GROUP BY segment_id
 ) AS shut USING (id)
 WHERE {cost} >= 0 OR {reverse_cost} >= 0;
@@ -100,7 +106,7 @@ CREATE OR REPLACE VIEW {public}.{restrictions} AS
 SELECT path, 'Infinity'::float8 AS cost, version FROM {store}.gate, (
     SELECT path FROM {store}.restrictions WHERE modes & {bit} <> 0
     UNION ALL
-    SELECT ARRAY[segment_id, to_segment_id] FROM {store}.closures
+    SELECT ARRAY[segment_id, to_segment_id] FROM {store}.closed
     WHERE to_segment_id IS NOT NULL AND coalesce(modes && {names}, true)
 ) AS paths;
 """
@@ -141,14 +147,14 @@ class Schemas:
         return [
             self.sql(_CLOSURES, **values),
             *(self._mode_view(view, mode) for mode in Mode for view in (_EDGES, _RESTRICTIONS)),
-            self.sql(_LAYERS, **values),
+            self.sql(_LAYERS, **values, edition=_EDITION),
         ]
 
     def is_outdated(self) -> Composed:
         """Ask whether the last step of `layer_views` has yet to run."""
-        query = """SELECT NOT EXISTS (
-            SELECT FROM pg_attribute WHERE attrelid = to_regclass({view}) AND attname = 'hours')"""
-        return self.sql(query, view=Identifier(self.public, "layers").as_string())
+        query = """SELECT obj_description(oid, 'pg_namespace') IS DISTINCT FROM {edition}
+            FROM pg_namespace WHERE nspname = {name}"""
+        return self.sql(query, edition=_EDITION, name=self.store)
 
     def new_tables(self, key: str) -> Composed:
         return Composed(

@@ -13,6 +13,7 @@ AB, BC = (TOWN.segment(name)["id"] for name in ("AB", "BC"))
 
 # The views that read closures, as the first release made them.
 RELEASED = """
+COMMENT ON SCHEMA {store} IS NULL;
 DROP VIEW layers;
 DROP TABLE {store}.hours CASCADE;
 DROP VIEW {store}.records;
@@ -42,9 +43,9 @@ def test_a_closure_holds_for_its_modes(rig):
     modes = [Mode.TRUCK, Mode.PEDESTRIAN, Mode.PEDESTRIAN_BARRIERFREE]
     assert [mode for mode in Mode if closed(rig, mode)] == modes
     assert [mode for mode in Mode if rig.rows(f"SELECT FROM restrictions_{mode}")] == [Mode.BUS]
-    assert rig.rows("SELECT modes, hours, fields FROM layers ORDER BY 1") == [
-        (["bus"], None, {}),
-        (["truck", "pedestrian"], None, {"reason": "works"}),
+    assert rig.column("SELECT fields FROM layers ORDER BY to_segment_id") == [
+        {"modes": ["bus"]},
+        {"modes": ["truck", "pedestrian"], "reason": "works"},
     ]
 
 

@@ -180,9 +180,12 @@ def test_an_older_satellite_gets_no_records_with_modes_or_hours(servers, elder, 
     head, data = sent()
     assert list(map(json.loads, data)) == [own]
     assert len(sent(protocol=2)[1]) == 3
-    client.write_layer(graph, layer, [road], mode="erase")
-    client.write_layer(graph, layer, [road | {"modes": "bus"}])
-    assert sent(**head)[1] == [None]
+    client.write_layer(graph, layer, [road | {"modes": "truck"}], mode="update")
+    assert sent(**head)[1] == data
+    client.write_layer(graph, layer, [LOST | own | {"modes": "bus"}])
+    assert sorted(sent(**head)[1], key=bool) == [None, *data]
+    assert client.write_layer(graph, layer, [road | {"hours": "sa-su"}], mode="erase").erased == 1
+    assert client.write_layer(graph, layer, [road], mode="erase").erased == 2
 
 
 def test_a_stored_period_is_held_back_however_it_is_spelled():
