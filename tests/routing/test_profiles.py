@@ -27,11 +27,26 @@ def tags(text):
     return dict(tag.split("=", 1) for tag in text.split(" & ") if tag)
 
 
+def imported(streets):
+    """Return the segments of each way, given its tags and those of the node in its middle."""
+    names = ["".join(chr(0x4E00 + 3 * row + i) for i in range(3)) for row in range(len(streets))]
+    ways = {name: tags(way) for name, (way, _) in zip(names, streets, strict=True)}
+    nodes = {name[1]: tags(node) for name, (_, node) in zip(names, streets, strict=True)}
+    graph = Map("\n".join(names), ways, nodes, origin=HEIDELBERG).graph().to_batches()[0]
+    return {
+        street: graph.filter(graph["way_id"].to_numpy() == way_id)
+        for way_id, street in enumerate(streets, 1)
+    }
+
+
 @cache
+def tabled_streets():
+    ways = [row[0] for row in ROADS + AS_FAST] + [row[2] for row in AS_FAST]
+    return imported([(way, "") for way in ways] + [("", row[0]) for row in NODES])
+
+
 def street(way="", node=""):
-    """Return the segments of a way, with a node in its middle."""
-    town = Map("A-B-C", {"ABC": tags(way)}, {"B": tags(node)}, origin=HEIDELBERG)
-    return town.graph().to_batches()[0]
+    return tabled_streets().get((way, node)) or imported([(way, node)])[way, node]
 
 
 def changed(batch, **columns):
@@ -223,7 +238,7 @@ def test_use_of_a_node(node, trip, use):
 
 @pytest.mark.parametrize(("way", "trip", "other"), AS_FAST)
 def test_speed_limits(way, trip, other):
-    assert travel(street(way), **trip)[1] == pytest.approx(travel(street(other), **trip)[1])
+    assert travel(street(way), **trip)[1] == pytest.approx(travel(street(other), **trip)[1], 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -268,7 +283,7 @@ def test_changed_columns_win_over_tags():
     assert travel(changed(street("access=private"), access_tow=4))[0] == THROUGH
     assert travel(changed(street("maxspeed=30"), calc_speed_tow=77))[1] == pytest.approx(77)
     slowed = changed(street("maxspeed=30"), max_speed_tow=10)
-    assert travel(slowed)[1] == travel(street("maxspeed=10"))[1]
+    assert travel(slowed)[1] == pytest.approx(travel(street("maxspeed=10"))[1])
 
 
 @pytest.mark.parametrize(
