@@ -182,10 +182,15 @@ def test_an_older_satellite_gets_no_records_with_modes_or_hours(servers, elder, 
     assert len(sent(protocol=2)[1]) == 3
     client.write_layer(graph, layer, [road | {"modes": "truck"}], mode="update")
     assert sent(**head)[1] == data
-    client.write_layer(graph, layer, [LOST | own | {"modes": "bus"}])
-    assert sorted(sent(**head)[1], key=bool) == [None, *data]
     assert client.write_layer(graph, layer, [road | {"hours": "sa-su"}], mode="erase").erased == 1
     assert client.write_layer(graph, layer, [road], mode="erase").erased == 2
+
+
+def test_a_segment_that_has_only_such_records_left_is_sent_as_empty():
+    scoped, own = '{"@only":"truck@"}', '{"modes":"truck","hours":"Mo"}'
+    rows = [{"segment_id": 1, "data": scoped}, {"segment_id": 2, "data": own}]
+    change = readable("closures", RowChange(pa.Table.from_pylist(rows, PLACED)), 1)
+    assert change.rows["data"].to_pylist() == [None, own]
 
 
 def test_a_stored_period_is_held_back_however_it_is_spelled():
