@@ -24,6 +24,7 @@ from central_server.routes.sources import source_routes
 from central_server.routes.versions import version_routes
 from central_server.routes.views import view_routes
 from central_server.settings import CentralSettings
+from graphium.server.routers import Routers
 from graphium.web.app import Server, create_app
 
 ROOT = "/graphium/api"
@@ -66,6 +67,7 @@ def central_app(settings: CentralSettings) -> FastAPI:
             settings=settings,
             catalog=central.catalog,
             source=central,
+            routing=Routers(central),
             worker=central.worker,
             start=start,
             describe=central.describe,

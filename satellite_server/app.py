@@ -5,6 +5,7 @@ from fastapi import FastAPI
 from graphium.catalog.database import Catalog
 from graphium.fleet.member_state import Start
 from graphium.models.api import ServerStatus
+from graphium.server.routers import Routers
 from graphium.server.worker import Worker
 from graphium.web.app import Server, create_app
 from satellite_server.routes import listing_routes, subscription_routes
@@ -12,6 +13,7 @@ from satellite_server.serving import ServedVersions
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import Subscriptions
 from satellite_server.sync.syncer import Syncer
+from satellite_server.warm_up import WarmUp
 
 ROOT = "/graphium-satellite-server/api"
 
@@ -20,8 +22,11 @@ def satellite_app(settings: SatelliteSettings, start: Start) -> FastAPI:
     worker, catalog = Worker(), Catalog.of(settings.data)
     subscriptions = Subscriptions(settings.data)
     source = ServedVersions(settings, start, subscriptions, worker)
+    routing = Routers(source)
 
     def begin() -> None:
+        if settings.modes:
+            worker.spawn(WarmUp(settings, subscriptions, source, routing).run())
         worker.spawn(Syncer(settings, start, subscriptions, worker, source.derived).run())
         worker.repeat("Evicting derived files", source.evict_derived)
         worker.repeat("Closing deleted files", source.open_copies.tidy)
@@ -37,6 +42,7 @@ def satellite_app(settings: SatelliteSettings, start: Start) -> FastAPI:
             settings=settings,
             catalog=catalog,
             source=source,
+            routing=routing,
             worker=worker,
             start=begin,
             describe=describe,

@@ -13,6 +13,7 @@ from graphium.layers.lsm import LayerStore, OpenLayerStores
 from graphium.models.versions import CURRENT, Metadata, Part, State
 from graphium.server.budget import Priority
 from graphium.server.derived import DerivedFiles
+from graphium.server.networks import network_suffix
 from graphium.server.versions import OpenCopies, OpenVersion, Version
 from graphium.server.worker import Worker
 from graphium.store.folders import Stamp
@@ -94,7 +95,9 @@ class ServedVersions:
     async def evict_derived(self) -> float:
         listed = self.derived.listing()
         held = {digest for entry in self._subscriptions.all() for digest in entry.verified}
-        await self.derived.evict(listed, held, in_use=set())
+        prepared = {network_suffix(mode) for mode in self._settings.modes}
+        others = [p for p in listed if p.stem not in held or p.suffix[1:] not in prepared]
+        await self.derived.evict(others, held, in_use=set())
         return 5
 
     async def require_ready(self) -> None:

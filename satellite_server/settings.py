@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from graphium.models.base import Name
+from graphium.routing.request import Mode
 from graphium.server.settings import ServerSettings
 
 
@@ -19,6 +20,20 @@ def _runnable(command: str) -> str:
 
 Command = Annotated[str, AfterValidator(_runnable)]
 """Split into words as a shell would, but run without one."""
+
+
+def _modes_in(text: str) -> tuple[Mode, ...]:
+    names = text.lower().replace("-", "_").replace(",", " ").split()
+    if names == ["none"]:
+        return ()
+    if not names or not set(names) <= set(Mode):
+        raise ValueError(f"give none, or some of {', '.join(Mode)}, separated by commas")
+    return tuple(dict.fromkeys(map(Mode, names)))
+
+
+def _names_modes(text: str) -> str:
+    _modes_in(text)
+    return text
 
 
 class SatelliteSettings(ServerSettings):
@@ -42,6 +57,8 @@ class SatelliteSettings(ServerSettings):
     """The seconds for which a read of `current` may wait before it gets 503."""
     start_timeout: float = Field(10, ge=0, le=86_400)
     """The seconds to wait for the central after a start, before trusting the stored plan."""
+    routing_modes: Annotated[str, AfterValidator(_names_modes)] = Mode.CAR.value
+    """The modes whose routing networks are built before a vote, separated by commas, or none."""
     stage_hook: Command | None = None
     """A command that prepares a version for another engine. If it fails, nobody switches."""
     switch_hook: Command | None = None
@@ -52,6 +69,10 @@ class SatelliteSettings(ServerSettings):
     """The seconds for which the switch hook may run."""
     postgis_url: SecretStr | None = None
     """A PostGIS database to keep on the current versions: postgresql://USER:PASSWORD@HOST/NAME."""
+
+    @property
+    def modes(self) -> tuple[Mode, ...]:
+        return _modes_in(self.routing_modes)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

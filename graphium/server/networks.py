@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 
 def network(part: Part, mode: Mode) -> "Recipe[Network]":
-    return Recipe(f"network-{mode}-{_release()}", (part,), partial(_write, mode), _read)
+    return Recipe(network_suffix(mode), (part,), partial(_write, mode), _read)
 
 
 @cache
-def _release() -> str:
+def network_suffix(mode: Mode) -> str:
     """Each release builds its own networks, since its rules may differ."""
-    return version("graphium-server").replace(".", "_")
+    return f"network-{mode}-{version('graphium-server').replace('.', '_')}"
 
 
 def _write(mode: Mode, graph: Path, target: Path) -> None:

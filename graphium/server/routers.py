@@ -54,14 +54,14 @@ class Routers:
         self, version: Version, mode: Mode, work: "Callable[[Router, LayerStore], T]"
     ) -> T:
         """Call `work` in a thread, with a version's layers and its router, ready for one mode."""
-        graph = (await self._source.segments(version)).unpacked
+        router = await self._router(version, mode)
         layers = await layer_store_of(self._source, version)
-        kept = await self._kept_for(version.metadata.graph_name, graph)
-        if mode not in kept.networks:
-            recipe = network(version.require_manifest().graph_part, mode)
-            kept.networks.setdefault(mode, await self._source.derived.get(recipe, Priority.READER))
         async with self._searching:
-            return await asyncio.to_thread(work, kept.router, layers)
+            return await asyncio.to_thread(work, router, layers)
+
+    async def warm_up(self, version: Version, mode: Mode) -> None:
+        """Do now what would make a version's first route slower than the next."""
+        await asyncio.to_thread((await self._router(version, mode)).warm_up, mode)
 
     async def tidy(self) -> float:
         """Drop the networks of deleted versions, and return the seconds until the next look."""
@@ -70,6 +70,15 @@ class Routers:
                 if not path.exists():
                     del versions[path]
         return 5
+
+    async def _router(self, version: Version, mode: Mode) -> "Router":
+        """Requests wait for a network here, where waiting takes up no thread."""
+        graph = (await self._source.segments(version)).unpacked
+        kept = await self._kept_for(version.metadata.graph_name, graph)
+        if mode not in kept.networks:
+            recipe = network(version.require_manifest().graph_part, mode)
+            kept.networks.setdefault(mode, await self._source.derived.get(recipe, Priority.READER))
+        return kept.router
 
     async def _kept_for(self, name: str, graph: Unpacked) -> _Kept:
         def known() -> _Kept | None:

@@ -45,6 +45,7 @@ class Server:
     settings: ServerSettings
     catalog: Catalog
     source: VersionSource
+    routing: Routers
     worker: Worker
     start: Callable[[], None]
     """Starts the background tasks."""
@@ -56,7 +57,7 @@ class Server:
 
 
 def create_app(server: Server) -> FastAPI:
-    routers = Routers(server.source)
+    routers = server.routing
     feed = Feed(server.source.offers)
 
     @asynccontextmanager

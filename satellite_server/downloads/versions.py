@@ -1,9 +1,10 @@
-"""Keeping the versions of a plan on disk and intact."""
+"""Keeping the versions of a plan on disk and intact, with their routing networks."""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from graphium.errors import is_bug
@@ -13,6 +14,7 @@ from graphium.server.versions import verified_stamp
 from graphium.store.folders import Stamp, stamp
 from graphium.web.errors import known
 from satellite_server.downloads.layers import LayerDownloader
+from satellite_server.downloads.networks import Networks
 from satellite_server.downloads.parts import Fetcher
 from satellite_server.retries import Failures, wait_for_wake
 from satellite_server.subscriptions import Subscriptions, SubscriptionState, copy_path
@@ -30,6 +32,7 @@ class VersionDownloader:
         subscriptions: Subscriptions,
         fetcher: Fetcher,
         layers: LayerDownloader,
+        networks: Networks,
         changed: Callable[[], None],
     ) -> None:
         self.activity: Activity | None = None
@@ -38,6 +41,7 @@ class VersionDownloader:
         self._entry = entry
         self._subscriptions = subscriptions
         self._layers = layers
+        self._networks = networks
         self._changed = changed
         self.copy = partial(copy_path, data, entry)
         self._fetcher = fetcher
@@ -45,12 +49,14 @@ class VersionDownloader:
         self._verified = entry.verified
         self._read_through: set[str] = set()  # digests, since this process started
         self._damaged: set[str] = set()
+        self._without_networks: set[str] = set()  # served already, but not yet called ready
         self._failures = Failures()
         self._wake = asyncio.Event()
 
     @property
     def ready(self) -> list[str]:
-        return [version for version, digest in self._digests().items() if digest in self._verified]
+        whole = self._verified.keys() - self._without_networks
+        return [version for version, digest in self._digests().items() if digest in whole]
 
     @property
     def errors(self) -> dict[str, str]:
@@ -96,7 +102,8 @@ class VersionDownloader:
         order = [version for version in (plan.current, plan.next, *reversed(digests)) if version]
         in_check = plan.phase is Phase.CHECK and self.checked != plan.activation
         unchecked = plan.next if in_check else None
-        lacking = [v for v in order if digests[v] not in self._verified or v == unchecked]
+        ready = self.ready
+        lacking = [v for v in order if v not in ready or v == unchecked]
         unread = [v for v in order if digests[v] not in self._read_through]
         return next(filter(self._failures.is_due, lacking + unread), None)
 
@@ -121,7 +128,8 @@ class VersionDownloader:
             if starting:
                 self._changed()
 
-        part, digests = plan.keep[version].manifest.graph_part, self._digests(plan)
+        manifest, digests = plan.keep[version].manifest, self._digests(plan)
+        part, has_networks = manifest.graph_part, self._networks.are_wanted(manifest)
         path = self.copy(part.digest)
         intact = await asyncio.to_thread(verified_stamp, path)
         if intact is None:
@@ -133,15 +141,34 @@ class VersionDownloader:
             # Versions that were published close together are the most alike.
             places = {digest: place for place, digest in enumerate(digests.values())}
             bases = sorted(places, key=lambda digest: abs(places[digest] - places[part.digest]))
-            has_deltas = plan.keep[version].manifest.kind == ROADS
+            has_deltas = manifest.kind == ROADS
             await self._fetcher.fetch(part, bases[1:] if has_deltas else [], progress)
             intact = stamp(path)
             assert intact
             log.info("Version %s of %s is ready", version, self._entry.subscription.graph)
         await self._layers.catch_up(plan, version, progress)
+        if has_networks and part.digest not in self._verified:
+            self._without_networks.add(part.digest)
         await self._store(self._verified | {part.digest: intact})
-        self._read_through.add(part.digest)
         self._damaged.discard(part.digest)
+        if has_networks:
+            await self._await(version, "building routing networks", self._networks.build(manifest))
+            self._without_networks.discard(part.digest)
+        if has_networks and version == plan.next:
+            await self._await(version, "warming up", self._networks.wait_for_workers(manifest))
+        self._read_through.add(part.digest)
+
+    async def _await(self, version: str, step: str, work: Coroutine[None, None, None]) -> None:
+        """Report the seconds of long work as progress, so that an activation waits for it."""
+        task = asyncio.create_task(work)
+        try:
+            for seconds in count(1):
+                if (await asyncio.wait([task], timeout=1))[0]:
+                    return task.result()
+                self.activity = Activity(version=version, step=step, seconds=seconds)
+                self._changed()
+        finally:
+            task.cancel()
 
     async def _store(self, verified: dict[str, Stamp]) -> None:
         """Workers serve by the stored stamps, so a copy counts as ready only once they have it."""

@@ -20,6 +20,7 @@ from satellite_server.consumers.folders import Folders
 from satellite_server.consumers.hooks import Hooks
 from satellite_server.consumers.staging import Staging
 from satellite_server.downloads.layers import LayerDownloader
+from satellite_server.downloads.networks import Networks
 from satellite_server.downloads.parts import Fetcher
 from satellite_server.downloads.versions import VersionDownloader
 from satellite_server.settings import SatelliteSettings
@@ -56,8 +57,9 @@ class Follower:
         data, client = settings.data, self._client
         self._layers = LayerDownloader(data, entry, subscriptions, client, self._downloads_changed)
         fetcher = Fetcher(copy_path(data, entry, "").parent, derived, client)
+        networks = Networks(settings, entry, derived)
         self._downloader = VersionDownloader(
-            data, entry, subscriptions, fetcher, self._layers, self._downloads_changed
+            data, entry, subscriptions, fetcher, self._layers, networks, self._downloads_changed
         )
         self._staging: Staging = Staging(
             entry.subscription.graph,

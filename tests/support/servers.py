@@ -65,6 +65,8 @@ class Server:
         self.role, self.name, self.data = role, name, Path(data)
         self.command = command or [sys.executable, "-m", f"{role}_server"]
         self.options = {"name": name, "admin_password": ADMIN[1]} | options
+        if role == "satellite":  # or each would load the compiler, though few tests route
+            self.options.setdefault("routing_modes", "none")
         self.environment = {}
         self._port = reserve_port()
         self.port = self._port.getsockname()[1]
