@@ -30,7 +30,6 @@ REPORTING = {
     "liechtenstein": "liechtenstein-2021-10-28",
     "malta": "malta-2016-11-09",
     "monaco": "monaco-2026-03-10",
-    "moscow": "moscow-2020-07-20",
     "atlanta": "atlanta-us-2021-09-10",
     "china": "china-tile-7-105-51-2017-10-03",
 }
