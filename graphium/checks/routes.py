@@ -1,16 +1,20 @@
 """Reference routes that are broken, or much longer."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from graphium.checks.earlier_rules import gained_columns
 from graphium.checks.pair import kilometres, place
 from graphium.checks.settings import ReferenceRoute
 from graphium.checks.verdicts import MAX_PLACES, Check, Outcome, Place, Verdict
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.batches import array
 from graphium.graph.diff import Diff
+from graphium.routing.network_builder import build_network
+from graphium.routing.options import RouteOptions
 from graphium.routing.route import Route
 from graphium.routing.router import Router
 from graphium.store.unpacked import Unpacked
@@ -22,7 +26,9 @@ FURTHER_METRES = 100
 def routes_longer(
     old: Unpacked, new: Unpacked, diff: Diff, routes: Sequence[ReferenceRoute], threshold: float
 ) -> Iterator[Verdict]:
-    for route, before, after in zip(routes, _find(old, routes), _find(new, routes), strict=True):
+    """Columns that the old version lacks are left out, so that like is compared with like."""
+    found = _find(old, routes), _find(new, routes, gained_columns(old.table, new.table))
+    for route, before, after in zip(routes, *found, strict=True):
         yield _judge(before, after, diff, threshold).replace(subject=route.name)
 
 
@@ -31,13 +37,15 @@ def routes_exist(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> Iterator[
         yield _judge_alone(found).replace(subject=route.name)
 
 
-def _find(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> list[Route | str]:
-    """Return each route, or why there is none."""
-    router = Router(graph)
+def _find(
+    graph: Unpacked, routes: Sequence[ReferenceRoute], left_out: Sequence[str] = ()
+) -> list[Route | str]:
+    """Return each route at no particular time, or why there is none."""
+    router = Router(graph, partial(build_network, graph.table.drop_columns(left_out)))
 
     def find(route: ReferenceRoute) -> Route | str:
         try:
-            found = router.route(route.points, route.mode)
+            found = router.route(route.points, RouteOptions(route.mode, timed=False))
         except InvalidInput as error:
             return str(error).partition(";")[0]
         if not found.geometry:

@@ -14,7 +14,7 @@ import osmium
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from osmium.filter import KeyFilter
+from osmium.filter import EmptyTagFilter, KeyFilter
 from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from graphium.graph.columnar.arrays import Ints, Mask, find
@@ -158,7 +158,8 @@ def _filters(is_first: bool) -> list[Any]:
         test.enable_for(entities)
         return test
 
-    filters = [only(NODE, KeyFilter(*node_keys.TELLING_KEYS))]
+    # Most nodes have no tags, and that is much quicker to see than that they lack each key.
+    filters = [only(NODE, EmptyTagFilter()), only(NODE, KeyFilter(*node_keys.TELLING_KEYS))]
     if is_first:
         filters += [only(WAY, KeyFilter(*highways.TYPE_KEYS)), only(RELATION, KeyFilter("type"))]
     return filters
