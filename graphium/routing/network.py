@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +13,6 @@ from graphium.routing.turns import Turns
 
 # The ellipsoid's least radius of curvature: no chord of this sphere is longer than the road.
 _RADIUS_CM = 633_543_900
-
-
-class Costs(NamedTuple):
-    of_state: NDArray[np.float32]
-    least_per_cm: float
 
 
 @dataclass(frozen=True)
@@ -39,16 +33,14 @@ class Network:
     length_factor: NDArray[np.float32]
     entries: NDArray[np.int32]
     """Where the state's arc begins, as `in_centimetres` gives it."""
-    component: NDArray[np.int32]
-    """The strong component, for a traveller whom no rule stops."""
+    island: NDArray[np.int32]
+    """The weak component. No route leads from one to another."""
 
     # For each link of `turns.onward`: the turn together with the node that it passes.
     turn_seconds: NDArray[np.float32]
     turn_use: NDArray[np.uint8]
     turn_rule: NDArray[np.int32]
 
-    component_sizes: NDArray[np.int32]
-    """How many states each component has."""
     least_cm_per_cm: float
     least_seconds_per_cm: float
     """No path is shorter or faster than these, for each centimetre as the crow flies."""

@@ -46,11 +46,10 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
         turns=turns,
         rules=rules,
         **states._replace(use=areas.use)._asdict(),
-        component=areas.component,
+        island=areas.island,
         turn_seconds=seconds,
         turn_use=use,
         turn_rule=rule,
-        component_sizes=np.bincount(areas.component).astype(np.int32),
         least_cm_per_cm=_least_per_cm(states.centimetres, reach),
         least_seconds_per_cm=_least_per_cm(states.seconds, reach),
     )

@@ -278,12 +278,11 @@ def test_a_graph_from_elsewhere_has_just_the_turns_of_its_columns(seed, mode):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_components_are_the_strong_ones(seed):
+def test_islands_are_the_weak_components(seed):
     chance = np.random.default_rng(seed)
     tags = ["", "", "oneway=yes", "oneway=-1", "access=private", "highway=track", "access=no"]
     network = Walks(streets({name: str(chance.choice(tags)) for name in streets().ways})).network
     offsets, heads = network.turns.onward
     matrix = csr_array((np.ones(len(heads)), heads, offsets), (len(offsets) - 1,) * 2)
-    count, labels = connected_components(matrix, connection="strong")
-    assert len({*zip(labels, network.component, strict=True)}) == len({*network.component}) == count
-    assert (network.component_sizes[network.component] == np.bincount(labels)[labels]).all()
+    count, labels = connected_components(matrix, connection="weak")
+    assert len({*zip(labels, network.island, strict=True)}) == len({*network.island}) == count

@@ -1,4 +1,4 @@
-"""What is connected to what: the strong components, and the areas behind restricted roads.
+"""What is connected to what: the islands, and the areas behind restricted roads.
 
 A route uses roads below `Use.THROUGH` only at the start and the end of a leg. An ordinary street
 behind a private gate could then never be reached, so it counts as private too.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, components
 from graphium.routing.building.states import Roads
 from graphium.routing.connectivity import Connectivity, strong_components
 from graphium.routing.rules.kinds import RoadClass, Use
@@ -21,11 +21,11 @@ MAIN_STATES = 2000
 
 class Areas(NamedTuple):
     use: NDArray[np.uint8]
-    component: NDArray[np.int32]
+    island: NDArray[np.int32]
 
 
 def find_areas(links: Links, turn_use: NDArray[np.uint8], roads: Roads) -> Areas:
-    """Return the use and the strong component of each state.
+    """Return the use and the weak component of each state.
 
     A *block* is a strong component of through roads, or else a single state. All but the first
     step work on the blocks, which are far fewer than the states.
@@ -39,10 +39,10 @@ def find_areas(links: Links, turn_use: NDArray[np.uint8], roads: Roads) -> Areas
     tails, heads, link_use = tails[between], heads[between], link_use[between]
 
     def at_least(use: Use) -> Connectivity:
-        return Connectivity(tails[link_use >= use], heads[link_use >= use], sizes)
+        return Connectivity(tails[link_use >= use], heads[link_use >= use], np.arange(len(sizes)))
 
-    components = at_least(Use.PRIVATE).labels
-    mains = np.flatnonzero(_are_main(components, sizes, np.bincount(blocks, roads.centimetres)))
+    lengths = np.bincount(blocks, roads.centimetres)
+    mains = np.flatnonzero(_are_main(at_least(Use.PRIVATE).labels, sizes, lengths))
     way_in, way_out = best = np.zeros((2, len(sizes)), np.uint8)
     for use in (Use.PRIVATE, Use.LOCAL, Use.THROUGH):
         for backward in (False, True):
@@ -53,12 +53,12 @@ def find_areas(links: Links, turn_use: NDArray[np.uint8], roads: Roads) -> Areas
     either, both = np.minimum(way_in, way_out)[blocks], np.maximum(way_in, way_out)[blocks]
     most = np.where(roads.classes & RoadClass.MINOR, either, both)
     lowered = np.where(either == Use.CLOSED, roads.use, np.minimum(roads.use, most))
-    return Areas(lowered, components[blocks].astype(np.int32))
+    return Areas(lowered, components(tails, heads, len(sizes))[blocks].astype(np.int32))
 
 
-def _are_main(components: Ints, sizes: Ints, lengths: Floats) -> Mask:
-    """Mark the large blocks, and the longest of each component. A single state is never one."""
+def _are_main(labels: Ints, sizes: Ints, lengths: Floats) -> Mask:
+    """Mark the large blocks, and the longest of each strong component."""
     lengths = lengths * (sizes > 1)
     longest = np.zeros(len(sizes))
-    np.maximum.at(longest, components, lengths)
-    return np.asarray((sizes >= MAIN_STATES) | ((sizes > 1) & (lengths == longest[components])))
+    np.maximum.at(longest, labels, lengths)
+    return np.asarray((sizes >= MAIN_STATES) | ((sizes > 1) & (lengths == longest[labels])))
