@@ -179,6 +179,13 @@ class LayerStore:
         stack = self._state.layers.get(layer)
         return Cursor(stack=stack.id, seq=stack.runs[-1][1]) if stack else None
 
+    def has_news(self, layer: str, cursor: Cursor | None) -> bool:
+        """Tell whether a reader lacks anything. It may have followed a later state already."""
+        now = self.cursor(layer)
+        return (
+            now.seq > cursor.seq if now and cursor and now.stack == cursor.stack else now != cursor
+        )
+
     def can_tell_change(self, layer: str, cursor: Cursor | None) -> bool:
         """Tell whether `change_since` would give less than a snapshot."""
         stack = self._state.layers.get(layer)

@@ -92,8 +92,10 @@ class Periods:
 
         The records rise. Hours are followed only from `since` to `until`.
         """
-        intervals = [np.empty((0, 2)), *(each.during(since, until) for each in self.schedules)]
-        offsets = offsets_of(np.array([len(each) for each in intervals[1:]], np.int64))
+        intervals = [np.empty((0, 2))] * len(self.schedules)
+        for number in np.flatnonzero(np.bincount(self.numbers)):
+            intervals[number] = self.schedules[number].during(since, until)
+        offsets = offsets_of(np.array([len(each) for each in intervals]))
         records, picked = spread(offsets[self.numbers], np.diff(offsets)[self.numbers])
         begins, ends = np.concatenate(intervals)[picked].T
         begins, ends = np.fmax(begins, self.begins[records]), np.fmin(ends, self.ends[records])

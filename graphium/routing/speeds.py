@@ -87,40 +87,38 @@ class CurrentSeconds:
     def during(self, since: float, until: float, store: LayerStore) -> Seconds:
         """Return the same object for as long as it will do. Times are in milliseconds."""
         with self._lock:
-            seconds = self._kept(since, until, store)
-            if seconds is None:
+            window = self._kept(since, until, store)
+            if window is None:
                 self._follow(store)
                 if not self._timed:
                     return self._steady.seconds
-                since, until = window_around(since, until)
-                blocks = ((distinct(records.rows), records) for records in self._timed)
-                seconds = self._with(
-                    replace(self._steady.seconds, since=since, until=until), blocks
-                )
-                self._make_room(seconds)
-            self._windows.append(_Window(seconds, store.cursor(SPEEDS)))
-            return seconds
+                window = self._new_window(*window_around(since, until))
+            self._windows.append(window)
+            return window.seconds
 
-    def _kept(self, since: float, until: float, store: LayerStore) -> Seconds | None:
+    def _kept(self, since: float, until: float, store: LayerStore) -> _Window | None:
         """Take out a window that covers a time, and bring it up to date."""
         for at, (seconds, cursor) in reversed(list(enumerate(self._windows))):
             if seconds.since <= since and until <= seconds.until:
-                del self._windows[at]
-                if cursor == store.cursor(SPEEDS):
-                    return seconds
-                blocks = self._changes(cursor, store)
-                return None if blocks is None else self._with(seconds, blocks)
+                window = self._windows.pop(at)
+                if not store.has_news(SPEEDS, cursor):
+                    return window
+                if blocks := self._changes(cursor, store):
+                    return _Window(self._with(seconds, blocks), store.cursor(SPEEDS))
+                break
         return None
 
-    def _make_room(self, new: Seconds) -> None:
+    def _new_window(self, since: float, until: float) -> _Window:
+        blocks = ((distinct(records.rows), records) for records in self._timed)
+        new = self._with(replace(self._steady.seconds, since=since, until=until), blocks)
         size = new.first.nbytes + new.begins.nbytes + new.values.nbytes
-        room = min(_KEPT_WINDOWS, _KEPT_BYTES // size + 1)
-        del self._windows[:-room]
+        del self._windows[: -min(_KEPT_WINDOWS, _KEPT_BYTES // (size + 1) + 1)]
+        return _Window(new, self._steady.cursor)
 
     def _follow(self, store: LayerStore) -> None:
         """Bring the steady seconds and the timed records up to date."""
         (seconds, cursor), timed = self._steady, self._timed
-        if cursor == store.cursor(SPEEDS):
+        if not store.has_news(SPEEDS, cursor):
             return
         blocks = self._changes(cursor, store) if self._added_blocks < _MAX_ADDED_BLOCKS else None
         self._steady, self._timed = _Window(self._usual, None), []

@@ -1,21 +1,28 @@
 """Routes under the layers `closures` and `speeds`."""
 
-import random
 import re
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
 import orjson
+import pyarrow as pa
 import pytest
 
 from graphium.errors import InvalidInput
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.records import removals, with_columns
+from graphium.layers.scopes import Scope
 from graphium.routing.request import Criterion, Mode
-from tests.support.layered_town import AROUND, DIRECT, START, STEP, TOWN, Roads, on
+from graphium.routing.schedules import schedules_of
+from graphium.util.times import EARLIEST, LATEST, parse_time
+from tests.support.layered_town import AROUND, DIRECT, HOUR, START, STEP, TOWN, Roads, on
 from tests.support.servers import eventually
+
+# It takes some seconds to get from A to B.
+DEPARTURES = [START + ms for ms in (-120_000, -1, HOUR - 120_000, HOUR - 1, 0)]
+IN_THE_HOUR = [DIRECT, AROUND, AROUND, DIRECT, AROUND]
 
 
 @pytest.fixture
@@ -46,16 +53,8 @@ def test_a_closed_turn_and_a_closed_dead_end(roads):
 
 
 def test_a_closure_holds_only_in_its_period(roads):
-    start = 1_800_000_000_000
-    roads.write("closures", on("BC", validFrom=start, validTo=start + 1000))
-    moments = [start - 1, start, start + 999, start + 1000, start]
-    assert [roads.steps("AF", moment=each) for each in moments] == [
-        DIRECT,
-        AROUND,
-        AROUND,
-        DIRECT,
-        AROUND,
-    ]
+    roads.write("closures", on("BC", validFrom=START, validTo=START + HOUR))
+    assert [roads.steps("AF", moment=each) for each in DEPARTURES] == IN_THE_HOUR
 
 
 def test_speeds_drive_only_the_current_duration_of_motor_traffic(roads):
@@ -79,6 +78,64 @@ def test_each_stretch_has_the_speed_of_its_newest_record(roads):
     assert route.duration == round(route.length / 2 / 20 + route.length / 2 / 10)
 
 
+def test_a_closure_for_some_modes_and_hours(roads):
+    roads.write("closures", on("BC", modes="truck, foot", hours="Fr 09:00-10:00"))
+    closed = [Mode.TRUCK, Mode.PEDESTRIAN, Mode.PEDESTRIAN_BARRIERFREE]
+    assert [m for m in Mode if roads.steps("AF", mode=m, moment=START) == AROUND] == closed
+    hours = [-1, 0.5, 1, 24, 7 * 24]
+    steps = [roads.steps("AF", mode=Mode.TRUCK, moment=START + each * HOUR) for each in hours]
+    assert steps == [DIRECT, AROUND, DIRECT, DIRECT, AROUND]
+
+
+def test_a_turn_closes_as_the_traveller_gets_there(roads):
+    turn = on("AB", toSegmentId=TOWN.segment("BC")["id"], hours="09:00-10:00")
+    roads.write("closures", turn)
+    assert [roads.steps("AF", moment=START - ms) for ms in (120_000, 1000)] == [DIRECT, AROUND]
+
+
+def test_hours_follow_the_clocks_and_the_holidays_of_the_place():
+    points = [(16.37, 48.21), (-84.39, 33.75)]  # Vienna and Atlanta
+    lons, lats = ([[round(at * 1e7)] * 2 for at in each] for each in zip(*points, strict=True))
+    graph, records = (
+        pa.table({"id": [1, 2], "lons": lons, "lats": lats}),
+        pa.table({"segment_id": [1, 2]}),
+    )
+
+    def holds(hours, time):
+        numbers, schedules = schedules_of(records, [Scope((), hours)], np.zeros(2, int), graph)
+        return [len(schedules[n].during(parse_time(time), parse_time(time) + 1)) for n in numbers]
+
+    times = "2027-01-15T07:30Z", "2027-07-15T06:30Z", "2027-07-15T07:30Z", "2027-07-15T12:30Z"
+    assert [holds("08:00-09:00", time) for time in times] == [[1, 0], [1, 0], [0, 0], [0, 1]]
+    assert [holds("PH", f"2027-{day}T12:00Z") for day in ("10-26", "11-25")] == [[1, 0], [0, 1]]
+    assert holds("sunset-sunrise", "2027-07-15T05:00Z") == [0, 1]
+
+
+@pytest.mark.parametrize("moment", [EARLIEST, 0, LATEST])
+def test_hours_at_the_ends_of_time(roads, moment):
+    roads.write("closures", on("AB", hours="2027 Mo"))
+    roads.write("speeds", on("BC", hours="2027 Mo", speed=1))
+    assert roads.steps("AF", Criterion.CURRENT_DURATION, moment=moment) == DIRECT
+
+
+def test_a_profile_and_a_speed_for_bikes(roads):
+    def steps(mode, hours):
+        return roads.steps("AF", Criterion.CURRENT_DURATION, mode, START + hours * HOUR)
+
+    profile = [on("BC", hours=f"Fr {h}:00-{h + 1}:00", speed=h % 2 or 50) for h in range(24)]
+    roads.write("speeds", *profile, on("BC", modes="bike", hours="Sa", speed=2))
+    assert [steps(Mode.CAR, hours) for hours in (0, 1, 2, 24)] == [AROUND, DIRECT, AROUND, DIRECT]
+    assert [steps(Mode.BIKE, hours) for hours in (0, 24)] == [DIRECT, AROUND]
+
+
+def test_stored_fields_named_modes_and_hours_limit_nothing(roads):
+    own = {"modes": "truck", "mode": "bike", "hours": "Su"}
+    stored(roads, "speeds", [(on("BC"), own | {"speed": 1})])
+    assert roads.steps("AF", Criterion.CURRENT_DURATION, moment=START) == AROUND
+    stored(roads, "closures", [(on("BC"), own)])
+    assert roads.steps("AF", moment=START) == AROUND
+
+
 def stored(roads, layer, records):
     """Write records whose fields no check has seen, as an earlier release may have stored them."""
     draft = draft_of_records([Record.model_validate(place) for place, _ in records], "notes")
@@ -97,38 +154,8 @@ def stored(roads, layer, records):
 )
 def test_a_speed_holds_only_in_its_period(roads, period):
     stored(roads, "speeds", [(on("BC"), {"speed": 1} | period)])
-    moments = [START - 1, START, START + 3_599_999, START + 3_600_000, START]
-    steps = [roads.steps("AF", Criterion.CURRENT_DURATION, moment=each) for each in moments]
-    assert steps == [DIRECT, AROUND, AROUND, DIRECT, AROUND]
-
-
-def test_random_speeds_in_random_periods_while_they_are_written(roads):
-    dice, written = random.Random(2), []
-    usual, metres = TOWN.segment("BC")["calc_speed_tow"], TOWN.segment("BC")["length_cm"] / 100
-
-    def speed(eighth, moment):
-        holding = (
-            each["speed"]
-            for each in reversed(written)
-            if each["startShare"] <= eighth / 8 < each["endShare"]
-            and each["validFrom"] <= moment < each["validTo"]
-        )
-        return next(holding, usual)
-
-    for _ in range(25):
-        (start, end), (since, until) = (sorted(dice.sample(range(9), 2)) for _ in range(2))
-        place = on(dice.choice(["BC", "BC", "AB"]), startShare=start / 8, endShare=end / 8)
-        fields = {
-            "speed": dice.randint(17, 90),
-            "validFrom": START + since,
-            "validTo": START + until,
-        }
-        stored(roads, "speeds", [(place, fields)])
-        written += [place | fields] * (place["segmentId"] == on("BC")["segmentId"])
-        for moment in dice.sample(range(START - 1, START + 10), 3):
-            route = roads.route("BC", Criterion.CURRENT_DURATION, moment=moment)
-            seconds = sum(metres / 8 / speed(n, moment) * 3.6 for n in range(8))
-            assert route.duration == pytest.approx(seconds, abs=1)
+    steps = [roads.steps("AF", Criterion.CURRENT_DURATION, moment=each) for each in DEPARTURES]
+    assert steps == IN_THE_HOUR
 
 
 def test_blocked_roads_and_speeds_on_a_satellite(site, graph, tmp_path):

@@ -112,6 +112,10 @@ def test_later_requests_get_the_same_arrays(roads):
     first = speeds.during(START, START + HOUR, store)
     assert speeds.during(START + 99 * HOUR, START + 100 * HOUR, store) is not first
     assert speeds.during(START + HOUR, START + 2 * HOUR, store) is first
+    roads.write("speeds", on("AB", speed=9))
+    newer = speeds.during(START, START + HOUR, roads.layer_store)
+    assert newer is not first
+    assert speeds.during(START, START + HOUR, store) is newer  # a request that the write overtook
     walking = roads.router.network(Mode.PEDESTRIAN)
     unchanged = CurrentSeconds(graph, walking, Mode.PEDESTRIAN).during(START, START + HOUR, store)
     assert unchanged.first is walking.seconds
