@@ -157,6 +157,7 @@ def _served(in_time: Mask, too_far: Mask, margin: float) -> Mask:
     """
     distances, nearest = ndimage.distance_transform_edt(~(in_time | too_far), return_indices=True)
     served = in_time[tuple(nearest)] & (distances <= margin)
+    served |= ndimage.binary_dilation(in_time)  # so that no outline cuts into a reached road
     gaps, _ = ndimage.label(~served)
     is_filled = np.bincount(gaps.ravel()) <= (2 * margin) ** 2
     is_filled[gaps[too_far]] = is_filled[gaps[0, 0]] = False

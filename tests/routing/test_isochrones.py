@@ -55,7 +55,7 @@ def test_an_area_ends_where_the_time_runs_out_on_a_road(start):
     third, whole = areas(town, start, [minutes / 3, minutes + 1], walking, router)
     west, south, east, north = third.bounds
     assert (east if start == "A" else west) == pytest.approx(
-        9.01 if start == "A" else 9.02, abs=2e-4
+        9.01 if start == "A" else 9.02, abs=3e-4
     )
     assert (south, north) == pytest.approx((-0.0009, 0.0009), abs=2e-4)
     assert inside(town, whole) == "AB"
@@ -127,7 +127,7 @@ def test_junctions_are_inside_if_a_route_reaches_them_in_time(seed):
         for line in (*rows, *map("".join, zip(*rows, strict=True)))
         for at in range(len(line) - 1)
     ]
-    kinds = ["", "", "oneway=yes", "oneway=-1", "highway=primary", "access=destination"]
+    kinds = ["", "", "oneway=yes", "oneway=-1", "highway=primary", "maxspeed=10"]
     ways = {pair: rng.choice(kinds) for pair in pairs if "O" in pair or rng.random() < 0.85}
     origin = rng.choice([(9, 0), (179.99, 50), (-70, -50)])
     town = Map("\n".join(rows), ways, origin=origin, step=0.005)
@@ -139,7 +139,7 @@ def test_junctions_are_inside_if_a_route_reaches_them_in_time(seed):
 
     for limit, area in zip(limits, areas(town, "O", limits, options, router), strict=True):
         for name, needed in zip(names, seconds, strict=True):
-            if not abs(needed - 60 * limit) < 8:  # which is about two cells
+            if not abs(needed - 60 * limit) < 8:  # which is about three cells
                 assert (name in inside(town, area)) == (needed < 60 * limit), name
 
 

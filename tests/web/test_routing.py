@@ -92,7 +92,7 @@ def test_no_route_is_no_error(server):
         ("coords=-9,0;-9,0&criteria=scenic", "criteria must be"),
         ("coords=-9,0;-9,0&algo=yen", "algo must be"),
         ("coords=-9,0;-9,0&time=noon", "'noon' is not a time"),
-        ("coords=-9,0;-9,0&height=3.8", "there is no parameter 'height'"),
+        ("coords=-9,0;-9,0&trailer=yes", "there is no parameter 'trailer'"),
         ("coords=-9,0;-9,0&mode=car&mode=bike", "mode has several values"),
     ],
 )
