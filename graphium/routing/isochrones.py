@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct
 from graphium.graph.columnar.lists import spread
 from graphium.graph.geometry.polylines import Polylines, Position
 from graphium.graph.schema import UNITS_PER_DEGREE
@@ -95,7 +95,7 @@ def _area(graph: Unpacked, network: Network, plane: Plane, reached: _Stretches) 
 
     in_time, too_far = np.zeros(grid.shape, bool), np.zeros(grid.shape, bool)
     in_time[grid.cells(np.zeros((1, 2)))] = True
-    rows = np.union1d(_streets(network, graph.within(*grid.box())), reached.rows)
+    rows = distinct(np.append(_streets(network, graph.within(*grid.box())), reached.rows))
     for some, lines in _lines(graph, rows):
         points, is_reached = _samples(lines, plane, cell, *reached.on(some))
         in_time[grid.cells(points[is_reached])] = True
@@ -106,7 +106,7 @@ def _area(graph: Unpacked, network: Network, plane: Plane, reached: _Stretches) 
 def _corners(graph: Unpacked, plane: Plane, stretches: _Stretches) -> tuple[Floats, Floats]:
     """Return the corners of the box around the origin and some stretches."""
     low, high = np.zeros(2), np.zeros(2)
-    for rows, lines in _lines(graph, np.unique(stretches.rows)):
+    for rows, lines in _lines(graph, distinct(stretches.rows)):
         numbers, lows, highs = stretches.on(rows)
         first, last = np.ones(len(rows)), np.zeros(len(rows))
         np.minimum.at(first, numbers, lows)

@@ -1,10 +1,12 @@
 """Routes from a real central and satellite, through HTTP, the client and the command."""
 
 import json
+from dataclasses import asdict
 
 import pytest
 
 from graphium.errors import InvalidInput, NotFound
+from graphium.routing.vehicles import Vehicle
 from tests.support.in_process import graphium
 from tests.support.maps import Map
 
@@ -63,6 +65,7 @@ def test_the_request_of_the_qgis_plugin(server):
         "geometry": "LINESTRING (-8.994 -0.001, -9 -0.001)",
         "segments": [{"id": TOWN.segment("AB")["id"], "linkDirectionForward": False}],
         "waypoints": [{"lon": lon, "lat": lat, "distance": 0} for lon, lat in points("BA")],
+        "vehicle": asdict(Vehicle().for_mode("car")),
     }
 
 
