@@ -33,6 +33,14 @@ class Unprocessable(InvalidInput):
     """The input is well formed, but what it asks for breaks a rule."""
 
 
+class OsrmError(InvalidInput):
+    """A request to OSRM's services has no answer, for a reason that OSRM has a code for."""
+
+    def __init__(self, message: str, code: str = "InvalidValue") -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class Unauthorized(GraphiumError):
     """The account or its password is missing or wrong."""
 

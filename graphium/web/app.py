@@ -29,6 +29,7 @@ from graphium.web.routes.events import Feed, event_routes
 from graphium.web.routes.layers import layer_routes
 from graphium.web.routes.metadata import metadata_routes
 from graphium.web.routes.metrics import CollectMetrics, metrics_routes
+from graphium.web.routes.osrm import osrm_routes
 from graphium.web.routes.query import query_routes
 from graphium.web.routes.routing import routing_routes
 from graphium.web.routes.segments import segment_routes
@@ -92,6 +93,7 @@ def create_app(server: Server) -> FastAPI:
         *server.routers,
         metadata_routes(source),
         routing_routes(source, routers),
+        osrm_routes(source, routers),
         connectivity_routes(source),
         layer_routes(source),
         java_read_routes(source),

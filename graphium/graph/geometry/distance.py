@@ -18,6 +18,11 @@ def eastward(from_lons: Ints | int, to_lons: Ints | int) -> Ints:
     return np.asarray((difference + HALF_TURN) % TURN - HALF_TURN)
 
 
+def unwrapped(lons: Ints) -> Ints:
+    """Return the longitudes along a line, which go on past ±180° instead of jumping."""
+    return np.asarray(lons[0] + np.append(0, eastward(lons[:-1], lons[1:]).cumsum()))
+
+
 def metres_per_unit(lats: Ints | Floats) -> tuple[Floats, Floats]:
     """Return the size of a coordinate unit eastward and northward, on the WGS84 ellipsoid."""
     cosine = np.cos(lats * _RADIANS_PER_UNIT)

@@ -19,6 +19,7 @@ from graphium.graph.geometry.distance import (
     eastward,
     metres_per_unit,
     step_lengths,
+    unwrapped,
 )
 
 
@@ -122,23 +123,25 @@ class Polylines:
         """Return the position at a share of a line's length."""
         points = slice(*self.offsets[line : line + 2])
         lons, along = self.lons[points], float(self._along(line, share))
-        unwrapped = lons[0] + np.append(0, eastward(lons[:-1], lons[1:]).cumsum())
-        lon = round(np.interp(along, self.metres[points], unwrapped))
+        lon = round(np.interp(along, self.metres[points], unwrapped(lons)))
         lat = round(np.interp(along, self.metres[points], self.lats[points]))
         return Position(lon if abs(lon) <= HALF_TURN else int(eastward(0, lon)), lat)
 
-    def follow(self, lines: Ints, starts: Floats, ends: Floats) -> Ints:
-        """Return the points, one per row, along lines from one share of each to another."""
+    def touched(self, lines: Ints, starts: Floats, ends: Floats) -> tuple[Ints, Ints]:
+        """Return the offsets and the points of the steps from one share of lines to another."""
         first, last = self.offsets[lines], self.offsets[lines + 1] - 1
         low = self._along(lines, np.minimum(starts, ends))
         high = self._along(lines, np.maximum(starts, ends))
-        # Take the steps that each stretch touches, and then move its outer points inward.
         first = np.clip(self.metres.searchsorted(low, "right") - 1, first, last - 1)
         last = np.clip(self.metres.searchsorted(high, "left"), first + 1, last)
         counts = last - first + 1
         offsets, steps = ranges(np.zeros_like(counts), counts)
         forward = (starts <= ends).repeat(counts)
-        points = np.where(forward, first.repeat(counts) + steps, last.repeat(counts) - steps)
+        return offsets, np.where(forward, first.repeat(counts) + steps, last.repeat(counts) - steps)
+
+    def follow(self, lines: Ints, starts: Floats, ends: Floats) -> Ints:
+        """Return the points, one per row, along lines from one share of each to another."""
+        offsets, points = self.touched(lines, starts, ends)
         shape = np.column_stack([self.lons[points], self.lats[points]])
         for n in np.flatnonzero(np.abs(ends - starts) < 1).tolist():
             shape[offsets[n]] = self.position(lines[n], starts[n])

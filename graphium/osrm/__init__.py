@@ -1,0 +1,1 @@
+"""OSRM's route, table and nearest services: their requests, and replies made from a router's."""

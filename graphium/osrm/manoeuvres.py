@@ -1,0 +1,119 @@
+"""What to tell a traveller at one junction, in OSRM's words."""
+
+from typing import NamedTuple
+
+from graphium.osrm.junctions import Branch, Junction
+from graphium.osrm.roads import Road
+
+# In degrees from straight ahead.
+STRAIGHT = 20
+SLIGHT = 40
+SHARP = 120
+_AHEAD = 55
+_CLEARLY = 30
+"""By so much one road must be straighter than another for the choice to need no word."""
+
+
+class Manoeuvre(NamedTuple):
+    at: int
+    """The number of the arc with which it begins."""
+    type: str
+    modifier: str | None
+    road: Road
+    """The one that it leads onto."""
+    exit: int | None = None
+    rotary: Road | None = None
+
+
+def direction(angle: int) -> str:
+    size, side = abs(angle), "left" if angle < 0 else "right"
+    if size <= STRAIGHT:
+        return "straight"
+    return f"slight {side}" if size <= SLIGHT else side if size < SHARP else f"sharp {side}"
+
+
+def at_junction(junction: Junction, before: Road, named: Road) -> tuple[str, str] | None:
+    """Return the type and modifier of the manoeuvre, if the traveller needs one.
+
+    `named` is the road that was last announced. Roundabouts are not judged here.
+    """
+    taken, after = junction.taken, junction.taken.road
+    if taken is junction.back:
+        return "continue", "uturn"
+    if before.is_ferry != after.is_ferry:
+        return "notification", direction(taken.angle)
+    rivals = [branch for branch in junction.others if branch.is_exit]
+    ahead = [each for each in rivals if abs(each.angle) <= _AHEAD and _competes(each.road, after)]
+    rival = min(ahead, key=lambda branch: abs(branch.angle - taken.angle), default=None)
+
+    if joined := _joined_highway(junction, before):
+        return "merge", "slight left" if joined.angle < 0 else "slight right"
+    if before.is_highway and after.is_link and not (rival and rival.road.is_link):
+        is_slight = rival and abs(taken.angle) <= SLIGHT
+        return "off ramp", _side(taken, rival) if rival and is_slight else direction(taken.angle)
+    if after.is_ramp and before.rank > after.rank and not before.is_link and rivals:
+        return "on ramp", direction(taken.angle)
+    if _is_obvious(junction, before, rivals):
+        is_new = (after.name or after.ref) and not after.continues(named)
+        return ("new name", direction(taken.angle)) if is_new else None
+    if rival and abs(taken.angle) <= _AHEAD and _is_fork(taken, rival):
+        return "fork", _side(taken, rival)
+    if after.continues(before):
+        return "continue", direction(taken.angle)
+    if _is_end_of_road(junction):
+        return "end of road", "left" if taken.angle < 0 else "right"
+    return "turn", direction(taken.angle)
+
+
+def _side(taken: Branch, rival: Branch) -> str:
+    return "slight left" if taken.angle < rival.angle else "slight right"
+
+
+def _competes(other: Road, taken: Road) -> bool:
+    """Nobody mistakes a driveway or a track for the street that goes on."""
+    return taken.is_minor or not other.is_minor
+
+
+def _joined_highway(junction: Junction, before: Road) -> Branch | None:
+    """Return the carriageway that comes from behind, where a link runs into it."""
+    if not (before.is_link and junction.taken.road.is_highway):
+        return None
+    if abs(junction.taken.angle) > _AHEAD or any(each.is_exit for each in junction.others):
+        return None
+    return next((each for each in junction.others if each.road.is_highway), None)
+
+
+def _is_obvious(junction: Junction, before: Road, rivals: list[Branch]) -> bool:
+    """Tell whether a traveller who is told nothing takes the right road."""
+    taken, after = junction.taken, junction.taken.road
+    bend, is_same = abs(taken.angle), after.continues(before)
+    if not rivals:  # a forced turn into another street is still a turn
+        crossing = [each for each in junction.others if _competes(each.road, after)]
+        return not crossing or is_same or bend <= _AHEAD
+    for rival in rivals:
+        other, margin = rival.road, abs(rival.angle) - bend
+        is_lesser = other.rank > max(before.rank, after.rank) + 1 or not _competes(other, before)
+        is_lesser |= other.is_link and not (before.is_link or after.is_link)
+        if is_lesser and _competes(after, other) and (is_same or bend <= _AHEAD):
+            continue
+        if is_same and not other.continues(before) and bend <= _AHEAD and margin > -STRAIGHT:
+            continue
+        if bend > _AHEAD or margin < _CLEARLY:
+            return False
+        if other.continues(before) and not is_same and abs(rival.angle) <= _AHEAD:
+            return False
+    return True
+
+
+def _is_fork(taken: Branch, rival: Branch) -> bool:
+    is_equal = abs(taken.road.rank - rival.road.rank) <= 1
+    is_equal &= taken.road.is_link == rival.road.is_link
+    return is_equal and abs(abs(taken.angle) - abs(rival.angle)) < _CLEARLY + STRAIGHT
+
+
+def _is_end_of_road(junction: Junction) -> bool:
+    """Tell whether the road ends at the bar of a T."""
+    if len(junction.others) != 1:
+        return False
+    left, right = sorted([junction.taken.angle, junction.others[0].angle])
+    return -SHARP <= left < -_AHEAD and _AHEAD < right <= SHARP

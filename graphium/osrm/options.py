@@ -1,0 +1,37 @@
+"""The names of OSRM's options, and what each is for. Any other name is refused."""
+
+from graphium.osrm.general import APPROACHES, CLASSES
+from graphium.osrm.requests import ANNOTATIONS, GEOMETRIES, MAX_ALTERNATIVES, MAX_NEAREST, OVERVIEWS
+
+_EACH = "For each coordinate, parted by ';':"
+
+GENERAL_OPTIONS = {
+    "bearings": f"{_EACH} the direction of travel and its range in degrees, such as 90,20",
+    "radiuses": f"{_EACH} the most metres to the road, or unlimited",
+    "approaches": f"{_EACH} one of {', '.join(APPROACHES)}",
+    "hints": f"{_EACH} the hint of an earlier reply",
+    "generate_hints": "false leaves out the hints",
+    "exclude": f"Roads to keep off, parted by ',': {', '.join(CLASSES)}",
+    "snapping": "any takes the nearest road even if it is cut off, a tunnel or a ferry",
+    "skip_waypoints": "true leaves out the waypoints",
+}
+OPTIONS = {
+    "route": {
+        "alternatives": f"true, or how many other routes to look for, up to {MAX_ALTERNATIVES}",
+        "steps": "true adds the manoeuvres",
+        "annotations": f"true, or some of {','.join(ANNOTATIONS)}",
+        "geometries": f"One of {', '.join(GEOMETRIES)}",
+        "overview": f"One of {', '.join(OVERVIEWS)}",
+        "continue_straight": "Whether not to turn back at via points. Default true for motor traffic",
+        "waypoints": "The numbers of the coordinates at which legs begin and end, such as 0;2",
+    },
+    "table": {
+        "sources": "The numbers of the coordinates to start from, such as 0;2. Default all",
+        "destinations": "The numbers of the coordinates to go to. Default all",
+        "annotations": "duration, distance, or duration,distance",
+        "fallback_speed": "Metres a second as the crow flies, for pairs that have no route",
+        "fallback_coordinate": "input or snapped: between which points the crow flies",
+        "scale_factor": "Multiplies the durations",
+    },
+    "nearest": {"number": f"How many segments, up to {MAX_NEAREST}"},
+}
