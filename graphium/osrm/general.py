@@ -9,6 +9,7 @@ import polyline
 
 from graphium.errors import InvalidInput, OsrmError, TooLarge
 from graphium.osrm.values import elements, flag, malformed, number, one_of, word
+from graphium.routing.parameters import parse_exclude
 from graphium.routing.request import (
     MAX_LOCATIONS,
     MAX_RADIUS_METRES,
@@ -17,15 +18,7 @@ from graphium.routing.request import (
     check_ranges,
     parse_point,
 )
-from graphium.routing.rules.kinds import RoadClass
 
-CLASSES = {
-    "toll": RoadClass.TOLL,
-    "motorway": RoadClass.MOTORWAY,
-    "ferry": RoadClass.FERRY,
-    "tunnel": RoadClass.TUNNEL,
-}
-"""The classes of road that a request can exclude, and that intersections name."""
 APPROACHES = ("unrestricted", "curb", "opposite")
 
 _POLYLINE = re.compile(r"polyline(6?)\((.*)\)")
@@ -114,8 +107,7 @@ def _bearing(text: str) -> tuple[float, float] | None:
 
 
 def _excluded(text: str) -> int:
-    names = {name.strip().lower() for name in text.split(",")} - {"", "none"}
-    if unknown := names - CLASSES.keys():
-        message = f"exclude takes {', '.join(CLASSES)}, not {min(unknown)[:30]!r}"
-        raise OsrmError(message, "InvalidValue")
-    return sum(CLASSES[name] for name in names)
+    try:
+        return parse_exclude(text)
+    except InvalidInput as error:
+        raise OsrmError(str(error), "InvalidValue") from None

@@ -1,7 +1,8 @@
 """The names of OSRM's options, and what each is for. Any other name is refused."""
 
-from graphium.osrm.general import APPROACHES, CLASSES
+from graphium.osrm.general import APPROACHES
 from graphium.osrm.requests import ANNOTATIONS, GEOMETRIES, MAX_ALTERNATIVES, MAX_NEAREST, OVERVIEWS
+from graphium.routing.parameters import EXCLUDABLE
 
 _EACH = "For each coordinate, parted by ';':"
 
@@ -11,7 +12,7 @@ GENERAL_OPTIONS = {
     "approaches": f"{_EACH} one of {', '.join(APPROACHES)}",
     "hints": f"{_EACH} the hint of an earlier reply",
     "generate_hints": "false leaves out the hints",
-    "exclude": f"Roads to keep off, parted by ',': {', '.join(CLASSES)}",
+    "exclude": f"Roads to keep off, parted by ',': {', '.join(EXCLUDABLE)}",
     "snapping": "any takes the nearest road even if it is cut off, a tunnel or a ferry",
     "skip_waypoints": "true leaves out the waypoints",
 }
@@ -22,7 +23,7 @@ OPTIONS = {
         "annotations": f"true, or some of {','.join(ANNOTATIONS)}",
         "geometries": f"One of {', '.join(GEOMETRIES)}",
         "overview": f"One of {', '.join(OVERVIEWS)}",
-        "continue_straight": "Whether not to turn back at via points. Default true for motor traffic",
+        "continue_straight": "true forbids turning back at via points: motor traffic's default",
         "waypoints": "The numbers of the coordinates at which legs begin and end, such as 0;2",
     },
     "table": {

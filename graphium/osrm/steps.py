@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphium.osrm.courses import Course, running_totals
-from graphium.osrm.general import CLASSES
 from graphium.osrm.geometry import encoded, in_degrees, offset
 from graphium.osrm.guidance import manoeuvres
 from graphium.osrm.junctions import Junction, read_junctions
@@ -15,6 +14,7 @@ from graphium.osrm.manoeuvres import Manoeuvre
 from graphium.osrm.roads import Road, bearings
 from graphium.routing.itinerary import Leg
 from graphium.routing.options import RouteOptions
+from graphium.routing.parameters import EXCLUDABLE
 from graphium.routing.request import Location, Mode, Where, as_location
 from graphium.routing.rules.driving_side import drives_on_left
 
@@ -142,7 +142,7 @@ def _intersection(junction: Junction) -> Json:
 
 
 def _classes(road: Road) -> Json:
-    names = [name for name, flag in CLASSES.items() if flag in road.classes]
+    names = [name for name, flag in EXCLUDABLE.items() if flag in road.classes]
     names += ["restricted"] * road.is_restricted
     return {"classes": names} if names else {}
 
