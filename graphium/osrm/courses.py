@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.columnar.lists import offsets_of, rows_of, unnest
 from graphium.graph.geometry.distance import step_lengths
 from graphium.graph.geometry.polylines import Polylines
 from graphium.routing.itinerary import Leg
@@ -34,9 +34,14 @@ class Course:
         shares = np.where(leg.arcs % 2, [leg.starts, leg.ends], [1 - leg.starts, 1 - leg.ends])
         offsets, touched = lines.touched(line_of, *shares)
         places = touched - lines.offsets[line_of].repeat(np.diff(offsets))
-        repeated = offsets[1:-1]
-        points = np.delete(lines.follow(line_of, *shares), repeated, axis=0)
-        return cls(leg, points, offsets - np.arange(len(offsets)), np.delete(places, repeated))
+        points, counts = lines.follow(line_of, *shares), np.diff(offsets) - 1
+        kept = np.ones(len(points), bool)
+        kept[offsets[1:-1]] = False  # each arc begins where the last one ends
+        for end, inner in ((0, 1), (-1, -2)):  # a stop may lie on a node within its segment
+            if counts[end] > 1 and (points[end] == points[inner]).all():
+                kept[end] = False
+                counts[end] -= 1
+        return cls(leg, points[kept], offsets_of(counts), places[kept])
 
     def spread(self, of_arcs: Floats) -> Floats:
         """Share out an amount of each arc among the pieces between its points, by their length."""

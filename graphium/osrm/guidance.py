@@ -87,13 +87,11 @@ def _combined(
     """Return what to say in place of two manoeuvres, if they are one, after the road `named`."""
     if "uturn" in (first.modifier, second.modifier):
         return None
-    if first.type == second.type == "new name" and gap <= _BRIEF_NAME_METRES:
-        return [] if second.road.continues(named) else [second]
+    if first.type == "new name" and gap <= _BRIEF_NAME_METRES:
+        return [] if second.type == "new name" and second.road.continues(named) else [second]
     is_slip_road = gap <= _SLIP_ROAD_METRES and first.road.is_link and not first.road.is_ramp
     if gap > _ONE_JUNCTION_METRES and not is_slip_road:
         return None
-    if first.type == "new name" and second.type in _TURNS:
-        return [second]
     if first.type not in _TURNS or second.type not in (*_TURNS, "new name"):
         return None
 

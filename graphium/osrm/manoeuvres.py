@@ -100,7 +100,8 @@ def _is_obvious(junction: Junction, before: Road, rivals: list[Branch]) -> bool:
             continue
         if bend > _AHEAD or margin < _CLEARLY:
             return False
-        if other.continues(before) and not is_same and abs(rival.angle) <= _AHEAD:
+        is_main_road = abs(rival.angle) <= _AHEAD or after.rank > other.rank
+        if other.continues(before) and not is_same and is_main_road:
             return False
     return True
 

@@ -93,12 +93,12 @@ def steps_of(
 
 def summary(steps: list[Json]) -> str:
     """Return the names of the two roads that a leg follows longest, in their order."""
-    metres: dict[str, float] = {}
+    seconds: dict[str, float] = {}
     for step in steps:
         if name := step["name"] or step.get("ref"):
-            metres[name] = metres.get(name, 0) + step["distance"]
-    longest = sorted(metres, key=lambda name: -metres[name])[:2]
-    return ", ".join(name for name in metres if name in longest)
+            seconds[name] = seconds.get(name, 0) + step["duration"]
+    longest = sorted(seconds, key=lambda name: -seconds[name])[:2]
+    return ", ".join(name for name in seconds if name in longest)
 
 
 def _signs(manoeuvre: Manoeuvre) -> Json:

@@ -18,9 +18,9 @@ DRAWING = """
     E----------------F
 """
 WAYS = {
-    "AB1CD": "name=High Street, ref=B 3, maxspeed=30, maxheight=3.5, toll=yes",
+    "AB1CD": "highway=tertiary, name=High Street, ref=B 3, maxspeed=40, maxheight=3.5, toll=yes",
     "AE": "name=West Lane, maxspeed=30",
-    "EF": "name=Low Road, maxspeed=50, highway=tertiary",
+    "EF": "name=Low Road, maxspeed=40, highway=tertiary",
     "FD": "name=East Lane, maxspeed=30",
     "XY": "name=Island",
 }
