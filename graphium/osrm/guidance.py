@@ -12,7 +12,7 @@ from graphium.osrm.roads import Road
 _ONE_JUNCTION_METRES = 30
 """Manoeuvres as close as this may be parts of one junction, such as across a dual carriageway."""
 _SLIP_ROAD_METRES = 120
-_BRIEF_NAME_METRES = 100
+_BRIEF_NAME_METRES = 110
 _TURNS = ("turn", "continue", "end of road", "fork")
 
 
@@ -33,40 +33,38 @@ def manoeuvres(roads: list[Road], junctions: list[Junction], metres: Floats) -> 
 
 
 def _at_each_junction(roads: list[Road], junctions: list[Junction]) -> Iterator[Manoeuvre]:
-    yield Manoeuvre(0, "depart", None, roads[0])
-    named, last = roads[0], 0
+    last = Manoeuvre(0, "depart", None, roads[0])
+    yield last
     for at, junction in enumerate(junctions, 1):
-        before, after = roads[at - 1], roads[at]
+        before, after, passed = roads[at - 1], roads[at], slice(last.at, at - 1)
         if after.is_roundabout:
             if before.is_roundabout:
                 continue
-            yield _into_roundabout(at, roads, junctions)
+            last = _into_roundabout(at, roads, junctions)
         elif before.is_roundabout:
-            kind, exit_ = _kind(roads[last]), _exit_number(junctions[last : at - 1])
-            yield Manoeuvre(at, f"exit {kind}", direction(junction.taken.angle), after, exit_)
-        elif words := at_junction(junction, before, named):
+            kind = "exit rotary" if last.rotary else "exit roundabout"
+            modifier = direction(junction.taken.angle)
+            last = Manoeuvre(at, kind, modifier, after, _exit_number(junctions[passed]))
+        elif words := at_junction(junction, before, last.road):
             kind, modifier = words
-            if kind == "end of road" and not any(each.others for each in junctions[last : at - 1]):
+            if kind == "end of road" and not any(each.others for each in junctions[passed]):
                 kind = "turn"  # the next junction needs no description
-            yield Manoeuvre(at, kind, modifier, after)
+            last = Manoeuvre(at, kind, modifier, after)
         else:
             continue
-        named, last = after, at
+        yield last
 
 
 def _into_roundabout(at: int, roads: list[Road], junctions: list[Junction]) -> Manoeuvre:
-    """A roundabout's manoeuvre names the road by which it is left, if it is."""
+    """The manoeuvre names the road by which the roundabout is left, if it is."""
     ring, modifier = roads[at], direction(junctions[at - 1].taken.angle)
-    out = next((n for n in range(at, len(roads)) if not roads[n].is_roundabout), None)
-    rotary = ring if ring.name else None
-    if out is None:
-        return Manoeuvre(at, _kind(ring), modifier, ring, None, rotary)
-    exit_ = _exit_number(junctions[at : out - 1])
-    return Manoeuvre(at, _kind(ring), modifier, roads[out], exit_, rotary)
-
-
-def _kind(ring: Road) -> str:
-    return "rotary" if ring.name else "roundabout"
+    out = next((n for n in range(at, len(roads)) if not roads[n].is_roundabout), len(roads))
+    spokes = (each.road for junction in junctions[at - 1 : out] for each in junction.branches)
+    has_own_name = ring.name not in {"", *(road.name for road in spokes if not road.is_roundabout)}
+    kind, rotary = ("rotary", ring) if has_own_name else ("roundabout", None)
+    if out == len(roads):
+        return Manoeuvre(at, kind, modifier, ring, None, rotary)
+    return Manoeuvre(at, kind, modifier, roads[out], _exit_number(junctions[at : out - 1]), rotary)
 
 
 def _exit_number(passed: list[Junction]) -> int:

@@ -42,7 +42,7 @@ def at_junction(junction: Junction, before: Road, named: Road) -> tuple[str, str
         return "continue", "uturn"
     if before.is_ferry != after.is_ferry:
         return "notification", direction(taken.angle)
-    rivals = [branch for branch in junction.others if branch.is_exit]
+    rivals = [each for each in junction.others if each.is_exit and not _is_twin(each, taken)]
     ahead = [each for each in rivals if abs(each.angle) <= _AHEAD and _competes(each.road, after)]
     rival = min(ahead, key=lambda branch: abs(branch.angle - taken.angle), default=None)
 
@@ -58,15 +58,25 @@ def at_junction(junction: Junction, before: Road, named: Road) -> tuple[str, str
         return ("new name", direction(taken.angle)) if is_new else None
     if rival and abs(taken.angle) <= _AHEAD and _is_fork(taken, rival):
         return "fork", _side(taken, rival)
+    modifier = direction(taken.angle)
+    if rival and modifier == "straight" and abs(rival.angle) <= abs(taken.angle):
+        modifier = _side(taken, rival)
     if after.continues(before):
-        return "continue", direction(taken.angle)
+        return "continue", modifier
     if _is_end_of_road(junction):
         return "end of road", "left" if taken.angle < 0 else "right"
-    return "turn", direction(taken.angle)
+    return "turn", modifier
 
 
 def _side(taken: Branch, rival: Branch) -> str:
     return "slight left" if taken.angle < rival.angle else "slight right"
+
+
+def _is_twin(other: Branch, taken: Branch) -> bool:
+    """Tell whether a street is mapped twice, as happens with its lanes."""
+    return (
+        other.road == taken.road and abs(other.angle - taken.angle) <= 1 and bool(taken.road.name)
+    )
 
 
 def _competes(other: Road, taken: Road) -> bool:
@@ -89,7 +99,8 @@ def _is_obvious(junction: Junction, before: Road, rivals: list[Branch]) -> bool:
     bend, is_same = abs(taken.angle), after.continues(before)
     if not rivals:  # a forced turn into another street is still a turn
         crossing = [each for each in junction.others if _competes(each.road, after)]
-        return not crossing or is_same or bend <= _AHEAD
+        gives_way = not after.is_link and (before.is_link or before.rank > after.rank)
+        return not crossing or is_same or (bend <= _AHEAD and not gives_way)
     for rival in rivals:
         other, margin = rival.road, abs(rival.angle) - bend
         is_lesser = other.rank > max(before.rank, after.rank) + 1 or not _competes(other, before)
@@ -98,7 +109,7 @@ def _is_obvious(junction: Junction, before: Road, rivals: list[Branch]) -> bool:
             continue
         if is_same and not other.continues(before) and bend <= _AHEAD and margin > -STRAIGHT:
             continue
-        if bend > _AHEAD or margin < _CLEARLY:
+        if bend > _AHEAD or margin < (STRAIGHT if is_same else _CLEARLY):
             return False
         is_main_road = abs(rival.angle) <= _AHEAD or after.rank > other.rank
         if other.continues(before) and not is_same and is_main_road:
@@ -109,7 +120,7 @@ def _is_obvious(junction: Junction, before: Road, rivals: list[Branch]) -> bool:
 def _is_fork(taken: Branch, rival: Branch) -> bool:
     is_equal = abs(taken.road.rank - rival.road.rank) <= 1
     is_equal &= taken.road.is_link == rival.road.is_link
-    return is_equal and abs(abs(taken.angle) - abs(rival.angle)) < _CLEARLY + STRAIGHT
+    return is_equal and abs(abs(taken.angle) - abs(rival.angle)) <= STRAIGHT
 
 
 def _is_end_of_road(junction: Junction) -> bool:
