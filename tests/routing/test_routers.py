@@ -1,75 +1,186 @@
-"""What a server keeps for routing, and what routing leaves of its time."""
+"""When servers build routing networks, and what they keep of them."""
 
-import asyncio
+import gc
+import os
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
+import pytest
+from pydantic import ValidationError
 
-from graphium.routing import router
-from graphium.routing.kernels import a_star
-from graphium.routing.request import Criterion, Mode
-from graphium.server.routers import VERSIONS_KEPT, Routers
-from graphium.store.parts import write_part
-from graphium.store.unpacked import Unpacked, unpack
-from tests.support.random_graphs import random_graph
+from graphium.errors import GraphiumError, RolloutFailed
+from graphium.routing import network_file
+from graphium.routing.request import Mode
+from graphium.routing.router import Router
+from graphium.server.routers import VERSIONS_KEPT
+from satellite_server.settings import SatelliteSettings
+from tests.support.maps import Map
+from tests.support.servers import eventually
 
-TRIP = [(13.0, 47.8), (13.003, 47.803)]
-
-
-def unpacked(folder, seed):
-    part, copy = folder / f"{seed}.parquet", folder / f"{seed}.arrow"
-    unpack(part, write_part(random_graph(50, seed).to_batches(), part).digest, copy)
-    return Unpacked(copy)
+TRIP = "9,0;9.004,0"
 
 
-async def route(routers, name, graph):
-    return await routers.route(name, graph, TRIP, Mode.CAR, Criterion.LENGTH)
+@pytest.fixture(scope="module")
+def central(shared_site):
+    return shared_site.central()
 
 
-def test_old_and_deleted_versions_are_let_go(tmp_path):
-    async def scenario():
-        routers, graphs = Routers(), []
-        for seed, name in enumerate(["other", *["roads"] * (VERSIONS_KEPT + 1)]):
-            graph = unpacked(tmp_path, seed)
-            await route(routers, name, graph)
-            graphs.append(weakref.ref(graph))
-        del graph
-        graphs[-2]().path.unlink()
-        await routers.tidy()
-        return [graph() is not None for graph in graphs]
+@pytest.fixture
+def publish(central, graph, tmp_path):
+    def publish(version):
+        town = Map("A-B-C", {"AB": f"name={graph} {version}", "BC": "access=private"})
+        central.client.import_version(town.write(tmp_path / "town.osm"), graph, version)
+        central.client.publish(graph, version, force=True)
 
-    assert asyncio.run(scenario()) == [True, False, True, False, True]
+    return publish
 
 
-def test_simultaneous_first_routes_build_one_network(tmp_path, monkeypatch):
-    builds, build = [], router.build_network
-    monkeypatch.setattr(router, "build_network", lambda *what: builds.append(1) or build(*what))
+@pytest.fixture
+def satellite(shared_site, graph):
+    started = []
 
-    async def scenario():
-        routers, graph = Routers(), unpacked(tmp_path, 0)
-        await asyncio.gather(*(route(routers, "roads", graph) for _ in range(10)))
+    def start(modes, name=graph):
+        started.extend(shared_site.satellites(graph, graph=name, routing_modes=modes))
+        return started[-1]
 
-    asyncio.run(scenario())
-    assert len(builds) == 1
+    yield start
+    for server in started:
+        server.stop()
 
 
-def test_other_threads_run_during_a_search():
-    """A search along a chain of states is seen half done, which a held lock would not allow."""
-    count = 2_000_000
-    states = np.arange(count, dtype=np.int32)
-    best, nothing = np.full(count, np.inf), np.zeros(1)
-    chain = np.append(np.arange(count), count - 1), states[1:], np.ones(count, np.float32)
-    nowhere = 0.0, np.zeros((count, 3), np.int32), np.zeros(3, np.int32)
-    ends = states[:1], nothing, states[-1:], nothing
-    arguments = (*chain, *nowhere, *ends, False, best, np.empty_like(states))
-    seen_half_done = False
-    for _ in range(20):
-        best[:] = np.inf
-        (search := threading.Thread(target=a_star, args=arguments)).start()
-        while search.is_alive():
-            seen_half_done |= best[0] == 0 and best[-1] == np.inf
-        assert best[-1] == count - 1
-        if seen_half_done:
-            break
-    assert seen_half_done
+@pytest.fixture
+def builds(monkeypatch):
+    """The mode of each network that is built."""
+    modes, write = [], network_file.write_network
+    monkeypatch.setattr(
+        network_file, "write_network", lambda *what: modes.append(what[1]) or write(*what)
+    )
+    return modes
+
+
+def length(server, graph, version="current", **query):
+    route = f"routing/graphs/{graph}/versions/{version}/route"
+    reply = server.http.get(route, params={"coords": TRIP, **query})
+    return round(reply.raise_for_status().json()["route"]["length"])
+
+
+def networks(server):
+    return sorted(server.data.glob("cache/*.network-*"))
+
+
+def test_the_central_builds_one_network_for_simultaneous_first_routes(
+    central, graph, publish, builds
+):
+    publish("v1")
+    assert builds == []
+    with ThreadPoolExecutor(6) as threads:
+        assert set(threads.map(lambda _: length(central, graph, "v1"), range(6))) == {445}
+    assert builds == [Mode.CAR]
+
+
+def test_only_the_versions_routed_on_last_stay_open(central, graph, publish, monkeypatch):
+    routers, create = [], Router.__init__
+
+    def record(router, *arguments):
+        routers.append(weakref.ref(router))
+        create(router, *arguments)
+
+    monkeypatch.setattr(Router, "__init__", record)
+    for number in range(VERSIONS_KEPT + 1):
+        publish(f"v{number}")
+        length(central, graph, f"v{number}")
+    gc.collect()
+    assert [router() is not None for router in routers] == [False] + [True] * VERSIONS_KEPT
+
+
+def test_a_satellite_builds_its_modes_before_it_votes_and_others_on_first_use(
+    central, graph, publish, satellite, builds
+):
+    publish("v1")
+    server = satellite("Truck, car")
+    central.client.activate(graph, "v1")
+    assert builds == [Mode.TRUCK, Mode.CAR]
+    assert [length(server, graph, mode=mode) for mode in ("car", "truck", "bike")] == [445] * 3
+    assert builds == [Mode.TRUCK, Mode.CAR, Mode.BIKE]
+
+
+def test_a_view_has_a_network_of_its_own(central, graph, publish, satellite):
+    publish("v1")
+    view = f"{graph}_public"
+    central.client.create_view(view, graph, where="name IS NOT NULL")
+    server = satellite("car", view)
+    central.client.activate(graph, "v1")
+    assert len(networks(server)) == 1
+    assert length(server, view) == 223
+
+
+def test_the_switch_waits_for_the_warm_up(central, graph, publish, satellite, monkeypatch):
+    may_end, warm_up = threading.Event(), Router.warm_up
+    monkeypatch.setattr(Router, "warm_up", lambda *what: may_end.wait(60) and warm_up(*what))
+    publish("v1")
+    satellite("car")
+
+    def steps():
+        (member,) = central.client.fleet(graph).groups[0].members
+        return member.activity and member.activity.step
+
+    with ThreadPoolExecutor(1) as thread:
+        activation = thread.submit(central.client.activate, graph, "v1")
+        eventually(lambda: steps() == "warming up")
+        assert central.client.fleet(graph).current is None
+        may_end.set()
+        activation.result()
+    assert central.client.fleet(graph).current == "v1"
+
+
+def test_a_failed_build_stops_the_activation_and_is_tried_again(
+    central, graph, publish, satellite, monkeypatch
+):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    server = satellite("car")
+    with monkeypatch.context() as patch:
+        patch.setattr(network_file, "write_network", fail)
+        with pytest.raises(RolloutFailed, match=r"network for car .* No space left"):
+            publish("v1")
+        with pytest.raises(GraphiumError, match=r"network for car .* No space left"):
+            central.client.activate(graph, "v1")
+    eventually(lambda: central.client.fleet(graph).groups[0].members[0].ready)
+    central.client.activate(graph, "v1")
+    assert length(server, graph) == 445
+
+
+def test_a_restart_keeps_a_network_however_old_and_mends_a_damaged_one(
+    central, graph, publish, satellite, builds
+):
+    publish("v1")
+    server = satellite("car,bike")
+    central.client.activate(graph, "v1")
+    server.stop()
+    bike, car = networks(server)
+    os.truncate(bike, 100)
+    earlier_release = car.with_suffix(".network-car-0_0_1")
+    earlier_release.touch()
+    for path in (car, earlier_release):
+        os.utime(path, (0, 0))
+    builds.clear()
+    server.start()
+    eventually(lambda: networks(server) == [bike, car] and bike.stat().st_size > 100)
+    assert builds == [Mode.BIKE]
+
+
+@pytest.mark.parametrize(
+    ("text", "modes"),
+    [(None, ["car"]), ("None", []), (" CAR, bike car", ["car", "bike"]), ("truck", ["truck"])],
+)
+def test_the_modes_as_people_type_them(text, modes):
+    given = {"routing_modes": text} if text else {}
+    assert list(SatelliteSettings(data=".", name="north", **given).modes) == modes
+
+
+@pytest.mark.parametrize("text", ["lorry", "none,car", ","])
+def test_unknown_modes_are_refused(text):
+    with pytest.raises(ValidationError, match="give none, or some of car, truck"):
+        SatelliteSettings(data=".", name="north", routing_modes=text)
