@@ -16,7 +16,7 @@ from graphium.routing.request import Mode
 from graphium.routing.rules.arcs import Arcs, arcs_of, by_arc
 from graphium.routing.rules.cycling import CYCLING, RIDING
 from graphium.routing.rules.driving import BUS, CAR, LORRY
-from graphium.routing.rules.roads import UNKNOWN_SPEED
+from graphium.routing.rules.paces import UNKNOWN_SPEED
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.rules.traveller import Traveller
 from graphium.routing.rules.turning import turn_seconds

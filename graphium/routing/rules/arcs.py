@@ -1,7 +1,10 @@
 """Applying the rules for roads and nodes to a batch of segments."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import chain
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +15,16 @@ from graphium.graph.columnar.arrays import Ints, run_starts
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.routing.rules import nodes, roads
-from graphium.routing.rules.cases import distinct_rows, distinct_texts, tag_sets, tags_of
+from graphium.routing.rules import nodes, paces, roads
+from graphium.routing.rules.cases import TagLists, distinct_rows, distinct_texts, tags_of
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.provisions import Regulation
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.rules.traveller import Traveller
 
 _CACHED_CASES = 32_768
+_UNASKED = SimpleNamespace(**paces.Going(paces.UNKNOWN_SPEED)._asdict(), use=Use.CLOSED, classes=0)
+"""What stands for a rule's answer on a closed arc."""
 
 
 class Arcs(NamedTuple):
@@ -50,65 +55,83 @@ def by_arc(segments: pa.Table | pa.RecordBatch, column: str) -> Ints:
     return np.column_stack(directions).ravel()
 
 
+class _Answers(NamedTuple):
+    """A rule's distinct answers, and the number of each arc's or node's."""
+
+    cases: list[Any]
+    numbers: Ints
+
+    def column(self, name: str, kind: type) -> NDArray[Any]:
+        return np.array([getattr(case, name) for case in self.cases], kind)[self.numbers]
+
+    def regulations(self) -> Iterator[tuple[int, tuple[Regulation, ...]]]:
+        has_any = np.array([bool(case.regulations) for case in self.cases], np.bool_)
+        for position in np.flatnonzero(has_any[self.numbers]).tolist():
+            yield position, self.cases[self.numbers[position]].regulations
+
+
 def arcs_of(traveller: Traveller, segments: pa.RecordBatch, rules: RuleTable) -> Arcs:
-    cases, numbers = _roads(traveller, segments)
-
-    def column(name: str, kind: type) -> NDArray[Any]:
-        return np.array([getattr(case, name) for case in cases], kind)[numbers]
-
+    admission, going, traits = _ask_about_roads(traveller, segments)
     metres = segments["length_cm"].to_numpy().repeat(2) / 100
-    kmh = _on_timetable(segments, metres, column("kmh", float), column("duration", int))
+    kmh = _on_timetable(segments, metres, going.column("kmh", float), going.column("duration", int))
     arcs = Arcs(
-        use=column("use", np.uint8),
+        use=admission.column("use", np.uint8),
         seconds=(metres * 3.6 / kmh).astype(np.float32),
-        delay=np.zeros(len(numbers), np.float32),
-        factor=column("factor", np.float32),
-        length_factor=column("length_factor", np.float32),
-        classes=column("classes", np.uint16),
-        rule=np.zeros(len(numbers), np.int32),
-        end_use=np.full(len(numbers), Use.THROUGH, np.uint8),
-        end_delay=np.zeros(len(numbers), np.float32),
-        end_rule=np.zeros(len(numbers), np.int32),
+        delay=np.zeros(len(metres), np.float32),
+        factor=going.column("factor", np.float32),
+        length_factor=going.column("length_factor", np.float32),
+        classes=traits.column("classes", np.uint16),
+        rule=np.zeros(len(metres), np.int32),
+        end_use=np.full(len(metres), Use.THROUGH, np.uint8),
+        end_delay=np.zeros(len(metres), np.float32),
+        end_rule=np.zeros(len(metres), np.int32),
     )
     lines = Polylines.of(segments)
     inside, at_end = _pass_nodes(traveller, segments, lines, arcs)
-    for arc in np.flatnonzero(np.array([bool(case.regulations) for case in cases])[numbers]):
-        inside[arc] += cases[numbers[arc]].regulations
-    for numbered, regulations in [(arcs.rule, inside), (arcs.end_rule, at_end)]:
-        for arc, own in regulations.items():
+    for answers in (admission, going, traits):
+        for arc, regulations in answers.regulations():
+            inside[arc] += regulations
+    for numbered, by_number in [(arcs.rule, inside), (arcs.end_rule, at_end)]:
+        for arc, own in by_number.items():
             end = lines.offsets[arc // 2 + arc % 2] - arc % 2
             lon, lat = lines.lons[end] / UNITS_PER_DEGREE, lines.lats[end] / UNITS_PER_DEGREE
             numbered[arc] = rules.add(own, lon, lat)
     return arcs
 
 
-def _roads(traveller: Traveller, segments: pa.RecordBatch) -> tuple[list[roads.Road], Ints]:
-    """Return the distinct meanings of the arcs, and the number of each arc's."""
-    texts, text_numbers = tag_sets(*unnest(segments["tags"]), roads.keys(traveller))
+def _ask_about_roads(
+    traveller: Traveller, segments: pa.RecordBatch
+) -> tuple[_Answers, _Answers, _Answers]:
+    """Each rule sees only its own keys, so it has few cases. Closed arcs are not asked further."""
+    keys = roads.admission_keys(traveller), paces.keys(traveller), roads.TRAIT_KEYS
+    tags = TagLists.of(*unnest(segments["tags"]), list(chain(*keys)))
     types, type_numbers = distinct_texts(segments["street_type"])
-    rows, numbers = distinct_rows(
-        text_numbers.repeat(2),
-        type_numbers.repeat(2),
-        np.tile([False, True], len(segments)),
-        by_arc(segments, "access") & int(traveller.access) != 0,
-        by_arc(segments, "calc_speed"),
-        by_arc(segments, "max_speed"),
-        segments["form_of_way"].to_numpy().repeat(2),
-        np.asarray(segments["tunnel"]).repeat(2),
+    is_tow = np.tile([False, True], len(segments))
+
+    def ask(rule: Callable[..., Any], own_keys: list[str], among: Ints, *columns: Any) -> _Answers:
+        texts, text_numbers = tags.cases(own_keys)
+        of_arcs = text_numbers.repeat(2), type_numbers.repeat(2), is_tow, *columns
+        rows, numbers = distinct_rows(*(column[among] for column in of_arcs))
+        cases = [_answer(rule, traveller, texts[a], types[b], *rest) for a, b, *rest in rows]
+        spread = np.full(len(is_tow), len(cases))
+        spread[among] = numbers
+        return _Answers([*cases, _UNASKED], spread)
+
+    is_open = by_arc(segments, "access") & int(traveller.access) != 0
+    admission = ask(roads.admission, keys[0], np.arange(len(is_tow)), is_open)
+    usable = np.flatnonzero(admission.column("use", np.uint8))
+    speeds = by_arc(segments, "calc_speed"), by_arc(segments, "max_speed")
+    forms = (np.asarray(segments[name]).repeat(2) for name in ("form_of_way", "tunnel"))
+    return (
+        admission,
+        ask(paces.going, keys[1], usable, *speeds),
+        ask(roads.traits, keys[2], usable, *forms),
     )
-    return [
-        _road(traveller, types[kind], texts[text], *rest) for text, kind, *rest in rows
-    ], numbers
 
 
 @lru_cache(maxsize=_CACHED_CASES)
-def _road(traveller: Traveller, street_type: str, tags: str, *columns: int) -> roads.Road:
-    return roads.road(traveller, street_type, tags_of(tags), roads.Columns._make(columns))
-
-
-@lru_cache(maxsize=_CACHED_CASES)
-def _passage(traveller: Traveller, tags: str, is_tow: int, is_on_path: int) -> nodes.Passage:
-    return nodes.passage(traveller, tags_of(tags), bool(is_tow), bool(is_on_path))
+def _answer(rule: Callable[..., Any], traveller: Traveller, tags: str, *columns: str | int) -> Any:
+    return rule(traveller, tags_of(tags), *columns)
 
 
 def _on_timetable(
@@ -144,7 +167,7 @@ def _pass_nodes(
         return inside, at_end
     rows, points = rows_of(offsets), tags.field("point").to_numpy()
     firsts = np.flatnonzero(run_starts(rows) | run_starts(points))
-    texts, text_numbers = tag_sets(np.append(firsts, len(tags)), tags)
+    texts, text_numbers = TagLists.of(np.append(firsts, len(tags)), tags).cases()
 
     # Each node is met in both directions, except by an arc that is closed or begins there.
     rows, points = rows[firsts].repeat(2), points[firsts].repeat(2)
@@ -155,13 +178,13 @@ def _pass_nodes(
     own, is_end = own[met], (points == np.where(is_tow, last, 0))[met]
     is_on_path = arcs.classes[own] & int(RoadClass.PATH) != 0
     kinds, numbers = distinct_rows(text_numbers.repeat(2)[met], is_tow[met], is_on_path)
-    cases = [_passage(traveller, texts[text], *rest) for text, *rest in kinds]
+    cases = [_answer(nodes.passage, traveller, texts[text], *rest) for text, *rest in kinds]
 
-    uses = np.array([case.use for case in cases], np.uint8)[numbers]
-    delays = np.array([case.delay for case in cases], np.float32)[numbers]
+    passages = _Answers(cases, numbers)
+    uses, delays = passages.column("use", np.uint8), passages.column("delay", np.float32)
     np.minimum.at(arcs.use, own[~is_end], uses[~is_end])
     np.add.at(arcs.delay, own[~is_end], delays[~is_end])
     arcs.end_use[own[is_end]], arcs.end_delay[own[is_end]] = uses[is_end], delays[is_end]
-    for node in np.flatnonzero(np.array([bool(case.regulations) for case in cases])[numbers]):
-        (at_end if is_end[node] else inside)[own[node]] += cases[numbers[node]].regulations
+    for node, regulations in passages.regulations():
+        (at_end if is_end[node] else inside)[int(own[node])] += regulations
     return inside, at_end

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from math import inf
 
 from graphium.osm.input.tags import Tags
-from graphium.osm.rules import conditions, limits
+from graphium.osm.rules import limits
 from graphium.osm.rules.modes import FOOT
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.permission import use_of
@@ -15,6 +15,7 @@ from graphium.routing.rules.provisions import (
     Regulation,
     When,
     compared,
+    keys_of,
     values,
 )
 
@@ -30,15 +31,8 @@ _WIDE_ENOUGH = 3
 """A road of so many metres is not compared with vehicles."""
 
 KEYS = [
-    *(
-        key + suffix
-        for key in [
-            *limits.LENGTH_KEYS,
-            *limits.WEIGHT_KEYS,
-            *(key + side for key in _HAZMAT_KEYS for side in limits.SIDES),
-        ]
-        for suffix in ("", conditions.SUFFIX)
-    ),
+    *(key for subject in [*limits.MEASURE_OF_KEY, *_HAZMAT_KEYS] for key in keys_of(subject)),
+    *limits.PHYSICAL_KEYS,
     *(f"{key}:{purpose}" for key in limits.MEASURE_OF_KEY for purpose in _LOCAL_EXCEPTIONS),
     *_TUNNEL_KEYS,
     "width",

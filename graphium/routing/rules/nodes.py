@@ -7,7 +7,7 @@ from graphium.osm.rules import barriers
 from graphium.routing.rules import loads, permission
 from graphium.routing.rules.habits import entries
 from graphium.routing.rules.kinds import Use
-from graphium.routing.rules.provisions import Regulation
+from graphium.routing.rules.provisions import Regulation, side_of
 from graphium.routing.rules.traveller import Traveller
 
 _SIGNS = ("traffic_signals", "stop", "give_way")
@@ -25,7 +25,7 @@ class Passage(NamedTuple):
 
 def passage(traveller: Traveller, tags: Tags, is_tow: bool, is_on_path: bool) -> Passage:
     mode, habits = int(traveller.access), traveller.habits
-    side = ":forward" if is_tow else ":backward"
+    side = side_of(is_tow)
     met = _as_met(traveller, tags, is_tow, is_on_path)
     use, timetable = permission.permission(met, mode, barriers.passes)
     if met.get("wheelchair") not in ("yes", "designated"):

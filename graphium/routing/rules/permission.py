@@ -28,7 +28,7 @@ _USE_OF_VALUE = {
     **dict.fromkeys(conditions.LOCAL, Use.LOCAL),
     **dict.fromkeys(conditions.PRIVATE, Use.PRIVATE),
 }
-_IS_UNKNOWN = {
+_IS_UNKNOWN: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(access.MODE_KEYS, access.is_unknown),
     **dict.fromkeys(oneways.VALUE_KEYS, oneways.is_unknown),
     "locked": lambda value: value not in ("yes", "no"),
@@ -36,10 +36,9 @@ _IS_UNKNOWN = {
 _ACCESS_KEYS = frozenset(access.MODE_KEYS)
 _MAX_COMBINATIONS = 500
 
-KEYS = [
-    *(key + conditions.SUFFIX for key in _IS_UNKNOWN),
-    *("opening_hours", "opening_hours:forward", "opening_hours:backward"),
-]
+KEYS = [key + conditions.SUFFIX for key in _IS_UNKNOWN]
+_CONDITIONAL_KEYS = frozenset(KEYS)
+HOURS_KEYS = ("opening_hours", "opening_hours:forward", "opening_hours:backward")
 
 Admits = Callable[[Tags], int]
 """A rule of `osm.rules`, which returns the modes that plain tags let through."""
@@ -47,6 +46,8 @@ Admits = Callable[[Tags], int]
 
 def permission(tags: Tags, mode: int, admits: Admits) -> tuple[Use, Regulation]:
     """Return the most use that a mode ever gets, and the regulation if it may get less."""
+    if _CONDITIONAL_KEYS.isdisjoint(tags):
+        return _use(tags, mode, admits), ()
     provisions = [
         Provision(reduce(and_, scopes, ALWAYS), _use({**tags, **overrides}, mode, admits))
         for scopes, overrides in _combinations(tags, mode)
@@ -78,11 +79,12 @@ def _combinations(tags: Tags, mode: int) -> Iterator[tuple[list[When], dict[str,
 
     In this order, the last choice whose conditions all hold has each key's last clause that does.
     """
-    choices = [
-        [None, *((trips, key, value) for trips, value in own if not _IS_UNKNOWN[key](value))]
-        for key in (key.removesuffix(conditions.SUFFIX) for key in tags if ":c" in key)
-        if key in _IS_UNKNOWN and _concerns(key, mode) and (own := list(clauses(tags, key, mode)))
-    ]
+    choices: list[list[tuple[When, str, str] | None]] = []
+    for key, is_unknown in _IS_UNKNOWN.items():
+        if key + conditions.SUFFIX in tags and _concerns(key, mode):
+            stated = clauses(tags, key, mode)
+            known = [(trips, key, value) for trips, value in stated if not is_unknown(value)]
+            choices.append([None, *known])
     while prod(map(len, choices)) > _MAX_COMBINATIONS:
         del max(choices, key=len)[1]
     for choice in product(*choices):

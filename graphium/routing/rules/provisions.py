@@ -1,11 +1,12 @@
 """The form in which rules that depend on the vehicle or the time are kept."""
 
 from collections.abc import Iterator, Set
+from functools import cache
 from math import inf, nextafter
 from typing import NamedTuple
 
 from graphium.osm.input.tags import Tags
-from graphium.osm.rules import conditions
+from graphium.osm.rules import conditions, limits
 from graphium.osm.rules.modes import EVERYONE, MODES_OF_KEY
 from graphium.routing.rules.kinds import Use
 from graphium.routing.vehicles import MEASURES, Vehicle
@@ -102,16 +103,35 @@ def clauses(tags: Tags, key: str, mode: int) -> Iterator[tuple[When, str]]:
                 yield trips, value
 
 
+def side_of(is_tow: bool) -> str:
+    return ":forward" if is_tow else ":backward"
+
+
+def keys_of(subject: str) -> list[str]:
+    """Return the keys that `values` reads."""
+    return [
+        subject + ("" if name == "access" else f":{name}") + side + suffix
+        for name in MODES_OF_KEY
+        for side in limits.SIDES
+        for suffix in ("", conditions.SUFFIX)
+    ]
+
+
 def values(tags: Tags, subject: str, mode: int, side: str) -> Iterator[tuple[When, str]]:
     """Yield what tags say on a subject such as `maxspeed`, so that a later value overrides.
 
     A narrower mode overrides a wider one. Within a mode, a tag for one direction overrides one
     for both, and within a direction, a conditional tag overrides a plain one.
     """
-    for name, modes in MODES_OF_KEY.items():
-        if modes & mode:
-            stem = subject if name == "access" else f"{subject}:{name}"
-            for key in dict.fromkeys([stem, stem + side]):
-                if key in tags:
-                    yield ALWAYS, tags[key]
-                yield from clauses(tags, key, mode)
+    for key, conditional in _keys_in_order(subject, mode, side):
+        if key in tags:
+            yield ALWAYS, tags[key]
+        if conditional in tags:
+            yield from clauses(tags, key, mode)
+
+
+@cache
+def _keys_in_order(subject: str, mode: int, side: str) -> list[tuple[str, str]]:
+    names = [name for name, modes in MODES_OF_KEY.items() if modes & mode]
+    stems = [subject if name == "access" else f"{subject}:{name}" for name in names]
+    return [(key, key + conditions.SUFFIX) for stem in stems for key in (stem, stem + side)]
