@@ -26,6 +26,7 @@ _command = commands.command(
     rich_help_panel="Routing", context_settings={"ignore_unknown_options": True}
 )
 
+_ONE_SIDE = "A point or a file. Repeatable."
 OnePoint = Annotated[str, Argument(metavar="LON,LAT")]
 Fastest = Annotated[bool, Option("--fastest/--shortest", help="What makes a route the best.")]
 NoSpeeds = Annotated[
@@ -76,13 +77,12 @@ def route(
 @_command
 def table(
     source: Source,
-    starts: Annotated[
-        list[str], Argument(metavar="PLACES...", help="Points as LON,LAT, or CSV or Parquet files.")
-    ],
-    to: Annotated[
+    places: Annotated[
         list[str] | None,
-        Option(metavar="PLACES", help="A point or a file. Repeatable. By default the starts."),
+        Argument(metavar="[PLACES]", help="Points as LON,LAT, or CSV or Parquet files."),
     ] = None,
+    starts: Annotated[list[str] | None, Option("--from", metavar="PLACES", help=_ONE_SIDE)] = None,
+    to: Annotated[list[str] | None, Option(metavar="PLACES", help=_ONE_SIDE)] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Save the table as CSV.")
     ] = None,
@@ -100,7 +100,10 @@ def table(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Find the time and length from each of some places to each of some others."""
+    """Find the time and length between all places, or from some to others."""
+    if (starts or to) if places else not (starts and to):
+        raise InvalidInput("give either a list of places, or --from and --to before each place")
+    starts = places or starts or []
     if output:
         _check_table_file(output, [*starts, *(to or [])], json)
     names, sources = travel.places(starts, encoding)

@@ -31,7 +31,7 @@ Departure = Annotated[
     str | None, Option(help="The departure, in local time at the start. By default now.")
 ]
 Exclude = Annotated[
-    list[str] | None, Option(metavar="ROADS", help=f"Keep off some of {','.join(EXCLUDABLE)}.")
+    list[str] | None, Option(metavar="ROADS", help=f"Keep off some of {', '.join(EXCLUDABLE)}.")
 ]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphium.layers.lsm import EMPTY, LayerStore
+from graphium.osrm.steps import itinerary_steps
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Where
 from graphium.routing.route import Route, Step
@@ -32,11 +33,7 @@ def find_route(
     """Return the best route with the vehicle that it is for, and its steps if they are wanted."""
     began = time.perf_counter()
     found = router.find(points, options, layers)
-    legs = []
-    if steps and found.legs:
-        from graphium.osrm.steps import itinerary_steps
-
-        legs = itinerary_steps(router, found.legs, points, options)
+    legs = itinerary_steps(router, found.legs, points, options) if steps and found.legs else []
     return router.describe(found).replace(
         vehicle=options.vehicle.for_mode(options.mode),
         steps=tuple(step for leg in range(len(legs)) for step in _steps(legs, leg)),
@@ -80,11 +77,11 @@ def instruction(step: dict[str, Any], before: dict[str, Any], goal: str) -> str:
             action = "leave the ferry"
         case "depart":
             action, link = f"head {_COMPASS[round(maneuver['bearing_after'] / 45) % 8]}", "on"
-        case "roundabout" | "rotary" if "exit" in maneuver:
-            place = step.get("rotary_name", "the roundabout")
-            action = f"at {place}, take exit {maneuver['exit']}"
         case "roundabout" | "rotary":
-            return f"Enter {step.get('rotary_name', 'the roundabout')}"
+            place = f"the roundabout {step.get('rotary_name', '')}".strip()
+            if "exit" not in maneuver:
+                return f"Enter {place}"
+            action = f"at {place}, take exit {maneuver['exit']}"
         case "exit roundabout" | "exit rotary":
             action = "leave the roundabout"
         case "roundabout turn":
@@ -112,4 +109,6 @@ def instruction(step: dict[str, Any], before: dict[str, Any], goal: str) -> str:
 
 def _road(step: dict[str, Any]) -> str:
     name, ref = step["name"], step.get("ref", "")
-    return f"{name} ({ref})" if name and ref and name != ref else str(name or ref)
+    if name and ref and name != ref:
+        return f"{name} ({ref})"
+    return str(name or (f"road {ref}" if ref.isdecimal() else ref))

@@ -144,7 +144,7 @@ def test_a_table_from_a_spreadsheet_goes_back_into_one(run, central, tmp_path):
         rows = [[name, *(str(x).replace(".", ",") for x in TOWN.locations["W"])] for name in names]
         csv.writer(file, delimiter=";").writerows([["Name", "Longitude", "Latitude"], *rows])
     ends = [word for point in typed("ZF") for word in ("--to", point)]
-    done = run("table", stops, *ends, "--mode", "truck", "-o", tmp_path / "times.csv")
+    done = run("table", "--from", stops, *ends, "--mode", "truck", "-o", tmp_path / "times.csv")
     assert "8 pairs" in done.stdout
     assert "4 of them without a route" in done.stdout
 
@@ -254,6 +254,11 @@ def test_a_bad_request(central, query, cause):
 def test_a_bad_table(central, sources, destinations, cause):
     with pytest.raises(InvalidInput, match=cause):
         central.client.table("town", sources, destinations)
+
+
+def test_a_second_destination_is_not_taken_for_a_start(central):
+    done = central.cli("table", "town@v1", "--from", *typed("W"), "--to", *typed("ZC"))
+    assert "--from and --to before each place" in done.stderr
 
 
 def test_the_command_names_a_missing_file_and_keeps_the_places(central, tmp_path):
