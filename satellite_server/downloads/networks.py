@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from graphium.errors import Unavailable, is_bug
@@ -60,7 +61,8 @@ class Networks:
                     f"{known(error)}"
                 ) from None
 
-    async def wait_for_workers(self, manifest: Manifest) -> None:
+    async def wait_for_workers(self, manifest: Manifest, is_next: Callable[[], bool]) -> None:
+        """Workers warm up for the next version only, so wait only while this one is it."""
         root, name = workers_path(self._settings.data), warm_name(self._entry, manifest)
 
         def are_warm() -> bool:
@@ -68,7 +70,7 @@ class Networks:
             return all((folder / name).exists() for folder in root.iterdir())
 
         deadline = now() + _WARM_UP_SECONDS
-        while not await asyncio.to_thread(are_warm):
+        while is_next() and not await asyncio.to_thread(are_warm):
             if now() > deadline:
                 log.warning("A worker is not ready to route after %d s", _WARM_UP_SECONDS)
                 return

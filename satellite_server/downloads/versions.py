@@ -154,9 +154,13 @@ class VersionDownloader:
         if has_networks:
             await self._await(version, "building routing networks", self._networks.build(manifest))
             self._without_networks.discard(part.digest)
-        if has_networks and version == plan.next:
-            await self._await(version, "warming up", self._networks.wait_for_workers(manifest))
+            warming = self._networks.wait_for_workers(manifest, partial(self._is_in_check, version))
+            await self._await(version, "warming up", warming)
         self._read_through.add(part.digest)
+
+    def _is_in_check(self, version: str) -> bool:
+        plan = self._plan
+        return plan is not None and plan.phase is Phase.CHECK and plan.next == version
 
     async def _await(self, version: str, step: str, work: Coroutine[None, None, None]) -> None:
         """Report the seconds of long work as progress, so that an activation waits for it."""

@@ -234,6 +234,7 @@ def estate(ways=None, **more):
         (estate(nodes={"D": "barrier=gate, access=private"}), PRIVATE),
         (estate({"BD": "access=private", "EF": "access=destination"}), PRIVATE),
         (estate({"BD": "access=no"}), THROUGH),
+        (estate({"BD": "highway=track", "FG": "highway=secondary"}), THROUGH),
     ],
 )
 def test_an_area_takes_the_use_of_its_way_in(town, inside):

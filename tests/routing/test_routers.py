@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import ValidationError
 
-from graphium.errors import GraphiumError, RolloutFailed
+from graphium.errors import GraphiumError, RolloutFailed, Unavailable
 from graphium.routing import network_file
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
-from graphium.server.routers import VERSIONS_KEPT
+from graphium.server.routers import VERSIONS_KEPT, Routers
 from satellite_server.settings import SatelliteSettings
 from tests.support.maps import Map
 from tests.support.servers import eventually
@@ -63,6 +63,15 @@ def length(server, graph, version="current", **query):
     route = f"routing/graphs/{graph}/versions/{version}/route"
     reply = server.http.get(route, params={"coords": TRIP, **query})
     return round(reply.raise_for_status().json()["route"]["length"])
+
+
+def member_of(central, graph):
+    return central.client.fleet(graph).groups[0].members[0]
+
+
+def step_of(central, graph):
+    activity = member_of(central, graph).activity
+    return activity and activity.step
 
 
 def networks(server):
@@ -120,18 +129,31 @@ def test_the_switch_waits_for_the_warm_up(central, graph, publish, satellite, mo
     monkeypatch.setattr(Router, "warm_up", lambda *what: may_end.wait(60) and warm_up(*what))
     publish("v1")
     satellite("car")
-
-    def steps():
-        (member,) = central.client.fleet(graph).groups[0].members
-        return member.activity and member.activity.step
-
     with ThreadPoolExecutor(1) as thread:
         activation = thread.submit(central.client.activate, graph, "v1")
-        eventually(lambda: steps() == "warming up")
+        eventually(lambda: step_of(central, graph) == "warming up")
         assert central.client.fleet(graph).current is None
         may_end.set()
         activation.result()
     assert central.client.fleet(graph).current == "v1"
+
+
+def test_a_cancelled_activation_waits_for_no_worker(
+    central, graph, publish, satellite, monkeypatch
+):
+    async def never(*_):
+        raise Unavailable("too early")
+
+    monkeypatch.setattr(Routers, "warm_up", never)
+    monkeypatch.setattr("satellite_server.downloads.networks._WARM_UP_SECONDS", 3600)
+    publish("v1")
+    satellite("car")
+    route = f"metadata/graphs/{graph}/versions/v1/state/ACTIVE"
+    central.http.put(route, params={"wait": False}).raise_for_status()
+    eventually(lambda: step_of(central, graph) == "warming up")
+    central.client.cancel(graph)
+    publish("v2")
+    assert "v2" in member_of(central, graph).ready
 
 
 def test_a_failed_build_stops_the_activation_and_is_tried_again(
@@ -147,7 +169,7 @@ def test_a_failed_build_stops_the_activation_and_is_tried_again(
             publish("v1")
         with pytest.raises(GraphiumError, match=r"network for car .* No space left"):
             central.client.activate(graph, "v1")
-    eventually(lambda: central.client.fleet(graph).groups[0].members[0].ready)
+    eventually(lambda: member_of(central, graph).ready)
     central.client.activate(graph, "v1")
     assert length(server, graph) == 445
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, components
+from graphium.graph.columnar.arrays import Ints, Mask, components
 from graphium.routing.building.states import Roads
 from graphium.routing.connectivity import Connectivity, strong_components
 from graphium.routing.rules.kinds import RoadClass, Use
@@ -33,17 +33,16 @@ def find_areas(links: Links, turn_use: NDArray[np.uint8], roads: Roads) -> Areas
     tails, heads = links.tails(), links.heads
     link_use = np.minimum(turn_use, np.minimum(roads.use[tails], roads.use[heads]))
     blocks = strong_components(links.only(link_use == Use.THROUGH))
-    sizes = np.bincount(blocks)
+    count = int(blocks.max(initial=-1)) + 1
     tails, heads = blocks[tails], blocks[heads]
     between = tails != heads
     tails, heads, link_use = tails[between], heads[between], link_use[between]
 
     def at_least(use: Use) -> Connectivity:
-        return Connectivity(tails[link_use >= use], heads[link_use >= use], np.arange(len(sizes)))
+        return Connectivity(tails[link_use >= use], heads[link_use >= use], np.arange(count))
 
-    lengths = np.bincount(blocks, roads.centimetres)
-    mains = np.flatnonzero(_are_main(at_least(Use.PRIVATE).labels, sizes, lengths))
-    way_in, way_out = best = np.zeros((2, len(sizes)), np.uint8)
+    mains = np.flatnonzero(_are_main(blocks, at_least(Use.PRIVATE).labels, roads))
+    way_in, way_out = best = np.zeros((2, count), np.uint8)
     for use in (Use.PRIVATE, Use.LOCAL, Use.THROUGH):
         for backward in (False, True):
             best[int(backward), at_least(use).reached(mains, backward)] = use
@@ -53,12 +52,15 @@ def find_areas(links: Links, turn_use: NDArray[np.uint8], roads: Roads) -> Areas
     either, both = np.minimum(way_in, way_out)[blocks], np.maximum(way_in, way_out)[blocks]
     most = np.where(roads.classes & RoadClass.MINOR, either, both)
     lowered = np.where(either == Use.CLOSED, roads.use, np.minimum(roads.use, most))
-    return Areas(lowered, components(tails, heads, len(sizes))[blocks].astype(np.int32))
+    return Areas(lowered, components(tails, heads, count)[blocks].astype(np.int32))
 
 
-def _are_main(labels: Ints, sizes: Ints, lengths: Floats) -> Mask:
-    """Mark the large blocks, and the longest of each strong component."""
-    lengths = lengths * (sizes > 1)
+def _are_main(blocks: Ints, labels: Ints, roads: Roads) -> Mask:
+    """Mark the blocks that are large, have a major road, or are their component's longest."""
+    sizes = np.bincount(blocks)
+    lengths = np.bincount(blocks, roads.centimetres) * (sizes > 1)
     longest = np.zeros(len(sizes))
     np.maximum.at(longest, labels, lengths)
-    return np.asarray((sizes >= MAIN_STATES) | ((sizes > 1) & (lengths == longest[labels])))
+    is_main = (sizes >= MAIN_STATES) | (lengths == longest[labels])
+    is_main[blocks[roads.classes & RoadClass.MAJOR != 0]] = True
+    return np.asarray(is_main & (sizes > 1))
