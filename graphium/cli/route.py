@@ -58,8 +58,8 @@ def route(
     options = travel.options(stops[0], mode, _criterion(fastest, no_speeds), time, exclude, vehicle)
     if stored := stored_version(source):
         with Client() as client:
-            asked = travel.arguments(options) | {"criteria": options.criterion}
-            found = client.route(stored[0], stops, stored[1], steps=steps, **asked)
+            given = travel.arguments(options, criteria=options.criterion, steps=steps)
+            found = client.route(stored[0], stops, stored[1], **given)
     else:
         from graphium.osrm.directions import find_route
 
@@ -115,7 +115,7 @@ def table(
     options = travel.options(sources[0], mode, criterion, time, exclude, vehicle)
     if stored := stored_version(source):
         with Client() as client:
-            given = travel.arguments(options) | {"criteria": criterion}
+            given = travel.arguments(options, criteria=criterion)
             found = client.table(stored[0], sources, destinations, stored[1], **given)
     else:
         from graphium.routing.lookups import travel_table
@@ -190,7 +190,7 @@ def isochrone(
     options = travel.options(start, mode, _criterion(True, no_speeds), time, exclude, vehicle)
     if stored := stored_version(source):
         with Client() as client:
-            given = travel.arguments(options) | {"criteria": options.criterion}
+            given = travel.arguments(options, criteria=options.criterion)
             areas = client.isochrone(stored[0], start, limits, stored[1], **given)
     else:
         from graphium.routing.isochrones import isochrones

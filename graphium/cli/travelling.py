@@ -59,11 +59,11 @@ def options(
     return RouteOptions(mode, criterion, vehicle, departure, parse_exclude(",".join(exclude or [])))
 
 
-def arguments(options: RouteOptions) -> dict[str, Any]:
+def arguments(options: RouteOptions, **others: object) -> dict[str, Any]:
     """Return the traveller and the departure as the methods of `Client` take them."""
     given = {name: value for name, value in asdict(options.vehicle).items() if value}
     exclude = [name for name, flag in EXCLUDABLE.items() if flag & options.exclude]
-    return given | {"mode": options.mode, "time": options.departure, "exclude": exclude}
+    return given | others | {"mode": options.mode, "time": options.departure, "exclude": exclude}
 
 
 def size_text(vehicle: Vehicle | None, mode: Mode) -> str:

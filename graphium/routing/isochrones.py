@@ -47,7 +47,8 @@ class _Stretches(NamedTuple):
         """Cut the stretches of a reach where the time runs out."""
         kept = np.flatnonzero(counted & (reach.entered <= seconds))
         kept = kept[np.argsort(reach.arcs[kept], kind="stable")]
-        arcs, starts, ends, entered, left = (values[kept] for values in reach[1:])
+        arcs, starts, ends = reach.arcs[kept], reach.starts[kept], reach.ends[kept]
+        entered, left = reach.entered[kept], reach.left[kept]
         part = np.ones(len(kept))
         np.divide(seconds - entered, left - entered, out=part, where=left > seconds)
         ends = starts + part * (ends - starts)
@@ -143,10 +144,8 @@ def _samples(
     points = np.column_stack([np.interp(wanted, along, axis) for axis in plane.points(lines).T])
 
     order = 2 * line + shares
-    begun, ended = (
-        np.bincount(order.searchsorted(2 * numbers + share, side), minlength=len(order) + 1)
-        for share, side in ((lows, "left"), (highs, "right"))
-    )
+    begun = np.bincount(order.searchsorted(2 * numbers + lows), minlength=len(order) + 1)
+    ended = np.bincount(order.searchsorted(2 * numbers + highs, "right"), minlength=len(order) + 1)
     return points, (begun - ended).cumsum()[:-1] > 0
 
 
