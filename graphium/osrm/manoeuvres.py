@@ -51,11 +51,10 @@ def at_junction(junction: Junction, before: Road, named: Road) -> tuple[str, str
     if before.is_highway and after.is_link and not (rival and rival.road.is_link):
         is_slight = rival and abs(taken.angle) <= SLIGHT
         return "off ramp", _side(taken, rival) if rival and is_slight else direction(taken.angle)
-    if after.is_ramp and before.rank > after.rank and not before.is_link and rivals:
+    if after.is_ramp and before.rank > after.rank and not before.is_link and junction.others:
         return "on ramp", direction(taken.angle)
     if _is_obvious(junction, before, rivals):
-        is_new = (after.name or after.ref) and not after.continues(named)
-        return ("new name", direction(taken.angle)) if is_new else None
+        return ("new name", direction(taken.angle)) if _is_new(after, named) else None
     if rival and abs(taken.angle) <= _AHEAD and _is_fork(taken, rival):
         return "fork", _side(taken, rival)
     modifier = direction(taken.angle)
@@ -74,9 +73,9 @@ def _side(taken: Branch, rival: Branch) -> str:
 
 def _is_twin(other: Branch, taken: Branch) -> bool:
     """Tell whether a street is mapped twice, as happens with its lanes."""
-    return (
-        other.road == taken.road and abs(other.angle - taken.angle) <= 1 and bool(taken.road.name)
-    )
+    road = taken.road
+    is_street = bool(road.name) and not (road.is_highway or road.is_link)
+    return is_street and other.road == road and abs(other.angle - taken.angle) <= 1
 
 
 def _competes(other: Road, taken: Road) -> bool:
@@ -85,36 +84,54 @@ def _competes(other: Road, taken: Road) -> bool:
 
 
 def _joined_highway(junction: Junction, before: Road) -> Branch | None:
-    """Return the carriageway that comes from behind, where a link runs into it."""
-    if not (before.is_link and junction.taken.road.is_highway):
+    """Return the carriageway that comes from behind, where a link or a highway ends in it."""
+    after = junction.taken.road
+    ends = before.is_link or (before.is_highway and not after.continues(before))
+    if not (ends and after.is_highway) or abs(junction.taken.angle) > _AHEAD:
         return None
-    if abs(junction.taken.angle) > _AHEAD or any(each.is_exit for each in junction.others):
+    if any(each.is_exit for each in junction.others):
         return None
-    return next((each for each in junction.others if each.road.is_highway), None)
+    behind = (each for each in junction.others if abs(each.angle) >= SHARP)
+    return next((each for each in behind if each.road.is_highway or each.road.is_ramp), None)
+
+
+def _is_new(after: Road, named: Road) -> bool:
+    """A highway that keeps its number is one road, whatever its tunnels and bridges are called."""
+    if (after.is_highway or after.is_ramp) and after.shares_ref(named):
+        return False
+    return bool(after.name or after.ref) and not after.continues(named)
 
 
 def _is_obvious(junction: Junction, before: Road, rivals: list[Branch]) -> bool:
     """Tell whether a traveller who is told nothing takes the right road."""
     taken, after = junction.taken, junction.taken.road
-    bend, is_same = abs(taken.angle), after.continues(before)
-    if not rivals:  # a forced turn into another street is still a turn
-        crossing = [each for each in junction.others if _competes(each.road, after)]
-        gives_way = not after.is_link and (before.is_link or before.rank > after.rank)
-        return not crossing or is_same or (bend <= _AHEAD and not gives_way)
-    for rival in rivals:
-        other, margin = rival.road, abs(rival.angle) - bend
-        is_lesser = other.rank > max(before.rank, after.rank) + 1 or not _competes(other, before)
-        is_lesser |= other.is_link and not (before.is_link or after.is_link)
-        if is_lesser and _competes(after, other) and (is_same or bend <= _AHEAD):
-            continue
-        if is_same and not other.continues(before) and bend <= _AHEAD and margin > -STRAIGHT:
-            continue
-        if bend > _AHEAD or margin < (STRAIGHT if is_same else _CLEARLY):
-            return False
-        is_main_road = abs(rival.angle) <= _AHEAD or after.rank > other.rank
-        if other.continues(before) and not is_same and is_main_road:
-            return False
-    return True
+    if rivals:
+        return not any(_misleads(rival, taken, before) for rival in rivals)
+    # A forced turn into another street is still a turn.
+    if after.continues(before) or not any(_competes(each.road, after) for each in junction.others):
+        return True
+    gives_way = not after.is_link and (before.is_link or before.rank > after.rank)
+    return abs(taken.angle) <= _AHEAD and not gives_way
+
+
+def _misleads(rival: Branch, taken: Branch, before: Road) -> bool:
+    """Tell whether a traveller might take a rival for the road that goes on."""
+    other, after = rival.road, taken.road
+    bend, margin = abs(taken.angle), abs(rival.angle) - abs(taken.angle)
+    keeps_name, rival_keeps_name = after.continues(before), other.continues(before)
+
+    is_lesser = other.rank > max(before.rank, after.rank) + 1 or not _competes(other, before)
+    is_lesser |= other.is_link and not (before.is_link or after.is_link)
+    if is_lesser and _competes(after, other) and (keeps_name or bend <= _AHEAD):
+        return False
+    if bend > _AHEAD:
+        return True
+    if keeps_name:
+        goes_by_name = not (rival_keeps_name or after.is_link or after.is_highway)
+        return margin <= -STRAIGHT if goes_by_name else margin < STRAIGHT
+    if rival_keeps_name and (abs(rival.angle) <= _AHEAD or after.rank > other.rank):
+        return True
+    return margin < _CLEARLY
 
 
 def _is_fork(taken: Branch, rival: Branch) -> bool:

@@ -71,8 +71,9 @@ class Road(NamedTuple):
 
     def continues(self, other: "Road") -> bool:
         """Tell whether both have one name, or else one number."""
-        if self.name and other.name:
-            return self.name == other.name
+        return self.name == other.name if self.name and other.name else self.shares_ref(other)
+
+    def shares_ref(self, other: "Road") -> bool:
         return bool(self.ref and set(self.ref.split("; ")) & set(other.ref.split("; ")))
 
 

@@ -122,6 +122,12 @@ def leg_of(reply):
     return reply["routes"][0]["legs"][0]
 
 
+def choices(step):
+    """Return how many roads meet at each junction, and how many of them may be taken."""
+    entries = (intersection["entry"] for intersection in step["intersections"])
+    return [(len(entry), sum(entry)) for entry in entries if len(entry) > 2]
+
+
 def manoeuvres(leg):
     return [
         (turn["type"], turn.get("exit") or turn.get("modifier"), step["name"], step.get("ref"))
@@ -161,7 +167,7 @@ def test_routes_are_told_alike(both, trip):
     assert np.allclose(*distances, rtol=0.005, atol=0.2)
     for our, their in zip(ours["steps"], theirs["steps"], strict=True):
         assert our["distance"] == pytest.approx(their["distance"], rel=0.005, abs=0.3)
-        assert len(our["intersections"]) == len(their["intersections"])
+        assert choices(our) == choices(their)
 
 
 def test_tables_and_nearest_roads_agree(both):

@@ -141,6 +141,11 @@ def test_a_ramp_from_a_road_that_goes_on():
     assert told(town, "PD") == ["on ramp left: ", "merge slight left: Rhine"]
 
 
+def test_a_motorway_that_keeps_its_name_at_a_fork_is_still_announced():
+    town = drawn(MOTORWAY.drawing, MOTORWAY.ways | {"DGH": "highway=motorway, name=Rhine"})
+    assert told(town, "AH") == ["fork slight left: Rhine"]
+
+
 def test_a_road_that_only_leads_into_a_roundabout_is_no_exit():
     town = drawn(RING, ROUNDABOUT.ways | {"Sd": "oneway=yes"})
     assert told(town, "WE")[0] == "roundabout 1: East"
