@@ -44,7 +44,9 @@ def _at_each_junction(roads: list[Road], junctions: list[Junction]) -> Iterator[
         elif before.is_roundabout:
             kind = "exit rotary" if last.rotary else "exit roundabout"
             modifier = direction(junction.taken.angle)
-            last = Manoeuvre(at, kind, modifier, after, _exit_number(junctions[passed]))
+            last = Manoeuvre(
+                at, kind, modifier, after, last.exit or _exit_number(junctions[passed])
+            )
         elif words := at_junction(junction, before, last.road):
             kind, modifier = words
             if kind == "end of road" and not any(each.others for each in junctions[passed]):
@@ -64,14 +66,18 @@ def _into_roundabout(at: int, roads: list[Road], junctions: list[Junction]) -> M
     kind, rotary = ("rotary", ring) if has_own_name else ("roundabout", None)
     if out == len(roads):
         return Manoeuvre(at, kind, modifier, ring, None, rotary)
-    return Manoeuvre(at, kind, modifier, roads[out], _exit_number(junctions[at : out - 1]), rotary)
+    exit_ = _exit_number(junctions[at - 1 : out - 1])
+    return Manoeuvre(at, kind, modifier, roads[out], exit_, rotary)
 
 
 def _exit_number(passed: list[Junction]) -> int:
-    return 1 + sum(
-        any(each.is_exit and not each.road.is_roundabout for each in junction.others)
-        for junction in passed
-    )
+    return 1 + sum(map(_has_exit, passed))
+
+
+def _has_exit(junction: Junction) -> bool:
+    """Driveways and tracks count only on a roundabout of their own kind, as on its signs."""
+    roads = (each.road for each in junction.others if each.is_exit and not each.road.is_roundabout)
+    return any(junction.taken.road.is_minor or not road.is_minor for road in roads)
 
 
 def _combined(

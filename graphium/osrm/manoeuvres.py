@@ -42,13 +42,15 @@ def at_junction(junction: Junction, before: Road, named: Road) -> tuple[str, str
         return "continue", "uturn"
     if before.is_ferry != after.is_ferry:
         return "notification", direction(taken.angle)
+    if after.is_ferry:
+        return None
     rivals = [each for each in junction.others if each.is_exit and not _is_twin(each, taken)]
     ahead = [each for each in rivals if abs(each.angle) <= _AHEAD and _competes(each.road, after)]
     rival = min(ahead, key=lambda branch: abs(branch.angle - taken.angle), default=None)
 
     if joined := _joined_highway(junction, before):
         return "merge", "slight left" if joined.angle < 0 else "slight right"
-    if before.is_highway and after.is_link and not (rival and rival.road.is_link):
+    if before.is_highway and after.is_link and rivals and not (rival and rival.road.is_link):
         is_slight = rival and abs(taken.angle) <= SLIGHT
         return "off ramp", _side(taken, rival) if rival and is_slight else direction(taken.angle)
     if after.is_ramp and before.rank > after.rank and not before.is_link and junction.others:
@@ -86,7 +88,7 @@ def _competes(other: Road, taken: Road) -> bool:
 def _joined_highway(junction: Junction, before: Road) -> Branch | None:
     """Return the carriageway that comes from behind, where a link or a highway ends in it."""
     after = junction.taken.road
-    ends = before.is_link or (before.is_highway and not after.continues(before))
+    ends = before.is_link or (before.is_highway and _is_new(after, before))
     if not (ends and after.is_highway) or abs(junction.taken.angle) > _AHEAD:
         return None
     if any(each.is_exit for each in junction.others):
@@ -131,7 +133,7 @@ def _misleads(rival: Branch, taken: Branch, before: Road) -> bool:
         return margin <= -STRAIGHT if goes_by_name else margin < STRAIGHT
     if rival_keeps_name and (abs(rival.angle) <= _AHEAD or after.rank > other.rank):
         return True
-    return margin < _CLEARLY
+    return margin < _CLEARLY or bend > SLIGHT
 
 
 def _is_fork(taken: Branch, rival: Branch) -> bool:

@@ -146,8 +146,9 @@ def test_a_motorway_that_keeps_its_name_at_a_fork_is_still_announced():
     assert told(town, "AH") == ["fork slight left: Rhine"]
 
 
-def test_a_road_that_only_leads_into_a_roundabout_is_no_exit():
-    town = drawn(RING, ROUNDABOUT.ways | {"Sd": "oneway=yes"})
+@pytest.mark.parametrize("tags", ["oneway=yes", "highway=service"])
+def test_a_roundabouts_entries_and_driveways_are_no_exits(tags):
+    town = drawn(RING, ROUNDABOUT.ways | {"Sd": tags})
     assert told(town, "WE")[0] == "roundabout 1: East"
 
 
@@ -193,7 +194,9 @@ def test_intersections_show_the_roads_that_may_not_be_taken():
 @pytest.mark.parametrize(("mode", "word"), [(Mode.CAR, "driving"), (Mode.BIKE, "cycling")])
 def test_a_ferry_is_a_mode(mode, word):
     ferry = "route=ferry, motor_vehicle=yes, name=Crossing"
-    town = drawn("A---B--------C---D", {"AB": "", "BC": ferry, "CD": ""})
+    town = drawn(
+        "A---B---M-----C---D\n             X", {"AB": "", "BMC": ferry, "MX": ferry, "CD": ""}
+    )
     assert told(town, "AD", mode) == ["notification straight: Crossing", "notification straight: "]
     assert [step["mode"] for step in steps(town, "AD", mode)] == [word, "ferry", word, word]
 
