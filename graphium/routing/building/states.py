@@ -1,6 +1,5 @@
 """The arcs that the rules leave open to a mode, and the junctions at which they meet."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,29 +78,37 @@ class BaseStates:
 
 
 def base_states(table: pa.Table, profile: Profile, rules: RuleTable) -> BaseStates:
-    pieces: defaultdict[str, list[np.ndarray]] = defaultdict(list)
-    for row, batch in numbered_batches(table) if len(table) else [(0, no_rows(table.schema))]:
-        for name, values in _of_batch(row, batch, profile, rules).items():
-            pieces[name].append(values)
-
-    def whole(name: str) -> np.ndarray:
-        return np.concatenate(pieces.pop(name))
-
-    arcs, roads = whole("arcs"), Roads(*map(whole, Roads._fields))
+    columns = _of_graph(table, profile, rules)
+    arcs = columns.pop("arcs")
     state_of = np.full(2 * len(table), NOWHERE, np.int32)
     state_of[arcs] = states = np.arange(len(arcs), dtype=np.int32)
-    nodes, numbers = number_values(np.concatenate(pieces.pop("origin") + pieces.pop("junction")))
-    origin, junction = (np.array(half, np.int32) for half in np.split(numbers, 2))
+    nodes, numbers = number_values(columns.pop("nodes").ravel())
+    origin, junction = numbers[::2], numbers[1::2].copy()
     one_way_origins = origin[state_of[arcs ^ 1] == NOWHERE]
     degrees = np.bincount(np.append(junction, one_way_origins)).astype(np.int32)
     exits = links_between(origin, states, len(nodes))
-    ends = Ends(*map(whole, Ends._fields))
+    roads, ends = Roads._make(map(columns.pop, Roads._fields)), Ends(**columns)
     return BaseStates(arcs, state_of, roads, ends, junction, exits, degrees)
 
 
 def last_points(lines: Polylines, arcs: Ints) -> Ints:
     """Return the point at which each of some arcs of the lines ends."""
     return np.asarray(lines.offsets[(arcs + 1) // 2] - arcs % 2)
+
+
+def _of_graph(table: pa.Table, profile: Profile, rules: RuleTable) -> dict[str, np.ndarray]:
+    """Fill arrays that have room for every arc. The part that is never written takes no memory."""
+    columns = {
+        name: np.empty((2 * len(table), *values.shape[1:]), values.dtype)
+        for name, values in _of_batch(0, no_rows(table.schema), profile, rules).items()
+    }
+    count = 0
+    for row, batch in numbered_batches(table):
+        found = _of_batch(row, batch, profile, rules)
+        first, count = count, count + len(found["arcs"])
+        for name, values in found.items():
+            columns[name][first:count] = values
+    return {name: values[:count] for name, values in columns.items()}
 
 
 def _of_batch(
@@ -115,8 +122,7 @@ def _of_batch(
     is_driveway = pc.equal(tag_values(batch, "service"), "driveway").fill_null(False)
     return {name: values[arcs] for name, values in meanings._asdict().items()} | {
         "arcs": (2 * row + arcs).astype(np.int32),
-        "origin": nodes[arcs ^ 1],
-        "junction": nodes[arcs],
+        "nodes": np.column_stack([nodes[arcs ^ 1], nodes[arcs]]),
         "centimetres": batch["length_cm"].to_numpy()[arcs // 2].astype(np.float32),
         "entries": in_centimetres(lines.lons[first], lines.lats[first]),
         "access": by_arc(batch, "access")[arcs].astype(np.int16),
