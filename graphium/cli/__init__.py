@@ -1,5 +1,7 @@
 """The command graphium. Commands parse, call the library, and print."""
 
+import atexit
+import gc
 from importlib.metadata import version
 from typing import Annotated
 
@@ -64,5 +66,6 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would search all libraries for garbage as it ends
     with exit_on_errors():
         app(prog_name="graphium")

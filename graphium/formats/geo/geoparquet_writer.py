@@ -36,6 +36,7 @@ def write_geoparquet(stream: GraphStream, path: Path) -> None:
         compression_level=1,
         use_dictionary=_TEXT_WITH_REPEATS,
         write_statistics=["id"],
+        write_batch_size=BATCH_ROWS,
         write_page_checksum=True,
     ) as writer:
         for row_group in _row_groups(chain([first], batches)):

@@ -117,7 +117,7 @@ def read_map(
             sieve += _filters(is_first)
         # In a later file, any way or relation may replace one that mattered.
         kinds = KINDS if is_first else ["node"]
-        needed = {kind: asked[kind] for kind in kinds} if asked else {}
+        needed = {kind: asked[kind] for kind in kinds} if asked else {"node": np.empty(0, int)}
         located = _has_located_ways(file, header)
         objects = _parse(osmium_io.read_opl(file, sieve, progress, located), located, needed)
         if not pc.any(pc.less(pc.list_flatten(objects.ways["nodes"]), 1)).as_py():
@@ -158,8 +158,8 @@ def _filters(is_first: bool) -> list[Any]:
         test.enable_for(entities)
         return test
 
-    # Most nodes have no tags, and that is much quicker to see than that they lack each key.
-    filters = [only(NODE, EmptyTagFilter()), only(NODE, KeyFilter(*node_keys.TELLING_KEYS))]
+    # Nodes matter by so many keys that it is quicker to write all that have tags.
+    filters = [only(NODE, EmptyTagFilter())]
     if is_first:
         filters += [only(WAY, KeyFilter(*highways.TYPE_KEYS)), only(RELATION, KeyFilter("type"))]
     return filters
@@ -205,6 +205,7 @@ def _shared_columns(kind: str, lines: opl.OplBlock) -> tuple[dict[str, Any], opl
     visible, tags = lines.visible(), lines.tags()
     is_wanted = _matters(kind, visible, tags)
     wanted = lines.only(is_wanted)
-    tags = tags if is_wanted.all() else wanted.tags()
+    if not is_wanted.all():
+        tags = tags.take(pa.array(np.arange(len(tags)), mask=~is_wanted))
     columns = {"id": lines.ids(), "version": lines.versions(), "visible": visible, "tags": tags}
     return columns | ({"since": lines.seconds()} if lines.is_dated else {}), wanted

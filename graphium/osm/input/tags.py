@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Self, TypeVar
 
 import numpy as np
@@ -129,9 +131,16 @@ class Tagged:
         tag = self.tags[self.codes[position]]
         return f"{self.kind}/{self.ids[self.rows[position]]} {tag['key']}={tag['value']}"
 
+    @cached_property
+    def _codes_by_key(self) -> dict[str, range]:
+        runs = pc.run_end_encode(self.tags.field("key"))
+        spans = starmap(range, pairwise([0, *runs.run_ends.to_pylist()]))
+        return dict(zip(runs.values.to_pylist(), spans, strict=True))
+
     def _codes_of(self, keys: Collection[str]) -> pa.Array:
-        has_key = pc.is_in(self.tags.field("key"), pa.array(list(keys), pa.large_string()))
-        return pc.indices_nonzero(has_key)
+        spans = (self._codes_by_key.get(key, range(0)) for key in dict.fromkeys(keys))
+        codes = [np.arange(span.start, span.stop) for span in spans if span]
+        return pa.array(np.concatenate([np.empty(0, np.int64), *codes]))
 
     def _readable(self, keys: Collection[str]) -> dict[int, tuple[str, str]]:
         codes = self._codes_of(keys)

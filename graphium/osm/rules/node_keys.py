@@ -20,18 +20,13 @@ RAILWAYS = ["level_crossing", "crossing"]
 VALUES = {"highway": HIGHWAYS, "railway": RAILWAYS}
 """The keys of which only these values matter."""
 
-_LIMITS = [
-    *_with_conditional("maxheight", "maxwidth", "maxlength", "maxweight", "maxaxleload", "hazmat"),
-    *("maxheight:physical", "maxwidth:physical", "maxweight:hgv"),
-    *("maxweightrating", "maxweightrating:hgv"),
-]
-_ANY_LIMIT = f"{_any([*limits.MEASURE_OF_KEY, 'hazmat'])}(:[^=,]*)?"
+_LIMIT = f"{_any([*limits.MEASURE_OF_KEY, 'hazmat'])}(:[^=,]*)?"
 _OBSTACLES = ["barrier", "kerb", "ford", "traffic_calming"]
 _DETAILS = [
     *("crossing", "crossing:signals", "stop", "traffic_signals", "direction"),
     *("traffic_signals:direction", "stop:direction", "give_way:direction"),
 ]
-PLAIN_KEY = f"^({_any([*_OBSTACLES, *_DETAILS])}|{_ANY_LIMIT})$"
+PLAIN_KEY = f"^({_any([*_OBSTACLES, *_DETAILS])}|{_LIMIT})$"
 """Matches the keys that are kept on every node that matters."""
 
 ACCESS_KEYS = _with_conditional(*MODES_OF_KEY)
@@ -39,13 +34,10 @@ GUARD_KEYS = [*ACCESS_KEYS, *_with_conditional("locked"), "opening_hours", "whee
 """The keys that are kept only where they bind the road, and not a shop or bus stop on it."""
 
 _ACCESS = f"{_any(ACCESS_KEYS)}=[^,]*"
-_BESIDE = f"({_any([*GUARD_KEYS, *barriers.NOTE_KEYS])}|{_ANY_LIMIT})=[^,]*"
+_BESIDE = f"({_any([*GUARD_KEYS, *barriers.NOTE_KEYS])}|{_LIMIT})=[^,]*"
 GUARD_PATTERN = f"(^|,)(barrier=|highway=elevator(,|$))|^({_BESIDE},)*{_ACCESS}(,{_BESIDE})*$"
 """Matches the OPL tags of a barrier, a lift, or a node that only says who may pass."""
 
 _KINDS = _any([f"{key}={_any(values)}" for key, values in VALUES.items()])
-PATTERN = f"{GUARD_PATTERN}|(^|,)({_KINDS}(,|$)|{_any([*_OBSTACLES, *_LIMITS])}=)"
+PATTERN = f"{GUARD_PATTERN}|(^|,)({_KINDS}(,|$)|({_any(_OBSTACLES)}|{_LIMIT})=)"
 """Matches the OPL tags of every node that matters."""
-
-TELLING_KEYS = [*VALUES, *_OBSTACLES, *ACCESS_KEYS, *_LIMITS]
-"""Every node that matters has one of these, by which osmium picks it."""
