@@ -15,7 +15,8 @@ _SPEED_KEYS = [
     for side in limits.SIDES
 ]
 _HOURS_KEYS = [f"opening_hours{side}" for side in limits.SIDES]
-_ACCESS_KEYS = [*access.MODE_KEYS, *(f"hazmat{side}" for side in limits.SIDES)]
+_HAZMAT_KEYS = [key + side for key in limits.HAZMAT_KEYS for side in limits.SIDES]
+_ACCESS_KEYS = [*access.MODE_KEYS, *_HAZMAT_KEYS]
 
 
 def _is_unknown_access(value: str) -> bool:

@@ -22,6 +22,9 @@ MEASURE_OF_KEY = {
 PHYSICAL_KEYS = {f"max{measure}:physical": measure for measure in ("height", "width", "length")}
 """These hold beside the legal limits, and know no exceptions."""
 
+HAZMAT_KEYS = ["hazmat", *(f"hazmat:{kind}" for kind in ["water", "explosive", *"ABCDE"])]
+"""These take the values of `access`, for dangerous goods or one kind of them."""
+
 SIDES = ("", ":forward", ":backward")
 _VEHICLES = ["", *(f":{key}" for key in MODES_OF_KEY if key not in ("access", "foot"))]
 _KEYS = {

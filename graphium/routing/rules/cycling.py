@@ -38,7 +38,7 @@ _ROAD_USES = {
 }
 
 _DELAYS = {
-    "highway": {"traffic_signals": 12, "stop": 4, "give_way": 2, "elevator": 60},
+    "highway": {"traffic_signals": 6, "stop": 3, "give_way": 1, "elevator": 60},
     "crossing": {"traffic_signals": 8},
     "railway": each("level_crossing crossing", 5),
     "kerb": {"raised": 8},

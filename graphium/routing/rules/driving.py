@@ -21,31 +21,30 @@ class _Road(NamedTuple):
 
 # fmt: off
 _ROADS = {
-    "motorway":       _Road(100, 120, 1.0, 1.0),
-    "motorway_link":  _Road(50,  70,  1.0, 1.0),
-    "trunk":          _Road(80,  100, 1.0, 1.0),
-    "trunk_link":     _Road(45,  60,  1.0, 1.0),
-    "primary":        _Road(60,  85,  1.0, 1.0),
-    "primary_link":   _Road(35,  50,  1.0, 1.0),
-    "secondary":      _Road(52,  75,  1.0, 1.05),
-    "secondary_link": _Road(30,  45,  1.0, 1.05),
-    "tertiary":       _Road(40,  65,  1.0, 1.1),
-    "tertiary_link":  _Road(25,  40,  1.0, 1.1),
-    "unclassified":   _Road(28,  50,  1.0, 1.3),
-    "residential":    _Road(25,  40,  1.0, 1.6),
-    "road":           _Road(20,  40,  1.2, 1.6),
-    "living_street":  _Road(10,  15,  1.2, 2.5),
-    "service":        _Road(15,  25,  1.5, 2.0),
-    "track":          _Road(12,  20,  1.5, 2.0),
-    "busway":         _Road(40,  60,  1.0, 1.0),
-    "bus_guideway":   _Road(50,  70,  1.0, 1.0),
+    "motorway":       _Road(105, 125, 1.00, 1.00),
+    "motorway_link":  _Road( 50,  70, 1.00, 1.00),
+    "trunk":          _Road( 85, 100, 1.00, 1.00),
+    "trunk_link":     _Road( 45,  60, 1.00, 1.00),
+    "primary":        _Road( 65,  85, 1.00, 1.00),
+    "primary_link":   _Road( 35,  50, 1.00, 1.00),
+    "secondary":      _Road( 56,  75, 1.03, 1.05),
+    "secondary_link": _Road( 30,  45, 1.03, 1.05),
+    "tertiary":       _Road( 44,  65, 1.06, 1.15),
+    "tertiary_link":  _Road( 25,  40, 1.06, 1.15),
+    "unclassified":   _Road( 30,  50, 1.10, 1.30),
+    "residential":    _Road( 27,  40, 1.15, 1.60),
+    "road":           _Road( 20,  40, 1.20, 1.60),
+    "living_street":  _Road( 10,  15, 1.20, 2.50),
+    "service":        _Road( 15,  25, 1.50, 2.00),
+    "track":          _Road( 12,  20, 1.50, 2.00),
+    "busway":         _Road( 40,  60, 1.00, 1.00),
+    "bus_guideway":   _Road( 50,  70, 1.00, 1.00),
 }
 # fmt: on
 _PATH = _Road(8, 10, 2.0, 3.0)
 """Any other way, where a tag lets motor vehicles onto it."""
 
-_SHARE_OF_LIMIT = {"motorway": 0.9}
-_USUAL_SHARE_OF_LIMIT = 0.8
+_SHARE_OF_LIMIT = 0.9
 _HEAVY_SHARE = 0.9
 """Of a car's speed, where no limit holds both back."""
 
@@ -72,11 +71,11 @@ _ROAD_USES = {
     "4wd_only": {"yes": Use.LOCAL},
 }
 
+# A junction often has several nodes with signals, so each counts for little.
 _DELAYS = {
-    "highway": {"traffic_signals": 8, "stop": 4, "give_way": 2, "mini_roundabout": 3, "ford": 15},
-    "crossing": {"traffic_signals": 2},
+    "highway": {"traffic_signals": 3, "stop": 3, "give_way": 1, "mini_roundabout": 3, "ford": 15},
     "railway": {"level_crossing": 5},
-    "traffic_calming": {**each("no island painted_island", 0), "*": 2},
+    "traffic_calming": {**each("no island painted_island", 0), "*": 1},
     "ford": {"no": 0, "*": 15},
     "barrier": {
         **each("no entrance arch height_restrictor", 0),
@@ -91,9 +90,8 @@ _DELAYS = {
 def _pace(kind: str, tags: Tags, limit: int, is_heavy: bool = False) -> Pace:
     """Traffic stays under the limit, and a high limit makes no lane a highway."""
     road = _ROADS.get(kind, _PATH)
-    share = _SHARE_OF_LIMIT.get(kind, _USUAL_SHARE_OF_LIMIT)
     kmh = (road.fastest if limit else road.usual) * (_HEAVY_SHARE if is_heavy else 1)
-    kmh = min(kmh, limit * share) if limit else kmh
+    kmh = min(kmh, limit * _SHARE_OF_LIMIT) if limit else kmh
     length_factor = 1 if tags.get("service") == "alley" else _LENGTH_FACTORS.get(kind, 1)
     return Pace(kmh, road.heavy_factor if is_heavy else road.factor, length_factor)
 
@@ -105,11 +103,11 @@ CAR = Habits(
     road_uses=_ROAD_USES,
     node_uses={},
     delays=_DELAYS,
-    turns=TurnTimes(near=4, across=7, u_turn=20, give_way=2, boarding=300),
+    turns=TurnTimes(near=3, across=6, u_turn=20, give_way=1, boarding=300),
 )
 BUS = replace(
     CAR,
     pace=partial(_pace, is_heavy=True),
-    turns=TurnTimes(near=7, across=11, u_turn=90, give_way=4, boarding=300),
+    turns=TurnTimes(near=6, across=10, u_turn=90, give_way=3, boarding=300),
 )
 LORRY = replace(BUS, road_uses={**_ROAD_USES, "hgv": each("discouraged unsuitable", Use.LOCAL)})

@@ -22,8 +22,6 @@ from graphium.routing.rules.provisions import (
 _LOCAL_EXCEPTIONS = ("destination", "delivery")
 """`maxweight:destination=none` is an older spelling of `none @ destination`."""
 
-# A vehicle does not say which dangerous goods it carries, so a ban on any kind binds it.
-_HAZMAT_KEYS = ["hazmat", *(f"hazmat:{kind}" for kind in ["water", "explosive", *"ABCDE"])]
 _TUNNEL_KEYS = ("hazmat:adr_tunnel_cat", "hazmat:tunnel_cat")
 _RESTRICTED_TUNNELS = {"b", "c", "d", "e"}
 
@@ -31,7 +29,7 @@ _WIDE_ENOUGH = 3
 """A road of so many metres is not compared with vehicles."""
 
 KEYS = [
-    *(key for subject in [*limits.MEASURE_OF_KEY, *_HAZMAT_KEYS] for key in keys_of(subject)),
+    *(key for subject in [*limits.MEASURE_OF_KEY, *limits.HAZMAT_KEYS] for key in keys_of(subject)),
     *limits.PHYSICAL_KEYS,
     *(f"{key}:{purpose}" for key in limits.MEASURE_OF_KEY for purpose in _LOCAL_EXCEPTIONS),
     *_TUNNEL_KEYS,
@@ -82,7 +80,8 @@ def _limit(measure: str, stated: Iterable[tuple[When, str]]) -> Regulation:
 
 
 def _hazmat(tags: Tags, mode: int, side: str) -> Iterator[Regulation]:
-    for key in _HAZMAT_KEYS:
+    """A vehicle does not say which dangerous goods it carries, so a ban on any kind binds it."""
+    for key in limits.HAZMAT_KEYS:
         provisions = tuple(
             Provision(trips & WITH_HAZMAT, use)
             for trips, value in values(tags, key, mode, side)
