@@ -8,8 +8,11 @@ import pytest
 import shapely
 from shapely.geometry import shape
 
-from graphium.errors import InvalidInput
+from graphium import Client
+from graphium.errors import Conflict, InvalidInput
 from tests.support.maps import Map
+from tests.support.proxy import Proxy
+from tests.support.servers import ADMIN
 
 TOWN = Map(
     """
@@ -99,6 +102,20 @@ def test_the_fastest_route_goes_by_live_speeds(central):
     command = "route", "jam@current", *typed("WZ"), "--fastest", "--json"
     assert taken(central.cli(*command)) == ids(AROUND)
     assert taken(central.cli(*command, "--no-speeds")) == ids(DIRECT)
+
+
+def test_a_server_that_ignores_the_vehicle_gives_it_no_route(central):
+    def as_released(exchange, forward):
+        forward(exchange)
+        reply = json.loads(exchange.reply)
+        del reply["route"]["vehicle"]
+        exchange.answer(200, json.dumps(reply).encode())
+
+    with Proxy(central) as proxy, Client(proxy.url, *ADMIN) as client:
+        proxy.fault = as_released
+        assert client.route("town", points("WZ")).geometry
+        with pytest.raises(Conflict, match="upgrade it"):
+            client.route("town", points("WZ"), height=3.8)
 
 
 def test_steps(central):
