@@ -58,6 +58,8 @@ def test_what_was_merely_downloaded_follows_upstream(tmp_path, depot, name):
         ),
         ("w11 v2 Tname=Ours,highway=residential Nn3,n4", None),
         ("n2 v2 x9.002 y47 Tnote=checked", None),
+        ("n2 v2 x9.002 y47 Thighway=crossing", None),
+        ("n2 v2 x9.002 y47 Tbarrier=gate", "node/2 has changed upstream, to version 2"),
         ("n5 v2 dD\nw12 v2 dD", None),
         ("w13 v2 Tbuilding=house Nn1,n2", None),
     ],

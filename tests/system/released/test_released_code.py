@@ -1,0 +1,108 @@
+"""Today's central with the released satellite, and with versions that the release built.
+
+The archive of the code is `git archive 9697ac4 graphium satellite_server | xz`.
+"""
+
+import subprocess
+import sys
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import graphium
+from graphium.graph.schema import SCHEMA
+from graphium.store.delta import apply_delta, write_delta
+from graphium.store.parts import write_part
+from graphium.store.unpacked import unpack
+from tests.checks.judged import failed, verdicts
+from tests.support.postgis import reader_of
+from tests.support.servers import eventually
+from tests.support.signed_town import SIGNED_TOWN, with_nodes
+
+LOWERED = with_nodes(SIGNED_TOWN, h="maxheight=1.5")
+POINTS = [SIGNED_TOWN.locations[node] for node in "AD"]
+
+_APPLY_DELTAS = """
+import sys
+from pathlib import Path
+from graphium.store.delta import apply_delta
+
+for number, digest in enumerate(sys.argv[2:]):
+    old, delta, *new = (Path(sys.argv[1], f"{number}.{end}") for end in ("arrow", "delta", 1, 2))
+    print(apply_delta(old, delta, digest, *new).digest)
+"""
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """The command that runs Python with the released code in place of today's."""
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).with_name("9697ac4-code.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return ["env", f"--chdir={folder}", f"PYTHONPATH={folder}", sys.executable]
+
+
+@pytest.fixture(scope="module")
+def released_graph(python, tmp_path_factory):
+    """The file that the release makes of the town."""
+    source = SIGNED_TOWN.write(tmp_path_factory.mktemp("town") / "town.osm")
+    graph = source.with_suffix(".parquet")
+    subprocess.run([*python, "-m", "graphium.cli", "convert", source, graph], check=True)
+    assert graphium.read(graph).schema == SCHEMA
+    return graph
+
+
+def test_the_first_import_under_todays_rules_keeps_ids_and_passes_the_checks(released_graph):
+    old, new = graphium.read(released_graph), SIGNED_TOWN.graph()
+    assert set(new["id"].to_pylist()) - set(old["id"].to_pylist()) == {
+        SIGNED_TOWN.segment("DP")["id"]
+    }
+    routes = [{"name": mode, "points": POINTS, "mode": mode} for mode in ("car", "truck")]
+    assert failed(verdicts(old, new, routes)) == set()
+
+    closed = replace(SIGNED_TOWN, ways=SIGNED_TOWN.ways | {"DG": "access=no"})
+    assert "network-closed" in failed(verdicts(old, closed.graph()))
+
+
+def test_both_releases_apply_deltas_to_from_and_between_todays_versions(
+    python, released_graph, tmp_path
+):
+    old = graphium.read(released_graph)
+    digests = []
+    for number, table in enumerate([old, SIGNED_TOWN.graph(), LOWERED.graph(), old]):
+        digests.append(write_part(table.to_batches(), tmp_path / "part").digest)
+        unpack(tmp_path / "part", digests[-1], tmp_path / f"{number}.arrow")
+    assert len(set(digests)) == 3
+
+    for number, digest in enumerate(digests[1:]):
+        base, delta = tmp_path / f"{number}.arrow", tmp_path / f"{number}.delta"
+        write_delta(base, tmp_path / f"{number + 1}.arrow", delta)
+        assert apply_delta(base, delta, digest, tmp_path / "a", tmp_path / "b").digest == digest
+    command = [*python, "-c", _APPLY_DELTAS, tmp_path, *digests[1:]]
+    assert subprocess.check_output(command, text=True).split() == digests[1:]
+
+
+def test_a_released_satellite_serves_todays_versions_by_the_columns_that_it_knows(
+    site, python, released_graph, postgis, graph, tmp_path
+):
+    command = [*python, "-m", "satellite_server"]
+    satellite = site.server("satellite", "north", command=command, postgis_url=postgis).launch()
+    central = site.central()
+    central.client.import_version(released_graph, graph, "v1")
+    central.client.activate(graph, "v1")
+    satellite.wait_until_up().subscribe(graph, central)
+    eventually(lambda: satellite.current(graph) == "v1")
+
+    for version, town in ("v2", SIGNED_TOWN), ("v3", LOWERED):
+        central.client.import_version(town.write(tmp_path / "town.osm"), graph, version)
+        central.client.activate(graph, version)
+        eventually(lambda version=version: satellite.current(graph) == version)
+        assert satellite.client.segments(graph) == [
+            {name: segment[name] for name in segment.keys() - {"nodeTags", "turnRestrictions"}}
+            for segment in central.client.segments(graph)
+        ]
+    with reader_of(postgis, graph) as reader:
+        assert reader.execute("SELECT count(*) FROM segments").fetchone() == (len(town.segments),)
+    assert [member.needs_upgrade for member in central.client.fleet(graph).members] == [True]
