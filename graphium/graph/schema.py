@@ -1,8 +1,8 @@
 """The one table that holds a road graph: a row per segment, in rising order of id.
 
 Rows refer to each other by id, never by position. "Tow" is the direction along a segment's
-geometry and "bkw" the one against it. A table may have further columns, which every operation
-passes on untouched.
+geometry and "bkw" the one against it. A table may have the `OPTIONAL` columns, and further ones,
+which every operation passes on untouched.
 
 A new number, flag or text is one entry in `ATTRIBUTES`, and a rule that `osm/way_attributes.py`
 runs to give it a value. Filters, file formats, diffs, queries and PostGIS take it from the entry.

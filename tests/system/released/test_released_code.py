@@ -105,4 +105,5 @@ def test_a_released_satellite_serves_todays_versions_by_the_columns_that_it_know
         ]
     with reader_of(postgis, graph) as reader:
         assert reader.execute("SELECT count(*) FROM segments").fetchone() == (len(town.segments),)
-    assert [member.needs_upgrade for member in central.client.fleet(graph).members] == [True]
+    (group,) = central.client.fleet(graph).groups
+    assert [member.needs_upgrade for member in group.members] == [True]

@@ -10,8 +10,24 @@ import pytest
 
 from graphium import Client
 from tests.support.backends import BACKENDS, options_for
+from tests.support.maps import Map
 from tests.support.servers import eventually
 from tests.system.released.replies import ATTACHMENT, GRAPH, READER, VIEW, replies
+
+# The map of the stored v2, with signals.
+SIGNALLED = Map(
+    """
+    A---B---C---D
+    |   |   |   |
+    E---F---G---H
+    """,
+    ways={
+        **{"ABCD": "highway=primary, name=Große Straße", "AE": "", "CG": "oneway=yes"},
+        **{"EFGHD": "", "BF": "maxspeed=30"},
+    },
+    nodes={"H": "highway=traffic_signals"},
+    restrictions=[("AE", "A", "ABCD", "restriction=no_right_turn")],
+)
 
 
 @pytest.fixture
@@ -72,6 +88,27 @@ def test_a_satellites_folder_serves_alone_and_then_follows_its_central(site, rel
     assert all(expected.values())
     eventually(lambda: replies(satellite, layers) == expected)
     assert not central.client.fleet(GRAPH).lost_records
+
+
+def test_stored_versions_route_and_are_followed_by_an_import_under_todays_rules(
+    site, released, tmp_path
+):
+    central = site.server("central", "central", data=tmp_path / "central").start()
+    satellite = site.server("satellite", "north", data=tmp_path / "satellite")
+    point_to(central, satellite, released["centralUrl"])
+    satellite.start()
+    points = [SIGNALLED.locations[node] for node in "AD"]
+    before = central.client.route(GRAPH, points, "v2", time="2027-01-04T12:00")
+
+    central.client.import_version(SIGNALLED.write(tmp_path / "v4.osm"), GRAPH, "v4")
+    central.client.activate(GRAPH, "v4")
+    for name in (GRAPH, VIEW):
+        eventually(lambda name=name: satellite.current(name) == "v4")
+        assert satellite.client.segments(name) == central.client.segments(name)
+    assert any(segment["nodeTags"] for segment in satellite.client.segments(GRAPH))
+    after = satellite.client.route(GRAPH, points, time="2027-01-04T12:00")
+    assert after.length == before.length > 0
+    assert after.duration > before.duration
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

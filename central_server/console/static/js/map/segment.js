@@ -34,7 +34,11 @@ export function pickedSegment({ segment: id, on, source, version, metadata }) {
       section("Records", records(segment.xInfo)),
       section("Turns", turns(segment, next)),
       section("Forbidden paths", segment.forbiddenPaths?.map(forbidden)),
+      section("Turn restrictions", segment.turnRestrictions?.map(forbidden)),
       section("Tags", segment.tags && facts(Object.entries(segment.tags))),
+      ...(segment.nodeTags ?? []).map(({ nodeIndex, tags }) =>
+        section(`Tags of point ${nodeIndex}`, facts(Object.entries(tags))),
+      ),
     ],
     overlay: {
       id: "picked",
@@ -112,6 +116,7 @@ function turns({ connection = [], endNodeId }, next) {
   });
 }
 
-function forbidden({ toSegmentIds, access }) {
-  return h("p", toSegmentIds.join(" → "), h("small", ` for ${modes(access)}`));
+function forbidden({ toSegmentIds, access, conditional }) {
+  const when = conditional ? `, ${conditional}` : "";
+  return h("p", toSegmentIds.join(" → "), h("small", ` for ${modes(access)}${when}`));
 }
