@@ -46,7 +46,7 @@ def after_activating(version: str, central: Server, satellite: Server) -> bool:
 def main() -> bool:
     with temporary_site() as site:
         central = central_with_two_versions(site)
-        (satellite,) = site.satellites("satellite", graph=GRAPH, routing_modes="car")
+        (satellite,) = site.satellites("satellite", graph=GRAPH)
         verdicts = [after_activating(version, central, satellite) for version in ("v1", "v2")]
     return all(verdicts)
 

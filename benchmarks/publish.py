@@ -2,8 +2,9 @@
 
 A publication lasts from the request until the satellite can serve the version. Its CPU time is
 that of both servers and of the processes that they start. Each round has a new satellite, which
-takes a full file and then a delta. The central makes a delta right after an import; the last line
-shows a publication that has to wait for one.
+takes a full file and then a delta. The central makes a delta right after an import; the third line
+shows a publication that has to wait for one. Only in the last does the satellite build a routing
+network, as it does by default.
 """
 
 import sys
@@ -39,8 +40,10 @@ def timed(work: Callable[[], None], *servers: Server) -> Times:
     return Times(time.perf_counter() - wall, cpu_seconds(*servers) - cpu)
 
 
-def publishing(site: Site, central: Server, group: str, delta_is_made: bool) -> list[Times]:
-    (satellite,) = site.satellites(group, graph=GRAPH, group=group)
+def publishing(
+    site: Site, central: Server, group: str, delta_is_made: bool, modes: str = "none"
+) -> list[Times]:
+    (satellite,) = site.satellites(group, graph=GRAPH, group=group, routing_modes=modes)
     if not delta_is_made:
         for delta in central.data.glob("cache/*.delta"):
             delta.unlink()
@@ -56,7 +59,8 @@ def publishing(site: Site, central: Server, group: str, delta_is_made: bool) -> 
 def one_round(site: Site, central: Server, number: int) -> list[Times]:
     _, waiting = publishing(site, central, f"first{number}", delta_is_made=False)
     full, delta = publishing(site, central, f"second{number}", delta_is_made=True)
-    return [converting(site), full, delta, waiting]
+    routing, _ = publishing(site, central, f"third{number}", delta_is_made=True, modes="car")
+    return [converting(site), full, delta, waiting, routing]
 
 
 def main() -> bool:
@@ -69,9 +73,8 @@ def main() -> bool:
     )
     print(f"Converting: {peer.wall:.2f} s, with {peer.cpu:.2f} s of CPU")
     holds = []
-    for how, times in zip(
-        ("in full", "by delta", "by a delta yet to be made"), others, strict=True
-    ):
+    ways = ("in full", "by delta", "by a delta yet to be made", "in full, with a network for cars")
+    for how, times in zip(ways, others, strict=True):
         print(f"Publishing {how}: {times.wall:.2f} s, with {times.cpu:.2f} s of CPU")
         holds.append(
             at_most("  over converting", times.wall / peer.wall, MAX_TIMES_CONVERTING, "×")

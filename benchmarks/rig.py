@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import osmium
 import psutil
@@ -17,9 +18,16 @@ GRAPH = "world"
 ONE_IN = 200
 
 
+class DefaultSite(Site):
+    """Unlike those of tests, its satellites prepare for routes as they do by default."""
+
+    def satellites(self, *names: str, **options: Any) -> list[Server]:
+        return list(super().satellites(*names, **{"routing_modes": None} | options))
+
+
 @contextmanager
 def temporary_site() -> Iterator[Site]:
-    with TemporaryDirectory() as folder, closing(Site(folder)) as site:
+    with TemporaryDirectory() as folder, closing(DefaultSite(folder)) as site:
         yield site
 
 
