@@ -121,7 +121,7 @@ def stored_turns(first_row: int, batch: pa.RecordBatch, ids: Ints) -> tuple[Ints
     return np.stack([before, after]), turns.field("access").to_numpy() * is_known
 
 
-def links_between(tails: States, heads: States, count: int) -> Links:
+def links_between(tails: Ints, heads: States, count: int) -> Links:
     offsets = np.asarray(offsets_of(np.bincount(tails, minlength=count)), np.int64)
     return Links(offsets, heads[np.argsort(tails, kind="stable")])
 

@@ -1,6 +1,8 @@
 """The turns and uses of a network, on maps that are drawn here."""
 
+import random
 from datetime import UTC, datetime
+from itertools import permutations
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +10,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from graphium.graph.schema import SCHEMA
+from graphium.graph.schema import SCHEMA, Access
 from graphium.routing.building import areas
 from graphium.routing.network_builder import build_network
 from graphium.routing.profiles import PROFILES
@@ -161,6 +163,35 @@ def test_a_ban_with_hours(via, to, walk, tags, uses):
     assert (walks.use(walk, RUSH), walks.use(walk, NIGHT)) == uses
     for other in ("ABCD", "EBCF", "CBE", walk[::-1]):
         assert (walks.use(other, RUSH), walks.use(other, NIGHT)) == (THROUGH, THROUGH)
+
+
+ROADS = ["", "", "", "access=private", "access=delivery", "access=no", "oneway=yes"]
+NODES = ["barrier=bollard", "barrier=gate, access=private", "barrier=gate, access=destination"]
+NODES += ["maxheight=3", "amenity=parking_entrance, access=private", "", "", "", ""]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_turn_exists_unless_a_road_node_or_sign_forbids_it(seed):
+    chance = random.Random(seed)
+    ways = {name: chance.choice(ROADS) for name in streets().ways}
+    nodes = {name: chance.choice(NODES) for name in "BCEF"}
+    legs = {name: name for name in ways} | {name[::-1]: name for name in ways}
+    turns = [one + other[1] for one, other in permutations(legs, 2) if one[1] == other[0]]
+    turns = [turn for turn in turns if turn[0] != turn[2]]
+    banned = chance.sample(turns, 6)
+    bans = [(legs[t[:2]], t[1], legs[t[1:]], "restriction=no_straight_on") for t in banned]
+    town = streets(ways, nodes=nodes, restrictions=bans)
+    new, released = Walks(town), Walks(town, released=True)
+
+    def is_open(leg):
+        return ways[legs[leg]] != "access=no" and (leg in ways or ways[legs[leg]] != "oneway=yes")
+
+    for turn in turns:
+        passes = turn not in banned and nodes[turn[1]] != "barrier=bollard"
+        is_legal = passes and is_open(turn[:2]) and is_open(turn[1:])
+        assert (new.use(turn) != CLOSED) == is_legal, turn
+        if not any("access" in ways[legs[leg]] for leg in (turn[:2], turn[1:])):
+            assert (released.use(turn) != CLOSED) == town.allows(turn, Access.PRIVATE_CAR), turn
 
 
 def test_a_plain_ban_outlasts_one_that_is_lifted():

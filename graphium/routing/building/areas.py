@@ -30,7 +30,8 @@ def find_areas(links: Links, turn_use: NDArray[np.uint8], roads: Roads) -> Areas
     A *block* is a strong component of through roads, or else a single state. All but the first
     step work on the blocks, which are far fewer than the states.
     """
-    tails, heads = links.tails(), links.heads
+    tails: Ints = links.tails()
+    heads: Ints = links.heads
     link_use = np.minimum(turn_use, np.minimum(roads.use[tails], roads.use[heads]))
     blocks = strong_components(links.only(link_use == Use.THROUGH))
     count = int(blocks.max(initial=-1)) + 1

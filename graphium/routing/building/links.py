@@ -53,6 +53,9 @@ class _Found(NamedTuple):
     rule: NDArray[np.int32]
     delay: NDArray[np.float32]
 
+    def joined(self, other: "_Found") -> "_Found":
+        return _Found._make(map(np.append, self, other))
+
 
 class _Batch(NamedTuple):
     first_row: int
@@ -81,7 +84,7 @@ class Linker:
         batch = self._read(first_row, segments)
         onward = self._restricted(self._onward(batch))
         u_turns = self._restricted(self._u_turns(batch, onward))
-        keys, use, rule, delay = map(np.concatenate, zip(onward, u_turns, strict=True))
+        keys, use, rule, delay = onward.joined(u_turns)
         order = np.argsort(keys, kind="stable")
         tails, heads = _pairs(keys[order])
         seconds = (delay[order] + self._seconds(batch, tails, heads)).astype(np.float32)
@@ -116,9 +119,9 @@ class Linker:
 
     def _derived(self, batch: _Batch, is_stuck: Mask) -> tuple[Ints, Ints]:
         """Return the keys of the turns that only the rules allow, and the most use of each."""
-        states, ends = batch.states, self._ends
+        states = batch.states
         junctions = self._states.junction[states]
-        at_gate = is_stuck & ((ends.end_use[states] < Use.THROUGH) | (ends.end_rule[states] != 0))
+        at_gate = self._ends.ends_at_closed_barrier[states]
         near = at_gate | self._is_opened[states] | self._has_opened_exit[junctions]
         near |= is_among(states, self._lifted >> 32)
         near &= self._states.degrees[junctions] <= MAX_SEGMENTS_AT_NODE

@@ -1,5 +1,6 @@
 """The arcs that the rules leave open to a mode, and the junctions at which they meet."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.distance import eastward
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.osm.rules import barriers
 from graphium.routing.network import in_centimetres
 from graphium.routing.profiles import Profile
 from graphium.routing.rules.arcs import by_arc
@@ -55,6 +57,8 @@ class Ends(NamedTuple):
     end_rule: NDArray[np.int32]
     first_heading: NDArray[np.int16]
     last_heading: NDArray[np.int16]
+    ends_at_closed_barrier: Mask
+    """Closed to the mode by the columns, whatever the rules say."""
     ends_at_turning_place: Mask
     is_driveway: Mask
 
@@ -119,6 +123,7 @@ def _of_batch(
     lines, forward = Polylines.of(batch), 2 * (arcs % 2) - 1
     first, last = last_points(lines, arcs ^ 1), last_points(lines, arcs)
     nodes = np.column_stack(end_nodes(batch)).ravel()
+    end_tags = _end_tags(batch, lines)
     is_driveway = pc.equal(tag_values(batch, "service"), "driveway").fill_null(False)
     return {name: values[arcs] for name, values in meanings._asdict().items()} | {
         "arcs": (2 * row + arcs).astype(np.int32),
@@ -128,7 +133,8 @@ def _of_batch(
         "access": by_arc(batch, "access")[arcs].astype(np.int16),
         "first_heading": _headings(lines, first, first + forward),
         "last_heading": _headings(lines, last - forward, last),
-        "ends_at_turning_place": _turning_places(batch, lines)[arcs],
+        "ends_at_closed_barrier": np.isin(arcs, _closed_barriers(end_tags, profile)),
+        "ends_at_turning_place": np.isin(arcs, _turning_places(end_tags)),
         "is_driveway": np.asarray(is_driveway)[arcs // 2],
     }
 
@@ -141,13 +147,26 @@ def _headings(lines: Polylines, before: Ints, after: Ints) -> NDArray[np.int16]:
     return np.asarray(np.rint(np.degrees(np.arctan2(east, north))), np.int16)
 
 
-def _turning_places(batch: pa.RecordBatch, lines: Polylines) -> Mask:
-    """Tell for every arc whether it ends at one."""
+def _end_tags(batch: pa.RecordBatch, lines: Polylines) -> dict[int, dict[str, str]]:
+    """Return by arc what the node at its end says of barriers and turning places."""
     offsets, tags = unnest(optional_lists(batch, "node_tags"))
-    is_place = pc.is_in(tags.field("value"), pa.array(TURNING_PLACES, pa.large_string()))
-    found = np.flatnonzero(pc.and_(pc.equal(tags.field("key"), "highway"), is_place))
-    rows, points = rows_of(offsets)[found], tags.field("point").to_numpy()[found]
-    marked = np.zeros(2 * len(batch), bool)
-    marked[2 * rows[points == 0]] = True
-    marked[2 * rows[points == np.diff(lines.offsets)[rows] - 1] + 1] = True
-    return marked
+    rows, points = rows_of(offsets), tags.field("point").to_numpy()
+    is_end = (points == 0) | (points == np.diff(lines.offsets)[rows] - 1)
+    is_wanted = pc.or_(
+        pc.is_in(tags.field("key"), pa.array(barriers.KEYS, pa.large_string())),
+        pc.is_in(tags.field("value"), pa.array(TURNING_PLACES, pa.large_string())),
+    )
+    found = np.flatnonzero(is_end & np.asarray(is_wanted))
+    of_arc: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    arcs = 2 * rows[found] + (points[found] > 0)
+    for arc, tag in zip(arcs.tolist(), tags.take(found).to_pylist(), strict=True):
+        of_arc[arc][tag["key"]] = tag["value"]
+    return of_arc
+
+
+def _closed_barriers(end_tags: dict[int, dict[str, str]], profile: Profile) -> list[int]:
+    return [arc for arc, tags in end_tags.items() if not barriers.passes(tags) & profile.access]
+
+
+def _turning_places(end_tags: dict[int, dict[str, str]]) -> list[int]:
+    return [arc for arc, tags in end_tags.items() if tags.get("highway") in TURNING_PLACES]
