@@ -4,13 +4,16 @@ import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from cachetools import LRUCache
 
+from graphium.errors import NoRoad
 from graphium.layers.lsm import LayerStore
-from graphium.routing.request import Mode
+from graphium.routing.request import Criterion, Mode
 from graphium.server.budget import Priority
 from graphium.server.networks import network
 from graphium.server.versions import Version, VersionSource, layer_store_of
@@ -62,6 +65,8 @@ class Routers:
     async def warm_up(self, version: Version, mode: Mode) -> None:
         """Do now what would make a version's first route slower than the next."""
         await asyncio.to_thread((await self._router(version, mode)).warm_up, mode)
+        if version.has_layers:
+            await self.run(version, mode, partial(_read_layers, mode))
 
     async def tidy(self) -> float:
         """Drop the networks of deleted versions, and return the seconds until the next look."""
@@ -90,3 +95,11 @@ class Routers:
         async with self._creating:
             kept = self._kept[name][graph.path] = known() or await asyncio.to_thread(_Kept, graph)
             return kept
+
+
+def _read_layers(mode: Mode, router: "Router", layers: LayerStore) -> None:
+    """Any request has the router read all closures and speeds, wherever its point is."""
+    from graphium.routing.options import RouteOptions
+
+    with suppress(NoRoad):
+        router.nearest((0, 0), 1, RouteOptions(mode, Criterion.CURRENT_DURATION), layers)

@@ -10,9 +10,11 @@ import pytest
 from pydantic import ValidationError
 
 from graphium.errors import GraphiumError, RolloutFailed, Unavailable
+from graphium.layers.lsm import EMPTY
 from graphium.routing import network_file
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
+from graphium.routing.speeds import CurrentSeconds
 from graphium.server.routers import VERSIONS_KEPT, Routers
 from satellite_server.settings import SatelliteSettings
 from tests.support.maps import Map
@@ -136,6 +138,27 @@ def test_the_switch_waits_for_the_warm_up(central, graph, publish, satellite, mo
         may_end.set()
         activation.result()
     assert central.client.fleet(graph).current == "v1"
+
+
+def test_the_next_versions_speeds_are_read_before_the_switch(
+    central, graph, publish, satellite, monkeypatch
+):
+    readers, during = set(), CurrentSeconds.during
+
+    def record(reader, since, until, store):
+        readers.update([reader] if store is not EMPTY else [])
+        return during(reader, since, until, store)
+
+    publish("v1")
+    central.client.activate(graph, "v1")
+    segment = Map("A-B", {"AB": ""}).segment("AB")["id"]
+    central.client.write_layer(graph, "speeds", [{"segmentId": segment, "speed": 10}])
+    monkeypatch.setattr(CurrentSeconds, "during", record)
+    satellite("car")
+    eventually(lambda: len(readers) == 1)
+    publish("v2")
+    central.client.activate(graph, "v2")
+    assert len(readers) == 2
 
 
 def test_a_cancelled_activation_waits_for_no_worker(
