@@ -15,6 +15,8 @@ _SPEED_KEYS = [
     for side in limits.SIDES
 ]
 _HOURS_KEYS = [f"opening_hours{side}" for side in limits.SIDES]
+_OUTDATED_TIME_KEYS = ("hour_on", "day_on", "date_on")
+"""On a road, these do not say which of its tags they concern."""
 _HAZMAT_KEYS = [key + side for key in limits.HAZMAT_KEYS for side in limits.SIDES]
 _ACCESS_KEYS = [*access.MODE_KEYS, *_HAZMAT_KEYS]
 
@@ -46,6 +48,7 @@ def report_unknown(objects: Tagged, among: Mask, findings: Findings) -> None:
     objects.report(
         findings, _CONDITION, _HOURS_KEYS, lambda text: not conditions.hours(text), among
     )
+    objects.report(findings, _CONDITION, _OUTDATED_TIME_KEYS, bool, among)
 
 
 def report_conditions(

@@ -33,7 +33,7 @@ _MONTH = f"(?:{'|'.join(month[:3] for month in _MONTHS.split())})"
 _MENDS = [
     (r"[\u2010-\u2015]", "-"),
     (r"\s+", " "),
-    (rf"({_WEEKDAY}|{_MONTH}) ?([-,]) ?(?={_WEEKDAY}|{_MONTH})", r"\1\2"),
+    *((rf"({name}) ?([-,]) ?(?={name})", r"\1\2") for name in (_WEEKDAY, _MONTH)),
     (rf"({_WEEKDAY}|{_MONTH}): ?", r"\1 "),
     (r"(:\d\d), (?=\d\d?:)", r"\1,"),
     (rf"(:\d\d) (?={_WEEKDAY})", r"\1, "),
@@ -45,7 +45,7 @@ _CANNOT_TELL = {
     r"\bunknown\b": "the state `unknown` cannot be evaluated",
     r":\d\d\+": "a time with an open end cannot be evaluated",
     r":\d\d/\d": "a time that repeats at intervals cannot be evaluated",
-    r"(?<!-)(?<!- )(?:Feb ?3[01]|(?:Apr|Jun|Sep|Nov) ?31)\b": "that month has no such day",
+    r"(?<!-)(?:Feb 3[01]|(?:Apr|Jun|Sep|Nov) 31)\b": "that month has no such day",
 }
 _OF_THE_PLACE = re.compile("PH|sunrise|sunset|dawn|dusk")
 
@@ -70,10 +70,11 @@ def normalized(text: str) -> str:
             f"{text[:60]!r} is not in the grammar of opening hours: "
             "write them as in Mo-Fr 07:00-09:00,16:00-18:00; Sa 08:00-12:00"
         )
+    spelled = str(OpeningHours(mended))
     for pattern, reason in _CANNOT_TELL.items():
-        if re.search(pattern, mended):
+        if re.search(pattern, spelled):
             raise InvalidInput(f"the hours {text[:60]!r} cannot be used: {reason}")
-    return str(OpeningHours(mended))
+    return spelled
 
 
 def depends_on_place(text: str) -> bool:

@@ -5,6 +5,7 @@ import pytest
 from graphium.osm.rules import access, conditions, limits
 from graphium.osm.rules.conditions import Comparison, Condition
 from graphium.osm.rules.modes import BUS, TRUCK
+from tests.support.maps import Map
 
 
 @pytest.mark.parametrize(
@@ -85,3 +86,9 @@ def test_the_other_clauses_of_such_a_value_hold():
 
 def test_a_clause_with_a_strange_value_is_unknown():
     assert conditions.is_unknown("perhaps @ (Mo)", access.is_unknown)
+
+
+@pytest.mark.parametrize("tag", ["hour_on=22:00", "hazmat:B:conditional=no @ wet"])
+def test_the_import_reports_what_routes_cannot_follow(tag):
+    (examples,) = Map("A-B", {"AB": tag}).findings().values()
+    assert list(examples) == [f"way/1 {tag}"]

@@ -1,8 +1,10 @@
 """What the rules make of a road, a node and a turn. Each table has one case in a row."""
 
 import random
+import re
 from functools import cache
 from math import inf
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +15,7 @@ from graphium.routing.profiles import PROFILES
 from graphium.routing.rules.driving_side import drives_on_left
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.vehicles import Vehicle
+from graphium.routing.vehicles import DEFAULTS, Vehicle
 from graphium.util.times import parse_time, zone_at
 from tests.support.maps import Map
 
@@ -118,6 +120,7 @@ ROADS = [
     ("maxwidth:physical=0.5", {"mode": ROLLING}, CLOSED),
     ("width=2.2", {"mode": "truck"}, LOCAL),
     ("width=2.2", {}, THROUGH),
+    ("width=2.2 & highway=primary", {"mode": "truck"}, THROUGH),
     ("maxlength=10", {"mode": "bus"}, CLOSED),
     ("maxaxleload=8", {"mode": "truck"}, CLOSED),
     ("maxaxleload=8", {"mode": "truck", "weight": 7.5}, THROUGH),
@@ -379,3 +382,17 @@ def test_a_vehicles_defaults_fit_what_is_given():
 def test_impossible_vehicles_are_refused(given, cause):
     with pytest.raises(InvalidInput, match=cause):
         Vehicle(**given)
+
+
+def test_the_manual_states_the_speeds_and_default_vehicles():
+    page = (Path(__file__).parents[2] / "docs/reference/routing-rules.md").read_text()
+    speeds = re.findall(r"^\| `(\w+)` \| (\d+) \| (\d+) \|$", page, re.MULTILINE)
+    assert len(speeds) == 10
+    for kind, *kmhs in speeds:
+        paces = [PROFILES["car"].habits.pace(kind, {}, limit) for limit in (0, 300)]
+        assert [pace.kmh for pace in paces] == list(map(int, kmhs))
+    for mode in ("car", "truck", "bus", "bike"):
+        assert (
+            "| `{}` | {:g} m | {:g} m | {:g} m | {:g} t | {:g} t |".format(mode, *DEFAULTS[mode])
+            in page
+        )

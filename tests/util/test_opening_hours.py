@@ -26,12 +26,13 @@ def periods(text, since, until, zone=BERLIN, place=()):
         ("Su, ph 00:00-22:00", "Su,PH 00:00-22:00"),
         ("Mo-Fr 07:00-09:00, 16:00-18:00", "Mo-Fr 07:00-09:00,16:00-18:00"),
         ("Mo-Fr 06:00-10:00 Sa 07:00-10:00", "Mo-Fr 06:00-10:00, Sa 07:00-10:00"),
+        ("Dec , 07:00-09:00", "Dec, Mo-Su 07:00-09:00"),
         ("november - april", "Nov-Apr"),
         ("mar 15-Sep 15", "Mar 15-Sep 15"),
     ],
 )
 def test_hours_are_read_as_people_type_them(typed, meant):
-    assert opening_hours.normalized(typed) == meant
+    assert opening_hours.normalized(typed) == opening_hours.normalized(meant) == meant
 
 
 @pytest.mark.parametrize(

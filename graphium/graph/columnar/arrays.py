@@ -6,6 +6,7 @@ Sorts of OSM's ids are "stable" for speed, since that kind uses their long risin
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
@@ -97,3 +98,16 @@ def _sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
     rising = packed.view(np.int64)
     rising += lowest
     return rising, positions
+
+
+def distinct_rows(*columns: Ints | Mask) -> tuple[list[list[int]], Ints]:
+    """Return the distinct rows of columns of 32-bit integers, and the number of each row's."""
+    rows: NDArray[np.int32] = np.stack(columns, axis=1, dtype=np.int32, casting="unsafe")
+    packed = pa.Array.from_buffers(
+        pa.binary(4 * len(columns)), len(rows), [None, pa.py_buffer(rows)]
+    )
+    encoded = packed.dictionary_encode()
+    numbers = encoded.indices.to_numpy()
+    examples = np.empty(len(encoded.dictionary), np.intp)
+    examples[numbers] = np.arange(len(rows))
+    return rows[examples].tolist(), numbers

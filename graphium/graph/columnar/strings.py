@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, distinct_rows
 from graphium.graph.columnar.lists import unnest
 from graphium.graph.schema import UNITS_PER_DEGREE
 
@@ -80,12 +80,8 @@ def escaped(strings: Texts) -> Texts:
 
 def spelled(spell: Callable[..., str | bytes], *columns: pa.Array) -> Texts:
     """Call `spell` once for each distinct row of columns of 32-bit integers or booleans."""
-    rows = np.stack([c.to_numpy(zero_copy_only=False) for c in columns], axis=1, dtype=np.int32)
-    keys = pa.Array.from_buffers(pa.binary(4 * len(columns)), len(rows), [None, pa.py_buffer(rows)])
-    codes = keys.dictionary_encode()
-    examples = np.empty(len(codes.dictionary), np.int64)
-    examples[codes.indices.to_numpy()] = np.arange(len(rows))
-    return pa.array([spell(*row) for row in rows[examples].tolist()], TEXT).take(codes.indices)
+    rows, codes = distinct_rows(*(column.to_numpy(zero_copy_only=False) for column in columns))
+    return pa.array([spell(*row) for row in rows], TEXT).take(codes)
 
 
 def to_bytes(strings: Texts | pa.LargeBinaryArray) -> tuple[Ints, memoryview]:

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, run_starts
+from graphium.graph.columnar.arrays import Ints, distinct_rows, run_starts
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.routing.rules import nodes, paces, roads
-from graphium.routing.rules.cases import TagLists, distinct_rows, distinct_texts, tags_of
+from graphium.routing.rules.cases import TagLists, distinct_texts, tags_of
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.provisions import Regulation
 from graphium.routing.rules.table import RuleTable

@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.lists import offsets_of
 from graphium.graph.columnar.strings import TEXT, concatenated, from_bytes, joined, to_bytes
 from graphium.osm.input.tags import Tags
@@ -61,16 +60,3 @@ def tags_of(text: str) -> Tags:
 def distinct_texts(texts: pa.Array) -> tuple[list[str], Ints]:
     encoded = texts.fill_null("").dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-
-
-def distinct_rows(*columns: Ints | Mask) -> tuple[list[list[int]], Ints]:
-    """Return the distinct rows of columns of small integers, and the number of each row's."""
-    rows: NDArray[np.int32] = np.stack(columns, axis=1, dtype=np.int32, casting="unsafe")
-    packed = pa.Array.from_buffers(
-        pa.binary(4 * len(columns)), len(rows), [None, pa.py_buffer(rows)]
-    )
-    encoded = packed.dictionary_encode()
-    numbers = encoded.indices.to_numpy()
-    examples = np.empty(len(encoded.dictionary), np.intp)
-    examples[numbers] = np.arange(len(rows))
-    return rows[examples].tolist(), numbers

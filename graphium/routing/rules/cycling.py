@@ -1,13 +1,13 @@
 """How a cyclist on an everyday bike travels."""
 
 from graphium.osm.input.tags import Tags
-from graphium.routing.rules.habits import Habits, Pace, TurnTimes, each
+from graphium.routing.rules.habits import ByTag, Habits, Pace, TurnTimes, each
 from graphium.routing.rules.kinds import Use
 
 RIDING = 16
 _PUSHING = 4.5
 
-_TOP_SPEEDS = {
+_TOP_SPEEDS: ByTag[float] = {
     "highway": {
         **each("living_street service track", 14),
         **each("path footway", 12),

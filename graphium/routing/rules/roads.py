@@ -100,6 +100,6 @@ def traits(
         classes |= RoadClass.TOLL
 
     regulations = [permission.opening_times(tags, side), *loads.regulations(tags, mode, side)]
-    if mode & MOTOR:
+    if mode & MOTOR and not classes & RoadClass.MAJOR:
         regulations.append(loads.narrowness(tags))
     return Traits(int(classes), tuple(filter(None, regulations)))
