@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Point = tuple[float, float]
 Tags = dict[str, str]
 
+PATHS = ("footway", "pedestrian", "path", "cycleway", "steps", "platform")
 METRES_PER_DEGREE = 111_195
 SAME_PLACE = 1.5e-6
 """Degrees. Engines round their lines to six decimals."""
@@ -97,6 +98,12 @@ class Roads:
         gaps = shapely.distance(self._lines[near, None], ends).sum(axis=1)
         east, north = (end - start) * METRES_PER_DEGREE
         metres = math.hypot(east * math.cos(math.radians(start[1])), north)
-        for way, a, b in (self._edges[each] for each in near[gaps <= gaps.min() + 1e-9]):
+        alike = [self._edges[each] for each in near[gaps <= gaps.min() + 1e-9]]
+        for way, a, b in [edge for edge in alike if not _is_beside(self.ways[edge.way])] or alike:
             forward = bool(np.dot(np.subtract(b.point, a.point), end - start) > 0)
             yield Passage(way, forward, metres, (b if forward else a).id)
+
+
+def _is_beside(tags: Tags) -> bool:
+    """Tell a square or a path, whose outline may share the nodes of a road, from the road."""
+    return tags.get("area") == "yes" or tags.get("highway") in PATHS

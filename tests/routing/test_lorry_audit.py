@@ -10,7 +10,9 @@ LORRY = {"height": 4.0, "width": 2.55, "length": 16.5, "weight": 40.0, "axleload
 
 
 def audit(folder, nodes, way="", node=""):
-    town = Map("A-B-C-D\n  |\n  E", {"AB": "", "BCD": way, "BE": "maxweight=3"}, {"C": node})
+    square = "highway=pedestrian, area=yes"  # its outline must not hide the road's limits
+    ways = {"AB": "", "BCD": way, "BE": "maxweight=3", "BCDEB": square}
+    town = Map("A-B-C-D\n  |\n  E", ways, {"C": node})
     roads = Roads(town.write(folder / "town.osm.pbf"))
     found = breaches(roads, [town.locations[name] for name in nodes], LORRY)
     return {(each.tag, each.spares_local_traffic) for each in found}
