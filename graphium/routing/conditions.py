@@ -8,7 +8,7 @@ from cachetools import LRUCache, cached
 
 from graphium.layers.lsm import LayerStore
 from graphium.routing.closures import CurrentClosures
-from graphium.routing.context import Closed, Context, Roads, Speeds, frozen
+from graphium.routing.kernels.arrays import Closed, Context, Roads, Speeds, frozen
 from graphium.routing.network import Network
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
@@ -26,8 +26,6 @@ class Situation(NamedTuple):
 
     context: Context
     rules: VehicleRules
-    least_per_cm: float
-    """No path weighs less for each centimetre as the crow flies."""
 
 
 class Conditions:
@@ -63,12 +61,12 @@ class Conditions:
             Speeds(*(frozen(getattr(seconds, name)) for name in Speeds._fields)),
             _NO_ARCS,
             by_length,
+            float(seconds.least_ratio),
             int(options.exclude),
             float(departure),
             float(min(rules.until, closures.until, seconds.until)),
         )
-        fastest = network.least_seconds_per_cm * seconds.least_ratio
-        return Situation(context, rules, network.least_cm_per_cm / 100 if by_length else fastest)
+        return Situation(context, rules)
 
 
 def _roads(network: Network, by_length: bool) -> Roads:
@@ -79,5 +77,7 @@ def _roads(network: Network, by_length: bool) -> Roads:
         *(network.centimetres, network.seconds, network.delay),
         network.length_factor if by_length else network.factor,
         *(network.entries, network.turn_seconds, network.turn_use, network.turn_rule),
+        network.landmark_metres if by_length else network.landmark_seconds,
     )
-    return Roads(*map(frozen, arrays))
+    least = network.least_cm_per_cm / 100 if by_length else network.least_seconds_per_cm
+    return Roads._make([*map(frozen, arrays), float(least)])

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
+from pydantic import TypeAdapter
 
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.routing.itinerary import Itinerary, Leg
 from graphium.routing.line_reader import LineReader
 from graphium.routing.route import Route, RouteSegment, Waypoint
+
+_SEGMENTS = TypeAdapter(tuple[RouteSegment, ...])
 
 
 def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Route:
@@ -26,7 +29,9 @@ def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Rou
         length=round(float(sum(leg.metres.sum() for leg in legs)), 2),
         duration=round(sum(leg.seconds.sum() + leg.turn_seconds.sum() for leg in legs)),
         geometry=str(shapely.to_wkt(shapely.linestrings(points), rounding_precision=7)),
-        segments=tuple(RouteSegment(id=id_, link_direction_forward=tow) for id_, tow in segments),
+        segments=_SEGMENTS.validate_python(
+            [{"id": id_, "link_direction_forward": tow} for id_, tow in segments]
+        ),
         waypoints=waypoints,
     )
 

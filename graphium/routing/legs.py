@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphium.routing import kernels
 from graphium.routing.itinerary import Leg
-from graphium.routing.network import in_centimetres
+from graphium.routing.kernels.reading import measure
 from graphium.routing.search import Search, Seed
 from graphium.routing.snapping import Place, Snap
 from graphium.routing.stops import first_phases, targets_at, way_back
@@ -77,10 +76,9 @@ def _arrivals(
         Seed(j.state, phase, j.share, j.weight, j.elapsed) for j in journeys for phase in phases
     ]
     groups = [[target] for target in targets] if each else [targets]
-    position = in_centimetres(*np.array([there.position]).T)[0]
-    aim = search.aim(groups, not here.is_on_through_road, position)
+    aim = search.aim(groups, not here.is_on_through_road, there.position)
     arrivals = []
-    for number, label, weight, elapsed in search.run(seeds, aim).tolist():
+    for number, label, weight, elapsed, _ in search.run(seeds, aim).tolist():
         if weight < inf:
             (seed, states), (state, _, share) = search.path(label), targets[number]
             before = journeys[seed // len(phases)]
@@ -95,7 +93,7 @@ def _leg(search: Search, path: Path) -> Leg:
     shares, found = np.zeros((2, len(states))), np.empty((4, len(states)))
     shares[1] = 1
     shares[0, 0], shares[1, -1] = path.start, path.end
-    kernels.measure(search.context, states, shares, path.elapsed, found)
+    measure(search.context, states, shares, path.elapsed, found)
     last = len(states) - 1 - int(path.end == 0 and len(states) > 1)
     first = int(path.start == 1 and last > 0)
     if first:

@@ -1,7 +1,6 @@
 """A graph made ready for one mode: its states and turns, what they cost and who may use them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,8 +43,9 @@ class Network:
     least_cm_per_cm: float
     least_seconds_per_cm: float
     """No path is shorter or faster than these, for each centimetre as the crow flies."""
-    precomputed: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Arrays that make searches faster."""
+    landmark_metres: NDArray[np.float32]
+    landmark_seconds: NDArray[np.float32]
+    """For each state, the least weight of a path to it from each landmark. There may be none."""
 
 
 def in_centimetres(lons: Ints, lats: Ints) -> NDArray[np.int32]:

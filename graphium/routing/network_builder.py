@@ -10,6 +10,7 @@ from graphium.graph.columnar.lists import offsets_of, rows_of
 from graphium.graph.schema import BATCH_ROWS
 from graphium.routing.building.areas import find_areas
 from graphium.routing.building.bans import read_bans
+from graphium.routing.building.landmarks import Landmarks
 from graphium.routing.building.links import BatchLinks, Linker
 from graphium.routing.building.states import Roads, base_states
 from graphium.routing.forbidden_paths import ForbiddenPath
@@ -42,6 +43,7 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
     areas = find_areas(turns.onward, use, states)
     turns.copy_to_via_states(areas.use)
     reach = _reach(turns, states.entries)
+    landmarks = Landmarks(turns.onward, states._replace(use=areas.use), areas.island)
     network = Network(
         turns=turns,
         rules=rules,
@@ -52,6 +54,8 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
         turn_rule=rule,
         least_cm_per_cm=_least_per_cm(states.centimetres, reach),
         least_seconds_per_cm=_least_per_cm(states.seconds, reach),
+        landmark_metres=landmarks.to_states(states.centimetres / 100, states.length_factor, 0, 0),
+        landmark_seconds=landmarks.to_states(states.seconds, states.factor, states.delay, seconds),
     )
     for array in (*vars(network).values(), turns.arcs, *turns.onward, *turns.backward):
         if isinstance(array, np.ndarray):

@@ -15,8 +15,6 @@ from graphium.routing.turns import Links, Turns
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
 
-_PRECOMPUTED = "precomputed."
-
 
 def write_network(graph: Path, mode: Mode, target: Path) -> None:
     """Build the network of an unpacked copy."""
@@ -41,11 +39,6 @@ def open_network(path: Path) -> Network:
         return Network(
             turns=Turns(arrays.pop("arcs"), numbers.pop("base_count"), onward, backward),
             rules=RuleTable.from_json(arrays.pop("rules").tobytes()),
-            precomputed={
-                name.removeprefix(_PRECOMPUTED): arrays.pop(name)
-                for name in list(arrays)
-                if name.startswith(_PRECOMPUTED)
-            },
             **arrays,
             **numbers,
         )
@@ -61,7 +54,6 @@ def _as_table(network: Network) -> pa.Table:
     arrays |= {"arcs": turns.arcs, "rules": np.frombuffer(network.rules.to_json(), np.uint8)}
     for side, links in (("onward", turns.onward), ("backward", turns.backward)):
         arrays |= {f"{side}.{name}": array for name, array in links._asdict().items()}
-    arrays |= {_PRECOMPUTED + name: array for name, array in network.precomputed.items()}
     metadata = {
         "arrays": orjson.dumps({name: (a.dtype.str, a.shape) for name, a in arrays.items()}),
         "numbers": orjson.dumps(numbers | {"base_count": turns.base_count}),

@@ -54,6 +54,8 @@ class Location:
     """Whether the point must lie on the side of the road on which the traveller drives."""
     opposite: bool = False
     """Whether it must lie on the other side."""
+    connected: bool = False
+    """Whether to move it off a cut-off road even if it lies right on that road."""
     any_road: bool = False
     """Whether to take the nearest road even if it is cut off, a tunnel or a ferry."""
 

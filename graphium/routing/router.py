@@ -21,10 +21,10 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.closures import CurrentClosures
 from graphium.routing.conditions import Conditions
-from graphium.routing.context import BETWEEN, frozen
 from graphium.routing.describing import describe, line_along
 from graphium.routing.itineraries import find_itinerary
 from graphium.routing.itinerary import Itinerary, Leg, Reach, Stop, Table
+from graphium.routing.kernels.arrays import BETWEEN, frozen
 from graphium.routing.line_reader import LineReader
 from graphium.routing.network import Network
 from graphium.routing.network_builder import build_network
@@ -49,6 +49,7 @@ from graphium.routing.tables import find_table
 from graphium.routing.turns import NOWHERE
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
+from graphium.util.times import zone_at
 
 HOURS_AHEAD = (6, 48, 384)
 """How far a search knows the timed rules and layers. One that outlasts them begins again."""
@@ -169,19 +170,17 @@ class Router:
         by_rules = replace(options, criterion=Criterion.LENGTH)
         return self._with(by_rules, EMPTY, lambda s: _exits(s.search, np.asarray(arcs)))
 
-    def warm_up(self, mode: Mode) -> None:
+    def warm_up(self, mode: Mode, layers: LayerStore = EMPTY) -> None:
         """Do what only the first request would have to do, by routing along one segment."""
-        arcs, options = self.network(mode).turns.arcs, RouteOptions(mode)
-        if len(arcs):
-            lines, _ = self.reader.read(arcs[:1] // 2)
-            ends = [
-                Location(lines.lons[n] / UNITS_PER_DEGREE, lines.lats[n] / UNITS_PER_DEGREE)
-                for n in (0, -1)
-            ]
-            with suppress(NoRoad):
-                self.route(ends, options)
-        with self._prepare(mode).workspaces.borrow() as workspace:
+        network, _, workspaces = self._prepare(mode)
+        with workspaces.borrow() as workspace:
             workspace.labels.slots[BETWEEN] = 0
+        if len(rows := network.turns.arcs[:1].astype(np.int64) // 2):
+            lines, _ = self.reader.read(rows)
+            ends = np.column_stack([lines.lons, lines.lats])[[0, -1]] / UNITS_PER_DEGREE
+            zone_at(*ends[0].tolist())
+            with suppress(NoRoad):
+                self.route(ends.tolist(), RouteOptions(mode, Criterion.CURRENT_DURATION), layers)
 
     def _prepare(self, mode: Mode) -> _Prepared:
         with self._preparing[mode]:

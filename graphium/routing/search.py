@@ -10,20 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.routing import kernels
+from graphium.graph.geometry.polylines import Position
 from graphium.routing.conditions import Situation
-from graphium.routing.context import (
+from graphium.routing.kernels.arrays import (
     ARRIVAL,
     ARRIVING,
     BETWEEN,
+    DONE,
     LEAVING,
+    OUTLASTED,
+    PHASES,
     SEED,
     TARGET,
     Context,
     Goal,
     Labels,
+    Shortcuts,
 )
-from graphium.routing.network import Network
+from graphium.routing.kernels.reading import furthest, trace
+from graphium.routing.kernels.search import search
+from graphium.routing.kernels.shortcuts import collect, contract
+from graphium.routing.kernels.surroundings import flood, look_back
+from graphium.routing.network import Network, in_centimetres
 from graphium.routing.turns import States
 
 SMALL_COMPONENT_STATES = 1000
@@ -32,6 +40,8 @@ SMALL_COMPONENT_STATES = 1000
 _LABELS_KEPT = 2**20
 """The memory of a search that made more labels goes back to the system."""
 _USUAL_SEEDS = 256
+_SHORTCUT_NODES = 2**19
+_NO_SHORTCUTS = Shortcuts.empty(0, 0)
 _NOWHERE = np.zeros(3, np.int32)
 
 
@@ -40,7 +50,7 @@ class Outlasted(Exception):
 
 
 class Seed(NamedTuple):
-    """See `context.SEED`."""
+    """See `kernels.arrays.SEED`."""
 
     state: int
     phase: int
@@ -61,6 +71,7 @@ class Aim(NamedTuple):
     goal: Goal
     upstream: dict[int, set[int]]
     """For each target in a small component, all the states that lead to it."""
+    position: Position | None
 
 
 class Workspace:
@@ -93,7 +104,7 @@ class Search:
 
     def __init__(self, network: Network, situation: Situation, workspace: Workspace) -> None:
         self.network, self._workspace = network, workspace
-        self._context, self._rules, self._least_per_cm = situation
+        self._context, self._rules = situation
         self.departure = self._context.departure
 
     @property
@@ -118,49 +129,72 @@ class Search:
         uses, _ = self._rules.at(self.network.turn_rule[links], moment)
         return np.minimum(uses, self.network.turn_use[links])
 
-    def is_connected(self, state: int, backward: bool, moment: float) -> bool:
-        """Tell whether a state leads out of any small component, or is reached from outside."""
-        self._call(kernels.flood, state, backward, moment, SMALL_COMPONENT_STATES, self.labels)
+    def is_connected(self, state: int, backward: bool, moment: float | None) -> bool:
+        """Tell whether a state leads out of any small component, or is reached from outside.
+
+        Without a moment, tell it for a traveller of the mode whom no rule stops.
+        """
+        when = inf if moment is None else moment
+        self._call(flood, state, backward, when, SMALL_COMPONENT_STATES, self.labels)
         return len(self.labels.made) >= SMALL_COMPONENT_STATES
 
     def aim(
         self,
         groups: Sequence[Sequence[Target]],
         may_leave: bool,
-        position: NDArray[np.int32] | None = None,
+        position: Position | None = None,
     ) -> Aim:
         """Prepare for searches, whose seeds are in the phase `LEAVING` only if they may be.
 
         A position near the targets guides a search, and cannot change a weight.
         """
-        targets = np.array([(*target, 0.0) for group in groups for target in group], TARGET)
+        targets = np.array([(*target, 0.0, 0.0) for group in groups for target in group], TARGET)
         labels, discounts, upstream = self.labels, self._workspace.discounts, {}
         discounts.sizes[:] = 0
         first_phase = LEAVING if may_leave else BETWEEN
         for n in range(len(targets)):
             arguments = targets[n : n + 1], first_phase, SMALL_COMPONENT_STATES, labels, discounts
-            self._call(kernels.look_back, *arguments)
+            self._call(look_back, *arguments)
             if not labels.sizes[1]:
                 upstream[n] = {int(targets["state"][n]), *labels.made["state"].tolist()}
         goal = Goal(
             targets,
             np.cumsum([0, *map(len, groups)]),
-            _NOWHERE if position is None else position,
-            0.0 if position is None else self._least_per_cm,
+            _NOWHERE,
+            np.empty(0),
+            False,
+            _NO_SHORTCUTS,
             discounts,
             not groups or ARRIVING in targets["last_phase"].tolist(),
             inf,
             np.array([inf]),
         )
-        return Aim(goal, upstream)
+        return Aim(goal, upstream, position)
+
+    def with_shortcuts(self, aim: Aim, searches: Sequence[Sequence[Seed]]) -> Aim:
+        """Speed up the searches from each of some seeds. Their labels then give no `path`."""
+        seeds = [seed for own in searches for seed in own]
+        entries, targets = self.network.entries, aim.goal.targets
+        ends = entries[[*(seed.state for seed in seeds), *targets["state"]]].astype(float)
+        centre = (ends.min(axis=0) + ends.max(axis=0)) / 2
+        # A search from the rim goes as far outward as it must go inward.
+        radius = 3 * float(np.linalg.norm(ends - centre, axis=1).max())
+        shortcuts = Shortcuts.empty(len(entries), min(len(PHASES) * len(entries), _SHORTCUT_NODES))
+        goal = aim.goal._replace(shortcuts=shortcuts)
+        self._call(collect, np.array(seeds, SEED), goal, centre, radius, self.labels)
+        contract(shortcuts, targets, len(searches))
+        return aim._replace(goal=goal)
 
     def run(self, seeds: Sequence[Seed], aim: Aim) -> np.ndarray:
         """Return an `ARRIVAL` for each group of targets."""
         targets, states = aim.goal.targets.copy(), [seed.state for seed in seeds]
+        islands = self.network.island
+        targets["floor"][(islands[targets["state"], None] != islands[states]).all(axis=1)] = inf
         for n, upstream in aim.upstream.items():
             if upstream.isdisjoint(states):
                 targets["floor"][n] = inf
-        return self._run(seeds, aim.goal._replace(targets=targets))
+        goal = aim.goal._replace(targets=targets)
+        return self._run(seeds, self._guided(goal, aim.position) if aim.position else goal)
 
     def spread(self, seeds: Sequence[Seed], seconds: float) -> tuple[States, Floats]:
         """Return the states that can be travelled within some seconds, in whole or in part.
@@ -173,13 +207,13 @@ class Search:
         starts[: len(seeds)] = [seed.share for seed in seeds]
         in_time = (made["position"] < 0) & (made["elapsed"] <= seconds)
         made, starts, found = made[in_time], starts[in_time], np.empty((2, in_time.sum()))
-        kernels.furthest(self.context, made, starts, float(seconds), found)
+        furthest(self.context, made, starts, float(seconds), found)
         return made["state"], np.stack([starts, found[0], made["elapsed"], found[1]])
 
     def path(self, label: int) -> tuple[int, States]:
         """Return the number of the seed that leads to a label, and the states from it on."""
         path = self._workspace.path
-        count = kernels.trace(self.labels, label, path)
+        count = trace(self.labels, label, path)
         return int(path[count - 1]), self.labels.records["state"][path[count - 1 :: -1]]
 
     def _run(self, seeds: Sequence[Seed], goal: Goal) -> np.ndarray:
@@ -188,12 +222,28 @@ class Search:
             workspace.labels = Labels.empty(slots.shape[1], len(seeds))
         arrivals = np.zeros(len(goal.groups) - 1, ARRIVAL)
         self.labels.sizes[:] = 0
-        self._call(kernels.search, np.array(seeds, SEED), goal, self.labels, arrivals)
+        self._call(search, np.array(seeds, SEED), goal, self.labels, arrivals)
         workspace.most_labels = max(workspace.most_labels, len(self.labels.made))
+        if (self.departure + 1000 * arrivals["elapsed"] >= self._context.until).any():
+            raise Outlasted
         return arrivals
 
+    def _guided(self, goal: Goal, position: Position) -> Goal:
+        """Set the floors and the landmarks' weights so that no estimate is too high."""
+        roads, ratio, targets = self._context.roads, self._context.least_ratio, goal.targets
+        point, states = in_centimetres(*np.array([position]).T)[0], targets["state"]
+        offsets, floors = (roads.entries[states] - point).astype(float), targets["floor"]
+        floors -= np.sqrt((offsets**2).sum(axis=1)) * roads.least_per_cm * ratio
+        wanted = floors < inf
+        if len(goal.groups) == 2:  # The landmarks then tell which of the targets is the best.
+            floors[wanted] = floors.min()
+        beyond = (targets["last"] - floors)[wanted, None] / ratio
+        weights = (roads.landmarks[states[wanted]] + beyond).min(axis=0, initial=inf)
+        weights[weights == inf] = -inf
+        return goal._replace(position=point, landmarks=weights, is_guided=True)
+
     def _call(self, kernel: Callable[..., int], *arguments: object) -> None:
-        while (rule := kernel(self.context, *arguments)) != kernels.DONE:
-            if rule == kernels.OUTLASTED:
+        while (rule := kernel(self.context, *arguments)) != DONE:
+            if rule == OUTLASTED:
                 raise Outlasted
             self._rules.evaluate(rule)

@@ -13,6 +13,7 @@ from graphium.graph.geometry.polylines import Polylines, Position
 from graphium.graph.geometry.rtree import boxes_of
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.routing.itinerary import Stop
+from graphium.routing.kernels.projection import passing, project
 from graphium.routing.line_reader import LineReader
 from graphium.routing.request import MAX_RADIUS_METRES, SNAP_METRES, Location
 from graphium.routing.rules.driving_side import drives_on_left
@@ -80,7 +81,7 @@ class Snapper:
         for roads, radius in self._surroundings(location, moment):
             stops.clear()
             for line in roads.in_order(roads.distances, radius):
-                position = roads.lines.position(line, roads.shares[line])
+                position = roads.position(line)
                 if places := list(roads.places(line, float(roads.shares[line]))):
                     stops.append(Snap(position, float(roads.distances[line]), places, False).stop())
                 if len(stops) == number:
@@ -109,9 +110,11 @@ class _Roads:
     def __init__(
         self, location: Location, rows: Ints, lines: Polylines, search: Search, moment: float
     ) -> None:
-        self._location, self._rows, self.lines = location, rows, lines
+        self._location, self._rows, self._lines = location, rows, lines
         self._point = Position(*(round(x * UNITS_PER_DEGREE) for x in (location.lon, location.lat)))
-        self.distances, self.shares = lines.project(self._point)
+        self._arrays = lines.offsets, lines.lons, lines.lats
+        found = project(*self._arrays, *self._point)
+        self.distances, self.shares, self._positions = found[0], found[1], found[2:]
         states = search.network.turns.base_states((2 * rows[:, None] + [0, 1]).ravel())
         uses, until = search.uses(states, moment)
         uses[states == NOWHERE], until[states == NOWHERE] = Use.CLOSED, inf
@@ -135,17 +138,15 @@ class _Roads:
 
     def snap(self, nearest: int) -> Snap:
         """Return the nearest position on a line, with the places of all lines that pass it."""
-        position = self.lines.position(nearest, self.shares[nearest])
-        distances, shares = self.lines.project(position)
-        to_ends = self.lines.distances_to_ends(position)
-        places, best_use = [], 0
-        for line in np.flatnonzero(distances <= SAME_PLACE_METRES).tolist():
-            ends = [end for end in (0.0, 1.0) if to_ends[int(end)][line] <= SAME_PLACE_METRES]
-            for share in ends or [float(shares[line])]:
-                for place in self.places(line, share):
-                    places.append(place)
-                    best_use = max(best_use, int(self._uses[line, place.arc % 2]))
+        position, places, best_use = self.position(nearest), [], 0
+        for line, share in passing(*self._arrays, *position, SAME_PLACE_METRES):
+            for place in self.places(line, share):
+                places.append(place)
+                best_use = max(best_use, int(self._uses[line, place.arc % 2]))
         return Snap(position, float(self.distances[nearest]), places, best_use == Use.THROUGH)
+
+    def position(self, line: int) -> Position:
+        return Position(*map(round, self._positions[:, line].tolist()))
 
     def places(self, line: int, share: float) -> Iterator[Place]:
         for tow in (1, 0):
@@ -154,7 +155,7 @@ class _Roads:
 
     def _suits(self, line: int, share: float, tow: bool) -> bool:
         """Tell whether a direction has the bearing and the side that the location asks for."""
-        location, lines = self._location, self.lines
+        location, lines = self._location, self._lines
         if not (location.bearing or location.curb or location.opposite):
             return True
         length = lines.metres[lines.offsets[line + 1] - 1] - lines.metres[lines.offsets[line]]

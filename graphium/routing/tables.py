@@ -14,6 +14,9 @@ from graphium.routing.search import Search
 from graphium.routing.snapping import Snap, Snapper
 from graphium.routing.stops import second_choice, seeds_at, snap_all, targets_at
 
+SOURCES_FOR_SHORTCUTS = 8
+"""Making shortcuts costs about as much as they save in so many searches."""
+
 
 def find_table(
     snapper: Snapper,
@@ -26,7 +29,7 @@ def find_table(
     search = snapper.search
     snaps = snap_all(snapper, [*sources, *destinations], options.mode)
     starts, ends = snaps[: len(sources)], snaps[len(sources) :]
-    cells = _cells(search, starts, ends, distances)
+    cells = _cells(search, starts, ends)
     is_late = search.departure + 1000 * cells[0] >= [end.until for end in ends]
     if (missing := np.isnan(cells[0])).any():
         rows, columns = np.flatnonzero(missing.any(axis=1)), np.flatnonzero(missing.any(axis=0))
@@ -42,7 +45,7 @@ def find_table(
         is_start_moved, is_end_moved = _differ(starts, moved_starts), _differ(ends, moved_ends)
         # First the rows of the moved sources, and then what remains of the moved columns.
         for wanted in (is_start_moved[:, None], ~is_start_moved[:, None] & is_end_moved):
-            _fill(search, moved_starts, moved_ends, missing & wanted, distances, cells)
+            _fill(search, moved_starts, moved_ends, missing & wanted, cells)
         mended = missing & ~np.isnan(cells[0])
         starts = _chosen(starts, moved_starts, mended.any(axis=1))
         ends = _chosen(ends, moved_ends, mended.any(axis=0))
@@ -67,31 +70,22 @@ def _fill(
     starts: list[Snap],
     ends: list[Snap],
     wanted: np.ndarray,
-    distances: bool,
     cells: Floats,
 ) -> None:
     """Search again for some cells."""
     if wanted.any():
         rows, columns = np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0))
-        found = _cells(search, [starts[n] for n in rows], [ends[n] for n in columns], distances)
+        found = _cells(search, [starts[n] for n in rows], [ends[n] for n in columns])
         cells[:, wanted] = found[:, wanted[np.ix_(rows, columns)]]
 
 
-def _cells(search: Search, starts: list[Snap], ends: list[Snap], distances: bool) -> Floats:
+def _cells(search: Search, starts: list[Snap], ends: list[Snap]) -> Floats:
     """Return a table of seconds and one of metres, by one search from each start."""
-    turns, centimetres = search.network.turns, search.network.centimetres
+    turns = search.network.turns
     may_leave = not all(start.is_on_through_road for start in starts)
-    aim = search.aim([targets_at(turns, end) for end in ends], may_leave)
-    cells = np.full((2, len(starts), len(ends)), nan)
-    for row, start in enumerate(starts):
-        seeds = seeds_at(turns, start)
-        arrivals = search.run(seeds, aim)
-        reached = np.flatnonzero(arrivals["weight"] < inf)
-        cells[0, row, reached] = arrivals["elapsed"][reached]
-        for column in reached.tolist() if distances else ():
-            seed, states = search.path(int(arrivals["label"][column]))
-            lengths, end = centimetres[states].astype(float), arrivals["target"][column]
-            untravelled = lengths[0] * seeds[seed].share
-            untravelled += lengths[-1] * (1 - aim.goal.targets["share"][end])
-            cells[1, row, column] = max(lengths.sum() - untravelled, 0) / 100
-    return cells
+    groups, seeds = [targets_at(turns, end) for end in ends], [seeds_at(turns, s) for s in starts]
+    aim = search.aim(groups, may_leave, ends[0].position if len(ends) == 1 else None)
+    if len(starts) >= SOURCES_FOR_SHORTCUTS:
+        aim = search.with_shortcuts(aim, seeds)
+    arrivals = np.stack([search.run(own, aim) for own in seeds])
+    return np.where(arrivals["weight"] < inf, [arrivals["elapsed"], arrivals["metres"]], nan)

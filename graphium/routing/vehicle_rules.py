@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats
-from graphium.routing.context import RulePeriods
+from graphium.routing.kernels.arrays import RulePeriods
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.vehicles import Vehicle
 

@@ -1,6 +1,9 @@
 """Inner loops as machine code."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
 import numba
@@ -22,7 +25,12 @@ def compiled(function: Callable[P, R], **options: object) -> Callable[P, R]:
 
 
 def without_allocation(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that makes no arrays, and can therefore pass many around for free."""
+    """Compile a function that makes no arrays, and can therefore pass many around for free.
+
+    It may call functions of the other files in its folder. Numba notices a change only in the
+    function's own file, so the name under which it keeps the result stands for all of them.
+    """
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     return compiled(function, **_LEAN)
 
 
@@ -30,3 +38,8 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """Compile such a function as a part of the compiled functions that call it."""
     inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_LEAN)
     return cast(Callable[P, R], inline(function))
+
+
+@cache
+def _digest(folder: Path) -> str:
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(folder.glob('*.py')))):08x}"

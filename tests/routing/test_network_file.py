@@ -36,7 +36,7 @@ def contents(network):
     turns = network.turns
     values = {field.name: getattr(network, field.name) for field in fields(network)}
     values |= {"turns": turns.base_count, "rules": network.rules.to_json(), "arcs": turns.arcs}
-    return values | dict(enumerate([*turns.onward, *turns.backward])) | values.pop("precomputed")
+    return values | dict(enumerate([*turns.onward, *turns.backward]))
 
 
 @pytest.mark.parametrize("name", GRAPHS)

@@ -1,4 +1,4 @@
-"""The lines of segments: their boxes, projecting a point onto them, and cutting them.
+"""The lines of segments: their boxes, and cutting them.
 
 Coordinates are in the table's units. A share is a part of a line's length, from its first point.
 """
@@ -104,21 +104,6 @@ class Polylines:
                 hits[near] |= (ups.min(0) <= overs.max(0)) & (overs.min(0) <= ups.max(0))
         return any_in_lists(self.offsets, hits)
 
-    def project(self, position: Position) -> tuple[Floats, Floats]:
-        """Return the metres from a position to each line, and the share at which it is nearest."""
-        distances, fractions = self._to_steps(position)
-        nearest = np.minimum.reduceat(distances, self.offsets[:-1])
-        steps = np.flatnonzero(distances == nearest[self.owners[:-1]])
-        steps = steps[steps.searchsorted(self.offsets[:-1])]  # the first of each line
-        before, after, fractions = self.metres[steps], self.metres[steps + 1], fractions[steps]
-        along = np.where(fractions == 1, after, before + fractions * (after - before))
-        first, last = self._ends(self.metres)
-        return nearest, (along - first) / np.where(last > first, last - first, 1)
-
-    def distances_to_ends(self, position: Position) -> tuple[Floats, Floats]:
-        """Return the metres from a position to the first point of each line, and to the last."""
-        return self._ends(np.hypot(*self._around(position)))
-
     def position(self, line: int, share: float) -> Position:
         """Return the position at a share of a line's length."""
         points = slice(*self.offsets[line : line + 2])
@@ -165,20 +150,3 @@ class Polylines:
     def _along(self, line: int | Ints, share: float | Floats) -> Floats:
         first, last = self.metres[self.offsets[line]], self.metres[self.offsets[line + 1] - 1]
         return np.asarray((1 - share) * first + share * last)
-
-    def _around(self, position: Position) -> tuple[Floats, Floats]:
-        """Return the metres east and north from a position to each point."""
-        east_scale, north_scale = metres_per_unit(np.array(position.lat))
-        north = self.lats - float(position.lat)
-        return eastward(position.lon, self.lons) * east_scale, north * north_scale
-
-    def _to_steps(self, position: Position) -> tuple[Floats, Floats]:
-        """Return the metres to each step from point to point, and where on the step that is."""
-        x, y = self._around(position)
-        east_scale = metres_per_unit(np.array(position.lat))[0]
-        dx, dy = eastward(self.lons[:-1], self.lons[1:]) * east_scale, np.diff(y)
-        x, y = x[:-1], y[:-1]
-        fractions = np.clip(-(x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-12), 0, 1)
-        distances = np.hypot(x + fractions * dx, y + fractions * dy)
-        distances[self.offsets[1:-1] - 1] = np.inf
-        return distances, fractions

@@ -11,6 +11,11 @@ from graphium.routing.turns import States
 LEAVING, BETWEEN, ARRIVING = PHASES = range(3)
 """A leg's phases: before its first through road, then among them, and after the last."""
 
+DONE, OUTLASTED = 0, -1
+"""What a kernel returns in place of a rule: the latter if it has come to `Context.until`."""
+
+_EDGES_PER_NODE = 12
+
 A = TypeVar("A", bound=np.ndarray)
 
 
@@ -41,6 +46,9 @@ class Roads(NamedTuple):
     turn_seconds: NDArray[np.float32]
     turn_use: NDArray[np.uint8]
     turn_rule: NDArray[np.int32]
+    landmarks: NDArray[np.float32]
+    least_per_cm: float
+    """These two are in the criterion's weight."""
 
 
 class RulePeriods(NamedTuple):
@@ -85,29 +93,31 @@ class Context(NamedTuple):
     disliked: Ints
     """Arcs, rising."""
     by_length: bool
+    least_ratio: float
+    """No state weighs less than this share of what the network says."""
     exclude: int
     departure: float
     until: float
     """The rules and layers are known up to this moment."""
 
 
+_COSTS = [("weight", "f8"), ("elapsed", "f8"), ("metres", "f8")]
+
 SEED = np.dtype(
     [("state", "i4"), ("phase", "i4"), ("share", "f8"), ("weight", "f8"), ("elapsed", "f8")]
 )
 """Where a search begins, and what it took to get there."""
 
-TARGET = np.dtype([("state", "i4"), ("last_phase", "i4"), ("share", "f8"), ("floor", "f8")])
-"""Where it may end. A path from a label to it weighs at least the label's key plus the floor."""
+TARGET = np.dtype(
+    [("state", "i4"), ("last_phase", "i4"), ("share", "f8"), ("floor", "f8"), ("last", "f8")]
+)
+"""Where it may end. A path through a label weighs at least the label's key plus the floor, and
+the part on the target's own state at least `last`."""
 
-ARRIVAL = np.dtype([("target", "i4"), ("label", "i4"), ("weight", "f8"), ("elapsed", "f8")])
+ARRIVAL = np.dtype([("target", "i4"), ("label", "i4"), *_COSTS])
 """The best way to a group of targets. Its weight is infinite if there is none."""
 
-LABEL = np.dtype(
-    [
-        *(("state", "i4"), ("phase", "i4"), ("parent", "i4"), ("position", "i4")),
-        *(("weight", "f8"), ("elapsed", "f8")),
-    ]
-)
+LABEL = np.dtype([("state", "i4"), ("phase", "i4"), ("parent", "i4"), ("position", "i4"), *_COSTS])
 """The best known way to enter a state in a phase. Its position in the queue is -1 once it left."""
 
 
@@ -139,6 +149,44 @@ class Labels(NamedTuple):
         return self.records[: self.sizes[0]]
 
 
+NODE = np.dtype(
+    [(name, "i4") for name in ("first", "count", "room", "last_in", "ins", "mark", "is_kept")]
+)
+"""Its edges begin at `first`, or that is -1. `ins` counts edges into it, or is -1 if it is out."""
+
+
+class Shortcuts(NamedTuple):
+    """See `kernels.shortcuts`. There are none while the region is empty."""
+
+    region: Labels
+    """Numbers the nodes."""
+    nodes: np.ndarray
+    best: Floats
+    """For each node, the least weight that a shortcut has offered it in the present search."""
+    heads: NDArray[np.int32]
+    weights: Floats
+    others: NDArray[np.float32]
+    """The seconds and metres of each edge."""
+    tails: NDArray[np.int32]
+    """Linked lists of the nodes that lead to a node: a tail, and the entry before."""
+    sizes: Ints
+    """How many nodes have been looked at, and how many edges and tails there are."""
+
+    @classmethod
+    def empty(cls, states: int, nodes: int) -> Self:
+        edges = _EDGES_PER_NODE * nodes
+        return cls(
+            Labels.empty(states, 0),
+            np.empty(nodes, NODE),
+            np.empty(nodes),
+            np.empty(edges, np.int32),
+            np.empty(edges),
+            np.empty((edges, 2), np.float32),
+            np.empty((edges, 2), np.int32),
+            np.zeros(3, np.int64),
+        )
+
+
 class Goal(NamedTuple):
     """What a search looks for, and what guides it."""
 
@@ -146,10 +194,12 @@ class Goal(NamedTuple):
     groups: Ints
     """Group n is the targets from `groups[n]` up to `groups[n + 1]`. The best of each is wanted."""
     position: NDArray[np.int32]
-    least_per_cm: float
-    """No path weighs less for each centimetre as the crow flies. 0 turns the guidance off."""
+    landmarks: Floats
+    is_guided: bool
+    """Whether to head for the position, and by the landmarks: see `Search.aim`."""
+    shortcuts: Shortcuts
     discounts: Labels
-    """Labels whose weights, all below 0, are added to keys: see `kernels.look_back`."""
+    """Labels whose weights, all below 0, are added to keys: see `look_back`."""
     may_arrive: bool
     """Whether the phase `ARRIVING` is of any use."""
     most_seconds: float

@@ -1,0 +1,66 @@
+"""Landmarks: states on the rim of a network, with the least weight from them to every state.
+
+If a goal lies an hour from a landmark and a state twenty minutes, the state is at least forty
+minutes from the goal. Rules and closures only raise weights, so that stays true.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from graphium.graph.columnar.arrays import Ints
+from graphium.routing.building.areas import MAIN_STATES
+from graphium.routing.building.states import Roads
+from graphium.routing.connectivity import strong_components
+from graphium.routing.kernels.surcharges import LOCAL_SURCHARGE, MINOR_SURCHARGE, PRIVATE_SURCHARGE
+from graphium.routing.rules.kinds import RoadClass, Use
+from graphium.routing.turns import Links
+
+_DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+_SAMPLE = 20_000
+
+
+class Landmarks:
+    """Each large island has one at both ends of its long axis, and of its short one."""
+
+    def __init__(self, links: Links, roads: Roads, island: Ints) -> None:
+        components = strong_components(links)
+        is_main = (np.bincount(components) >= MAIN_STATES)[components]
+        states = np.flatnonzero(
+            is_main & (roads.use == Use.THROUGH) & (roads.classes & RoadClass.FERRY == 0)
+        )
+        states = states[island[states].argsort(kind="stable")]
+        by_island = np.split(states, np.flatnonzero(np.diff(island[states])) + 1)
+        chosen = [_outermost(own, roads.entries) for own in by_island if len(own) > 2]
+        self._links, self._by_direction = links, np.array(chosen).T
+        is_local, is_minor = roads.use == Use.LOCAL, roads.classes & RoadClass.MINOR != 0
+        self._surcharges = np.select(
+            [roads.use == Use.PRIVATE, is_local & is_minor, is_local],
+            np.array([PRIVATE_SURCHARGE, MINOR_SURCHARGE, LOCAL_SURCHARGE], np.float32),
+        )
+
+    def to_states(
+        self,
+        usual: NDArray[np.float32],
+        factor: NDArray[np.float32],
+        delay: NDArray[np.float32] | float,
+        turns: NDArray[np.float32] | float,
+    ) -> NDArray[np.float32]:
+        """Return the least weight from each direction's landmark to each state."""
+        of_states = usual * (factor + self._surcharges.astype(float)) + delay
+        (offsets, heads), count = self._links, len(of_states)
+        found = np.empty((count, len(self._by_direction)), np.float32)
+        weights = of_states.repeat(np.diff(offsets))
+        weights += turns
+        matrix = csr_array((weights, heads, offsets.astype(np.int32)), shape=(count, count))
+        for column, states in enumerate(self._by_direction):
+            found[:, column] = dijkstra(matrix, indices=states, min_only=True)
+        return found
+
+
+def _outermost(states: Ints, entries: NDArray[np.int32]) -> Ints:
+    sample = states[:: len(states) // _SAMPLE + 1]
+    points = entries[sample] - entries[sample].mean(axis=0)
+    along_axes = np.linalg.svd(points, full_matrices=False)[0][:, :2]
+    return np.asarray(sample[(along_axes @ _DIRECTIONS.T).argmax(axis=0)])

@@ -1,0 +1,208 @@
+"""Shortcuts for many searches in one region, made by taking its states out one by one.
+
+A *node* is a state in a phase. When one is taken out, each edge into it is replaced by edges to
+wherever it leads. It keeps its own edges, so a search may still begin there. Nodes that depend on
+the time have no edges and are never taken out, so a search treats them as it always does.
+"""
+
+from math import inf
+
+import numpy as np
+
+from graphium.graph.columnar.arrays import Floats
+from graphium.routing.kernels.arrays import ARRIVING, BETWEEN, DONE, Context, Goal, Labels, Shortcuts
+from graphium.routing.kernels.costs import first_from, unknown_rule
+from graphium.routing.kernels.queue import find_label, improve
+from graphium.routing.kernels.search import expand
+from graphium.util.jit import inlined, without_allocation
+
+_DONE, _EDGES, _TAILS = range(3)
+_MOST_NEW_EDGES = (0, 2, 6, 15, 40, 100, 250, 600, 1500, 4000)
+"""Each round takes out the nodes that add at most so many edges."""
+_NEW_EDGES_PER_SEARCH = 40
+"""Taking out a node pays if it adds no more than this for each search that is to follow."""
+_PRUNED_FROM = 15
+
+
+@inlined
+def _changes(c: Context, begins: float, ends: float) -> bool:
+    return c.departure < begins < c.until or c.departure < ends < c.until
+
+
+@inlined
+def _depends_on_time(c: Context, state: int) -> bool:
+    roads, closed, periods, arc = c.roads, c.closed, c.periods, int(c.roads.arcs[state])
+    changes = periods.ends[periods.firsts[roads.rule[state]]] < inf
+    for link in range(roads.offsets[state], roads.offsets[state + 1]):
+        changes |= periods.ends[periods.firsts[roads.turn_rule[link]]] < inf
+    for n in range(first_from(closed.arcs, arc), first_from(closed.arcs, arc + 1)):
+        changes |= _changes(c, closed.begins[n], closed.ends[n])
+    for n in range(
+        first_from(closed.turns, arc * 2**32), first_from(closed.turns, (arc + 1) * 2**32)
+    ):
+        changes |= _changes(c, closed.turn_begins[n], closed.turn_ends[n])
+    return bool(
+        changes or first_from(c.speeds.states, state) < first_from(c.speeds.states, state + 1)
+    )
+
+
+@inlined
+def _node(shortcuts: Shortcuts, state: int, phase: int) -> int:
+    """Return a node of the region, to which it is added if it is new."""
+    node = improve(shortcuts.region, state, phase, 0, 0.0)
+    if node < 0:
+        return find_label(shortcuts.region, state, phase)
+    record = shortcuts.nodes[node]
+    record.first, record.count, record.room, record.is_kept = -1, 0, 0, True
+    record.last_in, record.ins, record.mark = -1, 0, 0
+    return node
+
+
+@inlined
+def _note_tail(shortcuts: Shortcuts, tail: int, head: int) -> None:
+    entry, record = shortcuts.sizes[_TAILS], shortcuts.nodes[head]
+    shortcuts.tails[entry, 0], shortcuts.tails[entry, 1] = tail, record.last_in
+    record.last_in, record.ins, shortcuts.sizes[_TAILS] = entry, record.ins + 1, entry + 1
+
+
+@inlined
+def _has_room(s: Shortcuts, edges: int) -> bool:
+    return bool(max(s.sizes[_EDGES], s.sizes[_TAILS]) + edges <= len(s.heads))
+
+
+@inlined
+def _set(s: Shortcuts, edge: int, head: int, weight: float, seconds: float, metres: float) -> None:
+    s.heads[edge], s.weights[edge] = head, weight
+    s.others[edge, 0], s.others[edge, 1] = seconds, metres
+
+
+@inlined
+def _move(s: Shortcuts, edge: int, to: int) -> None:
+    _set(s, to, s.heads[edge], s.weights[edge], s.others[edge, 0], s.others[edge, 1])
+
+
+@without_allocation
+def collect(
+    c: Context, seeds: np.ndarray, goal: Goal, centre: Floats, radius: float, labels: Labels
+) -> int:
+    """Give edges to the nodes that seeds lead to within a ball, or go on doing so."""
+    shortcuts, roads = goal.shortcuts, c.roads
+    region, sizes = shortcuts.region, shortcuts.sizes
+    for seed in seeds:
+        if region.sizes[0] < len(shortcuts.nodes):
+            _node(shortcuts, seed.state, seed.phase)
+    while sizes[_DONE] < region.sizes[0]:
+        node = sizes[_DONE]
+        state, phase = region.records[node].state, region.records[node].phase
+        most = 2 * (roads.offsets[state + 1] - roads.offsets[state])
+        if region.sizes[0] + most > len(shortcuts.nodes) or not _has_room(shortcuts, most):
+            break
+        rule = unknown_rule(c, state)
+        if rule:
+            return rule
+        sizes[_DONE] += 1
+        squared = 0.0
+        for axis in range(3):
+            squared += (roads.entries[state, axis] - centre[axis]) ** 2
+        if squared > radius**2:
+            continue
+        if _depends_on_time(c, state):
+            for head in roads.heads[roads.offsets[state] : roads.offsets[state + 1]]:
+                _node(shortcuts, head, max(phase, BETWEEN))
+            continue
+        labels.sizes[:] = 0
+        start = improve(labels, state, phase, -1, 0.0)
+        labels.records[start].elapsed = labels.records[start].metres = 0.0
+        expand(c, goal, labels, start, 0.0)
+        record = shortcuts.nodes[node]
+        record.first, record.is_kept = sizes[_EDGES], False
+        for label in labels.records[1 : labels.sizes[0]]:
+            head = _node(shortcuts, label.state, label.phase)
+            if head != node:
+                _set(shortcuts, sizes[_EDGES], head, label.weight, label.elapsed, label.metres)
+                sizes[_EDGES] += 1
+                _note_tail(shortcuts, node, head)
+        record.count = record.room = sizes[_EDGES] - record.first
+    return DONE
+
+
+@inlined
+def _bypass(s: Shortcuts, tail: int, node: int) -> None:
+    """Replace the edge from a tail to a node by edges to wherever that node leads."""
+    before, gone = s.nodes[tail], s.nodes[node]
+    first, count, at = before.first, before.count - 1, 0
+    while at <= count and s.heads[first + at] != node:
+        at += 1
+    if at > count:  # it has been pruned
+        return
+    if count + gone.count > before.room:
+        first, before.room = s.sizes[_EDGES], 2 * (count + gone.count)
+        for n in range(before.count):
+            _move(s, before.first + n, first + n)
+        before.first, s.sizes[_EDGES] = first, first + before.room
+    at += first
+    weight, seconds, metres = s.weights[at], s.others[at, 0], s.others[at, 1]
+    _move(s, first + count, at)
+    for at in range(first, first + count):
+        s.nodes[s.heads[at]].mark = at
+    for edge in range(gone.first, gone.first + gone.count):
+        head, total = s.heads[edge], weight + s.weights[edge]
+        at = s.nodes[head].mark
+        if head == tail:
+            continue
+        if at < first or at >= first + count or s.heads[at] != head:
+            at, count = first + count, count + 1
+            _note_tail(s, tail, head)
+        elif s.weights[at] <= total:
+            continue
+        _set(s, at, head, total, seconds + s.others[edge, 0], metres + s.others[edge, 1])
+    before.count = count
+
+
+@inlined
+def _prune(s: Shortcuts, node: int) -> None:
+    """Drop each edge of a node that is heavier than a way round by two edges."""
+    first, end = s.nodes[node].first, s.nodes[node].first + s.nodes[node].count
+    for edge in range(first, end):
+        s.best[s.heads[edge]] = s.weights[edge]
+    for edge in range(first, end):
+        middle, weight = s.nodes[s.heads[edge]], s.weights[edge]
+        if s.best[s.heads[edge]] == weight:
+            for onward in range(middle.first, middle.first + middle.count):
+                s.best[s.heads[onward]] = min(s.best[s.heads[onward]], weight + s.weights[onward])
+    kept = first
+    for edge in range(first, end):
+        if s.best[s.heads[edge]] < s.weights[edge]:
+            s.nodes[s.heads[edge]].ins -= 1
+        else:
+            _move(s, edge, kept)
+            kept += 1
+    s.nodes[node].count = kept - first
+
+
+@without_allocation
+def contract(s: Shortcuts, targets: np.ndarray, searches: int) -> None:
+    """Take out all nodes but the targets, while that pays and there is room for the edges."""
+    s.best[: s.region.sizes[0]] = 0
+    for target in targets:
+        for phase in range(ARRIVING + 1):
+            kept = find_label(s.region, target.state, phase)
+            if kept >= 0:
+                s.nodes[kept].is_kept = True
+    for most in _MOST_NEW_EDGES:
+        for node in range(s.region.sizes[0] if most <= _NEW_EDGES_PER_SEARCH * searches else 0):
+            record = s.nodes[node]
+            if record.ins >= 0 and most >= _PRUNED_FROM:
+                _prune(s, node)
+            if record.is_kept or record.ins < 0 or (record.ins - 1) * (record.count - 1) > most + 1:
+                continue
+            entry = record.last_in
+            while entry >= 0:
+                tail, entry = s.tails[entry, 0], s.tails[entry, 1]
+                if s.nodes[tail].ins >= 0:
+                    if not _has_room(s, 2 * (s.nodes[tail].count + record.count)):
+                        return
+                    _bypass(s, tail, node)
+            record.ins = -1
+            for head in s.heads[record.first : record.first + record.count]:
+                s.nodes[head].ins -= 1
