@@ -34,7 +34,6 @@ from graphium.routing.request import (
     MAX_CELLS,
     MAX_LOCATIONS,
     Criterion,
-    Location,
     Mode,
     Where,
     as_location,

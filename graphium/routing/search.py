@@ -129,13 +129,9 @@ class Search:
         uses, _ = self._rules.at(self.network.turn_rule[links], moment)
         return np.minimum(uses, self.network.turn_use[links])
 
-    def is_connected(self, state: int, backward: bool, moment: float | None) -> bool:
-        """Tell whether a state leads out of any small component, or is reached from outside.
-
-        Without a moment, tell it for a traveller of the mode whom no rule stops.
-        """
-        when = inf if moment is None else moment
-        self._call(flood, state, backward, when, SMALL_COMPONENT_STATES, self.labels)
+    def is_connected(self, state: int, backward: bool, moment: float) -> bool:
+        """Tell whether a state leads out of any small component, or is reached from outside."""
+        self._call(flood, state, backward, moment, SMALL_COMPONENT_STATES, self.labels)
         return len(self.labels.made) >= SMALL_COMPONENT_STATES
 
     def aim(

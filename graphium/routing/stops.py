@@ -6,7 +6,6 @@ from math import inf
 from graphium.errors import NoRoad
 from graphium.routing.kernels.arrays import ARRIVING, BETWEEN, LEAVING
 from graphium.routing.request import Location, Mode
-from graphium.routing.rules.kinds import Use
 from graphium.routing.search import Seed, Target
 from graphium.routing.snapping import ON_THE_ROAD_METRES, Place, Snap, Snapper, metres_allowed
 from graphium.routing.turns import Turns
@@ -39,31 +38,23 @@ def no_road(location: Location, mode: Mode, index: int = 0) -> NoRoad:
 def second_choice(
     snapper: Snapper, location: Location, snap: Snap, *, to_reach: bool, to_leave: bool
 ) -> Snap:
-    """Move a stop off a road that closes on the way, or that is cut off.
-
-    A point on a public road that is cut off for its whole mode means that road, and stays.
-    """
+    """Move a stop off a road that closes on the way, or that is cut off and merely beside it."""
     search, moment = snapper.search, snapper.search.departure
     if to_reach and snap.until < inf:
         moment = snap.until
         snap = snapper.snap(location, moment) or snap
 
-    def is_connected(other: Snap, moment: float | None = moment) -> bool:
+    def is_connected(other: Snap) -> bool:
+        states = [state for arc, _ in other.places for state in search.network.turns.states(arc)]
         return all(
-            any(search.is_connected(state, backward, moment) for state in states_of(other))
+            any(search.is_connected(state, backward, moment) for state in states)
             for backward, is_needed in ((True, to_reach), (False, to_leave))
             if is_needed
         )
 
-    def states_of(other: Snap) -> list[int]:
-        return [state for arc, _ in other.places for state in search.network.turns.states(arc)]
-
-    if location.any_road or is_connected(snap):
+    means_that_road = snap.distance <= ON_THE_ROAD_METRES and not location.connected
+    if location.any_road or means_that_road or is_connected(snap):
         return snap
-    if snap.distance <= ON_THE_ROAD_METRES and not location.connected:
-        is_public = search.network.use[states_of(snap)].max() > Use.PRIVATE
-        if is_public and not is_connected(snap, None):
-            return snap
     return snapper.snap(location, moment, is_connected) or snap
 
 

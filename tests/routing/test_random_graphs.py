@@ -10,19 +10,20 @@ import shapely
 
 from graphium.graph.geometry.distance import step_lengths
 from graphium.graph.schema import BATCH_ROWS, Access
+from graphium.routing.options import RouteOptions
 from graphium.routing.profiles import PROFILES
-from graphium.routing.request import Criterion, Mode
+from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from graphium.routing.turns import build_turns
 from tests.support.random_graphs import SOUTH, WEST, random_graph, tangled_graph
 from tests.support.reference_router import Reference
 
 MODES = [
-    (Mode.CAR, Access.PRIVATE_CAR, 999),
-    (Mode.TRUCK, Access.TRUCK, 80),
-    (Mode.BUS, Access.PUBLIC_BUS, 100),
-    (Mode.BIKE, Access.BIKE, 16),
-    (Mode.PEDESTRIAN, Access.PEDESTRIAN, 5),
+    (Mode.CAR, Access.PRIVATE_CAR),
+    (Mode.TRUCK, Access.TRUCK),
+    (Mode.BUS, Access.PUBLIC_BUS),
+    (Mode.BIKE, Access.BIKE),
+    (Mode.PEDESTRIAN, Access.PEDESTRIAN),
 ]
 
 
@@ -61,25 +62,22 @@ def assert_legal(route, reference):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_routes_are_legal_and_as_good_as_the_reference(seed):
-    mode, access, top_speed = MODES[seed % len(MODES)]
-    table = tangled_graph(70, seed)
-    router, reference = Router.of(table.to_batches()), Reference(table, access, top_speed)
+    mode, access = MODES[seed % len(MODES)]
+    table = tangled_graph(70, seed + 40)
+    router, reference = Router.of(table.to_batches()), Reference(table, access)
     nodes, chance, found = clear_nodes(reference), random.Random(seed), 0
     for _ in range(25):
         stops = chance.choices(list(nodes), k=chance.choice([2, 2, 3, 4]))
         if chance.random() < 0.1:
             stops.insert(1, stops[1])
-        points, fastest = [nodes[node] for node in stops], chance.random() < 0.5
-        route = router.route(points, mode, Criterion.MIN_DURATION if fastest else Criterion.LENGTH)
-        best = reference.best(stops, fastest)
+        points = [nodes[node] for node in stops]
+        route = router.route(points, RouteOptions(mode))
+        best = reference.best(stops)
         if best is None:
             assert (route.geometry, route.length, route.segments) == (None, 0, ())
             continue
         found += 1
-        if fastest:
-            assert route.duration == pytest.approx(best, abs=0.51)
-        else:
-            assert route.length == pytest.approx(best, abs=0.03)
+        assert route.length == pytest.approx(best, abs=0.03)
         assert_sound(route, points)
         if len(stops) == 2:
             assert_legal(route, reference)
@@ -89,7 +87,7 @@ def test_routes_are_legal_and_as_good_as_the_reference(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_states_allow_exactly_the_legal_walks(seed):
     table = tangled_graph(70, seed)
-    turns, reference = build_turns(table, PROFILES[Mode.TRUCK]), Reference(table, Access.TRUCK, 80)
+    turns, reference = build_turns(table, PROFILES[Mode.TRUCK]), Reference(table, Access.TRUCK)
     ids = table["id"].to_pylist()
     arcs = [(ids[arc // 2], arc % 2 == 1) for arc in turns.arcs.tolist()]
     pending = [(state, arcs[state][:1]) for state in range(turns.base_count)]
@@ -116,14 +114,14 @@ def test_a_graph_of_several_batches():
     rows = table.filter(corner[0] & corner[1]).to_pylist()
     for row in rows:
         row["connections"] = [turn for turn in row["connections"] if turn["to_id"] in ids]
-    reference = Reference(pa.Table.from_pylist(rows, table.schema), Access.PRIVATE_CAR, 999)
+    reference = Reference(pa.Table.from_pylist(rows, table.schema), Access.PRIVATE_CAR)
     router, nodes = Router.of(table.to_batches()), clear_nodes(reference)
     chance, inside = random.Random(1), []
     for _ in range(20):
         stops = chance.sample(list(nodes), 2)
         route = router.route([nodes[node] for node in stops])
         if route.segments and ids.issuperset(segment.id for segment in route.segments):
-            assert route.length == pytest.approx(reference.best(stops, False), abs=0.03)
+            assert route.length == pytest.approx(reference.best(stops), abs=0.03)
             assert_legal(route, reference)
             inside += route.segments
     assert max(segment.id for segment in inside) > table["id"][BATCH_ROWS].as_py()

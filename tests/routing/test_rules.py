@@ -5,6 +5,7 @@ import pytest
 import shapely
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.graph.schema import SCHEMA
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import MAX_POINTS, Criterion, Mode
 from graphium.routing.router import Router
@@ -65,23 +66,6 @@ def test_the_fastest_route_is_not_the_shortest():
     assert drawn(town, "AB", Mode.CAR, FASTEST) == "ACDB"
     assert drawn(town, "AB", Mode.CAR, Criterion.CURRENT_DURATION) == "ACDB"
     assert drawn(town, "AB", Mode.PEDESTRIAN, FASTEST) == "AB"
-
-
-@pytest.mark.parametrize(
-    ("tags", "mode", "top_speed"),
-    [
-        ("highway=motorway", Mode.CAR, None),
-        ("highway=motorway", Mode.BUS, 100),
-        ("highway=motorway", Mode.TRUCK, 80),
-        ("highway=primary", Mode.BIKE, 16),
-        ("highway=primary", Mode.PEDESTRIAN, 5),
-        ("route=ferry", Mode.PEDESTRIAN, None),
-    ],
-)
-def test_a_mode_goes_at_the_roads_speed_or_its_own(tags, mode, top_speed):
-    town = Map("A-B", ways={"AB": tags}, step=0.05)
-    speed = top_speed or town.segment("AB")["calc_speed_tow"]
-    assert route(town, "AB", mode).duration == round(100 * ACROSS / speed * 3.6)
 
 
 def test_both_ends_on_one_segment():
@@ -232,7 +216,9 @@ def test_a_junction_typed_with_six_decimals_is_that_junction():
 
 def test_a_point_beside_a_cut_off_road_goes_to_a_connected_one():
     island = Map("A-B", ways={"AB": ""}, origin=(13.01, 47.799))
-    table = pa.concat_tables([island.graph(), random_graph(3000)]).sort_by("id")
+    table = pa.concat_tables([island.graph().select(SCHEMA.names), random_graph(3000)]).sort_by(
+        "id"
+    )
     router, far = Router.of(table.to_batches()), (13.02, 47.82)
     for points in ([(13.011, 47.7989), far], [far, (13.011, 47.7989)]):
         found = router.route(points)

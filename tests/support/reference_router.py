@@ -12,9 +12,9 @@ from graphium.graph.geometry.distance import step_lengths
 
 
 class Reference:
-    def __init__(self, table, access, top_speed):
+    def __init__(self, table, access):
         self.rows = {row["id"]: row for row in table.to_pylist()}
-        self.access, self.top_speed = access, top_speed
+        self.access = access
         self.forbidden = {
             (row["id"], *path["to_ids"])
             for row in self.rows.values()
@@ -46,8 +46,8 @@ class Reference:
                     turn["to_tow"],
                 )
 
-    def best(self, nodes, fastest):
-        """Return the least metres or seconds through some nodes, or None."""
+    def best(self, nodes):
+        """Return the least metres through some nodes, or None."""
         order = count()
         queue = [
             (0.0, next(order), (1, (id_,), tow, at, False))
@@ -63,11 +63,11 @@ class Reference:
                 return cost
             if state not in done:
                 done.add(state)
-                for price, following in self._moves(state, nodes, fastest):
+                for price, following in self._moves(state, nodes):
                     heapq.heappush(queue, (cost + price, next(order), following))
         return None
 
-    def _moves(self, state, nodes, fastest):
+    def _moves(self, state, nodes):
         stop, trail, tow, at, moved = state
         id_ = trail[-1]
         row = self.rows[id_]
@@ -77,11 +77,7 @@ class Reference:
                 yield 0, (stop + 1, (id_,), not tow, at, False)
         ahead = at + 1 if tow else at - 1
         if 0 <= ahead < len(row["node_ids"]):
-            price = self.metres[id_][min(at, ahead)]
-            if fastest:
-                speed = row["calc_speed_tow" if tow else "calc_speed_bkw"]
-                price /= min(speed, self.top_speed) / 3.6
-            yield price, (stop, trail, tow, ahead, True)
+            yield self.metres[id_][min(at, ahead)], (stop, trail, tow, ahead, True)
         else:
             for longer, to_tow in self.onward(trail, tow):
                 entry = 0 if to_tow else len(self.rows[longer[-1]]["node_ids"]) - 1

@@ -17,7 +17,6 @@ from graphium.graph.geometry.distance import (
     HALF_TURN,
     TURN,
     eastward,
-    metres_per_unit,
     step_lengths,
     unwrapped,
 )

@@ -114,8 +114,7 @@ def open_until(
             low, high = max(closed.shares[n, 0], start), min(closed.shares[n, 1], end)
             is_met = low < high or (low == high and closed.shares[n, 0] == closed.shares[n, 1])
             comes = moment + 1000 * seconds * (low - start)
-            leaves = moment + 1000 * seconds * (high - start)
-            if is_met and closed.begins[n] <= leaves and comes < closed.ends[n]:
+            if is_met and closed.begins[n] <= comes < closed.ends[n]:
                 share = min(share, low)
     return share
 

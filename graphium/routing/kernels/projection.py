@@ -29,10 +29,16 @@ def project(offsets: Ints, lons: Ints, lats: Ints, lon: int, lat: int) -> Floats
             dx, dy = east * east_scale, north * north_scale
             part = min(max(-(x * dx + y * dy) / max(dx * dx + dy * dy, 1e-12), 0.0), 1.0)
             step_east, step_north = _scales(lats[n] + north / 2)
-            step, metres = hypot(east * step_east, north * step_north), hypot(x + part * dx, y + part * dy)
+            step, metres = (
+                hypot(east * step_east, north * step_north),
+                hypot(x + part * dx, y + part * dy),
+            )
             if metres < found[0, line]:
                 found[0, line], along = metres, length + part * step
-                found[2, line], found[3, line] = _wrapped(lons[n] + part * east), lats[n] + part * north
+                found[2, line], found[3, line] = (
+                    _wrapped(lons[n] + part * east),
+                    lats[n] + part * north,
+                )
             length += step
         found[1, line] = along / length if length else 0.0
     return found

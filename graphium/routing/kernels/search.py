@@ -8,12 +8,13 @@ from graphium.routing.kernels.arrays import (
     ARRIVING,
     BETWEEN,
     DONE,
+    LEAVING,
     OUTLASTED,
     Context,
     Goal,
     Labels,
+    Shortcuts,
 )
-from graphium.routing.kernels.arrays import Shortcuts
 from graphium.routing.kernels.costs import (
     THROUGH,
     is_turn_closed,
@@ -128,13 +129,16 @@ def _arrive(
             if label < 0 or labels.records[label].state != state or start > target.share:
                 continue
             record = labels.records[label]
+            if record.phase > target.last_phase:
+                continue
             weight, surcharge, seconds, _ = travel(
                 c, state, record.phase, start, target.share, record.elapsed
             )
             if weight == inf and not is_seed and record.position < 0:
                 floor = inf
-            # Between two stops on one segment, that segment is no short cut.
-            weight += record.weight + (0.0 if is_seed else surcharge)
+            # A segment is no short cut to or from a stop that lies on it and on no through road.
+            is_needed = is_seed and (record.phase == LEAVING or target.last_phase == ARRIVING)
+            weight += record.weight + (0.0 if is_needed else surcharge)
             if weight < best.weight:
                 best.target, best.label = number, label
                 last = 0.01 * c.roads.centimetres[state] * (target.share - start)

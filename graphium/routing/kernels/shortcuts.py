@@ -10,7 +10,15 @@ from math import inf
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats
-from graphium.routing.kernels.arrays import ARRIVING, BETWEEN, DONE, Context, Goal, Labels, Shortcuts
+from graphium.routing.kernels.arrays import (
+    ARRIVING,
+    BETWEEN,
+    DONE,
+    Context,
+    Goal,
+    Labels,
+    Shortcuts,
+)
 from graphium.routing.kernels.costs import first_from, unknown_rule
 from graphium.routing.kernels.queue import find_label, improve
 from graphium.routing.kernels.search import expand

@@ -94,10 +94,7 @@ def look_back(
 
 @without_allocation
 def flood(c: Context, start: int, backward: bool, moment: float, most: int, labels: Labels) -> int:
-    """Label about `most` of the states that one leads to at a moment, or that lead to it.
-
-    At an infinite moment, no rule holds.
-    """
+    """Label about `most` of the states that one leads to at a moment, or that lead to it."""
     roads = c.roads
     offsets, others = (
         (roads.back_offsets, roads.tails) if backward else (roads.offsets, roads.heads)
@@ -111,6 +108,6 @@ def flood(c: Context, start: int, backward: bool, moment: float, most: int, labe
             if rule:
                 return rule
             link = link_between(c, other, state) if backward else link_between(c, state, other)
-            if moment == inf or (use_at(c, other, moment) and turn_use_at(c, link, moment)):
+            if use_at(c, other, moment) and turn_use_at(c, link, moment):
                 improve(labels, other, BETWEEN, 0, 0.0)
     return DONE

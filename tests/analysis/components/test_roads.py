@@ -85,7 +85,7 @@ class Plain:
     """Reachability by sets, over the trails of the reference router."""
 
     def __init__(self, graph, closed=()):
-        self.roads = roads = Reference(graph, Access.PRIVATE_CAR, 999)
+        self.roads = roads = Reference(graph, Access.PRIVATE_CAR)
         arcs = [((id_,), tow) for id_ in roads.rows for tow in (True, False)]
         pending = [arc for arc in arcs if roads.is_open(arc[0][0], arc[1])]
         self.onward = {}
