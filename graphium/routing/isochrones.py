@@ -17,6 +17,7 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.grids import Grid, Plane, as_geojson
 from graphium.routing.itinerary import Reach
+from graphium.routing.lookups import waypoint
 from graphium.routing.network import Network
 from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import checked_minutes
@@ -83,8 +84,8 @@ def isochrones(
         area |= smaller
         properties = {"minutes": limit}
         features.append({"type": "Feature", "properties": properties, "geometry": as_geojson(area)})
-    waypoint = {"lon": stop.lon, "lat": stop.lat, "distance": round(stop.distance, 2)}
-    return {"type": "FeatureCollection", "waypoint": waypoint, "features": features[::-1]}
+    features.reverse()
+    return {"type": "FeatureCollection", "waypoint": dict(waypoint(stop)), "features": features}
 
 
 def _area(graph: Unpacked, network: Network, plane: Plane, reached: _Stretches) -> shapely.Geometry:
