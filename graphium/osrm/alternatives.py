@@ -1,48 +1,59 @@
 """Other good routes, found by searching again with a dislike of the roads already offered."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
-from graphium.layers.lsm import LayerStore
+from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.routing.itinerary import Itinerary, Leg
-from graphium.routing.options import RouteOptions
-from graphium.routing.request import Location
-
-if TYPE_CHECKING:
-    from graphium.routing.router import Router
 
 MOST_SHARED = 0.75
 """Of its length, with any route before it."""
 MOST_SLOWER = 1.25
 """Times the best route's duration."""
+_LEAST_BYPASSED = 0.1
+"""Of the best route's length. To leave it for less is a detour, and no other way to go."""
 
 
-def alternatives(
-    router: "Router",
-    locations: Sequence[Location],
-    options: RouteOptions,
-    layers: LayerStore,
-    best: Itinerary,
-    wanted: int,
-) -> list[list[Leg]]:
-    """Return the legs of up to `wanted` routes. As in OSRM, a route with via points has none."""
-    if not wanted or best.legs is None or len(best.legs) > 1:
+def alternatives(find: Callable[[Ints], Itinerary], best: list[Leg], wanted: int) -> list[Leg]:
+    """Return up to `wanted` routes, given a search that dislikes some arcs.
+
+    As in OSRM, a route with via points has none.
+    """
+    if len(best) > 1:
         return []
-    offered, disliked = list(best.legs), best.legs[0].arcs
+    offered, disliked = list(best), best[0].arcs
     for _ in range(wanted):
-        found = router.find(locations, options, layers, disliked=disliked)
-        if found.legs is None:
-            break
-        (leg,) = found.legs
-        if np.isin(leg.arcs, disliked).all() or _seconds(leg) > MOST_SLOWER * _seconds(offered[0]):
+        leg = _without_detours(find, best[0], disliked)
+        if leg is None or _seconds(leg) > MOST_SLOWER * _seconds(best[0]):
             break
         shared = max(leg.metres[np.isin(leg.arcs, other.arcs)].sum() for other in offered)
         if shared <= MOST_SHARED * leg.metres.sum():
             offered.append(leg)
         disliked = np.union1d(disliked, leg.arcs)
-    return [[leg] for leg in sorted(offered[1:], key=_seconds)]
+    return sorted(offered[1:], key=_seconds)
+
+
+def _without_detours(find: Callable[[Ints], Itinerary], best: Leg, disliked: Ints) -> Leg | None:
+    """A dislike also leads off the main road for a block or two. A second search mends that."""
+    leg = _leg(find(disliked))
+    if leg is None or np.isin(leg.arcs, disliked).all():
+        return None
+    bypassed = ~np.isin(best.arcs, leg.arcs)
+    for_long = _in_long_runs(bypassed, best)
+    if (for_long == bypassed).all():
+        return leg
+    return _leg(find(np.setdiff1d(disliked, best.arcs[~for_long])))
+
+
+def _leg(itinerary: Itinerary) -> Leg | None:
+    return itinerary.legs[0] if itinerary.legs else None
+
+
+def _in_long_runs(marked: Mask, leg: Leg) -> Mask:
+    runs = (~marked).cumsum()
+    metres = np.bincount(runs, leg.metres * marked)
+    return np.asarray(marked & (metres[runs] >= _LEAST_BYPASSED * leg.metres.sum()))
 
 
 def _seconds(leg: Leg) -> float:

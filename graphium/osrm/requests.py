@@ -128,6 +128,6 @@ def _alternatives(query: Query) -> int:
 def _positive(query: Query, name: str) -> float | None:
     if not query.get(name):
         return None
-    if (value := number(name, query[name])) <= 0:
-        raise OsrmError(f"{name} must be more than 0", "InvalidOptions")
+    if not 1e-6 <= (value := number(name, query[name])) <= 1e6:
+        raise OsrmError(f"{name} must be more than 0: from 0.000001 to 1000000", "InvalidOptions")
     return value

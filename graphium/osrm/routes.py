@@ -30,7 +30,8 @@ def route_object(
     request: RouteRequest,
 ) -> Json:
     """Describe the legs between all locations, as legs between the request's waypoints."""
-    legs, lines = [], []
+    legs: list[Json] = []
+    lines = []
     for first, last in pairwise(request.waypoints):
         leg = joined(found[first:last])
         described = _totals(leg) | {"summary": "", "steps": []}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,15 +54,14 @@ class Services:
         if straight is None:
             straight = self.options.mode in _KEEPING_STRAIGHT
         options = replace(self._options, continue_straight=straight)
+        find = partial(self.router.find, self._locations, options, self.layers)
         try:
-            best = self.router.find(self._locations, options, self.layers)
+            best = find()
         except NoRoad as error:
             raise _no_segment(error.index, error) from None
         if best.legs is None:
             raise OsrmError("there is no route between the coordinates", "NoRoute")
-        others = alternatives(
-            self.router, self._locations, options, self.layers, best, request.alternatives
-        )
+        others = [[leg] for leg in alternatives(find, best.legs, request.alternatives)]
         routes = [
             route_object(self.router, legs, self.general.locations, options, request)
             for legs in (best.legs, *others)
@@ -99,9 +98,10 @@ class Services:
         return reply | self._waypoints("destinations", request.destinations, table.destinations)
 
     def nearest(self, request: NearestRequest) -> Json:
-        (location,) = self.general.locations
+        (location,) = self._locations
+        number = request.number if location is self.general.locations[0] else 1  # a hint's road
         try:
-            stops = self.router.nearest(location, request.number, self._options, self.layers)
+            stops = self.router.nearest(location, number, self._options, self.layers)
         except NoRoad as error:
             raise _no_segment(0, error) from None
         reply = self._waypoints("waypoints", [0] * len(stops), stops)
@@ -170,9 +170,7 @@ def _tenths(table: Floats) -> Floats:
 
 def _great_circles(*sides: Sequence[Stop | Location]) -> Floats:
     """Return the metres from each position of one side to each of the other."""
-    starts, ends = (
-        to_cartesian(*np.array([(each.lon, each.lat) for each in side]).T * UNITS_PER_DEGREE, 1)
-        for side in sides
-    )
+    units = (np.array([(each.lon, each.lat) for each in side]) * UNITS_PER_DEGREE for side in sides)
+    starts, ends = (to_cartesian(side[:, 0], side[:, 1], 1) for side in units)
     chords = np.linalg.norm(starts[:, None] - ends, axis=2)
     return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1)))

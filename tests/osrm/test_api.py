@@ -242,6 +242,7 @@ def test_a_hint_holds_for_its_coordinate_and_profile_alone(ask):
     start = ask("route", "mF", hints)["waypoints"][0]
     assert (start["name"], start["distance"]) == ("Low Road", pytest.approx(166.8, abs=0.1))
     assert ask("table", "mF", hints)["sources"][0] == start
+    assert ask("nearest", "m", f"number=2&hints={second['hint']}")["waypoints"] == [second]
     curbs = [ask("route", "mF", f"{hints}&approaches={side};") for side in ("curb", "opposite")]
     assert curbs[0]["routes"][0]["distance"] > curbs[1]["routes"][0]["distance"]
     for other in (
@@ -255,6 +256,12 @@ def test_a_hint_holds_for_its_coordinate_and_profile_alone(ask):
 def test_a_point_may_be_far_from_any_road(fleet):
     reply = fleet["central"].http.get("osrm/graphs/town/nearest/v1/car/9.004,48.1").json()
     assert reply["waypoints"][0]["distance"] == pytest.approx(11_175, abs=20)
+
+
+def test_snapping_to_any_road_takes_one_that_is_cut_off(fleet):
+    path = f"osrm/graphs/town/route/v1/car/{typed('A')};9.013,47.9996?snapping="
+    usual, anywhere = (fleet["central"].http.get(path + each).json() for each in ("default", "any"))
+    assert (usual["code"], anywhere["code"]) == ("Ok", "NoRoute")
 
 
 def test_tables(ask):
@@ -320,6 +327,7 @@ TWO = typed("AD")
         (f"table/v1/driving/{TWO}?sources=0,1", "InvalidQuery", "parted by ';'"),
         (f"table/v1/driving/{TWO}?fallback_speed=0", "InvalidOptions", "more than 0"),
         (f"table/v1/driving/{TWO}?scale_factor=inf", "InvalidQuery", "scale_factor"),
+        (f"table/v1/driving/{TWO}?scale_factor=1e308", "InvalidOptions", "to 1000000"),
         (f"table/v1/driving/{TWO};0,0?sources=0&destinations=2", "NoSegment", "coordinate 2"),
         (
             f"table/v1/driving/{TWO}?sources={'0;' * 500}0&destinations={'1;' * 500}1",
