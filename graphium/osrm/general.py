@@ -50,6 +50,7 @@ class General:
                     bearing=_bearing(bearing),
                     curb=side == "curb",
                     opposite=side == "opposite",
+                    connected=not any_road,
                     any_road=any_road,
                 )
                 for point, radius, bearing, side in zip(

@@ -8,7 +8,7 @@ import pytest
 import routingpy
 from routingpy.exceptions import RouterApiError
 
-from tests.support.maps import Map
+from tests.support.maps import Map, save_opl
 from tests.support.servers import ADMIN
 
 DRAWING = """
@@ -258,10 +258,31 @@ def test_a_point_may_be_far_from_any_road(fleet):
     assert reply["waypoints"][0]["distance"] == pytest.approx(11_175, abs=20)
 
 
-def test_snapping_to_any_road_takes_one_that_is_cut_off(fleet):
-    path = f"osrm/graphs/town/route/v1/car/{typed('A')};9.013,47.9996?snapping="
-    usual, anywhere = (fleet["central"].http.get(path + each).json() for each in ("default", "any"))
-    assert (usual["code"], anywhere["code"]) == ("Ok", "NoRoute")
+def test_a_point_on_a_cut_off_road_moves_to_the_network(fleet, tmp_path):
+    """The grid has 18 streets each way, which makes it too large to count as cut off itself."""
+    nodes = [f"n{n + 1} x{9 + n % 18 / 1000:.3f} y{n // 18 / 1000:.3f}" for n in range(18 * 18)]
+    nodes += ["n901 x8.999 y0", "n902 x8.998 y0"]
+    streets = [range(18 * n + 1, 18 * n + 19) for n in range(18)]
+    streets += [*(range(n + 1, 18 * 18 + 1, 18) for n in range(18)), [901, 902]]
+    ways = [
+        f"w{number} Thighway=residential N{','.join(f'n{node}' for node in street)}"
+        for number, street in enumerate(streets, 1)
+    ]
+    central = fleet["central"]
+    central.client.import_version(
+        save_opl(tmp_path / "g.osm", "\n".join(nodes + ways)), "grid", "v1"
+    )
+
+    def ask(service, query=""):
+        path = f"osrm/graphs/grid/versions/v1/{service}/v1/car/9.005,0;8.9985,0?{query}"
+        return central.http.get(path).json()
+
+    route, table = ask("route"), ask("table")
+    assert route["waypoints"][1]["location"] == table["destinations"][1]["location"] == [9, 0]
+    assert table["durations"][0][1] == pytest.approx(route["routes"][0]["duration"], abs=0.11)
+    for query in ("snapping=any", "radiuses=;100"):
+        assert ask("route", query)["code"] == "NoRoute"
+        assert ask("table", query)["durations"][0][1] is None
 
 
 def test_tables(ask):
