@@ -52,10 +52,30 @@ class Written(Model):
     added: int
     erased: int | None = None
     """How many earlier records were erased in whole or in part, where that was counted."""
+    unplaced: int | None = None
+    """How many records found no road. Unless they were to be erased, they are kept as orphans."""
     encoding: str | None = None
     """That of a CSV, unless it is Unicode."""
     waits_for_repair: bool | None = None
     """True on a diverged graph, whose members get no writes."""
+
+
+class Stretch(Model):
+    """A part of a segment, in one direction or both."""
+
+    segment_id: int
+    direction_tow: bool | None = None
+    start_share: Annotated[float, Field(ge=0, le=1)] = 0
+    end_share: Annotated[float, Field(ge=0, le=1)] = 1
+
+
+class Candidate(Model):
+    """Where a record that was not placed may belong."""
+
+    stretches: list[Stretch]
+    distance: float | None = None
+    """From the record, in metres."""
+    street: str | None = None
 
 
 class LayerSummary(Model):
