@@ -50,6 +50,8 @@ class Snap(NamedTuple):
     is_on_through_road: bool
     until: float = inf
     """The moment from which a timed rule may make another road the nearest."""
+    nearer_opens: float = inf
+    """The same, counting only the nearer roads, which are closed until then."""
 
     def stop(self, place: Place | None = None) -> Stop:
         arc, share = place or self.places[0]
@@ -72,7 +74,9 @@ class Snapper:
             ranks = roads.distances if location.any_road else roads.ranks()
             for line in roads.in_order(ranks, radius):
                 if (snap := roads.snap(line)).places and (accept is None or accept(snap)):
-                    return snap._replace(until=roads.until[ranks <= ranks[line]].min())
+                    until = roads.until[ranks <= ranks[line]].min()
+                    opens = roads.until[ranks < ranks[line]].min(initial=inf)
+                    return snap._replace(until=until, nearer_opens=opens)
         return None
 
     def nearest(self, location: Location, moment: float, number: int) -> list[Stop]:

@@ -61,7 +61,7 @@ def second_choice(
 def on_arrival(snapper: Snapper, location: Location, snap: Snap, seconds: float) -> Snap:
     """Move a stop to a nearer road that has opened by the time the traveller comes."""
     moment = snapper.search.departure + 1000 * seconds
-    later = snapper.snap(location, moment) if moment >= snap.until else None
+    later = snapper.snap(location, moment) if moment >= snap.nearer_opens else None
     return later if later and later.distance < snap.distance else snap
 
 

@@ -30,7 +30,7 @@ def find_table(
     snaps = snap_all(snapper, [*sources, *destinations], options.mode)
     starts, ends = snaps[: len(sources)], snaps[len(sources) :]
     cells = _cells(search, starts, ends)
-    is_late = search.departure + 1000 * cells[0] >= [end.until for end in ends]
+    is_late = search.departure + 1000 * cells[0] >= [end.nearer_opens for end in ends]
     if (missing := np.isnan(cells[0])).any():
         rows, columns = np.flatnonzero(missing.any(axis=1)), np.flatnonzero(missing.any(axis=0))
         moved_starts, moved_ends = list(starts), list(ends)

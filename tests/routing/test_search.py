@@ -12,6 +12,7 @@ from graphium.routing import search, tables
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
+from graphium.routing.rules.kinds import Use
 from tests.support.random_graphs import random_graph, tangled_graph
 from tests.support.reference_search import (
     DEPARTURE,
@@ -91,7 +92,9 @@ def test_tables_that_are_refused():
 
 
 def test_a_reach_holds_the_end_of_every_route_that_is_in_time():
-    router, limit = large_router(), 300
+    network, limit = large_router().network(Mode.CAR), 300
+    without_gates = replace(network, turn_use=np.full_like(network.turn_use, Use.THROUGH))
+    router = Router(large_router().graph, lambda mode: without_gates)
     start, *ends = points_on_roads(router, 150, 4)
     reach = router.reach(start, limit, FASTEST)
     assert reach.left.max() == pytest.approx(limit)
