@@ -22,6 +22,7 @@ from graphium.store.unpacked import Unpacked
 from graphium.util.times import parse_time
 
 _KEPT_WINDOWS, _KEPT_ENTRIES = 32, 1 << 22
+_ARRAYS = "arcs", "shares", "begins", "ends", "turns", "turn_begins", "turn_ends"
 
 _no_ints, _no_floats = np.empty(0, np.int64).copy, np.empty(0).copy
 
@@ -115,15 +116,12 @@ class Closures:
 
     @classmethod
     def _joined(cls, parts: list[Self]) -> Self:
-        def whole(*names: str) -> list[np.ndarray]:
-            return [np.concatenate([getattr(part, name) for part in parts]) for name in names]
-
-        if not parts:
-            return cls()
-        arcs, shares, begins, ends = whole("arcs", "shares", "begins", "ends")
-        turns, turn_begins, turn_ends = whole("turns", "turn_begins", "turn_ends")
-        order = np.argsort(turns, kind="stable")
-        return cls(arcs, shares, begins, ends, turns[order], turn_begins[order], turn_ends[order])
+        """Empty the list. Its memory is let go an array at a time."""
+        pieces = {name: [getattr(part, name) for part in [cls(), *parts]] for name in _ARRAYS}
+        parts.clear()
+        arcs, shares, begins, ends, *turns = (np.concatenate(pieces.pop(name)) for name in _ARRAYS)
+        order = np.argsort(turns[0], kind="stable")
+        return cls(arcs, shares, begins, ends, turns[0][order], turns[1][order], turns[2][order])
 
 
 class CurrentClosures:

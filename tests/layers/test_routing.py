@@ -199,7 +199,7 @@ def test_blocked_roads_and_speeds_on_a_satellite(site, graph, tmp_path):
         central.client.write_layer(graph, "Speeds", slow)
     central.client.write_layer(graph, "speeds", slow)
     eventually(lambda: steps(criteria="current_duration", time="2099-07-01") == AROUND)
-    options = *coords.split(";"), "--speeds", "--time", "1.7.2099 8:00", "--json"
+    options = *coords.split(";"), "--fastest", "--time", "1.7.2099 8:00", "--json"
     found = orjson.loads(satellite.cli("route", f"{graph}@current", *options).stdout)
     assert round(found["length"] / STEP) == AROUND
     assert "need GRAPH@VERSION" in satellite.cli("route", tmp_path / "town.osm", *options).stderr
