@@ -87,19 +87,9 @@ class Closures:
     def __bool__(self) -> bool:
         return bool(len(self.arcs) or len(self.turns))
 
-    def block(self, arc: int, start: float, end: float, moment: float | None = None) -> bool:
-        """Tell whether any part of an arc between two shares is closed, at a moment or ever."""
-        if not (len(self.arcs) and start < end):
-            return False
-        own = slice(*self.arcs.searchsorted([arc, arc + 1]))
-        lows, highs = self.shares[own][_hold(self.begins[own], self.ends[own], moment)].T
-        is_point = (lows == highs) & (start <= lows) & (lows <= end)
-        return bool((is_point | (start < highs) & (lows < end)).any())
-
-    def ban(self, arcs: Ints, to_arcs: Ints, moment: float | None = None) -> Mask:
-        """Tell for each of some turns whether it is closed, at a moment or ever."""
-        closed = self.turns[_hold(self.turn_begins, self.turn_ends, moment)]
-        return is_among(turn_keys(arcs, to_arcs), closed)
+    def ban(self, arcs: Ints, to_arcs: Ints) -> Mask:
+        """Tell for each of some turns whether it is among the closed ones."""
+        return is_among(turn_keys(arcs, to_arcs), self.turns)
 
     @classmethod
     def _of(cls, records: pa.Table, begins: Floats, ends: Floats, graph: Unpacked) -> Self:
@@ -168,10 +158,6 @@ def _blocks(mode: Mode, store: LayerStore, graph: Unpacked) -> Iterator[tuple[pa
         counts = np.array([scope.is_for(mode) for scope in scopes])[codes]
         if len(records := only(records, counts)):
             yield records, Periods.of_closures(records, scopes, codes[counts], graph.table)
-
-
-def _hold(begins: Floats, ends: Floats, moment: float | None) -> Mask | slice:
-    return slice(None) if moment is None else (begins <= moment) & (moment < ends)
 
 
 def _locally(time: str, periods: Periods, records: pa.Table, graph: Unpacked) -> Floats:

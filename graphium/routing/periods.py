@@ -93,7 +93,7 @@ class Periods:
         The records rise. Hours are followed only from `since` to `until`.
         """
         intervals = [np.empty((0, 2))] * len(self.schedules)
-        for number in np.flatnonzero(np.bincount(self.numbers)):
+        for number in np.flatnonzero(np.bincount(self.numbers)).tolist():
             intervals[number] = self.schedules[number].during(since, until)
         offsets = offsets_of(np.array([len(each) for each in intervals]))
         records, picked = spread(offsets[self.numbers], np.diff(offsets)[self.numbers])

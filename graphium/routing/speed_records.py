@@ -78,7 +78,8 @@ class SpeedRecords:
         arcs = 2 * self.rows[records].astype(np.int64) + tows
         firsts, stops = (arcs * len(times) + each[picked] for each in np.split(places[2:], 2))
         keys, pieces = np.unique(np.append([firsts, stops], arcs * len(times)), return_inverse=True)
-        covered, paced = self._in_pieces(records, *np.split(pieces, 3)[:2], len(keys))
+        firsts, stops, _ = np.split(pieces, 3)
+        covered, paced = self._in_pieces(records, firsts, stops, len(keys))
         arcs, places = np.divmod(keys, len(times))
         kept = places < len(times) - 1
         return arcs[kept], times[places[kept]], covered[kept], paced[kept]

@@ -53,11 +53,6 @@ class Seconds:
         none = np.empty(0)
         return cls(seconds, none.astype(np.int32), np.zeros(1, np.int64), none, seconds[:0].copy())
 
-    def at(self, state: int, moment: float) -> float:
-        own = slice(*self.offsets[self.states.searchsorted([state, state + 1])])
-        begun = self.values[own][self.begins[own] <= moment]
-        return float(begun[-1] if len(begun) else self.first[state])
-
 
 class _Window(NamedTuple):
     seconds: Seconds
@@ -194,7 +189,8 @@ class CurrentSeconds:
     ) -> tuple[NDArray[np.int32], Floats, NDArray[np.float32]]:
         """Return the state, the begin and the seconds of each first value and each change."""
         arcs, begins, covered, paced = records.timeline(since, until)
-        differs = run_starts(arcs) | run_starts(covered) | run_starts(paced)
+        differs = run_starts(arcs)
+        differs[1:] |= (covered[1:] != covered[:-1]) | (paced[1:] != paced[:-1])
         pieces, states = self._states(arcs[differs])
         pieces = np.flatnonzero(differs)[pieces]
         values = paced[pieces] * self._network.centimetres[states]

@@ -56,6 +56,17 @@ def holds(record, road, tow, share, mode, moment):
     )
 
 
+def seconds_at(seconds, state, moment):
+    own = seconds.states.repeat(np.diff(seconds.offsets)) == state
+    return float([seconds.first[state], *seconds.values[own & (seconds.begins <= moment)]][-1])
+
+
+def is_closed(closures, arc, share, moment):
+    lows, highs = closures.shares.T
+    here = (closures.arcs == arc) & (lows < share) & (share < highs)
+    return (here & (closures.begins <= moment) & (moment < closures.ends)).any()
+
+
 def histories(roads, layer, dice, make):
     """Write and remove records. Yield those that remain, and windows with some of their moments."""
     written = []
@@ -88,8 +99,8 @@ def test_random_speeds_while_they_are_written(roads, seed):
             for share in np.arange(1, 8, 2) / 8:
                 speeds = [r["speed"] for r in records if holds(r, road, tow, share, mode, moment)]
                 expected += network.centimetres[state] * 0.036 / speeds[-1] if speeds else usual
-            assert seconds.at(state, moment) == pytest.approx(expected / 4, 1e-5)
-            assert seconds.at(state, moment) >= usual * seconds.least_ratio * 0.99999
+            assert seconds_at(seconds, state, moment) == pytest.approx(expected / 4, 1e-5)
+            assert seconds_at(seconds, state, moment) >= usual * seconds.least_ratio * 0.99999
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -102,7 +113,7 @@ def test_random_closures_while_they_are_written(roads, seed):
                 share = dice.choice([1, 3, 5, 7]) / 8
                 expected = any(holds(each, road, tow, share, mode, moment) for each in records)
                 ahead = share if tow else 1 - share
-                assert closures.block(roads.arc(road, tow), ahead, ahead + 0.1, moment) == expected
+                assert is_closed(closures, roads.arc(road, tow), ahead, moment) == expected
 
 
 def test_later_requests_get_the_same_arrays(roads):
@@ -154,6 +165,6 @@ def speed_of(roads, mode, moment=START):
     network = roads.router.network(mode := Mode(mode))
     current = CurrentSeconds(roads.router.graph, network, mode)
     [state] = network.turns.states(roads.arc("BC", True))
-    seconds = current.during(moment, moment + 1, roads.layer_store).at(state, moment)
+    seconds = seconds_at(current.during(moment, moment + 1, roads.layer_store), state, moment)
     speed = round(float(network.centimetres[state]) * 0.036 / seconds)
     return None if seconds == network.seconds[state] else speed
