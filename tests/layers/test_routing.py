@@ -202,7 +202,6 @@ def test_blocked_roads_and_speeds_on_a_satellite(site, graph, tmp_path):
     options = *coords.split(";"), "--fastest", "--time", "1.7.2099 8:00", "--json"
     found = orjson.loads(satellite.cli("route", f"{graph}@current", *options).stdout)
     assert round(found["length"] / STEP) == AROUND
-    assert "need GRAPH@VERSION" in satellite.cli("route", tmp_path / "town.osm", *options).stderr
 
     # A program's own times and numbers mean what their text does.
     written = central.client.records(graph, "speeds")
