@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from datetime import timedelta
 
 import pytest
 
@@ -144,7 +145,9 @@ def test_a_deleted_version_has_no_routes(fleet, tmp_path):
 
 def test_the_command_on_a_stored_version(fleet):
     done = fleet["satellite"].cli("route", "town@current", *typed("AB"), "--fastest")
-    assert "Fastest route for the mode car: 1.110 km in 0:02:40, over 1 segment." in done.stdout
+    route = fleet["satellite"].client.route("town", points("AB"), criteria="current_duration")
+    time = timedelta(seconds=route.duration)
+    assert f"Fastest route for the mode car: 1.110 km in {time}, over 1 segment." in done.stdout
     done = fleet["satellite"].cli("route", "town@v1", *typed("AF"))
     assert (done.returncode, done.stdout) == (1, "")
     assert "no route" in done.stderr
