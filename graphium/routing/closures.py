@@ -22,6 +22,7 @@ from graphium.store.unpacked import Unpacked
 from graphium.util.times import parse_time
 
 _KEPT_WINDOWS, _KEPT_ENTRIES = 32, 1 << 22
+_ARRAYS = "arcs", "shares", "begins", "ends", "turns", "turn_begins", "turn_ends"
 
 _no_ints, _no_floats = np.empty(0, np.int64).copy, np.empty(0).copy
 
@@ -86,19 +87,9 @@ class Closures:
     def __bool__(self) -> bool:
         return bool(len(self.arcs) or len(self.turns))
 
-    def block(self, arc: int, start: float, end: float, moment: float | None = None) -> bool:
-        """Tell whether any part of an arc between two shares is closed, at a moment or ever."""
-        if not (len(self.arcs) and start < end):
-            return False
-        own = slice(*self.arcs.searchsorted([arc, arc + 1]))
-        lows, highs = self.shares[own][_hold(self.begins[own], self.ends[own], moment)].T
-        is_point = (lows == highs) & (start <= lows) & (lows <= end)
-        return bool((is_point | (start < highs) & (lows < end)).any())
-
-    def ban(self, arcs: Ints, to_arcs: Ints, moment: float | None = None) -> Mask:
-        """Tell for each of some turns whether it is closed, at a moment or ever."""
-        closed = self.turns[_hold(self.turn_begins, self.turn_ends, moment)]
-        return is_among(turn_keys(arcs, to_arcs), closed)
+    def ban(self, arcs: Ints, to_arcs: Ints) -> Mask:
+        """Tell for each of some turns whether it is among the closed ones."""
+        return is_among(turn_keys(arcs, to_arcs), self.turns)
 
     @classmethod
     def _of(cls, records: pa.Table, begins: Floats, ends: Floats, graph: Unpacked) -> Self:
@@ -115,15 +106,12 @@ class Closures:
 
     @classmethod
     def _joined(cls, parts: list[Self]) -> Self:
-        def whole(*names: str) -> list[np.ndarray]:
-            return [np.concatenate([getattr(part, name) for part in parts]) for name in names]
-
-        if not parts:
-            return cls()
-        arcs, shares, begins, ends = whole("arcs", "shares", "begins", "ends")
-        turns, turn_begins, turn_ends = whole("turns", "turn_begins", "turn_ends")
-        order = np.argsort(turns, kind="stable")
-        return cls(arcs, shares, begins, ends, turns[order], turn_begins[order], turn_ends[order])
+        """Empty the list. Its memory is let go an array at a time."""
+        pieces = {name: [getattr(part, name) for part in [cls(), *parts]] for name in _ARRAYS}
+        parts.clear()
+        arcs, shares, begins, ends, *turns = (np.concatenate(pieces.pop(name)) for name in _ARRAYS)
+        order = np.argsort(turns[0], kind="stable")
+        return cls(arcs, shares, begins, ends, turns[0][order], turns[1][order], turns[2][order])
 
 
 class CurrentClosures:
@@ -170,10 +158,6 @@ def _blocks(mode: Mode, store: LayerStore, graph: Unpacked) -> Iterator[tuple[pa
         counts = np.array([scope.is_for(mode) for scope in scopes])[codes]
         if len(records := only(records, counts)):
             yield records, Periods.of_closures(records, scopes, codes[counts], graph.table)
-
-
-def _hold(begins: Floats, ends: Floats, moment: float | None) -> Mask | slice:
-    return slice(None) if moment is None else (begins <= moment) & (moment < ends)
 
 
 def _locally(time: str, periods: Periods, records: pa.Table, graph: Unpacked) -> Floats:
