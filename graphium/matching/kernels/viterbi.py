@@ -1,0 +1,122 @@
+"""The cheapest explanation of a trace, and the cheapest through each candidate.
+
+Explanations are paths in a graph without cycles. Its nodes are the candidates, then one before
+each fix for being on no road, then the beginning and the end.
+"""
+
+from math import inf
+
+import numpy as np
+
+from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.matching.kernels.arrays import Candidates, Fixes, Roads
+from graphium.matching.kernels.transitions import AHEAD, TURNED, arrival, search
+from graphium.matching.model import MOST_OUTLIERS, Model
+from graphium.routing.kernels.arrays import Labels
+from graphium.util.jit import compiled
+
+
+@compiled
+def explain(
+    roads: Roads,
+    fixes: Fixes,
+    candidates: Candidates,
+    outliers: Floats,
+    splits: Floats,
+    model: Model,
+    labels: Labels,
+) -> tuple[Floats, Ints, Ints]:
+    """Return for each node the least cost of a path through it, and its neighbours on that path.
+
+    `outliers` sums the costs of leaving out the fixes before each, and `splits` has the cost of
+    ending a matching at each.
+    """
+    offsets, count, off_road = candidates.offsets, len(fixes.lons), len(candidates.arcs)
+    begin, end = off_road + count + 1, off_road + count + 2
+    costs, rest = np.full(end + 1, inf), np.full(end + 1, inf)
+    previous, following = np.full(end + 1, -1), np.full(end + 1, -1)
+    costs[begin] = rest[end] = 0.0
+    edges = [(begin, begin, 0.0)]
+
+    def join(tail: int, head: int, cost: float) -> None:
+        edges.append((tail, head, cost))
+        if costs[tail] + cost < costs[head]:
+            costs[head], previous[head] = costs[tail] + cost, tail
+
+    join(begin, end, outliers[count])
+    for fix in range(count):
+        first, stop, best, closest = offsets[fix], offsets[fix + 1], inf, inf
+        for target in range(first, stop):
+            cost = candidates.costs[target] + roads.entry[candidates.arcs[target]]
+            join(begin, target, outliers[fix] + cost)
+            join(off_road + fix, target, cost)
+            best, closest = min(best, costs[target]), min(closest, candidates.costs[target])
+        for before in range(fix - 1, max(fix - 2 - MOST_OUTLIERS, -1), -1):
+            left_out = outliers[fix] - outliers[before + 1]
+            # Leaving fixes out must pay at once, or every fix would take several times as long.
+            beam = model.beam if before == fix - 1 else model.u_turn
+            for source in range(offsets[before], offsets[before + 1]):
+                most = min(best + beam - costs[source] - left_out - closest, 2 * splits[before])
+                arc, along = candidates.arcs[source], candidates.along[source]
+                if most < 0 or not search(
+                    roads, fixes, before, fix, arc, along, most, model, labels
+                ):
+                    continue
+                for target in range(first, stop):
+                    way, _ = arrival(roads, fixes, before, fix, candidates, target, model, labels)
+                    cost = way + left_out + candidates.costs[target]
+                    if way <= most and costs[source] + cost <= best + beam:
+                        join(source, target, cost)
+                        best = min(best, costs[target])
+        join(off_road + fix, off_road + fix + 1, outliers[fix + 1] - outliers[fix])
+        for target in range(first, stop):
+            join(target, off_road + fix + 1, splits[fix])
+            join(target, end, outliers[count] - outliers[fix + 1])
+    for n in range(len(edges) - 1, 0, -1):
+        tail, head, cost = edges[n]
+        if cost + rest[head] < rest[tail]:
+            rest[tail], following[tail] = cost + rest[head], head
+    for node in range(end + 1):
+        costs[node] += rest[node]
+    return costs, previous, following
+
+
+@compiled
+def follow(
+    roads: Roads,
+    fixes: Fixes,
+    candidates: Candidates,
+    chain: Ints,
+    owners: Ints,
+    splits: Floats,
+    model: Model,
+    labels: Labels,
+) -> tuple[list[tuple[int, float, float]], Ints]:
+    """Return the steps through some candidates, in metres along arcs, and the step of each."""
+    along = candidates.along[chain[0]]
+    steps, step_of = [(candidates.arcs[chain[0]], along, along)], np.zeros(len(chain), np.int64)
+    for n in range(1, len(chain)):
+        source, target, before, fix = chain[n - 1], chain[n], owners[n - 1], owners[n]
+        (arc, start, end), along = steps.pop(), candidates.along[source]
+        label, most = -1, 1.0
+        while label < 0:  # A search for a cheap way is much shorter, and most ways are cheap.
+            most = min(4 * most, 2 * splits[before])
+            search(roads, fixes, before, fix, arc, along, most, model, labels)
+            way, label = arrival(roads, fixes, before, fix, candidates, target, model, labels)
+            if most == 2 * splits[before]:
+                break
+            label = label if way <= most else -1
+        path = [label]
+        while labels.records[path[-1]].parent >= 0:
+            path.append(np.int64(labels.records[path[-1]].parent))
+        for label in path[::-1]:
+            if label == TURNED:
+                steps.append((arc, start, end))
+                arc, start = arc ^ 1, roads.metres[arc] - end
+                end = start
+            elif label != AHEAD:
+                steps.append((arc, start, roads.metres[arc]))
+                arc, start, end = np.int64(labels.records[label].state), 0.0, 0.0
+        step_of[n] = len(steps)
+        steps.append((arc, start, max(end, candidates.along[target])))
+    return steps, step_of

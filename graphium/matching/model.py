@@ -1,0 +1,62 @@
+"""What makes one explanation of a trace less likely than another.
+
+A cost is the negative logarithm of a likelihood: one more makes it 2.7 times less likely.
+"""
+
+from typing import NamedTuple
+
+from graphium.routing.request import Mode
+
+USUAL_ACCURACY, LEAST_ACCURACY, WORST_ACCURACY = 10.0, 4.0, 50.0
+"""In metres. Even a perfect fix lies some way from the middle of its road."""
+TOP_SPEED = 70.0
+"""In metres per second."""
+LONGEST_JUMP = 10_000.0
+"""Fixes that are more metres apart are never joined."""
+MOST_OUTLIERS = 3
+"""More of them in a row end a matching."""
+MOST_CANDIDATES = 40
+
+USUAL_SPEEDS = {
+    Mode.CAR: 10.0,
+    Mode.TRUCK: 10.0,
+    Mode.BUS: 10.0,
+    Mode.BIKE: 4.5,
+    Mode.PEDESTRIAN: 1.4,
+    Mode.PEDESTRIAN_BARRIERFREE: 1.1,
+}
+"""In metres per second."""
+
+
+class Model(NamedTuple):
+    speed: float
+    """The traveller's usual one."""
+    spacing: float = 3.0
+    """Key fixes are so many accuracies apart, since nearer ones repeat each other's error."""
+    radius: float = 5.0
+    """Candidates lie within so many accuracies."""
+    beam: float = 18.0
+    """Explanations that cost so much more than the best are given up."""
+
+    per_second: float = 0.125
+    """Of the time that a path should take."""
+    detour_metres: float = 8.0
+    detour_metres_per_second: float = 2.0
+    """A path that differs by so much from the straight line between two fixes costs 1."""
+    heading: float = 3.0
+    """For a heading that is wrong by a right angle or more."""
+    outlier: float = 8.0
+    split: float = 16.0
+    doubt_per_second: float = 0.2
+    """Those two cost more where fixes are rare, as the path between them does."""
+
+    u_turn: float = 7.0
+    banned_turn: float = 7.0
+    local: float = 1.5
+    private: float = 3.0
+    closed: float = 6.0
+    wrong_way: float = 8.0
+    path: float = 11.0
+    """These five are for entering a road. The last is for a motor vehicle on a footway."""
+    restricted_metres: float = 200.0
+    """Travelling so far on such a road costs as much again."""
