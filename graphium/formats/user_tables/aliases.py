@@ -10,6 +10,10 @@ from graphium.formats.user_tables.csv import bare_name
 from graphium.formats.user_tables.files import ID_COLUMNS
 from graphium.graph.columnar.strings import TEXT
 
+GEOMETRY_NOTE = "graphiumGeometry"
+NOTES = ("graphiumStreet", GEOMETRY_NOTE, "graphiumOrphan", "graphiumReason", "graphiumVersion")
+"""What an export says about a record. These are never its fields."""
+
 SPELLINGS: Mapping[str, tuple[str, ...]] = {
     "segmentId": ID_COLUMNS,
     "directionTow": ("direction_tow", "link_direction_forward", "from_tow", "direction", "dir"),
@@ -24,6 +28,7 @@ SPELLINGS: Mapping[str, tuple[str, ...]] = {
     "speed": ("speed", "speed_kmh", "speed_kph"),
     "modes": ("modes", "mode"),
     "hours": ("hours",),
+    **{name: (name,) for name in NOTES},
 }
 """By the name that we write. The first that a record has counts, and the others are its own."""
 
@@ -31,7 +36,7 @@ STRETCH = ("directionTow", "startShare", "endShare")
 TURN = ("toSegmentId", "toTow", "nodeId")
 OWN_FIELDS = "ownFields"
 """A JSON object of the fields that cannot stand beside the others under their own names."""
-RESERVED = ("segmentId", *STRETCH, *TURN, OWN_FIELDS)
+RESERVED = ("segmentId", *STRETCH, *TURN, OWN_FIELDS, *NOTES)
 """The names that have a meaning in every layer."""
 DEFAULTS = {"startShare": 0.0, "endShare": 1.0}
 
