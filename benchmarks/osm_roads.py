@@ -96,12 +96,16 @@ class Roads:
         if not len(near):
             raise ValueError(f"the route is on no road at {start}")
         gaps = shapely.distance(self._lines[near, None], ends).sum(axis=1)
-        east, north = (end - start) * METRES_PER_DEGREE
-        metres = math.hypot(east * math.cos(math.radians(start[1])), north)
+        metres = metres_between(tuple(start), tuple(end))
         alike = [self._edges[each] for each in near[gaps <= gaps.min() + 1e-9]]
         for way, a, b in [edge for edge in alike if not _is_beside(self.ways[edge.way])] or alike:
             forward = bool(np.dot(np.subtract(b.point, a.point), end - start) > 0)
             yield Passage(way, forward, metres, (b if forward else a).id)
+
+
+def metres_between(a: Point, b: Point) -> float:
+    east = (b[0] - a[0]) * math.cos(math.radians(a[1]))
+    return math.hypot(east, b[1] - a[1]) * METRES_PER_DEGREE
 
 
 def _is_beside(tags: Tags) -> bool:

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import httpx
 from routingpy.utils import decode_polyline6
 
+from benchmarks.osm_roads import Point
 from tests.support.servers import eventually, reserve_port
 
-Point = tuple[float, float]
 Trip = Sequence[Point]
 
 PYTHON = os.environ.get("GRAPHIUM_PEERS_PYTHON", sys.executable)

@@ -14,7 +14,7 @@ from benchmarks.route_engines import Answer, Trip, running_osrm, running_valhall
 from graphium.errors import NoRoad
 from graphium.osm import read_osm
 from graphium.routing.options import RouteOptions
-from graphium.routing.request import Criterion, Mode
+from graphium.routing.request import Criterion, Location, Mode
 from graphium.routing.router import Router
 from graphium.routing.vehicles import Vehicle
 from graphium.util.times import zone_at
@@ -85,13 +85,15 @@ class Extract:
         cars, lorries = pickle.loads(kept.read_bytes())
         return cars, lorries
 
-    def route(self, trip: Trip, mode: Mode) -> Answer | None:
-        """Return our fastest route."""
+    def route(self, trip: Trip, mode: Mode, as_osrm: bool = False) -> Answer | None:
+        """Return our fastest route. As in OSRM's API, a point may leave a cut-off street."""
         departure = DEPARTURE.replace(tzinfo=zone_at(*trip[0])).timestamp() * 1000
         vehicle = Vehicle(**LORRY, hazmat=False) if mode is Mode.TRUCK else Vehicle()
         options = RouteOptions(mode, Criterion.MIN_DURATION, vehicle, departure)
         try:
-            route = self.router.route(trip, options)
+            route = self.router.route(
+                [Location(*each, connected=as_osrm) for each in trip], options
+            )
         except NoRoad:
             return None
         if route.geometry is None:

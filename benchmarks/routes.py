@@ -11,25 +11,36 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.lorry_audit import breaches
 from benchmarks.measures import at_least, at_most
-from benchmarks.route_engines import Answer
+from benchmarks.osm_roads import metres_between
+from benchmarks.route_engines import Answer, Trip
 from benchmarks.route_trips import CALIBRATION, LORRY, REPORTING, Extract
 from graphium.routing.request import Mode
 
 LEAST_PERCENT_LENGTH, LEAST_PERCENT_TIME, LEAST_PERCENT_LORRIES = 93, 85, 98
+SHORT_METRES = 50
 
 
-def tally(extract: Extract) -> Counter[str]:
+def stops_short(route: Answer | None, trip: Trip) -> bool:
+    ends = zip(trip, (route.line[0], route.line[-1]), strict=True) if route else ()
+    return any(metres_between(*pair) > SHORT_METRES for pair in ends)
+
+
+def tally(extract: Extract, as_osrm: bool) -> Counter[str]:
     def breaks(route: Answer | None, spared: bool = False) -> bool:
         found = breaches(extract.roads, route.line, LORRY) if route else ()
         return any(each.spares_local_traffic == spared for each in found)
 
     counts: Counter[str] = Counter()
     for car_trip, lorry_trip in zip(*extract.trips, strict=True):
-        car, lorry = (extract.route(car_trip.points, mode) for mode in (Mode.CAR, Mode.TRUCK))
+        trip = car_trip.points
+        car, lorry = (extract.route(trip, mode, as_osrm) for mode in (Mode.CAR, Mode.TRUCK))
         counts.update(
             trips=1,
             length=car_trip.has_length(car),
             time=car_trip.has_time(car),
+            no_car=not car,
+            ours_short=stops_short(lorry, trip),
+            theirs_short=stops_short(lorry_trip.valhalla, trip),
             our_lorries=bool(lorry),
             their_lorries=bool(lorry_trip.valhalla),
             both_lorries=bool(lorry and lorry_trip.valhalla),
@@ -48,8 +59,10 @@ def percent(counts: Counter[str], part: str, whole: str = "trips") -> float:
 def describe(name: str, counts: Counter[str]) -> None:
     print(
         f"{name}, {counts['trips']} trips: length {percent(counts, 'length'):.1f}%, "
-        f"time {percent(counts, 'time'):.1f}%; "
-        f"we route {counts['both_lorries']} of Valhalla's {counts['their_lorries']} lorries\n"
+        f"time {percent(counts, 'time'):.1f}%, {counts['no_car']} without a route\n"
+        f"  lorries: we route {counts['both_lorries']} of Valhalla's {counts['their_lorries']}; "
+        f"{counts['ours_short']} of our routes and {counts['theirs_short']} of Valhalla's "
+        f"end over {SHORT_METRES} m from a point\n"
         f"  over a limit: {counts['ours_break']} of our {counts['our_lorries']} lorry routes "
         f"({counts['ours_spared']} use an exception for local traffic), "
         f"{counts['theirs_break']} of Valhalla's, and {counts['cars_break']} if a lorry followed "
@@ -57,10 +70,10 @@ def describe(name: str, counts: Counter[str]) -> None:
     )
 
 
-def main(names: list[str], work: Path) -> bool:
+def main(names: list[str], work: Path, as_osrm: bool) -> bool:
     total: Counter[str] = Counter()
     for name in names:
-        describe(name, counts := tally(Extract(name, work)))
+        describe(name, counts := tally(Extract(name, work), as_osrm))
         total += counts
     describe("Together", total)
     routed = percent(total, "both_lorries", "their_lorries")
@@ -82,6 +95,7 @@ if __name__ == "__main__":
     known = [*CALIBRATION, *REPORTING]
     parser.add_argument("--extracts", nargs="+", choices=known, default=list(REPORTING))
     parser.add_argument("--work", type=Path, help="keep the engines' answers in this folder")
+    parser.add_argument("--as-osrm", action="store_true", help="place points as OSRM's API does")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        sys.exit(not main(arguments.extracts, arguments.work or Path(scratch)))
+        sys.exit(not main(arguments.extracts, arguments.work or Path(scratch), arguments.as_osrm))
