@@ -85,8 +85,8 @@ class Extract:
         cars, lorries = pickle.loads(kept.read_bytes())
         return cars, lorries
 
-    def route(self, trip: Trip, mode: Mode, as_osrm: bool = False) -> Answer | None:
-        """Return our fastest route. As in OSRM's API, a point may leave a cut-off street."""
+    def route(self, trip: Trip, mode: Mode, as_osrm: bool = True) -> Answer | None:
+        """Return our fastest route. Only in OSRM's API does a point leave a cut-off street."""
         departure = DEPARTURE.replace(tzinfo=zone_at(*trip[0])).timestamp() * 1000
         vehicle = Vehicle(**LORRY, hazmat=False) if mode is Mode.TRUCK else Vehicle()
         options = RouteOptions(mode, Criterion.MIN_DURATION, vehicle, departure)

@@ -1,6 +1,8 @@
 """Are our routes like Valhalla's and OSRM's, and do our lorries keep to the tagged limits?
 
-The targets are judged on the trips of all chosen extracts together.
+The targets are judged on the trips of all chosen extracts together. As in both engines, and in our
+OSRM API, a point on a cut-off street moves to a connected one. The last summary shows what our own
+endpoint gives, where such a point stays and has no route.
 """
 
 import sys
@@ -70,12 +72,16 @@ def describe(name: str, counts: Counter[str]) -> None:
     )
 
 
-def main(names: list[str], work: Path, as_osrm: bool) -> bool:
+def main(names: list[str], work: Path) -> bool:
     total: Counter[str] = Counter()
+    staying: Counter[str] = Counter()
     for name in names:
-        describe(name, counts := tally(Extract(name, work), as_osrm))
+        extract = Extract(name, work)
+        describe(name, counts := tally(extract, as_osrm=True))
         total += counts
+        staying += tally(extract, as_osrm=False)
     describe("Together", total)
+    describe("With points that stay on cut-off streets", staying)
     routed = percent(total, "both_lorries", "their_lorries")
     length, time = percent(total, "length"), percent(total, "time")
     return all(
@@ -95,7 +101,6 @@ if __name__ == "__main__":
     known = [*CALIBRATION, *REPORTING]
     parser.add_argument("--extracts", nargs="+", choices=known, default=list(REPORTING))
     parser.add_argument("--work", type=Path, help="keep the engines' answers in this folder")
-    parser.add_argument("--as-osrm", action="store_true", help="place points as OSRM's API does")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        sys.exit(not main(arguments.extracts, arguments.work or Path(scratch), arguments.as_osrm))
+        sys.exit(not main(arguments.extracts, arguments.work or Path(scratch)))
