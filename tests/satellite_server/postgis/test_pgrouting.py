@@ -7,6 +7,7 @@ import pytest
 
 from graphium.layers.lsm import RowChange
 from graphium.layers.records import removals
+from graphium.routing.options import RouteOptions
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
@@ -78,7 +79,7 @@ def test_dijkstra_agrees_with_our_routes_in_every_mode(rig):
             ends = [rig.column("SELECT vertex(%s, %s, %s)", mode.value, *at)[0] for at in points]
             assert ends == list(map(ord, trip))
             for criterion, edges in (Criterion.LENGTH, EDGES), (Criterion.MIN_DURATION, fastest):
-                ours = router.route(points, mode, criterion)
+                ours = router.route(points, RouteOptions(mode, criterion))
                 steps = legs(rig, *ends, mode, edges=edges)
                 assert [step[:2] for step in steps] == [
                     (each.id, each.link_direction_forward) for each in ours.segments
