@@ -98,6 +98,15 @@ def last_write(connection: sa.Connection, graph: str, layer: str) -> int:
     return connection.scalar(sa.select(sa.func.max(log.c.seq)).where(_of(graph, layer))) or 0
 
 
+def last_writes(connection: sa.Connection, graph: str) -> dict[str, int]:
+    """Return the place of each layer's last write. A layer whose last is an empty reset is gone."""
+    written = (log.c.graph == graph) & (log.c.kind != EntryKind.SUMMARY)
+    lasts = sa.select(sa.func.max(log.c.seq)).where(written).group_by(log.c.layer).correlate(None)
+    exists = (log.c.kind != EntryKind.RESET) | (log.c["count"] > 0)
+    query = sa.select(log.c.layer, log.c.seq).where(written, log.c.seq.in_(lasts), exists)
+    return {entry.layer: entry.seq for entry in connection.execute(query)}
+
+
 def rows_after(connection: sa.Connection, graph: str, seq: int) -> int:
     """Return no less than the number of records that were added after a place."""
     later = (log.c.graph == graph) & (log.c.seq > seq) & (log.c.kind != EntryKind.SUMMARY)
@@ -156,12 +165,11 @@ def stored_entries(
 
 
 def rows_of(stored: Row, files: Files) -> pa.Table:
-    if stored.sha256 is None:
-        return records.from_bytes(stored.content)
-    content = files.fetch(stored.sha256).read_bytes()
-    if hashlib.sha256(content).hexdigest() != stored.sha256:
+    """A column that an entry was written without is null."""
+    content = stored.content if stored.sha256 is None else files.fetch(stored.sha256).read_bytes()
+    if stored.sha256 and hashlib.sha256(content).hexdigest() != stored.sha256:
         raise Corrupt(f"the stored file {stored.sha256} is damaged: restore it from a backup")
-    return records.from_bytes(content)
+    return records.with_columns(records.from_bytes(content), records.LOGGED)
 
 
 def _token_at(connection: sa.Connection, graph: str, seq: int) -> str | None:

@@ -13,6 +13,7 @@ from central_server.derived.layers import Orphaned
 from graphium.catalog import audit
 from graphium.checks.inputs import input_cut
 from graphium.checks.verdicts import MAX_PLACES, Assessment, Check, Place, Verdict
+from graphium.layers.shapes import FAR_METRES
 from graphium.server.budget import Priority
 from graphium.store.unpacked import Unpacked
 
@@ -113,7 +114,8 @@ async def _judge_layers(
             check,
             100 * layer.lost / layer.records,
             threshold,
-            f"{layer.lost:,} of {layer.records:,} records would have no place",
+            f"{layer.lost:,} of {layer.records:,} records would have no place, "
+            f"and {layer.moved_far:,} would move more than {FAR_METRES} m",
             _places(old, layer),
         ).replace(subject=name)
         for name, layer in sorted(layers.items())

@@ -23,8 +23,11 @@ from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.compatibility import readable
+from graphium.layers.key_index import KeyIndex
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
 from graphium.layers.placing import Placement, Placer, placed_change
+from graphium.layers.records import LOGGED
+from graphium.layers.shapes import count_moved_far
 from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
 from graphium.server.budget import Priority
@@ -35,6 +38,7 @@ from graphium.store.folders import locked
 
 _EXAMPLES = 10
 _UPDATE_BYTES_KEPT = 256 << 20
+_KEY_INDEXES_KEPT = 16
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Orphaned:
 
     records: int
     lost: int
+    moved_far: int
     examples: list[tuple[int, float, float]]
     """The segment id, longitude and latitude of some that are lost."""
 
@@ -59,9 +64,11 @@ class Layers:
         self._files = files
         self._copies = copies
         self._derived = derived
-        self._release = release("graphium-server")
+        self._release = f"{release('graphium-server')} {' '.join(LOGGED.names)}"
         self._locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
         self._updates: LRUCache[object, bytes] = LRUCache(_UPDATE_BYTES_KEPT, len)
+        self._indexes: LRUCache[object, KeyIndex] = LRUCache(_KEY_INDEXES_KEPT)
+        self._writes: dict[str, tuple[LogHead, dict[str, int]]] = {}
 
     def lock(self, *key: object) -> asyncio.Lock:
         return self._locks.setdefault(key, asyncio.Lock())
@@ -79,6 +86,25 @@ class Layers:
             return await asyncio.to_thread(
                 live_records.catch_up, catalog, self._files, graph.name, folder, store
             )
+
+    async def with_keys(
+        self, graph: GraphSnapshot, layer: str, field: str, keys: pa.Array
+    ) -> pa.Table:
+        """Return a layer's records whose field has one of some keys."""
+        store, name = await self.records(graph), (graph.name, layer, field)
+        if layer not in store.names:
+            return LOGGED.empty_table()
+        index = self._indexes.get(name) or KeyIndex(layer, field)
+        index = self._indexes[name] = await asyncio.to_thread(index.following, store)
+        return await asyncio.to_thread(index.find, store, keys)
+
+    async def last_writes(self, graph: GraphSnapshot) -> dict[str, int]:
+        """Return the place in the log of each layer's last write, without reading any records."""
+        head, writes = self._writes.get(graph.name, (LogHead(), {}))
+        if head != graph.log:
+            writes = await self._graphs.catalog.ask(layer_log.last_writes, graph.name)
+            self._writes[graph.name] = graph.log, writes
+        return writes
 
     async def placed(
         self, graph: GraphSnapshot, view: str, version: str, priority: Priority = Priority.URGENT
@@ -141,7 +167,9 @@ class Layers:
         store = await self.records(graph)
         names = [name for name in store.names if layer in (None, name)]
         if layer and not names:
-            raise NotFound(f"graph {graph.name} has no layer {layer}")
+            if layer not in store.writes:
+                raise NotFound(f"graph {graph.name} has no layer {layer}")
+            return {layer: Placement(LOGGED.empty_table(), LOGGED.empty_table())}
         layers = await asyncio.to_thread(lambda: {name: store.rows(name) for name in names})
         if not layers:
             return {}
@@ -150,8 +178,14 @@ class Layers:
 
     async def orphaned(self, graph: GraphSnapshot, old: str, new: str) -> dict[str, Orphaned]:
         before, after = await self.placements(graph, old), await self.placements(graph, new)
+        if not before:
+            return {}
+        copies = [
+            await self._copies.get(graph.part(graph.name, v), Priority.READER) for v in (old, new)
+        ]
+        was, now = (copy.unpacked.table for copy in copies)
         return {
-            layer: await asyncio.to_thread(_orphaned, placement.pieces, after[layer])
+            layer: await asyncio.to_thread(_orphaned, placement, was, after[layer], now)
             for layer, placement in before.items()
             if layer in after
         }
@@ -197,7 +231,7 @@ class Layers:
                     layer: placed_change(change, placer, subset, before, layer)
                     for layer, change in changes.items()
                 }
-                return before.advanced(folder, records.head, placed)
+                return before.advanced(folder, records.head, placed, records.writes)
 
         return await asyncio.to_thread(write)
 
@@ -216,15 +250,15 @@ class Layers:
 def _message(store: LayerStore, after: int | None, protocol: int) -> bytes:
     changes = LayerUpdate.of(store, after).changes
     sent = {layer: readable(layer, change, protocol) for layer, change in changes.items()}
-    return LayerUpdate(store.head, sent).to_bytes()
+    return LayerUpdate(store.head, sent, store.writes).to_bytes()
 
 
-def _orphaned(before: pa.Table, after: Placement) -> Orphaned:
-    ids, firsts = np.unique(array(before, "id"), return_index=True)
+def _orphaned(before: Placement, old: pa.Table, after: Placement, new: pa.Table) -> Orphaned:
+    ids, firsts = np.unique(array(before.pieces, "id"), return_index=True)
     gone = np.setdiff1d(array(after.orphans, "id"), array(after.pieces, "id"))
     lost = firsts[np.isin(ids, gone)]
     examples = [
         (row["segment_id"], row["lon"] / UNITS_PER_DEGREE, row["lat"] / UNITS_PER_DEGREE)
-        for row in before.take(lost[:_EXAMPLES]).to_pylist()
+        for row in before.pieces.take(lost[:_EXAMPLES]).to_pylist()
     ]
-    return Orphaned(len(ids), len(lost), examples)
+    return Orphaned(len(ids), len(lost), count_moved_far(before, old, after, new), examples)

@@ -28,7 +28,7 @@ def catch_up(
                 return store
             if not layer_log.has(connection, graph, store.head):
                 store = EMPTY
-            stored = {}
+            stored, writes = {}, layer_log.last_writes(connection, graph)
             for layer, entries in layer_log.outline(connection, graph, store.head.seq).items():
                 bases = [entry for entry in entries if entry.kind != EntryKind.CHANGE]
                 # After one summary nothing is missing. After two, changes may be forgotten.
@@ -42,7 +42,7 @@ def catch_up(
         for layer, (is_snapshot, contents) in stored.items():
             rows = _last_of_each([layer_log.rows_of(content, files) for content in contents])
             changes[layer] = RowChange(live(rows) if is_snapshot else rows, is_snapshot)
-        return store.advanced(folder, head, changes)
+        return store.advanced(folder, head, changes, writes)
 
 
 def _last_of_each(entries: list[pa.Table]) -> pa.Table:

@@ -22,6 +22,7 @@ from graphium.graph.columnar.batches import array
 from graphium.layers.anchoring import anchored
 from graphium.layers.compatibility import readable
 from graphium.layers.copies import HeldRecords
+from graphium.layers.keys import reconciled
 from graphium.layers.placing import has_segments
 from graphium.layers.records import DRAFT, LOGGED, PLACED, removals, with_columns, with_new_ids
 
@@ -107,11 +108,10 @@ async def _merge(
             return set()
         store = await central.layers.records(graph)
         records = store.rows(layer) if layer in store.names else LOGGED.empty_table()
-        touched = _ids(
-            [await asyncio.to_thread(layer_log.rows_of, each, central.files) for each in later]
-        )
+        changes = [await asyncio.to_thread(layer_log.rows_of, e, central.files) for e in later]
+        touched, kept = _ids(changes), _ids([_rows(copy, layer) for copy in copies])
         known, added, erased = np.union1d(_ids([records]), touched), [], []
-        unerased = np.union1d(_ids([_rows(copy, layer) for copy in copies]), touched)
+        unerased = np.union1d(kept, touched)
         stored = [(copy, name) for copy in copies if (name := _stored_as(graph, member.view, copy))]
         for copy, version in stored:
             target, new = Target(graph, version), _without(_rows(copy, layer), known)
@@ -123,10 +123,15 @@ async def _merge(
                 erased.append(await _erasure(central, target, member.view, hit))
                 unerased = np.union1d(unerased, _ids([hit]))
         lacking = {copy.version for copy in copies if len(_without(_rows(copy, layer), known))}
-        rows = pa.concat_tables([LOGGED.empty_table(), *erased, *added])
+        since, redone, lost = (
+            pa.concat_tables([LOGGED.empty_table(), *each]) for each in (changes, erased, added)
+        )
+        rows = await asyncio.to_thread(reconciled, records, since, kept, redone, lost)
         if not len(rows):
             return lacking
-        counts = f"{len(_ids(added))} added, {rows['data'].null_count} erased"
+        counts = (
+            f"{np.isin(_ids(added), _ids([rows])).sum()} added, {rows['data'].null_count} erased"
+        )
         detail = f"{layer}: {counts}, from {member.label}"
         record = partial(_record, [Target(graph, version) for _, version in stored], detail)
         entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)

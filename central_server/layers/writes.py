@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from central_server.catalog import jobs, layer_log
@@ -16,11 +17,14 @@ from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.jobs.runner import RunningJob
 from graphium.errors import Conflict, InvalidInput, NotFound
+from graphium.layers import unplaced
 from graphium.layers.anchoring import anchored
+from graphium.layers.drafts import Draft
 from graphium.layers.erasing import erasure, overlapping
 from graphium.layers.fields import ROUTING_FIELDS
+from graphium.layers.keys import required_keys, with_keys
 from graphium.layers.limits import Size
-from graphium.layers.records import LOGGED, removals
+from graphium.layers.records import LOGGED, only, removals, with_columns
 from graphium.models.layers import Origin, WriteMode, Written
 from graphium.server.budget import Priority
 
@@ -51,14 +55,14 @@ class Target:
 
 @dataclass(frozen=True)
 class _Prepared:
-    entry: LogEntry
+    entries: list[LogEntry]
     written: Written
     growth: Size
     """Without regard to a layer that the entry replaces."""
 
 
 async def write(
-    central: Central, target: Target, account: str, mode: WriteMode, drafts: dict[str, pa.Table]
+    central: Central, target: Target, account: str, mode: WriteMode, drafts: dict[str, Draft]
 ) -> list[Written]:
     """Write drafts to their layers, all or none."""
     graph, version = target.graph, target.version
@@ -70,22 +74,25 @@ async def write(
             await locks.enter_async_context(central.layers.lock("write", graph.name, layer))
         now = time.time_ns() // 1000
         given = {
-            layer: await asyncio.to_thread(anchored, draft, table, version, target.number, now)
+            layer: await asyncio.to_thread(_as_logged, draft, mode, table, target, now)
             for layer, draft in drafts.items()
         }
         central.settings.layer_limits.check_write(Size.of(given.values()))
         while True:
             graph = await central.graphs.get(graph.name)
             prepared = [
-                await _entry(central, Target(graph, version), mode, *each) for each in given.items()
+                await _prepare(
+                    central, Target(graph, version), mode, layer, rows, drafts[layer].key
+                )
+                for layer, rows in given.items()
             ]
             growth = sum((each.growth for each in prepared), Size())
             room = await _room(central, graph, growth, given if mode is WriteMode.REPLACE else ())
 
             record = partial(_record, target, mode, [each.written for each in prepared])
 
-            reads_first = mode in (WriteMode.UPDATE, WriteMode.ERASE)
-            entries = [each.entry for each in prepared]
+            reads_first = any(each.written.erased is not None for each in prepared)
+            entries = [entry for each in prepared for entry in each.entries]
             if await commit(central, graph, account, entries, record, reads_first, room):
                 waits = graph.fleet.diverged or None
                 return [each.written.replace(waits_for_repair=waits) for each in prepared]
@@ -107,7 +114,7 @@ async def delete_layer(
     while True:
         graph = await central.graphs.get(name)
         store = await central.layers.records(graph)
-        if layer not in store.names:
+        if layer not in (store.writes if only_turns is None else store.names):
             raise NotFound(f"graph {name} has no layer {layer}")
         entry = LogEntry.of(layer, EntryKind.RESET, LOGGED.empty_table())
         if only_turns is not None:
@@ -186,21 +193,49 @@ async def _room(
     return limits.records - (before + growth).records if growth.records > 0 else None
 
 
-async def _entry(
-    central: Central, target: Target, mode: WriteMode, layer: str, given: pa.Table
+def _as_logged(draft: Draft, mode: WriteMode, graph: pa.Table, to: Target, now: int) -> pa.Table:
+    if draft.key and mode is WriteMode.ERASE:
+        fields = pa.concat_tables(each.select(["data"]) for each in (draft.rows, draft.unplaced))
+        return with_columns(fields, LOGGED, key=required_keys(fields, draft.key))
+    rows = anchored(draft.rows, graph, to.version, to.number, now)
+    if len(draft.unplaced):
+        rows = pa.concat_tables([rows, unplaced.as_logged(draft.unplaced, graph, to.number, now)])
+    return with_keys(rows, draft.key) if draft.key else rows
+
+
+async def _prepare(
+    central: Central, target: Target, mode: WriteMode, layer: str, given: pa.Table, key: str | None
 ) -> _Prepared:
-    graph, version = target.graph, target.version
     rows = given[:0] if mode is WriteMode.ERASE else given
-    written, erased = Written(layer=layer, version=version, added=len(rows)), Size()
-    if mode in (WriteMode.UPDATE, WriteMode.ERASE):
-        placed = await central.layers.placed(graph, graph.name, version)
-        records = await central.layers.records(graph)
-        any_scope = mode is WriteMode.ERASE
-        hit = await asyncio.to_thread(overlapping, placed, records, layer, given, any_scope)
-        placer = await central.layers.placer(graph, version, [hit])
-        rest = await asyncio.to_thread(erasure, hit, placer, layer, given, any_scope)
-        rows = pa.concat_tables([rest, rows])
-        written, erased = written.replace(erased=len(hit)), Size.of([hit])
-    kind = EntryKind.RESET if mode is WriteMode.REPLACE else EntryKind.CHANGE
-    entry = await asyncio.to_thread(LogEntry.of, layer, kind, rows)
-    return _Prepared(entry, written, Size.of([rows]) - erased)
+    missed = len(given) - given["unplaced"].null_count
+    added = rows["unplaced"].null_count
+    written = Written(layer=layer, version=target.version, added=added, unplaced=missed or None)
+    hit = LOGGED.empty_table()
+    if key and mode is not WriteMode.REPLACE:
+        hit = await central.layers.with_keys(target.graph, layer, key, given["key"].unique())
+        rows = pa.concat_tables([removals(hit), rows])
+        written = written.replace(erased=len(hit["key"].unique()))
+    elif mode in (WriteMode.UPDATE, WriteMode.ERASE):
+        hit, rest = await _erase_places(central, target, layer, given, mode is WriteMode.ERASE)
+        rows, written = pa.concat_tables([rest, rows]), written.replace(erased=len(hit))
+    kinds = [EntryKind.RESET if mode is WriteMode.REPLACE else EntryKind.CHANGE]
+    if mode is WriteMode.REPLACE and not len(rows):
+        kinds.append(EntryKind.CHANGE)  # an empty reset alone would delete the layer
+    entries = [await asyncio.to_thread(LogEntry.of, layer, kind, rows) for kind in kinds]
+    return _Prepared(entries, written, Size.of([rows]) - Size.of([hit]))
+
+
+async def _erase_places(
+    central: Central, target: Target, layer: str, given: pa.Table, any_scope: bool
+) -> tuple[pa.Table, pa.Table]:
+    """Return the records at some places, and the log's rows that take the places out of them."""
+    graph, version = target.graph, target.version
+    placed = await central.layers.placed(graph, graph.name, version)
+    records = await central.layers.records(graph)
+    has_road = np.asarray(given["unplaced"].is_null(), bool)
+    places, others = only(given, has_road), given.filter(~has_road)
+    hit = await asyncio.to_thread(overlapping, placed, records, layer, places, any_scope)
+    placer = await central.layers.placer(graph, version, [hit])
+    rest = await asyncio.to_thread(erasure, hit, placer, layer, places, any_scope)
+    same = await asyncio.to_thread(unplaced.at_the_same_places, records, layer, others)
+    return pa.concat_tables([hit, same]), pa.concat_tables([removals(same), rest])

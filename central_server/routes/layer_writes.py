@@ -14,6 +14,7 @@ from central_server.layers import parsing
 from central_server.layers.writes import Target, write
 from central_server.routes.common import base_graph
 from graphium.errors import InvalidInput
+from graphium.layers.drafts import Draft
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.from_tables import encoding_of
 from graphium.models.layers import WriteMode, Written
@@ -37,7 +38,7 @@ async def put_records(
 ) -> Written:
     erasing = mode is WriteMode.ERASE
     draft = await asyncio.to_thread(draft_of_records, records, layer, erasing, time_unit)
-    return (await write(central, to, account, mode, {layer: draft}))[0]
+    return (await write(central, to, account, mode, {layer: Draft(draft)}))[0]
 
 
 async def put_upload(
@@ -61,5 +62,5 @@ async def put_upload(
             if large := await asyncio.to_thread(parsing.is_large, path):
                 await held.enter_async_context(central.layers.lock("large file"))
             drafts = await parsing.parse(central.derived.budget, read, path, large)
-        written = await write(central, to, account, mode, drafts)
+        written = await write(central, to, account, mode, {n: Draft(d) for n, d in drafts.items()})
     return [each.replace(encoding=encoding_of(drafts[each.layer])) for each in written]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from graphium.layers.fields import to_json
-from graphium.layers.records import DRAFT
+from graphium.layers.records import DRAFT, with_columns
 
 UNPLACED = pa.schema(
     [
@@ -31,5 +31,5 @@ class Draft:
     @classmethod
     def of_keys(cls, key: str, values: Iterable[object]) -> "Draft":
         """Return what erases the records with some keys."""
-        rows = [{"data": to_json({key: value})} for value in values]
-        return cls(unplaced=pa.Table.from_pylist(rows, UNPLACED), key=key)
+        data = pa.array((to_json({key: value}) for value in values), pa.large_string())
+        return cls(unplaced=with_columns(pa.table({"data": data}), UNPLACED), key=key)

@@ -87,7 +87,7 @@ def subtract(
 
     doubtful = np.flatnonzero(~is_gone & ~is_apart)
     is_hit, left = is_gone, [pieces.filter(is_apart)]
-    near = places.drop_columns("id").add_column(0, "key", [place_keys])
+    near = places.drop_columns(["id", "key"]).add_column(0, "key", [place_keys])
     near = only(near, is_among(place_keys, np.sort(keys[doubtful]))).sort_by("key").combine_chunks()
     for start in range(0, len(doubtful), _ROWS_AT_A_TIME):
         rows = doubtful[start : start + _ROWS_AT_A_TIME]

@@ -25,6 +25,8 @@ class Size:
         for table in tables:
             lengths = pc.binary_length(table["data"])
             size += cls(len(lengths) - lengths.null_count, pc.sum(lengths).as_py() or 0)
+            if "unplaced" in table.column_names:
+                size += cls(0, pc.sum(pc.binary_length(table["unplaced"])).as_py() or 0)
         return size
 
     def __add__(self, other: "Size") -> "Size":

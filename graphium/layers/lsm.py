@@ -33,6 +33,7 @@ from graphium.util.atomic import replacing
 _STATE, _SEQ = "state.json", "seq"
 _GROWTH = 2
 _BLOCK_BYTES = 2**24
+_REMOVALS_KEPT = 1000  # in the lowest run, so that the changes of a small layer can be told
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class _Stack(Model):
 class _State(Model):
     head: LogHead
     layers: dict[str, _Stack] = Field(default_factory=dict)
+    writes: dict[str, int] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ class _Run:
 
     @cached_property
     def data_bytes(self) -> int:
-        return int(self.table["data"].nbytes)
+        counted = {"data", "unplaced"}.intersection(self.table.column_names)
+        return sum(int(self.table[name].nbytes) for name in counted)
 
     @cached_property
     def row_bytes(self) -> int:
@@ -92,6 +95,8 @@ class LayerStore:
     def __init__(self, state: _State, runs: dict[str, _Run], stamps: dict[Path, Stamp | None]):
         self.head = state.head
         self.names = sorted(state.layers)
+        self.writes = state.writes
+        """The place in the log of each layer's last write, also if the layer has no rows here."""
         self._state = state
         self._runs = runs
         self._stamps = stamps
@@ -199,14 +204,19 @@ class LayerStore:
         return self.change(layer, cursor.seq if cursor and follows else None)
 
     def advanced(
-        self, folder: Path, head: LogHead, changes: Mapping[str, RowChange]
+        self,
+        folder: Path,
+        head: LogHead,
+        changes: Mapping[str, RowChange],
+        writes: Mapping[str, int] | None = None,
     ) -> "LayerStore":
         """Write the next state. Layers without a change are dropped. One writer may run at once."""
         folder.mkdir(parents=True, exist_ok=True)
         stacks = {
             name: self._pushed(folder, name, change, head.seq) for name, change in changes.items()
         }
-        state = _State(head=head, layers={name: stack for name, stack in stacks.items() if stack})
+        layers = {name: stack for name, stack in stacks.items() if stack}
+        state = _State(head=head, layers=layers, writes=dict(writes or {}))
         with replacing(folder / _STATE) as draft:
             draft.write_text(state.to_json())
         used = {_STATE} | {file for stack in state.layers.values() for file, _ in stack.runs}
@@ -228,10 +238,9 @@ class LayerStore:
         runs, since = list(stack.runs), stack.since
         while runs and len(self._runs[runs[-1][0]].table) <= _GROWTH * sum(map(len, tables)):
             tables.insert(0, self._runs[runs.pop()[0]].table)
-        if not runs and any(table["data"].null_count for table in tables):
-            since = seq
-        rows = _merged(tables, removals=bool(runs))
-        if not len(rows):
+        forgets = not runs and sum(table["data"].null_count for table in tables) > _REMOVALS_KEPT
+        rows, since = _merged(tables, removals=not forgets), seq if forgets else since
+        if not runs and rows["data"].null_count == len(rows):
             return None
         file = f"{secrets.token_hex(8)}.arrow"
         write_mapped(rows, folder / file)

@@ -41,6 +41,8 @@ LOGGED = pa.schema(
         ("lon", pa.int32()),  # a point on the segment, by which to find an orphan
         ("lat", pa.int32()),
         _DATA,  # null: the record with this id, at this place, is removed
+        ("key", pa.string()),  # `field=value`, if it was written or erased by a key
+        ("unplaced", pa.large_string()),  # JSON, for a record that has found no segment
     ]
 )
 """Records never change: an edit removes one and adds others under new ids."""
@@ -96,7 +98,7 @@ def with_new_ids(records: pa.Table) -> pa.Table:
 
 
 def removals(records: pa.Table) -> pa.Table:
-    return with_columns(records, records.schema, data=None)
+    return with_columns(records, records.schema, data=None, unplaced=None)
 
 
 def live(rows: pa.Table) -> pa.Table:

@@ -1,10 +1,11 @@
 """The message that brings a satellite's layers of one version up to date."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import pyarrow as pa
 import xxhash
+from pydantic import Field
 
 from graphium.errors import Corrupt
 from graphium.layers.lsm import LayerStore, RowChange
@@ -19,6 +20,7 @@ class _Contents(Model):
     head: LogHead
     layers: list[tuple[str, bool, int]]
     """Each one's name, whether it comes whole, and its number of rows."""
+    writes: dict[str, int] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,12 @@ class LayerUpdate:
     head: LogHead
     changes: dict[str, RowChange]
     """One for every layer that the version has, even if it is empty."""
+    writes: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, store: LayerStore, after: int | None) -> "LayerUpdate":
-        return cls(store.head, {name: store.change(name, after) for name in store.names})
+        changes = {name: store.change(name, after) for name in store.names}
+        return cls(store.head, changes, store.writes)
 
     def to_bytes(self) -> bytes:
         """A checksum, and an Arrow stream of all layers' rows with their bounds as metadata."""
@@ -39,7 +43,7 @@ class LayerUpdate:
         table = pa.concat_tables(
             [PLACED.empty_table(), *(each.rows for each in self.changes.values())]
         )
-        contents = _Contents(head=self.head, layers=layers).to_json()
+        contents = _Contents(head=self.head, layers=layers, writes=self.writes).to_json()
         stream = to_bytes(table.replace_schema_metadata({"contents": contents}))
         return xxhash.xxh3_128_digest(stream) + stream
 
@@ -58,4 +62,4 @@ class LayerUpdate:
             name: RowChange(rows.slice(start, count), whole)
             for (name, whole, count), start in zip(contents.layers, starts, strict=False)
         }
-        return cls(contents.head, changes)
+        return cls(contents.head, changes, contents.writes)

@@ -135,7 +135,7 @@ class LayerDownloader:
                 asked = LayerRequest(**store.head.model_dump(), protocol=PROTOCOL, whole=whole)
                 message = await self._client.layer_update(version, asked)
                 update = await asyncio.to_thread(LayerUpdate.from_bytes, message)
-                await shielded(store.advanced, folder, update.head, update.changes)
+                await shielded(store.advanced, folder, update.head, update.changes, update.writes)
                 self._fetched_for[name] = head  # the store may now be ahead of it
                 self._changed()
             await self._serve(lambda names: names | {name}, fetched=name)

@@ -43,7 +43,7 @@ def layer_routes(source: VersionSource) -> APIRouter:
     async def get_records(graph: str, version: str, layer: Name, request: Request) -> Response:
         """A layer's records as they lie on a version, in the form that a write takes."""
         found, store = await with_layers(source, graph, version)
-        await _require_records(found, store, layer)
+        _require(store, layer)
         return await export(
             request, to_json.record_list(layer, blocks_of(store, layer)), found.headers
         )
@@ -65,7 +65,7 @@ def layer_routes(source: VersionSource) -> APIRouter:
         found, store = await with_layers(source, graph, version)
         roads = (await source.segments(found)).unpacked
         if layer != SPEEDS:
-            await _require_records(found, store, layer)
+            _require(store, layer)
 
         now = time.time() * 1000
 
@@ -93,9 +93,9 @@ def blocks_of(store: LayerStore, layer: str) -> Iterator[pa.Table]:
     return store.blocks(layer, RECORD_BLOCK_BYTES)
 
 
-async def _require_records(version: Version, store: LayerStore, layer: str) -> None:
-    if not await short_read(lambda: any(map(len, blocks_of(store, layer)))):
-        raise NotFound(f"layer {layer} has no records on version {version.metadata.version}")
+def _require(store: LayerStore, layer: str) -> None:
+    if layer not in store.writes and layer not in store.names:
+        raise NotFound(f"the graph has no layer {layer}")
 
 
 def _count(store: LayerStore, layer: str) -> int:

@@ -1,0 +1,72 @@
+"""Columns of records as a file for a GIS. One of them holds each record's place as WKT."""
+
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+Columns = dict[str, list[Any]]
+
+GEOMETRY = "graphiumGeometry"
+
+
+def write_geoparquet(columns: Columns, path: Path) -> None:
+    if GEOMETRY not in columns:
+        return pq.write_table(pa.table(columns), path)
+    geo = {
+        "version": "1.1.0",
+        "primary_column": GEOMETRY,
+        "columns": {GEOMETRY: {"encoding": "WKB", "geometry_types": []}},
+    }
+    return pq.write_table(_table(columns).replace_schema_metadata({"geo": orjson.dumps(geo)}), path)
+
+
+def write_geojson(columns: Columns, path: Path) -> None:
+    import shapely
+
+    fields = {name: values for name, values in columns.items() if name != GEOMETRY}
+    shapes = shapely.to_geojson(_shapes(columns))
+    with path.open("wb") as file:
+        file.write(b'{"type":"FeatureCollection","features":[')
+        for row, shape in enumerate(shapes):
+            properties = {name: values[row] for name, values in fields.items()}
+            geometry = orjson.loads(shape or "null")
+            feature = {"type": "Feature", "geometry": geometry, "properties": properties}
+            file.write((b",\n" if row else b"\n") + orjson.dumps(feature))
+        file.write(b"\n]}\n")
+
+
+def write_geopackage(columns: Columns, path: Path) -> None:
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    table = _table(columns)
+    typed = [f.with_type(pa.string()) if f.type == pa.null() else f for f in table.schema]
+    try:
+        pyogrio.write_arrow(
+            table.cast(pa.schema(typed)),
+            path,
+            layer="records",
+            driver="GPKG",
+            geometry_name=GEOMETRY,
+            geometry_type="Unknown",
+            crs="EPSG:4326",
+            dataset_options={"VERSION": "1.2"},
+            layer_options={"FID": "graphiumRow", "GEOMETRY_NAME": GEOMETRY},
+        )
+    except (DataSourceError, DataLayerError) as error:
+        raise OSError(str(error)) from None
+
+
+def _table(columns: Columns) -> pa.Table:
+    import shapely
+
+    return pa.table(columns | {GEOMETRY: pa.array(shapely.to_wkb(_shapes(columns)), pa.binary())})
+
+
+def _shapes(columns: Columns) -> Any:
+    import shapely
+
+    return shapely.from_wkt(columns.get(GEOMETRY, [None] * len(columns["segmentId"])))
