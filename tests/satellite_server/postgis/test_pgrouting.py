@@ -9,7 +9,7 @@ from graphium.layers.lsm import RowChange
 from graphium.layers.records import removals
 from graphium.routing.options import RouteOptions
 from graphium.routing.profiles import PROFILES
-from graphium.routing.request import Criterion, Mode
+from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from tests.support.maps import Map, may_travel
 from tests.support.random_graphs import random_graph
@@ -69,7 +69,13 @@ def walk(rig, town, trip, mode="car", trsp=False):
     return steps and trip[0] + "".join(names[id][-1 if tow else 0] for id, tow, _ in steps)
 
 
-def test_dijkstra_agrees_with_our_routes_in_every_mode(rig):
+def seconds_by_columns(segment_id, is_tow, mode):
+    (row,) = (row for row in TOWN.segments.values() if row["id"] == segment_id)
+    speed = row["calc_speed_tow" if is_tow else "calc_speed_bkw"]
+    return row["length_cm"] * 0.036 / min(speed, PROFILES[mode].top_speed)
+
+
+def test_dijkstra_finds_our_shortest_routes_and_takes_its_seconds_from_the_columns(rig):
     rig.serve(TOWN.graph())
     router = Router.of(TOWN.graph().to_batches())
     fastest = "SELECT id, source, target, cost, reverse_cost FROM edges_{}"
@@ -78,14 +84,13 @@ def test_dijkstra_agrees_with_our_routes_in_every_mode(rig):
             points = [TOWN.locations[name] for name in trip]
             ends = [rig.column("SELECT vertex(%s, %s, %s)", mode.value, *at)[0] for at in points]
             assert ends == list(map(ord, trip))
-            for criterion, edges in (Criterion.LENGTH, EDGES), (Criterion.MIN_DURATION, fastest):
-                ours = router.route(points, RouteOptions(mode, criterion))
-                steps = legs(rig, *ends, mode, edges=edges)
-                assert [step[:2] for step in steps] == [
-                    (each.id, each.link_direction_forward) for each in ours.segments
-                ], (mode, trip, criterion)
-                expected = ours.length if edges is EDGES else ours.duration
-                assert sum(step[2] for step in steps) == pytest.approx(expected, abs=0.51)
+            ours = router.route(points, RouteOptions(mode))
+            arcs = [(each.id, each.link_direction_forward) for each in ours.segments]
+            steps = legs(rig, *ends, mode)
+            assert [step[:2] for step in steps] == arcs, (mode, trip)
+            assert sum(step[2] for step in steps) == pytest.approx(ours.length, abs=0.51)
+            for *arc, cost in legs(rig, *ends, mode, edges=fastest):
+                assert cost == pytest.approx(seconds_by_columns(*arc, mode), abs=0.01)
 
     assert [walk(rig, TOWN, "AC", mode) for mode in ("car", "bike")] == ["ABFGC", "ABxC"]
     assert [walk(rig, TOWN, "HE", mode) for mode in ("car", "truck", "bike")] == [
