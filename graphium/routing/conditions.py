@@ -71,7 +71,7 @@ class Conditions:
 
 def _roads(network: Network, by_length: bool) -> Roads:
     turns = network.turns
-    arrays = (
+    arrays: tuple[np.ndarray, ...] = (
         *(turns.arcs, *turns.onward, *turns.backward),
         *(network.use, network.classes, network.rule),
         *(network.centimetres, network.seconds, network.delay),

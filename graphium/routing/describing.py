@@ -47,7 +47,8 @@ def line_along(reader: LineReader, arcs: Ints, starts: Floats, ends: Floats) -> 
 
 def _joined(legs: Sequence[Leg]) -> tuple[Ints, Floats, Floats]:
     """Drop the stretches without length, and join those that a stop has divided."""
-    arcs, starts, ends = (np.concatenate([leg[field] for leg in legs]) for field in range(3))
+    arcs = np.concatenate([leg.arcs for leg in legs])
+    starts, ends = np.hstack([(leg.starts, leg.ends) for leg in legs])
     kept = starts < ends
     kept[-1] |= not kept.any()
     arcs, starts, ends = arcs[kept], starts[kept], ends[kept]

@@ -76,7 +76,8 @@ class Aim(NamedTuple):
 
 class Workspace:
     def __init__(self, states: int) -> None:
-        self.labels, self.discounts = Labels.empty(states, _USUAL_SEEDS), Labels.empty(states, 0)
+        most = len(PHASES) * states + _USUAL_SEEDS
+        self.labels, self.discounts = Labels.empty(states, most), Labels.empty(states, most)
         self.path = np.empty(len(self.labels.records), np.int32)
         self.most_labels = 0
 
@@ -215,7 +216,7 @@ class Search:
     def _run(self, seeds: Sequence[Seed], goal: Goal) -> np.ndarray:
         workspace, slots = self._workspace, self.labels.slots
         if slots.size + len(seeds) > len(self.labels.records):
-            workspace.labels = Labels.empty(slots.shape[1], len(seeds))
+            workspace.labels = Labels.empty(slots.shape[1], slots.size + len(seeds))
         arrivals = np.zeros(len(goal.groups) - 1, ARRIVAL)
         self.labels.sizes[:] = 0
         self._call(search, np.array(seeds, SEED), goal, self.labels, arrivals)

@@ -119,7 +119,7 @@ class _Roads:
         self._arrays = lines.offsets, lines.lons, lines.lats
         found = project(*self._arrays, *self._point)
         self.distances, self.shares, self._positions = found[0], found[1], found[2:]
-        states = search.network.turns.base_states((2 * rows[:, None] + [0, 1]).ravel())
+        states = search.network.turns.base_states(np.column_stack([2 * rows, 2 * rows + 1]).ravel())
         uses, until = search.uses(states, moment)
         uses[states == NOWHERE], until[states == NOWHERE] = Use.CLOSED, inf
         self._uses, self.until = uses.reshape(-1, 2), until.reshape(-1, 2).min(axis=1)
@@ -133,7 +133,8 @@ class _Roads:
         )
         metres = self.distances
         beside = metres * np.where(motorway, MOTORWAY_TIMES, 1) + TUNNEL_METRES * tunnel
-        return np.where(metres > ON_THE_ROAD_METRES, beside, metres) + FERRY_METRES * ferry
+        ranks = np.where(metres > ON_THE_ROAD_METRES, beside, metres)
+        return np.asarray(ranks + FERRY_METRES * ferry)
 
     def in_order(self, ranks: Floats, most: float) -> list[int]:
         is_near = self.distances <= max(metres_allowed(self._location), SAME_PLACE_METRES)

@@ -53,8 +53,8 @@ def find_table(
         legs = find_itinerary(snapper, [sources[row], destinations[column]], options).legs
         for leg in legs or ():
             cells[:, row, column] = leg.seconds.sum() + leg.turn_seconds.sum(), leg.metres.sum()
-    stops = ([snap.stop() for snap in snaps] for snaps in (starts, ends))
-    return Table(*stops, seconds=cells[0], metres=cells[1] if distances else None)
+    first, last = ([snap.stop() for snap in snaps] for snaps in (starts, ends))
+    return Table(first, last, cells[0], cells[1] if distances else None)
 
 
 def _differ(snaps: list[Snap], others: list[Snap]) -> np.ndarray:

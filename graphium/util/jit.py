@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_njit: Any = numba.njit  # Its annotations lack some of its options.
 # Numba would otherwise count references to each array of a tuple whenever the tuple is passed on.
 _LEAN = {"_nrt": False, "error_model": "numpy"}
 
@@ -18,9 +19,9 @@ _LEAN = {"_nrt": False, "error_model": "numpy"}
 def compiled(function: Callable[P, R], **options: object) -> Callable[P, R]:
     """Compile on first use and keep the result. It runs without the interpreter's lock."""
     try:
-        kernel = numba.njit(nogil=True, cache=True, **options)(function)
+        kernel = _njit(nogil=True, cache=True, **options)(function)
     except RuntimeError:  # No folder can take the machine code, as in a read-only container.
-        kernel = numba.njit(nogil=True, **options)(function)
+        kernel = _njit(nogil=True, **options)(function)
     return cast(Callable[P, R], kernel)
 
 
@@ -36,7 +37,7 @@ def without_allocation(function: Callable[P, R]) -> Callable[P, R]:
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """Compile such a function as a part of the compiled functions that call it."""
-    inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_LEAN)
+    inline = _njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_LEAN)
     return cast(Callable[P, R], inline(function))
 
 

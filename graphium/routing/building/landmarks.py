@@ -42,7 +42,7 @@ class Landmarks:
 
     def to_states(
         self,
-        usual: NDArray[np.float32],
+        usual: NDArray[np.floating],
         factor: NDArray[np.float32],
         delay: NDArray[np.float32] | float,
         turns: NDArray[np.float32] | float,

@@ -138,8 +138,7 @@ class Labels(NamedTuple):
     """How many labels there are, and how many are queued."""
 
     @classmethod
-    def empty(cls, states: int, seeds: int) -> Self:
-        most = len(PHASES) * states + seeds
+    def empty(cls, states: int, most: int) -> Self:
         slots = np.zeros((len(PHASES), states), np.int32)
         queue = np.empty(most + 1), np.empty(most + 1, np.int32)
         return cls(slots, np.empty(most, LABEL), *queue, np.zeros(2, np.int64))
@@ -163,7 +162,7 @@ class Shortcuts(NamedTuple):
     nodes: np.ndarray
     best: Floats
     """For each node, the least weight that a shortcut has offered it in the present search."""
-    heads: NDArray[np.int32]
+    heads: NDArray[np.uint32]
     weights: Floats
     others: NDArray[np.float32]
     """The seconds and metres of each edge."""
@@ -176,10 +175,10 @@ class Shortcuts(NamedTuple):
     def empty(cls, states: int, nodes: int) -> Self:
         edges = _EDGES_PER_NODE * nodes
         return cls(
-            Labels.empty(states, 0),
+            Labels.empty(states, nodes),
             np.empty(nodes, NODE),
             np.empty(nodes),
-            np.empty(edges, np.int32),
+            np.empty(edges, np.uint32),
             np.empty(edges),
             np.empty((edges, 2), np.float32),
             np.empty((edges, 2), np.int32),

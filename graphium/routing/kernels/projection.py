@@ -1,6 +1,8 @@
 """The nearest position to a point on each of some lines, given as `Polylines` holds them."""
 
+from collections.abc import Callable
 from math import hypot, inf
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.geometry.distance import HALF_TURN, TURN, metres_per_unit
 from graphium.util.jit import compiled
 
-_scales = compiled(metres_per_unit)
+_scales: Callable[..., Any] = compiled(metres_per_unit)
 
 
 @compiled
@@ -49,7 +51,8 @@ def passing(
     offsets: Ints, lons: Ints, lats: Ints, lon: int, lat: int, metres: float
 ) -> list[tuple[int, float]]:
     """Return each line and share that lies so near to a point. Near an end, that end counts."""
-    found, places = project(offsets, lons, lats, lon, lat), []
+    found = project(offsets, lons, lats, lon, lat)
+    places: list[tuple[int, float]] = []
     east_scale, north_scale = _scales(float(lat))
     for line in range(len(offsets) - 1):
         if found[0, line] <= metres:

@@ -5,9 +5,10 @@ wherever it leads. It keeps its own edges, so a search may still begin there. No
 the time have no edges and are never taken out, so a search treats them as it always does.
 """
 
-from math import inf
+from math import inf, isnan, nan
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats
 from graphium.routing.kernels.arrays import (
@@ -76,6 +77,11 @@ def _note_tail(shortcuts: Shortcuts, tail: int, head: int) -> None:
 @inlined
 def _has_room(s: Shortcuts, edges: int) -> bool:
     return bool(max(s.sizes[_EDGES], s.sizes[_TAILS]) + edges <= len(s.heads))
+
+
+@inlined
+def _edges(s: Shortcuts, first: int, count: int) -> tuple[NDArray[np.uint32], Floats]:
+    return s.heads[first : first + count], s.weights[first : first + count]
 
 
 @inlined
@@ -151,54 +157,62 @@ def _bypass(s: Shortcuts, tail: int, node: int) -> None:
     at += first
     weight, seconds, metres = s.weights[at], s.others[at, 0], s.others[at, 1]
     _move(s, first + count, at)
-    for at in range(first, first + count):
-        s.nodes[s.heads[at]].mark = at
-    for edge in range(gone.first, gone.first + gone.count):
-        head, total = s.heads[edge], weight + s.weights[edge]
-        at = s.nodes[head].mark
-        if head == tail:
+    heads, weights = _edges(s, first, count)
+    for n in range(count):
+        s.best[heads[n]], s.nodes[heads[n]].mark = weights[n], first + n
+    heads, weights = _edges(s, gone.first, gone.count)
+    for n in range(len(heads)):
+        head, total = heads[n], weight + weights[n]
+        if total >= s.best[head] or head == tail:
             continue
-        if at < first or at >= first + count or s.heads[at] != head:
+        at, edge = s.nodes[head].mark, gone.first + n
+        if isnan(s.best[head]):
             at, count = first + count, count + 1
             _note_tail(s, tail, head)
-        elif s.weights[at] <= total:
-            continue
         _set(s, at, head, total, seconds + s.others[edge, 0], metres + s.others[edge, 1])
+    for head in s.heads[first : first + count]:
+        s.best[head] = nan
     before.count = count
 
 
 @inlined
 def _prune(s: Shortcuts, node: int) -> None:
     """Drop each edge of a node that is heavier than a way round by two edges."""
-    first, end = s.nodes[node].first, s.nodes[node].first + s.nodes[node].count
-    for edge in range(first, end):
-        s.best[s.heads[edge]] = s.weights[edge]
-    for edge in range(first, end):
-        middle, weight = s.nodes[s.heads[edge]], s.weights[edge]
-        if s.best[s.heads[edge]] == weight:
-            for onward in range(middle.first, middle.first + middle.count):
-                s.best[s.heads[onward]] = min(s.best[s.heads[onward]], weight + s.weights[onward])
-    kept = first
-    for edge in range(first, end):
-        if s.best[s.heads[edge]] < s.weights[edge]:
-            s.nodes[s.heads[edge]].ins -= 1
+    record = s.nodes[node]
+    heads, weights = _edges(s, record.first, record.count)
+    for n in range(len(heads)):
+        s.best[heads[n]] = weights[n]
+    for n in range(len(heads)):
+        middle, weight = s.nodes[heads[n]], weights[n]
+        if s.best[heads[n]] == weight and middle.count:
+            onward, further = _edges(s, middle.first, middle.count)
+            for m in range(len(onward)):
+                known, total = s.best[onward[m]], weight + further[m]
+                s.best[onward[m]] = total if total < known else known
+    record.count = 0
+    for n in range(len(heads)):
+        head = heads[n]
+        if s.best[head] < weights[n]:
+            s.nodes[head].ins -= 1
         else:
-            _move(s, edge, kept)
-            kept += 1
-    s.nodes[node].count = kept - first
+            _move(s, record.first + n, record.first + record.count)
+            record.count += 1
+        s.best[head] = nan
 
 
 @without_allocation
 def contract(s: Shortcuts, targets: np.ndarray, searches: int) -> None:
     """Take out all nodes but the targets, while that pays and there is room for the edges."""
-    s.best[: s.region.sizes[0]] = 0
+    s.best[: s.region.sizes[0]] = nan  # Each step notes one node's edges here for a while.
     for target in targets:
         for phase in range(ARRIVING + 1):
             kept = find_label(s.region, target.state, phase)
             if kept >= 0:
                 s.nodes[kept].is_kept = True
     for most in _MOST_NEW_EDGES:
-        for node in range(s.region.sizes[0] if most <= _NEW_EDGES_PER_SEARCH * searches else 0):
+        if most > _NEW_EDGES_PER_SEARCH * searches:
+            return
+        for node in range(s.region.sizes[0]):
             record = s.nodes[node]
             if record.ins >= 0 and most >= _PRUNED_FROM:
                 _prune(s, node)
