@@ -1,4 +1,4 @@
-"""What do a route and a table cost on Malta, beside Valhalla and OSRM? And on a large graph?
+"""What do a route and a table cost on Malta, beside Valhalla and OSRM?
 
 We and the peer take turns, so that other work on the machine slows both alike.
 """
@@ -7,7 +7,6 @@ import random
 import sys
 import time
 from argparse import ArgumentParser
-from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -21,9 +20,8 @@ from benchmarks.route_trips import ACROSS_MALTA, Extract
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion
 from graphium.routing.router import Router
-from tests.support.random_graphs import random_graph
 
-ROUTES, TABLES, TABLE_POINTS, LARGE_GRAPH = 51, 11, 100, 2_000_000
+ROUTES, TABLES, TABLE_POINTS = 51, 11, 100
 MAX_TIMES_VALHALLA, MAX_TIMES_OSRM, LEAST_PERCENT_OF_CELLS = 1, 3, 98
 
 
@@ -83,29 +81,13 @@ def tables(malta: Extract) -> bool:
     )
 
 
-def long_routes() -> None:
-    """Show how the cost of a route grows with its length, on a made-up grid of streets."""
-    router = Router.of(random_graph(LARGE_GRAPH).to_batches())
-    for degrees in (0.02, 0.1, 0.3, 0.9):
-        trip = [(13.02, 47.82), (13.02 + degrees, 47.82 + degrees)]
-        if not (route := router.route(trip)).geometry:
-            sys.exit(f"There is no route for {trip}")
-        ask = partial(cpu_seconds, router, trip, Criterion.MIN_DURATION)
-        print(
-            f"Among {LARGE_GRAPH:,} segments, {route.length / 1000:.0f} km over "
-            f"{len(route.segments)} segments: {1000 * median(ask() for _ in range(5)):.1f} ms"
-        )
-
-
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["routes", "tables", "long"])
+    parser.add_argument("--only", choices=["routes", "tables"])
     parser.add_argument("--work", type=Path, help="keep the engines' data in this folder")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         malta = Extract("malta", arguments.work or Path(scratch))
         parts = {"routes": routes, "tables": tables}
         verdicts = [run(malta) for name, run in parts.items() if arguments.only in (None, name)]
-    if arguments.only in (None, "long"):
-        long_routes()
     sys.exit(not all(verdicts))
