@@ -17,7 +17,7 @@ from central_server.routes.imports import import_routes
 from central_server.routes.java import java_layer_routes, subscriber_routes, subscriber_write_routes
 from central_server.routes.layers import layer_write_routes
 from central_server.routes.member_layers import member_layer_routes
-from central_server.routes.orphans import orphan_routes
+from central_server.routes.orphans import correction_routes, orphan_routes
 from central_server.routes.protocol import protocol_routes
 from central_server.routes.reports import report_routes
 from central_server.routes.sources import source_routes
@@ -50,6 +50,7 @@ def central_app(settings: CentralSettings) -> FastAPI:
         backup_routes,
         layer_write_routes,
         orphan_routes,
+        correction_routes,
         console_routes,
         java_layer_routes,
         subscriber_routes,

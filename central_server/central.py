@@ -83,6 +83,7 @@ class Central:
                 {name: graph.version(view, name).metadata.state for name in graph.retained},
                 graph.fleet.central.current,
                 graph.name,
+                await self.layers.last_writes(graph),
             )
             for graph in await self.graphs.all()
             for view in graph.views

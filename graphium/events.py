@@ -1,7 +1,7 @@
 """What a server offers, and the events that lead from one such state to the next."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from graphium.models.base import Model
@@ -27,7 +27,16 @@ class CurrentEvent(Model):
     version: str | None = None
 
 
-Event = VersionEvent | CurrentEvent
+class LayerEvent(Model):
+    """A layer has been written to. `write` is the write's number, or None if the layer is gone."""
+
+    event: Literal["layer"] = "layer"
+    graph: str
+    layer: str
+    write: int | None = None
+
+
+Event = VersionEvent | CurrentEvent | LayerEvent
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Offer:
     current: str | None = None
     view_of: str = ""
     """The graph whose grant covers it too."""
+    layers: Mapping[str, int] = field(default_factory=dict)
+    """The number of each one's last write."""
 
 
 Offers = Mapping[str, Offer]
@@ -56,13 +67,20 @@ def changes(before: Offers, after: Offers) -> Iterator[Event]:
         for version in old.states:
             if version not in new.states:
                 yield VersionEvent(graph=graph, version=version, state=State.DELETED)
+        for layer in sorted(old.layers.keys() | new.layers.keys()):
+            if old.layers.get(layer) != new.layers.get(layer):
+                yield LayerEvent(graph=graph, layer=layer, write=new.layers.get(layer))
 
 
 def applied(offers: Offers, event: Event) -> Offers:
     old = offers.get(event.graph, Offer())
     if isinstance(event, CurrentEvent):
-        return {**offers, event.graph: Offer(old.states, event.version)}
+        return {**offers, event.graph: replace(old, current=event.version)}
+    if isinstance(event, LayerEvent):
+        writes = {**old.layers, event.layer: event.write}
+        layers = {layer: write for layer, write in writes.items() if write is not None}
+        return {**offers, event.graph: replace(old, layers=layers)}
     states = {**old.states, event.version: event.state}
     if event.state is State.DELETED:
         del states[event.version]
-    return {**offers, event.graph: Offer(states, old.current)}
+    return {**offers, event.graph: replace(old, states=states)}

@@ -71,8 +71,16 @@ class ServedVersions:
                 current = self.current(graph).metadata.version
             with suppress(NotFound):  # the subscription has just ended
                 states = {each.version: each.state for each in await self.versions(graph)}
-                offers[graph] = Offer(states, current)
+                offers[graph] = Offer(states, current, layers=self._last_writes(graph))
         return offers
+
+    def _last_writes(self, graph: str) -> dict[str, int]:
+        """Return those in the current version's layers, even while the gate is closed."""
+        entry = self._subscriptions.get(graph)
+        plan = entry.member_state.plan
+        held = self._versions(entry).get(plan.current) if plan and plan.current else None
+        store = self.layer_stores.get(held.layer_store) if held and held.layer_store else None
+        return store.writes if store else {}
 
     async def version(self, graph: str, version: str) -> Version:
         if version.lower() == CURRENT:

@@ -19,7 +19,7 @@ NAMES = {
     "graphium.errors": "GraphiumError InvalidInput InvalidName TooLarge Unprocessable Unauthorized "
     "Forbidden TooManyRequests NotFound Conflict Gone RolloutFailed Unreachable Unavailable "
     "Corrupt",
-    "graphium.events": "CurrentEvent",
+    "graphium.events": "CurrentEvent LayerEvent",
     "graphium.analysis.history": "Event analyse read time_range",
     "graphium.analysis.mining": "read explore Road Graph.of from_roads "
     "motifs cliques triangles fsm",

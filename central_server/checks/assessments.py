@@ -114,8 +114,8 @@ async def _judge_layers(
             check,
             100 * layer.lost / layer.records,
             threshold,
-            f"{layer.lost:,} of {layer.records:,} records would have no place, "
-            f"and {layer.moved_far:,} would move more than {FAR_METRES} m",
+            f"{layer.lost:,} of {layer.records:,} records have no place on it, "
+            f"and {layer.moved_far:,} move more than {FAR_METRES} m",
             _places(old, layer),
         ).replace(subject=name)
         for name, layer in sorted(layers.items())

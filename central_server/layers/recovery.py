@@ -129,9 +129,8 @@ async def _merge(
         rows = await asyncio.to_thread(reconciled, records, since, kept, redone, lost)
         if not len(rows):
             return lacking
-        counts = (
-            f"{np.isin(_ids(added), _ids([rows])).sum()} added, {rows['data'].null_count} erased"
-        )
+        recovered = np.isin(_ids(added), _ids([rows])).sum()
+        counts = f"{recovered} added, {rows['data'].null_count} erased"
         detail = f"{layer}: {counts}, from {member.label}"
         record = partial(_record, [Target(graph, version) for _, version in stored], detail)
         entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)

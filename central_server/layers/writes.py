@@ -87,7 +87,9 @@ async def write(
                 for layer, rows in given.items()
             ]
             growth = sum((each.growth for each in prepared), Size())
-            room = await _room(central, graph, growth, given if mode is WriteMode.REPLACE else ())
+            room = await room_for(
+                central, graph, growth, given if mode is WriteMode.REPLACE else ()
+            )
 
             record = partial(_record, target, mode, [each.written for each in prepared])
 
@@ -177,8 +179,8 @@ async def _check_name(central: Central, graph: GraphSnapshot, layer: str) -> Non
         raise InvalidInput(f"routing would not read a layer named {layer}: call it {meant}")
 
 
-async def _room(
-    central: Central, graph: GraphSnapshot, added: Size, replaced: Iterable[str]
+async def room_for(
+    central: Central, graph: GraphSnapshot, added: Size, replaced: Iterable[str] = ()
 ) -> int | None:
     """Refuse a write that is past the graph's limits, or return how many more records would fit.
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from graphium.cli import layer_corrections
+from graphium.cli.layer_corrections import Layer, OnVersion
 from graphium.cli.options import Encoding, Graph, Json
 from graphium.cli.output import (
     many,
@@ -27,9 +29,10 @@ from graphium.util.times import EARLIEST, LATEST, time_text
 
 commands = Typer(help="Load, export and delete your own records on a graph.", no_args_is_help=True)
 
-Layer = Annotated[str, Argument(metavar="LAYER")]
-OnVersion = Annotated[str, Option("--version", help="The version whose segment ids are meant.")]
-Output = Annotated[Path | None, Option(help="Write all of them to a .csv or .parquet file.")]
+commands.add_typer(layer_corrections.commands)
+
+_FORMATS = ".csv, .parquet, .geojson or .gpkg"
+Output = Annotated[Path | None, Option(help=f"Write all of them to a file: {_FORMATS}.")]
 
 _ROWS_SHOWN = 30
 
@@ -107,7 +110,7 @@ def show(
 ) -> None:
     """Show a layer's records as they lie on a version."""
     with Client() as client:
-        records = client.records(graph, layer, version)
+        records = client.records(graph, layer, version, geometry=bool(output))
     return print_json(records) if json else _present(layer, records, output, "records")
 
 
@@ -115,7 +118,7 @@ def show(
 def export(
     graph: Graph,
     layer: Layer,
-    file: Annotated[Path, Argument(help="The file to write: .csv or .parquet.")],
+    file: Annotated[Path, Argument(help=f"The file to write: {_FORMATS}.")],
     version: OnVersion = CURRENT,
     osrm: Annotated[
         bool, Option("--osrm", help="Write a CSV of speeds by pairs of OSM nodes, for OSRM.")
@@ -132,7 +135,8 @@ def export(
         raise InvalidInput("--mode needs --osrm: any other export has the records of all modes")
     with Client() as client:
         if not osrm:
-            return _present(layer, client.records(graph, layer, version), file, "records")
+            records = client.records(graph, layer, version, geometry=True)
+            return _present(layer, records, file, "records")
         version = client.metadata(graph, version).version
         client.export_osrm_speeds(graph, layer, file, version, mode=mode or Mode.CAR)
     return say(f"Wrote the speeds of {graph}@{version} to {file}.")
@@ -146,14 +150,10 @@ def orphans(
     output: Output = None,
     json: Json = False,
 ) -> None:
-    """Show the records that have no place on a version, with the ids they were written with."""
+    """Show the records that have no place on a version, each with its id and its reason."""
     with Client() as client:
-        found = client.orphans(graph, layer, version)
-    rows = [
-        each["record"]
-        | {"writtenAgainst": each["version"], "nearLon": each["lon"], "nearLat": each["lat"]}
-        for each in found
-    ]
+        found = client.orphans(graph, layer, version, geometry=not json)
+    rows = [_orphan_for_a_file(e) if output else _orphan_for_a_screen(layer, e) for e in found]
     return print_json(found) if json else _present(layer, rows, output, "orphans")
 
 
@@ -163,6 +163,29 @@ def delete(graph: Graph, layer: Layer) -> None:
     with Client() as client:
         client.delete_layer(graph, layer)
     say(f"Deleted layer {layer}.")
+
+
+def _orphan_for_a_file(orphan: dict[str, Any]) -> dict[str, Any]:
+    notes = {"graphiumOrphan": "id", "graphiumReason": "reason", "graphiumVersion": "version"}
+    return {**orphan["record"], **{note: orphan[name] for note, name in notes.items()}}
+
+
+def _orphan_for_a_screen(layer: str, orphan: dict[str, Any]) -> dict[str, Any]:
+    record = {name: value for name, value in orphan["record"].items() if value is not None}
+    record = _for_a_table(layer, record) if layer in (CLOSURES, SPEEDS) else record
+    record.pop("graphiumGeometry", None)
+    near = [record.pop("graphiumStreet", None), orphan["lon"], orphan["lat"]]
+    candidates = (
+        f"{number}: {each.get('street') or 'segment'} {each['stretches'][0]['segmentId']}"
+        for number, each in enumerate(orphan["candidates"], 1)
+    )
+    return {
+        "Orphan": orphan["id"],
+        "Reason": "\n".join([orphan["reason"], *candidates]),
+        "Near": " ".join(str(each) for each in near if each is not None),
+        "Written for": orphan["version"],
+        "Record": ", ".join(f"{name}={value}" for name, value in record.items()),
+    }
 
 
 def _for_a_table(layer: str, record: dict[str, Any]) -> dict[str, Any]:
@@ -190,6 +213,8 @@ def _present(layer: str, rows: list[dict[str, Any]], output: Path | None, kind: 
     else:
         shown = rows[:_ROWS_SHOWN]
         names = list(dict.fromkeys(name for row in shown for name in row))
-        out.print(table(names, [[str(row.get(name, "")) for name in names] for row in shown]))
+        listing = table(names, [[str(row.get(name, "")) for name in names] for row in shown])
+        listing.columns[0].no_wrap = True  # so that an id can be copied
+        out.print(listing)
         if len(rows) > len(shown):
             say(f"… of {len(rows):,} {kind}. For all, use --output or --json.")

@@ -32,6 +32,8 @@ def update(
         print_json(done)
     else:
         say(_told(f"{graph}@{done.version}", done))
+        for verdict in done.layers or []:
+            say(f"Layer {verdict.subject}: {verdict.message}.")
     exit_if_lagging(lags)
 
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
+from graphium.checks.verdicts import Assessment, Check, Verdict
 from graphium.client.administration import Administration
-from graphium.client.connection import body_of, path
+from graphium.client.connection import VERSION, body_of, path
 from graphium.client.rollouts import Rollouts, Watch
 from graphium.client.versions import Versions
 from graphium.errors import Conflict
@@ -44,6 +45,8 @@ class Update(Model):
     activated: bool = False
     held_back: str | None = None
     """Why the version was left alone."""
+    layers: list[Verdict] | None = None
+    """For each layer, how many records a version that this run imported orphans or moves far."""
 
 
 class Updates(Versions, Rollouts, Administration):
@@ -103,7 +106,14 @@ class Updates(Versions, Rollouts, Administration):
                 return Update(version=version.version, held_back="it was deleted")
             imported = version is None
             version = version or self._import(graph, source, fetched, progress)
-            return self._roll_out(version, activate, group, watch).replace(imported=imported)
+            layers = self._effects_on_layers(version) if imported else None
+            done = self._roll_out(version, activate, group, watch)
+            return done.replace(imported=imported, layers=layers)
+
+    def _effects_on_layers(self, version: Metadata) -> list[Verdict] | None:
+        route = path("checks/" + VERSION, version.graph_name, version.version)
+        verdicts = self._http.get(Assessment, route).verdicts
+        return [v for v in verdicts if v.check is Check.RECORDS_ORPHANED and v.subject] or None
 
     def _agreed_fleet(self, graph: str) -> FleetStatus:
         """An activation would start a repair, which stops reads and needs an operator at hand."""

@@ -7,18 +7,18 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-Columns = dict[str, list[Any]]
+from graphium.formats.user_tables.aliases import GEOMETRY_NOTE
 
-GEOMETRY = "graphiumGeometry"
+Columns = dict[str, list[Any]]
 
 
 def write_geoparquet(columns: Columns, path: Path) -> None:
-    if GEOMETRY not in columns:
+    if GEOMETRY_NOTE not in columns:
         return pq.write_table(pa.table(columns), path)
     geo = {
         "version": "1.1.0",
-        "primary_column": GEOMETRY,
-        "columns": {GEOMETRY: {"encoding": "WKB", "geometry_types": []}},
+        "primary_column": GEOMETRY_NOTE,
+        "columns": {GEOMETRY_NOTE: {"encoding": "WKB", "geometry_types": []}},
     }
     return pq.write_table(_table(columns).replace_schema_metadata({"geo": orjson.dumps(geo)}), path)
 
@@ -26,7 +26,7 @@ def write_geoparquet(columns: Columns, path: Path) -> None:
 def write_geojson(columns: Columns, path: Path) -> None:
     import shapely
 
-    fields = {name: values for name, values in columns.items() if name != GEOMETRY}
+    fields = {name: values for name, values in columns.items() if name != GEOMETRY_NOTE}
     shapes = shapely.to_geojson(_shapes(columns))
     with path.open("wb") as file:
         file.write(b'{"type":"FeatureCollection","features":[')
@@ -50,11 +50,11 @@ def write_geopackage(columns: Columns, path: Path) -> None:
             path,
             layer="records",
             driver="GPKG",
-            geometry_name=GEOMETRY,
+            geometry_name=GEOMETRY_NOTE,
             geometry_type="Unknown",
             crs="EPSG:4326",
             dataset_options={"VERSION": "1.2"},
-            layer_options={"FID": "graphiumRow", "GEOMETRY_NAME": GEOMETRY},
+            layer_options={"FID": "graphiumRow", "GEOMETRY_NAME": GEOMETRY_NOTE},
         )
     except (DataSourceError, DataLayerError) as error:
         raise OSError(str(error)) from None
@@ -63,10 +63,12 @@ def write_geopackage(columns: Columns, path: Path) -> None:
 def _table(columns: Columns) -> pa.Table:
     import shapely
 
-    return pa.table(columns | {GEOMETRY: pa.array(shapely.to_wkb(_shapes(columns)), pa.binary())})
+    return pa.table(
+        columns | {GEOMETRY_NOTE: pa.array(shapely.to_wkb(_shapes(columns)), pa.binary())}
+    )
 
 
 def _shapes(columns: Columns) -> Any:
     import shapely
 
-    return shapely.from_wkt(columns.get(GEOMETRY, [None] * len(columns["segmentId"])))
+    return shapely.from_wkt(columns.get(GEOMETRY_NOTE, [None] * len(columns["segmentId"])))

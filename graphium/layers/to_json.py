@@ -2,40 +2,81 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
 
-from graphium.formats.user_tables.aliases import DEFAULTS, OWN_FIELDS, RESERVED, STRETCH, spelled
-from graphium.graph.columnar.batches import ids_of, replaced
+from graphium.formats.user_tables.aliases import (
+    DEFAULTS,
+    GEOMETRY_NOTE,
+    OWN_FIELDS,
+    RESERVED,
+    STRETCH,
+    spelled,
+)
+from graphium.graph.columnar.batches import array, ids_of, replaced
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.fields import ROUTING_FIELDS, reserved_in
 from graphium.layers.lsm import LayerStore
+from graphium.layers.records import blocks_of
 from graphium.layers.scopes import split_scope
+from graphium.layers.shapes import shapes_and_streets
 from graphium.util.json_lists import PIECE_BYTES, json_list
 
 Members = dict[str, Any]
 
-
-def record_list(layer: str, blocks: Iterable[pa.Table]) -> Iterator[bytes]:
-    """Yield a list of records in the form that a write takes."""
-    return json_list(_record(layer, row) for row in _each(blocks))
+_ROAD_IS_GONE = "this version lacks its road"
 
 
-def orphan_list(layer: str, rows: pa.Table, versions: Mapping[int, str]) -> Iterator[bytes]:
-    """Yield a list of logged records, each with where and when it was written."""
+def record_list(
+    layer: str, blocks: Iterable[pa.Table], roads: pa.Table | None = None
+) -> Iterator[bytes]:
+    """Yield a list of records in the form that a write takes. `roads` give them their geometry."""
+    if roads is None:
+        return json_list(_record(layer, row) for row in _each(blocks))
     return json_list(
-        {
+        _record(layer, row, notes)
+        for rows in _pieces(blocks)
+        for row, notes in zip(rows.to_pylist(), _notes(rows, roads), strict=True)
+    )
+
+
+def orphan_list(
+    layer: str, rows: pa.Table, versions: Mapping[int, str], roads: Mapping[int, pa.Table] | None
+) -> Iterator[bytes]:
+    """Yield a list of logged records, each with why it has no place and where it was written.
+
+    `roads` has the graphs that are still kept, by their numbers, if geometry is wanted.
+    """
+
+    def orphan(row: Members, notes: Members) -> Members:
+        note = orjson.loads(row["unplaced"] or "{}")
+        lon, lat = (row[axis] and row[axis] / UNITS_PER_DEGREE for axis in ("lon", "lat"))
+        if roads is not None and not notes:
+            notes = {GEOMETRY_NOTE: note["geometry"] if note else f"POINT ({lon} {lat})"}
+        return {
+            "id": f"{row['id']:016x}",
+            "reason": note["reason"] if note else _ROAD_IS_GONE,
+            "candidates": note.get("candidates", []),
             "version": versions[abs(row["origin"])],
             "written": row["written"] // 1000,
-            "lon": row["lon"] / UNITS_PER_DEGREE,
-            "lat": row["lat"] / UNITS_PER_DEGREE,
-            "record": _record(layer, row),
+            "lon": lon,
+            "lat": lat,
+            "record": note.get("place", {}) | _record(layer, row, notes),
         }
-        for row in _each([rows])
-    )
+
+    def orphans(piece: pa.Table) -> Iterator[Members]:
+        origins = abs(array(piece, "origin")) * np.asarray(piece["unplaced"].is_null(), bool)
+        notes: dict[int, Members] = {}
+        for origin, graph in (roads or {}).items():
+            if len(chosen := np.flatnonzero(origins == origin)):
+                notes.update(zip(chosen.tolist(), _notes(piece.take(chosen), graph), strict=True))
+        return (orphan(row, notes.get(at, {})) for at, row in enumerate(piece.to_pylist()))
+
+    return json_list(chain.from_iterable(map(orphans, _pieces([rows]))))
 
 
 def xinfo_document(
@@ -100,13 +141,18 @@ def _info(layer: str, row: Members) -> Members:
     return _with_fields(place, layer, row, (*STRETCH, OWN_FIELDS))
 
 
-def _record(layer: str, row: Members) -> Members:
-    place = {"segmentId": row["segment_id"]}
+def _notes(rows: pa.Table, roads: pa.Table) -> list[Members]:
+    described = zip(*shapes_and_streets(rows, roads), strict=True)
+    return [{"graphiumStreet": street, GEOMETRY_NOTE: shape} for shape, street in described]
+
+
+def _record(layer: str, row: Members, notes: Members | None = None) -> Members:
+    place = {} if row.get("unplaced") else {"segmentId": row["segment_id"]}
     if row["direction_tow"] is not None:
         place["directionTow"] = row["direction_tow"]
     if row["to_id"] is not None:
         place |= {"toSegmentId": row["to_id"], "toTow": row["to_tow"]}
-    return _with_fields(place | shares(row), layer, row, RESERVED)
+    return _with_fields(place | shares(row) | (notes or {}), layer, row, RESERVED)
 
 
 def shares(row: Members) -> Members:
@@ -128,6 +174,9 @@ def _with_fields(place: Members, layer: str, row: Members, reserved: tuple[str, 
 
 
 def _each(blocks: Iterable[pa.Table]) -> Iterator[Members]:
+    return chain.from_iterable(rows.to_pylist() for rows in _pieces(blocks))
+
+
+def _pieces(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
     for rows in filter(len, blocks):
-        for batch in rows.to_batches(PIECE_BYTES * len(rows) // rows.nbytes + 1):
-            yield from batch.to_pylist()
+        yield from blocks_of(rows, PIECE_BYTES * len(rows) // rows.nbytes + 1)

@@ -1,4 +1,4 @@
-"""Records as a CSV or Parquet file, which loads again as the same records.
+"""Records as a table or a file for a GIS, which loads again as the same records.
 
 A field has a column where that brings it back unchanged. What does not, such as a list, a null or
 a word among numbers, goes into the column `ownFields` as JSON.
@@ -13,16 +13,15 @@ from typing import Any
 
 import orjson
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from graphium.errors import InvalidInput
-from graphium.formats.user_tables.aliases import OWN_FIELDS, RESERVED, spelled
+from graphium.formats.user_tables.aliases import GEOMETRY_NOTE, OWN_FIELDS, RESERVED, spelled
 from graphium.formats.user_tables.cells import with_text_marks
 from graphium.formats.user_tables.csv import MAX_COLUMNS, bare_name
 from graphium.graph.columnar.strings import TEXT
+from graphium.layers.to_gis import Columns, write_geojson, write_geopackage, write_geoparquet
 from graphium.util.atomic import replacing
 
-Columns = dict[str, list[Any]]
 Kind = Callable[[Any], bool]
 
 _CELL = re.compile(r"(?!\s)[^\0\r]+(?<!\s)")
@@ -33,6 +32,7 @@ _PARQUET_KINDS: list[Kind] = [
     lambda value: type(value) is float or (type(value) is int and abs(value) <= 2**53),
     lambda value: type(value) is str,
 ]
+_GIS_KINDS = [*_PARQUET_KINDS[:-1], lambda value: type(value) is str and "\0" not in value]
 _CSV_KINDS: list[Kind] = [
     lambda value: type(value) is bool,
     lambda value: type(value) is int and abs(value) < 10**18,
@@ -45,9 +45,14 @@ def write_records(
     records: Sequence[Mapping[str, Any]], path: Path, reserved: tuple[str, ...] = RESERVED
 ) -> None:
     """Write records in the form that a server lists them. Reserved names are no own fields."""
-    formats = {".csv": (_CSV_KINDS, _write_csv), ".parquet": (_PARQUET_KINDS, _write_parquet)}
+    formats = {
+        ".csv": (_CSV_KINDS, _write_csv),
+        ".parquet": (_PARQUET_KINDS, write_geoparquet),
+        ".geojson": (_GIS_KINDS, write_geojson),
+        ".gpkg": (_GIS_KINDS, write_geopackage),
+    }
     if path.suffix.lower() not in formats:
-        raise InvalidInput(f"cannot write {path.name}: its name must end in .csv or .parquet")
+        raise InvalidInput(f"cannot write {path.name}: its name must end in {', '.join(formats)}")
     kinds, write = formats[path.suffix.lower()]
     with replacing(path) as draft:
         write(_columns(records, kinds, reserved), draft)
@@ -65,7 +70,7 @@ def _columns(
     ours = [name for name in spelled(("segmentId", *fields), reserved) if name != OWN_FIELDS]
     columns = {name: list(map(fields[name].get, rows)) for name in ours}
 
-    taken = {"", *map(bare_name, [*ours, OWN_FIELDS])}
+    taken = {"", "graphiumrow", *map(bare_name, [*ours, OWN_FIELDS])}
     for name, values in fields.items():
         if name in reserved:
             continue
@@ -78,6 +83,8 @@ def _columns(
             columns[name] = list(map(fitting.get, rows))
         for row in values.keys() - fitting.keys():
             rest[row][name] = values[row]
+    if GEOMETRY_NOTE in columns:  # it is long, so it stands behind the fields
+        columns[GEOMETRY_NOTE] = columns.pop(GEOMETRY_NOTE)
     if any(rest.values()):
         columns[OWN_FIELDS] = [_as_json(rest.get(row) or None) for row in rows]
     return columns
@@ -93,10 +100,6 @@ def _write_csv(columns: Columns, path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow(cells(list(columns)))
         writer.writerows(zip(*map(cells, columns.values()), strict=True))
-
-
-def _write_parquet(columns: Columns, path: Path) -> None:
-    pq.write_table(pa.table(columns), path)
 
 
 def _as_json(value: Any) -> str | None:

@@ -2,9 +2,9 @@
 
 import secrets
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_validator
 
 from graphium.models.base import Model
 from graphium.models.versions import Part
@@ -61,12 +61,15 @@ class Written(Model):
 
 
 class Stretch(Model):
-    """A part of a segment, in one direction or both."""
+    """A part of a segment, in one direction or both, or the turn from it to another."""
 
-    segment_id: int
+    model_config = ConfigDict(extra="forbid")
+
+    segment_id: Annotated[int, Field(ge=-(2**63), lt=2**63)]
     direction_tow: bool | None = None
     start_share: Annotated[float, Field(ge=0, le=1)] = 0
     end_share: Annotated[float, Field(ge=0, le=1)] = 1
+    to_segment_id: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
 
 
 class Candidate(Model):
@@ -76,6 +79,32 @@ class Candidate(Model):
     distance: float | None = None
     """From the record, in metres."""
     street: str | None = None
+
+
+class NewPlace(Model):
+    """Where an orphan belongs."""
+
+    stretches: Annotated[list[Stretch], Field(max_length=10_000, default_factory=list)]
+    candidate: Annotated[int, Field(ge=1)] | None = None
+    """The number of one of its candidates, from 1."""
+
+    @model_validator(mode="after")
+    def _one_of_them(self) -> Self:
+        if bool(self.stretches) == bool(self.candidate):
+            raise ValueError("name either a candidate or a segment")
+        return self
+
+
+class LayerChanges(Model):
+    """How to bring a copy of a layer up to date."""
+
+    revision: str
+    """Ask with this as `since` the next time."""
+    whole: bool
+    """If true, `records` take the place of the whole copy."""
+    segment_ids: list[int]
+    """Otherwise they take the place of its records on these segments."""
+    records: list[dict[str, Any]]
 
 
 class LayerSummary(Model):

@@ -22,7 +22,7 @@ RULES = [
     (r"(PUT|POST) /graphs/{graph}/members/", "subscriber"),
     (r"GET /graphs/{graph}/(preview|files|deltas|layer-updates)", "subscriber"),
     (r"GET |POST /(graphql|query|routing)/", "reader"),
-    (r"\w+ /(layers|blockedroads)/|.*/xinfos", "editor"),
+    (r"\w+ /(layers|orphans|blockedroads)/|.*/xinfos", "editor"),
     (r"", "operator"),
 ]
 MAY = {

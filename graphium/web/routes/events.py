@@ -1,4 +1,4 @@
-"""The stream of server-sent events about versions, their states and `current`."""
+"""The stream of server-sent events about versions, their states, `current` and layers."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
@@ -107,23 +107,28 @@ def event_routes(feed: Feed, logins: Authenticator, worker: Worker) -> APIRouter
 
     @router.get("/events", response_class=_EventStream)
     async def get_events(
-        request: Request, graph: Name | None = None, follow: bool = True
+        request: Request, graph: Name | None = None, follow: bool = True, layers: bool = False
     ) -> _EventStream:
         """Server-sent events: the present versions and `current`, then `ready`, then each change.
 
-        With `follow=false`, the stream ends after `ready`.
+        With `follow=false`, the stream ends after `ready`. With `layers=true`, it also tells of
+        writes to layers.
         """
         await feed.look()  # like any other read, it must not get what was current a moment ago
         _granted(feed.offers, request.user, graph, told={})
         header = dict(request.scope["headers"]).get(b"authorization")
         login = partial(logins.account, header, request.client.host if request.client else "")
-        return _EventStream(_texts(feed, login, graph, follow), worker)
+        return _EventStream(_texts(feed, login, graph, follow, layers), worker)
 
     return router
 
 
 async def _texts(
-    feed: Feed, login: Callable[[], Awaitable[Account]], graph: str | None, follow: bool
+    feed: Feed,
+    login: Callable[[], Awaitable[Account]],
+    graph: str | None,
+    follow: bool,
+    layers: bool,
 ) -> AsyncGenerator[str]:
     """A listener is told how the newest state differs from what it knows, so nothing queues up."""
     clock = asyncio.get_running_loop().time
@@ -131,7 +136,7 @@ async def _texts(
         with feed.listening():
             account, seen = await login(), feed.offers
             told = _granted(seen, account, graph, told={})
-            yield _news({}, told) + _READY
+            yield _news({}, told, layers) + _READY
             due = clock() + KEEP_ALIVE_SECONDS
             while follow:
                 await feed.after(seen, due)
@@ -140,7 +145,7 @@ async def _texts(
                     await feed.after(feed.offers, deadline)
                 account, seen = await login(), feed.offers
                 before, told = told, _granted(seen, account, graph, told)
-                if (text := _news(before, told)) or clock() >= due:
+                if (text := _news(before, told, layers)) or clock() >= due:
                     yield text or _KEEP_ALIVE
                     due = clock() + KEEP_ALIVE_SECONDS
     except GraphiumError as error:
@@ -164,8 +169,9 @@ def _closes(told: Offers, offers: Offers) -> bool:
     return any(told[name].current and not offers[name].current for name in told.keys() & offers)
 
 
-def _news(before: Offers, after: Offers) -> str:
+def _news(before: Offers, after: Offers, layers: bool) -> str:
     return "".join(
         f"event: {each.event}\ndata: {each.model_dump_json()}\n\n"
         for each in changes(before, after)
+        if layers or each.event != "layer"
     )

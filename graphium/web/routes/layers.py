@@ -6,22 +6,27 @@ from itertools import chain
 from typing import Annotated, Any
 
 import pyarrow as pa
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BeforeValidator
 
 from graphium.errors import NotFound
 from graphium.graph.columnar.batches import array
 from graphium.layers import to_json
+from graphium.layers.following import changes_document
 from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.base import Name
-from graphium.models.layers import SPEEDS, LayerSummary
+from graphium.models.layers import SPEEDS, LayerChanges, LayerSummary
 from graphium.routing.request import Mode
 from graphium.server.exports import CHUNK_BYTES, RECORD_BLOCK_BYTES, export, long_read, short_read
 from graphium.server.versions import Version, VersionSource, layer_store_of
 from graphium.web.authorization import guarded
 from graphium.web.routes.metadata import VERSION
+
+WithGeometry = Annotated[
+    bool, Query(description="Add each record's place as WKT, and the name of its street")
+]
 
 
 class _Csv(StreamingResponse):
@@ -40,13 +45,33 @@ def layer_routes(source: VersionSource) -> APIRouter:
         return [LayerSummary(name=name, records=count) for name, count in counts if count]
 
     @router.get("/layers" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
-    async def get_records(graph: str, version: str, layer: Name, request: Request) -> Response:
+    async def get_records(
+        graph: str, version: str, layer: Name, request: Request, geometry: WithGeometry = False
+    ) -> Response:
         """A layer's records as they lie on a version, in the form that a write takes."""
         found, store = await with_layers(source, graph, version)
         _require(store, layer)
-        return await export(
-            request, to_json.record_list(layer, blocks_of(store, layer)), found.headers
-        )
+        roads = (await source.segments(found)).unpacked.table if geometry else None
+        records = to_json.record_list(layer, blocks_of(store, layer), roads)
+        return await export(request, records, found.headers)
+
+    @router.get("/layers" + VERSION + "/{layer}/changes", response_model=LayerChanges)
+    async def get_changes(
+        graph: str,
+        version: str,
+        layer: Name,
+        request: Request,
+        since: Annotated[str | None, Query(description="The revision of the last reply")] = None,
+        geometry: WithGeometry = False,
+    ) -> Response:
+        """The records of the segments that have changed since a revision, or else all.
+
+        A layer that does not exist has none, so it can be followed before and after its life.
+        """
+        found, store = await with_layers(source, graph, version)
+        roads = (await source.segments(found)).unpacked.table if geometry else None
+        document = changes_document(store, layer, since, RECORD_BLOCK_BYTES, roads)
+        return await export(request, document, found.headers)
 
     @router.get("/layers" + VERSION + "/{layer}/osrm", response_class=_Csv)
     async def get_osrm_speeds(

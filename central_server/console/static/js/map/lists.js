@@ -11,7 +11,7 @@ const MAX_ROWS = 200;
 export function listed(scene, rows, describe) {
   const entry = (row) => {
     const { text, note, points, ...picked } = describe(row);
-    const go = () => (amend({ segment: null, on: null, ...picked }), scene.canvas.visit(points));
+    const go = () => (amend({ segment: null, on: null, ...picked }), points && scene.canvas.visit(points));
     return item(String(picked.item) === scene.item, go, text, note && h("small", note));
   };
   const more = rows.length - MAX_ROWS;

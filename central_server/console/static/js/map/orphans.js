@@ -28,13 +28,14 @@ export function orphansTab(scene) {
   const orphans = request.value;
   const row = (at) => {
     const { record, version, lon, lat } = orphans[at];
-    return { text: `Segment ${record.segmentId}`, note: version, points: [[lon, lat]], item: at };
+    const text = record.segmentId == null ? "Not placed" : `Segment ${record.segmentId}`;
+    return { text, note: version, points: lon === null ? null : [[lon, lat]], item: at };
   };
   const options = layers.map(([name, count]) => [name, `${name} (${counted(count, "orphan")})`]);
   const chosen = orphans?.[scene.item];
   return {
     panel: [
-      h("p.muted", "Records whose road this version lacks."),
+      h("p.muted", "Records that have no road on this version."),
       choice("Layer", options, layer, (layer) => amend({ layer, item: null })),
       loaded(request, () => listed(scene, [...orphans.keys()], row)),
     ],
@@ -42,7 +43,9 @@ export function orphansTab(scene) {
       {
         id: "orphans",
         source: features(orphans, () =>
-          orphans.map(({ lon, lat }, at) => feature("Point", [lon, lat], { at })),
+          orphans.flatMap(({ lon, lat }, at) =>
+            lon === null ? [] : [feature("Point", [lon, lat], { at })],
+          ),
         ),
         layers: [dots(PINK, 6)],
         label: () => `Orphan in ${layer}`,
@@ -53,7 +56,7 @@ export function orphansTab(scene) {
       title: `Orphan in ${layer}`,
       content: [
         h("p.muted", `Written against ${chosen.version}, ${moment(chosen.written)}`),
-        recordFacts(chosen.record),
+        recordFacts({ orphan: chosen.id, "no place because": chosen.reason, ...chosen.record }),
       ],
     },
   };
