@@ -14,6 +14,8 @@ UNPLACED = pa.schema(
         ("place", pa.large_string()),  # what else names its road, as in {"way_id": 7}
         ("reason", pa.large_string()),
         ("candidates", pa.large_string()),  # a JSON list of `Candidate`, the likeliest first
+        ("roads", pa.large_string()),  # the write's options, with which to look again
+        ("max_distance", pa.float64()),
         *map(DRAFT.field, ("validFrom", "validTo", "data")),
     ]
 )

@@ -64,7 +64,7 @@ def with_keys(records: pa.Table, field: str) -> pa.Table:
     doubtful = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
     seen: dict[str, set[bytes]] = {}
     for row in kinds.filter(pc.is_in(kinds["key"], doubtful)).select(["key", "data"]).to_pylist():
-        meanings = {_meaning(row["data"]), _meaning(turned_round(row["data"]))}
+        meanings = {_meaning(data, field) for data in (row["data"], turned_round(row["data"]))}
         if seen.setdefault(row["key"], meanings) != meanings:
             raise InvalidInput(
                 f"the key {row['key'].partition('=')[2]!r} stands in rows with different fields: "
@@ -108,9 +108,10 @@ def _text(value: Any) -> str | None:
     return str(value).strip() if isinstance(value, str | int | float) else None
 
 
-def _meaning(data: str) -> bytes:
-    """The parts of a record may differ in their periods."""
-    return orjson.dumps(during(orjson.loads(data), ALWAYS), option=orjson.OPT_SORT_KEYS)
+def _meaning(data: str, key: str) -> bytes:
+    """The parts of a record may differ in their periods, and in how they spell the key."""
+    fields = {name: each for name, each in orjson.loads(data).items() if _bare(name) != _bare(key)}
+    return orjson.dumps(during(fields, ALWAYS), option=orjson.OPT_SORT_KEYS)
 
 
 def _firsts(rows: pa.Table, columns: list[str]) -> pa.Table:

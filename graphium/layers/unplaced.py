@@ -7,6 +7,7 @@ import orjson
 import pyarrow as pa
 
 from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.layers.drafts import UNPLACED
 from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.lsm import LayerStore
 from graphium.layers.periods import PERIOD, with_periods
@@ -31,6 +32,7 @@ def as_logged(unplaced: pa.Table, graph: pa.Table, number: int, written: int) ->
                 "place": orjson.loads(row["place"] or "{}"),
                 "reason": row["reason"],
                 "candidates": orjson.loads(row["candidates"] or "[]"),
+                "options": [row["roads"], row["max_distance"]],
             }
         )
         for text, row in zip(texts, unplaced.drop_columns("data").to_pylist(), strict=True)
@@ -53,6 +55,21 @@ def as_logged(unplaced: pa.Table, graph: pa.Table, number: int, written: int) ->
             lon=pa.array(lons, mask=is_unknown),
             lat=pa.array(lats, mask=is_unknown),
         )
+    )
+
+
+def as_given(records: pa.Table) -> pa.Table:
+    """Return logged records as UNPLACED rows again. Their periods stay among their fields."""
+    import shapely
+
+    notes = [orjson.loads(text) for text in records["unplaced"].to_pylist()]
+    return with_columns(
+        records,
+        UNPLACED,
+        geometry=shapely.to_wkb(shapely.from_wkt([note["geometry"] for note in notes])),
+        place=[orjson.dumps(note["place"]) for note in notes],
+        roads=[note["options"][0] for note in notes],
+        max_distance=[note["options"][1] for note in notes],
     )
 
 
