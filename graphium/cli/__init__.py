@@ -16,6 +16,7 @@ from graphium.cli import (
     demo,
     history,
     layers,
+    match,
     mine,
     query,
     rollouts,
@@ -40,7 +41,7 @@ app = typer.Typer(
 )
 for module in (demo, versions, changes, rollouts, status, route, subscriptions, administration):
     app.add_typer(module.commands)
-for module in (checks, history, components, query, updates, watch):
+for module in (match, checks, history, components, query, updates, watch):
     app.add_typer(module.commands)
 app.add_typer(views.commands, name="view", rich_help_panel="Versions")
 app.add_typer(attachments.commands, name="attachment", rich_help_panel="Versions")

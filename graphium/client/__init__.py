@@ -10,6 +10,7 @@ from graphium.client.connectivity import Connectivity
 from graphium.client.events import Events
 from graphium.client.history import Histories
 from graphium.client.layers import Layers
+from graphium.client.matches import Matches
 from graphium.client.queries import Queries
 from graphium.client.rollouts import Watch
 from graphium.client.routes import Routes
@@ -33,6 +34,7 @@ class Client(
     Layers,
     Histories,
     Routes,
+    Matches,
     Connectivity,
     Subscriptions,
     Events,

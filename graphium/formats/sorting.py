@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.graph.columnar.batches import ids_of, joined
 from graphium.graph.schema import BATCH_ROWS
 
@@ -28,10 +28,13 @@ class SortedRuns:
         self._messages = [pa.py_buffer(self._map).slice(*place) for place in places]
 
     def merged(self, rising_ids: Ints) -> Iterator[pa.RecordBatch]:
-        """Yield all rows in order, given all their ids."""
+        """Yield all rows in order, given all their ids. Rows that share an id stay in one batch.
+
+        The ids may also be a sample, in which each id is as common as among the rows.
+        """
         runs, cuts = [], []
         rows = max(1, min(BATCH_ROWS, len(rising_ids) * _RUN_BYTES // len(self._map)))
-        firsts = rising_ids[::rows]
+        firsts = distinct(rising_ids[::rows])
         for message in self._messages:
             runs.append(run := pa.ipc.read_record_batch(message, self._schema))
             cuts.append(np.append(np.searchsorted(ids_of(run), firsts), len(run)))

@@ -34,8 +34,8 @@ class General:
     skip_waypoints: bool
 
     @classmethod
-    def parse(cls, coordinates: str, query: Mapping[str, str]) -> Self:
-        points = parse_coordinates(coordinates)
+    def parse(cls, coordinates: str, query: Mapping[str, str], most: int = MAX_LOCATIONS) -> Self:
+        points = parse_coordinates(coordinates, most)
         bearings, radiuses, approaches, hints = (
             elements(query, name, len(points))
             for name in ("bearings", "radiuses", "approaches", "hints")
@@ -64,7 +64,7 @@ class General:
         )
 
 
-def parse_coordinates(text: str) -> list[Point]:
+def parse_coordinates(text: str, most: int = MAX_LOCATIONS) -> list[Point]:
     """Read `lon,lat;lon,lat`, `polyline(...)` or `polyline6(...)`, which `.json` may follow."""
     if text.endswith(".flatbuffers"):
         raise OsrmError("the format flatbuffers is not served: ask for json", "NotImplemented")
@@ -76,8 +76,8 @@ def parse_coordinates(text: str) -> list[Point]:
         points = [Point(*point) for point in decoded]
     else:
         points = [parse_point(each) for each in text.split(";")]
-    if len(points) > MAX_LOCATIONS:
-        raise TooLarge(f"a request may have at most {MAX_LOCATIONS} coordinates, not {len(points)}")
+    if len(points) > most:
+        raise TooLarge(f"a request may have at most {most} coordinates, not {len(points)}")
     try:
         check_ranges(points)
     except InvalidInput as error:

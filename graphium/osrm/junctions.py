@@ -9,7 +9,7 @@ from graphium.graph.columnar.lists import spread
 from graphium.osrm.roads import Road, bearings, read_roads
 from graphium.routing.itinerary import Leg
 from graphium.routing.options import RouteOptions
-from graphium.routing.turns import Links, Turns
+from graphium.routing.turns import NOWHERE, Links, Turns
 
 if TYPE_CHECKING:
     from graphium.routing.router import Router
@@ -74,8 +74,7 @@ def _meeting(turns: Turns, before: Ints, after: Ints, is_at_node: np.ndarray) ->
     traveller may not take: those that only lead here, and those that a turn ban closes.
     """
     numbers = np.flatnonzero(is_at_node)
-    arriving = np.array([numbers, turns.base_states(before[numbers])])
-    leaving = np.array([numbers, turns.base_states(after[numbers])])
+    arriving, leaving = (_open(turns, numbers, arcs[numbers]) for arcs in (before, after))
     leaving = _distinct(leaving, _linked(turns.onward, arriving))
     arriving = _distinct(arriving, _linked(turns.backward, leaving))
     leaving = _distinct(leaving, _linked(turns.onward, arriving))
@@ -87,6 +86,12 @@ def _meeting(turns: Turns, before: Ints, after: Ints, is_at_node: np.ndarray) ->
         np.array([everywhere, after]),
     )
     return numbers, arcs
+
+
+def _open(turns: Turns, numbers: Ints, arcs: Ints) -> Ints:
+    """Return rows of junctions and states. A matched trace may have arcs that have no state."""
+    states = turns.base_states(arcs)
+    return np.array([numbers, states])[:, states != NOWHERE]
 
 
 def _linked(links: Links, pairs: Ints) -> Ints:

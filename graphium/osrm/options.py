@@ -36,3 +36,11 @@ OPTIONS = {
     },
     "nearest": {"number": f"How many segments, up to {MAX_NEAREST}"},
 }
+OPTIONS["match"] = {
+    **{name: OPTIONS["route"][name] for name in ("steps", "annotations", "geometries", "overview")},
+    "waypoints": OPTIONS["route"]["waypoints"],
+    "timestamps": f"{_EACH} the seconds since 1970",
+    "gaps": "split or ignore: whether a long time without a coordinate ends a matching",
+    "tidy": "true leaves out the tracepoints and legs of coordinates that lie close together",
+    "radiuses": f"{_EACH} the standard deviation of its position in metres",
+}

@@ -83,7 +83,7 @@ def street_names(graph: Unpacked, rows: Ints) -> list[str]:
 
 
 def read_roads(router: "Router", mode: Mode, arcs: Ints) -> dict[int, Road]:
-    """Return the roads of arcs whose segments the mode may travel in at least one direction."""
+    """Return the roads of arcs. One that is closed to the mode both ways counts as restricted."""
     arcs, network = np.unique(arcs), router.network(mode)
     own, opposite = network.turns.base_states(arcs), network.turns.base_states(arcs ^ 1)
     states = np.where(own == NOWHERE, opposite, own)
@@ -91,8 +91,8 @@ def read_roads(router: "Router", mode: Mode, arcs: Ints) -> dict[int, Road]:
     for arc, (name, rank, tags), classes, use, back in zip(
         arcs.tolist(),
         _labels(router.graph, arcs // 2),
-        network.classes[states].tolist(),
-        network.use[states].tolist(),
+        np.where(states == NOWHERE, 0, network.classes[states]).tolist(),
+        np.where(states == NOWHERE, Use.CLOSED, network.use[states]).tolist(),
         opposite.tolist(),
         strict=True,
     ):

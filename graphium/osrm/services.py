@@ -67,7 +67,7 @@ class Services:
             for legs in (best.legs, *others)
         ]
         numbers = range(len(best.stops))
-        return {"code": "Ok", "routes": routes} | self._waypoints("waypoints", numbers, best.stops)
+        return {"code": "Ok", "routes": routes} | self.waypoints("waypoints", numbers, best.stops)
 
     def table(self, request: TableRequest) -> Json:
         sides = request.sources, request.destinations
@@ -94,8 +94,8 @@ class Services:
             reply["durations"] = _tenths(seconds * request.scale_factor)
         if metres is not None:
             reply["distances"] = _tenths(metres)
-        reply |= self._waypoints("sources", request.sources, table.sources)
-        return reply | self._waypoints("destinations", request.destinations, table.destinations)
+        reply |= self.waypoints("sources", request.sources, table.sources)
+        return reply | self.waypoints("destinations", request.destinations, table.destinations)
 
     def nearest(self, request: NearestRequest) -> Json:
         (location,) = self._locations
@@ -104,7 +104,7 @@ class Services:
             stops = self.router.nearest(location, number, self._options, self.layers)
         except NoRoad as error:
             raise _no_segment(0, error) from None
-        reply = self._waypoints("waypoints", [0] * len(stops), stops)
+        reply = self.waypoints("waypoints", [0] * len(stops), stops)
         if reply:
             for waypoint, more in zip(reply["waypoints"], self._segments(stops), strict=True):
                 waypoint |= more
@@ -124,7 +124,7 @@ class Services:
     def _locations(self) -> list[Location]:
         return list(map(self._hints.follow, self.general.locations, self.general.hints))
 
-    def _waypoints(self, member: str, numbers: Sequence[int], stops: list[Stop]) -> Json:
+    def waypoints(self, member: str, numbers: Sequence[int], stops: list[Stop]) -> Json:
         """Return a member of the reply: where the coordinates with some numbers met the road."""
         if self.general.skip_waypoints:
             return {}

@@ -20,6 +20,7 @@ from graphium.server.worker import Worker
 from graphium.web.authentication import Authenticator
 from graphium.web.errors import answer_errors
 from graphium.web.java.aliases import JavaAliases
+from graphium.web.java.matchtrack import matchtrack_routes
 from graphium.web.java.reads import java_read_routes
 from graphium.web.middleware import RequestMiddleware
 from graphium.web.request_metrics import RequestMetrics
@@ -27,6 +28,7 @@ from graphium.web.routes.administration import account_routes, audit_routes
 from graphium.web.routes.connectivity import connectivity_routes
 from graphium.web.routes.events import Feed, event_routes
 from graphium.web.routes.layers import layer_routes
+from graphium.web.routes.matching import matching_routes
 from graphium.web.routes.metadata import metadata_routes
 from graphium.web.routes.metrics import CollectMetrics, metrics_routes
 from graphium.web.routes.osrm import osrm_routes
@@ -94,6 +96,8 @@ def create_app(server: Server) -> FastAPI:
         metadata_routes(source),
         routing_routes(source, routers),
         osrm_routes(source, routers),
+        matching_routes(source, routers),
+        matchtrack_routes(source, routers),
         connectivity_routes(source),
         layer_routes(source),
         java_read_routes(source),

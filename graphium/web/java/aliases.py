@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 # Paths below the API root, and ours for each.
 _PATHS = {
     r"/(?:hd)?waysegments(/graphs/.*)": r"/segments\1",
+    r"(/graphs/[^/]+(?:/versions/current)?/matchtrack)/?": r"/matching\1",
     r"(/routing/.*/route)\.do/?": r"\1",
     r"(/metadata/graphs/[^/]+)/checkUpdate/?": r"\1/checkupdate",
 }

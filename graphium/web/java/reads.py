@@ -30,7 +30,7 @@ from graphium.web.routes.layers import blocks_of, with_layers
 from graphium.web.routes.metadata import VERSION, versions_if_any
 from graphium.web.routes.segments import document_reply, parse_ids
 
-CAPABILITIES = ["core", "hd", "routing"]
+CAPABILITIES = ["core", "hd", "routing", "mapMatching"]
 TAG = "For clients of the Java Graphium"
 XINFOS = "/{owner}" + VERSION + "/xinfos"
 BLOCKED_ROADS = "/blockedroads/graphs/{graph}"

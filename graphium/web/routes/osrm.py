@@ -13,6 +13,8 @@ from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT
 from graphium.osrm.general import General
+from graphium.osrm.match_request import MAX_FIXES, MatchRequest
+from graphium.osrm.matches import match
 from graphium.osrm.options import GENERAL_OPTIONS, OPTIONS
 from graphium.osrm.requests import (
     PROFILES,
@@ -22,7 +24,7 @@ from graphium.osrm.requests import (
     parse_profile,
 )
 from graphium.osrm.services import Services, to_json
-from graphium.routing.request import Criterion
+from graphium.routing.request import MAX_LOCATIONS, Criterion
 from graphium.server.routers import Routers
 from graphium.server.versions import VersionSource
 from graphium.web.authorization import guarded
@@ -46,11 +48,13 @@ _SERVICES: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "route": (RouteRequest.parse, Services.route),
     "table": (TableRequest.parse, Services.table),
     "nearest": (NearestRequest.parse, Services.nearest),
+    "match": (MatchRequest.parse, match),
 }
 _SUMMARIES = {
     "route": "The fastest route through some coordinates, as OSRM gives it.",
     "table": "The durations and distances of the fastest routes between coordinates, as in OSRM.",
     "nearest": "The nearest roads to one coordinate, as OSRM gives them.",
+    "match": "The roads that a GPS trace follows, as OSRM gives them.",
 }
 _PATHS = {"version": VERSION, "current": "/graphs/{graph}"}
 
@@ -61,8 +65,9 @@ def osrm_routes(source: VersionSource, routers: Routers) -> APIRouter:
     async def serve(service: str, request: Request) -> Response:
         path, (parse, answer) = request.path_params, _SERVICES[service]
         coordinates, query = _coordinates_and_query(request)
-        require_known(query, [*OPTIONS[service], *GENERAL_OPTIONS, *VEHICLE_AND_TIME])
-        mode, general = parse_profile(path["profile"]), General.parse(coordinates, query)
+        require_known(query, [*OPTIONS[service] | GENERAL_OPTIONS, *VEHICLE_AND_TIME])
+        most = MAX_FIXES if service == "match" else MAX_LOCATIONS
+        mode, general = parse_profile(path["profile"]), General.parse(coordinates, query, most)
         asked = parse(query, len(general.locations))
         start = general.locations[asked.sources[0] if service == "table" else 0]
         options = await route_options(query, start, mode, Criterion.CURRENT_DURATION)
@@ -134,5 +139,5 @@ def _parameters(path: str, service: str) -> list[Parameter]:
     in_path = described_path(path)
     in_path[-2]["schema"] |= {"enum": list(PROFILES)}
     in_path[-1]["description"] = "lon,lat;lon,lat, or polyline(...), or polyline6(...)"
-    options = OPTIONS[service] | GENERAL_OPTIONS
+    options = OPTIONS[service] | GENERAL_OPTIONS | OPTIONS[service]  # its own words count
     return [*in_path, *map(described, options, options.values()), *described_vehicle_and_time()]
