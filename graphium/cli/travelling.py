@@ -94,13 +94,16 @@ def places(texts: list[str], encoding: str | None) -> tuple[list[str], list[tupl
 
 
 @contextmanager
-def router_on(source: str) -> Iterator["Router"]:
-    """Yield a router for a file or URL, and show the progress of what is done with it."""
+def router_on(source: str, step: str | None = "routing") -> Iterator["Router"]:
+    """Yield a router for a file or URL, and show `step`, if any, while it is in use."""
     from graphium.conversion import open_graph
     from graphium.routing.router import Router
 
     with progress_bar() as progress:
         with source_files([source], progress) as files, open_graph(files, progress=progress) as g:
             router = Router.of(g.batches)
-        progress("routing", None)
+        if step:
+            progress(step, None)
+            yield router
+    if not step:
         yield router

@@ -48,6 +48,14 @@ def line_shares(arcs: Ints, shares: Floats) -> Floats:
     return np.where(arcs % 2, shares, 1 - shares).astype(np.float64)
 
 
+def metres_along(matching: Matching) -> Floats:
+    """Return how far each fix is from the matching's start, along the road."""
+    steps, metres = matching.steps, matching.metres.astype(np.float64)
+    spans = np.maximum(matching.ends - matching.starts, 1e-12)[steps]
+    within = metres[steps] * (matching.shares - matching.starts[steps]) / spans
+    return np.maximum.accumulate((metres.cumsum() - metres)[steps] + within)
+
+
 def described(router: "Router", matching: Matching) -> dict[str, Any]:
     """Return the fields of a `MatchedPart`."""
     ids = router.graph.ids

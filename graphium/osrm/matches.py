@@ -51,8 +51,10 @@ def match(services: "Services", request: MatchRequest) -> Json:
 
 
 def _spaced(matching: Matching) -> np.ndarray:
+    from graphium.matching.describing import metres_along
+
     marks, last = [], -np.inf
-    for metres in matching.along.tolist():
+    for metres in metres_along(matching).tolist():
         marks.append(metres - last >= _TIDY_METRES)
         last = metres if marks[-1] else last
     return np.array(marks)

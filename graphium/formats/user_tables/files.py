@@ -5,10 +5,11 @@ A CSV is read as text. `segment_ids` and `cells.py` turn its columns into values
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -71,22 +72,49 @@ def read_file(
     as_written: bool = True,
 ) -> UserFile:
     """The content tells the format. A CSV's header is the line that has one of `keys`."""
-    path = Path(path)
+    with _opened(path := Path(path)) as (file, is_parquet):
+        if is_parquet:
+            stored = _read_parquet(path, check_size)
+            table = _named(stored).replace_schema_metadata()
+            return UserFile(table, stored, None, stored.column_names)
+        sheet = read_sheet(file, keys, encoding, as_written)
+        values, cells = gathered(sheet, check_size)
+        table = _named(values).replace_schema_metadata(values.schema.metadata)
+        return UserFile(table, cells, sheet.style, values.column_names)
+
+
+def read_blocks(
+    path: Path, keys: Sequence[str], encoding: str | None = None
+) -> Iterator[tuple[pa.Table, float]]:
+    """Yield the `table` of `read_file` in pieces, each with the share of the file that is read."""
+    with _opened(path) as (file, is_parquet):
+        if is_parquet:
+            footer, done = pq.read_metadata(path), 0
+            for batch in plain_batches(path, footer):
+                table = _named(pa.table(batch)).replace_schema_metadata({"rows_before": str(done)})
+                done += len(batch)
+                yield table, done / footer.num_rows
+            return
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        sheet = read_sheet(file, keys, encoding)
+        for block in sheet.blocks:
+            values, _ = gathered(Sheet(sheet.style, iter([block])))
+            yield _named(values).replace_schema_metadata(values.schema.metadata), file.tell() / size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[BinaryIO, bool]]:
+    """Yield a file and whether it is Parquet. Errors within name the file."""
     try:
         with path.open("rb") as opened:
             file = opened if opened.seekable() else io.BytesIO(opened.read())
-            if (start := file.read(64)).startswith(b"PAR1"):
-                stored = _read_parquet(path, check_size)
-                table = _named(stored).replace_schema_metadata()
-                return UserFile(table, stored, None, stored.column_names)
+            start = file.read(64)
             for pattern, reason in _OTHER_FORMATS.items():
                 if re.match(pattern, start):
                     raise InvalidInput(reason)
             file.seek(0)
-            sheet = read_sheet(file, keys, encoding, as_written)
-            values, cells = gathered(sheet, check_size)
-        table = _named(values).replace_schema_metadata(values.schema.metadata)
-        return UserFile(table, cells, sheet.style, values.column_names)
+            yield file, start.startswith(b"PAR1")
     except InvalidInput as error:
         raise type(error)(f"cannot read {path.name}: {error}") from None
     except (OSError, pa.ArrowException) as error:
@@ -132,9 +160,9 @@ def texts_of(table: pa.Table, column: str) -> pa.LargeStringArray:
 
 def where(table: pa.Table, row: int) -> str:
     """Name a row of a table from `read_file` as its user sees it: "line 7", or "row 6"."""
-    jumps = (table.schema.metadata or {}).get(b"lines")
-    if not jumps:
-        return f"row {row + 1}"
+    origin = table.schema.metadata or {}
+    if not (jumps := origin.get(b"lines")):
+        return f"row {int(origin.get(b'rows_before', 0)) + row + 1}"
     rows, lines = np.frombuffer(jumps, np.int64).reshape(2, -1)
     at = np.searchsorted(rows, row, "right") - 1
     return f"line {lines[at] + row - rows[at]}"

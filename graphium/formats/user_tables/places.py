@@ -1,18 +1,24 @@
 """A user's table of places, such as depots and customers."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.formats.user_tables.cells import parsed, without_text_marks
 from graphium.formats.user_tables.files import find_column, need_column, read_file, texts_of
+from graphium.graph.columnar.arrays import Floats
 
 LONGITUDES = ("lon", "longitude", "lng", "long", "x")
 LATITUDES = ("lat", "latitude", "y")
 NAMES = ("name", "id")
+MISSING = ("", "nan", "na", "n/a", "null", "none", "\\n", "-")
+"""What programs write, in lower case, for a value that they lack."""
 
 
 class Place(NamedTuple):
@@ -39,7 +45,7 @@ def read_places(
         lon, lat = need_column(table, *LONGITUDES), need_column(table, *LATITUDES)
         if not len(table):
             raise InvalidInput("it has no places below its header")
-        lons, lats = _degrees(table, lon, 180), _degrees(table, lat, 90)
+        lons, lats = degrees(table, lon, 180).tolist(), degrees(table, lat, 90).tolist()
         others = (name for name in table.column_names if _may_name(table, name, (lon, lat)))
         column = find_column(table, *NAMES) or next(others, None)
         names = without_text_marks(texts_of(table, column)) if column else pa.nulls(len(table))
@@ -52,15 +58,24 @@ def _may_name(table: pa.Table, column: str, coordinates: tuple[str, str]) -> boo
     return column not in coordinates and table[column].null_count < len(table)
 
 
-def _degrees(table: pa.Table, column: str, most: int) -> list[float]:
-    """Degrees have no thousands, so a comma can only be a decimal mark."""
+def degrees(table: pa.Table, column: str, most: int, *, optional: bool = False) -> Floats:
+    """Degrees have no thousands, so a comma can only be a decimal mark. Empty cells are NaN."""
+    with suppress(pa.ArrowException):  # what programs write is read much faster
+        values = table[need_column(table, column)]
+        if pa.types.is_large_string(values.type):
+            values = pc.replace_substring(values, ",", ".")
+        numbers = np.asarray(values.cast(pa.float64()), np.float64)
+        if ((abs(numbers) <= most) | (optional & np.isnan(numbers))).all():
+            return numbers
 
     def parse(text: str) -> float:
+        if optional and text.lower() in MISSING:
+            return np.nan
         text = normalize("NFKC", text).removesuffix("°")
-        degrees = float(text.replace(",", ".").replace("−", "-"))
-        if not abs(degrees) <= most:
+        number = float(text.replace(",", ".").replace("−", "-"))
+        if not abs(number) <= most:
             raise ValueError(text)
-        return degrees
+        return number
 
     meaning = f"WGS84 degrees from -{most} to {most}, such as 14.51"
-    return list(parsed(table, column, parse, pa.float64(), meaning).to_pylist())
+    return np.asarray(parsed(table, column, parse, pa.float64(), meaning))

@@ -1,0 +1,1 @@
+"""Traces from users' files, and what is matched to files."""

@@ -1,0 +1,150 @@
+"""Fixes in a CSV or Parquet file, with any number of vehicles and in any order."""
+
+from collections.abc import Iterator
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphium.errors import InvalidInput
+from graphium.formats.user_tables.cells import parsed, without_text_marks
+from graphium.formats.user_tables.files import (
+    find_column,
+    need_column,
+    read_blocks,
+    refuse,
+    texts_of,
+)
+from graphium.formats.user_tables.places import LATITUDES, LONGITUDES, MISSING, degrees
+from graphium.graph.columnar.arrays import Floats
+from graphium.graph.columnar.strings import TEXT, concatenated
+from graphium.matching.files.fixes import FixBlock, Reading, TraceName
+from graphium.matching.files.times import TimeColumn
+
+
+def _with_ids(*names: str) -> tuple[str, ...]:
+    return tuple(name + end for name in names for end in ("_id", "", "_no", "_name"))
+
+
+VEHICLES = _with_ids("vehicle", "device", "tracker", "unit", "van", "car", "truck", "bus", "taxi")
+VEHICLES += ("imei", "plate", *_with_ids("driver", "user"))
+TRIPS = (*_with_ids("trace", "trip", "track", "trajectory", "journey"), "track_fid")
+TIMES = ("timestamp", "date_time", "time", "gps_time", "fix_time", "recorded_at", "ts", "t")
+TIMES += ("timestamp_utc", "date_time_utc", "time_utc", "utc", "date")
+HEADINGS = ("heading", "bearing", "course")
+ACCURACIES = ("accuracy", "horizontal_accuracy")
+
+
+class _Columns(NamedTuple):
+    vehicles: list[str]
+    """Those that together tell one trace from another."""
+    time: str | None
+    day: str | None
+    """The date, where the time has none."""
+
+    @classmethod
+    def of(cls, first: pa.Table, reading: Reading) -> Self:
+        if reading.vehicle_column:
+            vehicles = [need_column(first, reading.vehicle_column)]
+        else:
+            found = find_column(first, *VEHICLES), find_column(first, *TRIPS)
+            vehicles = list(filter(None, found)) or _repeating(first, "id", "name")
+        stamps = [field.name for field in first.schema if pa.types.is_timestamp(field.type)]
+        time = find_column(first, *TIMES, *stamps)
+        if reading.time_column:
+            time = need_column(first, reading.time_column)
+        day = find_column(first, "date", "day")
+        if time and day and time != day:
+            is_clock = pc.match_substring_regex(texts_of(first, time), r"^\d\d?:\d\d")
+            return cls(vehicles, time, day if pc.any(is_clock).as_py() else None)
+        return cls(vehicles, time, None)
+
+
+def read_table(path: Path, reading: Reading) -> Iterator[FixBlock]:
+    """Without a column for vehicles, the file is one trace."""
+    columns, clock = None, None
+    for table, share_read in read_blocks(path, LONGITUDES, reading.encoding):
+        try:
+            lons, lats = _positions(table)
+            if not len(table):
+                continue
+            columns = columns or _Columns.of(table, reading)
+            clock = clock or TimeColumn(reading.time_unit, reading.zone or _named_zone(columns))
+            times = np.full(len(table), np.nan)
+            if columns.time:
+                times = clock.read(_with_days(table, columns), columns.time, lons, lats)
+            accuracies = _optional(table, ACCURACIES, 0.001, np.inf, "metres")
+            headings = _optional(table, HEADINGS, 0, 360, "degrees clockwise from north") % 360
+            names, traces = _traces(table, columns.vehicles, path)
+        except InvalidInput as error:
+            raise InvalidInput(f"cannot read {path.name}: {error}") from None
+        yield FixBlock(names, traces, lons, lats, times, accuracies, headings, share_read)
+    if columns is None:
+        raise InvalidInput(f"cannot read {path.name}: it has no rows")
+
+
+def _named_zone(columns: _Columns) -> tzinfo | None:
+    return UTC if {"utc", "gmt"} & set((columns.time or "").split("_")) else None
+
+
+def _repeating(table: pa.Table, *names: str) -> list[str]:
+    """Return the first of some columns that names vehicles, and not single fixes."""
+    found = filter(None, (find_column(table, name) for name in names))
+    return [name for name in found if pc.count_distinct(table[name]).as_py() < len(table)][:1]
+
+
+def _positions(table: pa.Table) -> tuple[Floats, Floats]:
+    shapes = find_column(table, "geometry", "geom", "wkt")
+    if shapes and not find_column(table, *LONGITUDES):
+        table = _points(table, shapes)
+    lon, lat = need_column(table, *LONGITUDES), need_column(table, *LATITUDES)
+    return degrees(table, lon, 180, optional=True), degrees(table, lat, 90, optional=True)
+
+
+def _points(table: pa.Table, column: str) -> pa.Table:
+    import shapely
+
+    is_binary = pa.types.is_large_binary(table[column].type)
+    cells = table[column] if is_binary else texts_of(table, column)
+    shapes = (shapely.from_wkb if is_binary else shapely.from_wkt)(cells.to_pylist(), "ignore")
+    for row in np.flatnonzero(np.asarray(cells.is_valid()) & (shapely.get_type_id(shapes) != 0))[
+        :1
+    ]:
+        refuse(table, column, row, "but must be a point")
+    lons, lats = shapely.bounds(shapes)[:, :2].T
+    return pa.table({"lon": lons, "lat": lats}, metadata=table.schema.metadata)
+
+
+def _with_days(table: pa.Table, columns: _Columns) -> pa.Table:
+    if not (columns.day and columns.time):
+        return table
+    joined = concatenated(texts_of(table, columns.day), " ", texts_of(table, columns.time))
+    return pa.table({columns.time: joined}, metadata=table.schema.metadata)
+
+
+def _optional(
+    table: pa.Table, names: tuple[str, ...], low: float, high: float, unit: str
+) -> Floats:
+    """Devices write a number out of range, such as -1, for a value that they lack."""
+    if (column := find_column(table, *names)) is None:
+        return np.full(len(table), np.nan)
+
+    def parse(text: str) -> float:
+        return np.nan if text.lower() in MISSING else float(text.rstrip("°m").replace(",", "."))
+
+    values = np.asarray(parsed(table, column, parse, pa.float64(), f"a number of {unit}"))
+    return np.where((values >= low) & (values <= high), values, np.nan)
+
+
+def _traces(table: pa.Table, columns: list[str], path: Path) -> tuple[list[TraceName], np.ndarray]:
+    if not columns:
+        return [TraceName(path.name, str(path))], np.zeros(len(table), np.int64)
+    parts = [without_text_marks(texts_of(table, column)).fill_null("") for column in columns]
+    coded = pc.binary_join_element_wise(*parts, pa.scalar(" ", TEXT)).dictionary_encode()
+    # Trips are often numbered anew in each file, and vehicles never.
+    scope = "" if columns[0] != find_column(table, *TRIPS) else str(path)
+    names = [TraceName(text.strip(), scope) for text in coded.dictionary.to_pylist()]
+    return names, coded.indices.to_numpy()
