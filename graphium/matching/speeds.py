@@ -58,7 +58,7 @@ def _on_the_way(seconds: Floats, along: Floats) -> Mask:
 
 
 class Speeds:
-    """Counts passages by arc and tenth of a km/h, so that memory does not grow with their number."""
+    """Counts passages by arc and tenth of a km/h, so that more of them take no more memory."""
 
     def __init__(self) -> None:
         self._keys, self._counts = np.empty(0, np.int64), np.empty(0, np.int64)

@@ -21,7 +21,7 @@ RULES = [
     (r"GET /(audit|graphs/{graph}/(source|updates))", "operator"),
     (r"(PUT|POST) /graphs/{graph}/members/", "subscriber"),
     (r"GET /graphs/{graph}/(preview|files|deltas|layer-updates)", "subscriber"),
-    (r"GET |POST /(graphql|query|routing)/", "reader"),
+    (r"GET |POST /(graphql|query|routing|matching)/", "reader"),
     (r"\w+ /(layers|orphans|blockedroads)/|.*/xinfos", "editor"),
     (r"", "operator"),
 ]

@@ -94,7 +94,7 @@ async def _valid_version(source: VersionSource, graph: str, time: float | None) 
             return current
     if valid := [each for each in versions if each.state is State.ACTIVE and is_valid(each)]:
         return await source.version(graph, max(valid, key=lambda v: (v.valid_from, v.id)).version)
+    when = time_text(int(min(max(time, EARLIEST), LATEST)))
     raise GraphiumError(
-        f"no active version of {graph} is valid at {time_text(int(min(max(time, EARLIEST), LATEST)))}"
-        ": use versions/current/matchtrack"
+        f"no active version of {graph} is valid at {when}: use versions/current/matchtrack"
     )

@@ -46,7 +46,7 @@ def open_central(shared_site):
 def test_a_graph_from_upload_to_route(open_central, graph, account):
     plugin, version = Plugin(open_central, account), f"graphs/{graph}/versions/2018.1"
     assert plugin.get("status")["serverName"]
-    assert {"routing", "mapMatching"} & set(plugin.get("capabilities")) == {"routing"}
+    assert {"routing", "mapMatching"} <= set(plugin.get("capabilities"))
     assert plugin.get(f"metadata/graphs/{graph}/versions") == []
 
     monaco = real_data("graphium/monaco-car.json").read_text()

@@ -117,10 +117,10 @@ STATES = [
 ]
 READS = [
     ("GET status", 200, Has(runningImports=0)),
-    ("GET capabilities", 200, ["core", "hd", "routing"]),
+    ("GET capabilities", 200, ["core", "hd", "routing", "mapMatching"]),
     ("GET capabilities/routing", 200, True),
     ("GET capabilities/Routing", 200, False),
-    ("GET capabilities/mapMatching", 200, False),
+    ("GET capabilities/mapMatching", 200, True),
     (
         "GET metadata/graphs/g/versions?startTimestamp=1500&endTimestamp=1999",
         200,
