@@ -84,7 +84,7 @@ def match(
         warn(f"Traces without times {effect}: {len(untimed):,}, such as {untimed[0][:80]}.")
     say(
         f"Matched {run.matched:,} of {traces.rows:,} fixes, from {many(len(traces), 'trace')}, "
-        f"in {many(run.matchings, 'unbroken part')}."
+        f"in {many(run.matchings, 'matching')}."
     )
     noun = {"speeds": "speed", "fixes": "point", "passages": "passage"}[product]
     say(f"Wrote {many(run.rows, noun)} to {output}.")

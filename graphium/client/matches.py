@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from graphium.client.connection import VERSION, Calls, body_of, path
-from graphium.matching.replies import MatchedPart, MatchReply, TraceRequest
+from graphium.matching.replies import MatchedPath, MatchReply, TraceRequest
 from graphium.models.versions import CURRENT
 from graphium.routing.request import Mode
 
@@ -21,7 +21,7 @@ class Matches(Calls):
         headings: Iterable[float | None] | None = None,
         mode: Mode | str = Mode.CAR,
         split_gaps: bool = True,
-    ) -> list[MatchedPart]:
+    ) -> list[MatchedPath]:
         """Return the unbroken parts in which some points, as (lon, lat), follow the roads.
 
         Accuracies are in metres and headings in degrees. None and NaN mean that one is unknown.

@@ -57,7 +57,7 @@ def metres_along(matching: Matching) -> Floats:
 
 
 def described(router: "Router", matching: Matching) -> dict[str, Any]:
-    """Return the fields of a `MatchedPart`."""
+    """Return the fields of a `MatchedPath`."""
     ids = router.graph.ids
     points = line_along(router.reader, matching.arcs, matching.starts, matching.ends)
     line = shapely.linestrings(points / UNITS_PER_DEGREE)

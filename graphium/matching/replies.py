@@ -80,7 +80,7 @@ class Passage(Model):
     left: int | None
 
 
-class MatchedPart(Model):
+class MatchedPath(Model):
     """One unbroken part of a trace."""
 
     confidence: float
@@ -92,7 +92,7 @@ class MatchedPart(Model):
 
 
 class MatchReply(Model):
-    matchings: list[MatchedPart]
+    matchings: list[MatchedPath]
 
 
 def check_count(count: int) -> None:

@@ -68,7 +68,7 @@ def test_passages_of_several_vans_with_any_number_of_threads(match, monkeypatch)
 def test_geojson_and_geoparquet_have_lines_in_the_direction_of_travel(match, tmp_path):
     for name in ("out.geojson", "out.parquet"):
         done = match({"a": drive("tu")}, output=name)
-        assert "Matched 18 of 18 fixes, from 1 trace, in 1 unbroken part." in done.stdout
+        assert "Matched 18 of 18 fixes, from 1 trace, in 1 matching." in done.stdout
     lines = [[list(TOWN.locations[name]) for name in names] for names in ("tD", "Du")]
     features = json.loads((tmp_path / "out.geojson").read_text())["features"]
     assert [feature["geometry"]["coordinates"] for feature in features] == lines
