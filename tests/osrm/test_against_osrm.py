@@ -179,9 +179,55 @@ def test_tables_and_nearest_roads_agree(both):
     assert ours["distance"] == pytest.approx(theirs["distance"], abs=0.3)
 
 
+def trace(names, query=""):
+    """Return the path that matches a fix in the middle between each two of some nodes."""
+    nodes = np.array([TOWN.locations[name] for name in names])
+    fixes = ((nodes[1:] + nodes[:-1]) / 2 + 0.00001).round(6)
+    times = ";".join(str(1_772_438_400 + 20 * n) for n in range(len(fixes)))
+    coordinates = ";".join(f"{lon},{lat}" for lon, lat in fixes)
+    return f"match/v1/driving/{coordinates}?timestamps={times}{query}"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "",
+        "&steps=true&annotations=true&geometries=geojson",
+        "&waypoints=0;2;5&overview=false&radiuses=5;5;9;5;5;5&generate_hints=false",
+        "&gaps=ignore&tidy=true&overview=full",
+        "&skip_waypoints=true",
+    ],
+)
+def test_matches_have_the_same_members_legs_and_tracepoints(both, query):
+    ours, theirs = both(trace("ABCDSdh", query))
+    assert shape(ours) == shape(theirs)
+    distances = [[leg["distance"] for leg in r["matchings"][0]["legs"]] for r in (ours, theirs)]
+    assert np.allclose(*distances, rtol=0.005, atol=1)
+    for our, their in zip(*(r.get("tracepoints", []) for r in (ours, theirs)), strict=True):
+        assert our["location"] == pytest.approx(their["location"], abs=1e-5)
+        for name in ("name", "matchings_index", "waypoint_index"):
+            assert our[name] == their[name]
+
+
+def test_a_match_is_told_alike(both):
+    replies = both(trace("ABCDSd", "&waypoints=0;4&steps=true&annotations=nodes"))
+    ours, theirs = (reply["matchings"][0]["legs"][0] for reply in replies)
+    assert manoeuvres(ours) == manoeuvres(theirs)
+    assert ours["annotation"]["nodes"] == theirs["annotation"]["nodes"]
+
+
 @pytest.mark.parametrize(
     "path",
     [
+        "match/v1/driving/9,48",
+        "match/v1/driving/10,49;10.001,49",
+        *(
+            f"match/v1/driving/{typed('sBC')}?{query}"
+            for query in (
+                *("timestamps=1;2", "timestamps=3;2;1", "timestamps=a;b;c", "gaps=bridge"),
+                *("waypoints=1;2", "waypoints=0;7", "tidy=1", "radiuses=5", "alternatives=true"),
+            )
+        ),
         "route/v1/driving",
         "route/v1/driving/here",
         "route/v1/driving/9,48",
