@@ -6,12 +6,11 @@ import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.graph.columnar.lists import rows_of
-from graphium.matching.kernels.arrays import Candidates, Fixes
+from graphium.matching.kernels.arrays import Candidates, Fixes, Workspace
 from graphium.matching.kernels.positions import find_candidates
 from graphium.matching.kernels.viterbi import explain, follow
 from graphium.matching.model import Model
 from graphium.matching.surroundings import Surroundings
-from graphium.routing.kernels.arrays import Labels
 
 _MOST_DOUBT_SECONDS = 120
 
@@ -42,18 +41,23 @@ class Lattice:
         offsets, found = find_candidates(
             fixes, around.near, around.ranges, around.boxes, shapes, roads.entry, model
         )
-        arcs, *others = (np.ascontiguousarray(column) for column in found.T)
-        self.candidates = Candidates(offsets, arcs.astype(np.int64), *others)
         self.owners = rows_of(offsets).astype(np.int64)
         """The key fix of each candidate."""
 
         seconds = np.diff(fixes.clock).clip(max=_MOST_DOUBT_SECONDS)
-        after = model.doubt_per_second * np.append(seconds, seconds[-1])
-        doubt = np.minimum(after, np.append(after[0], after[:-1]))
-        outliers = np.append(0, (model.outlier + doubt).cumsum())
-        self._splits, self._labels = model.split + after, Labels.empty(len(roads.states), 2)
+        before, after = np.append(seconds[0], seconds), np.append(seconds, seconds[-1])
+        interval = np.minimum(before, after)
+        weights = np.clip(interval / model.drift_seconds, model.least_weight, 1)
+        arcs, along, distances, misfits = (np.ascontiguousarray(column) for column in found.T)
+        misfits *= weights[self.owners]
+        self.candidates = Candidates(offsets, arcs.astype(np.int64), along, distances, misfits)
+
+        doubt = model.speed / model.doubt_metres
+        outliers = np.append(0, weights * model.outlier + doubt * interval).cumsum()
+        self._splits = model.split + doubt * after
+        self._work = Workspace.empty(len(roads.states))
         costs, self._previous, self._following = explain(
-            roads, fixes, self.candidates, outliers, self._splits, model, self._labels
+            roads, fixes, self.candidates, outliers, self._splits, model, self._work
         )
         self.margins: Floats = costs[: len(arcs)] - costs[-1]
         """How much more than the best explanation the best one through each candidate costs."""
@@ -85,7 +89,7 @@ class Lattice:
             self.owners[chain],
             self._splits,
             self._model,
-            self._labels,
+            self._work,
         )
         arcs, starts, ends = np.array(found).T
         path = Path(chain, np.empty(0), arcs.astype(np.int64), starts, ends)

@@ -9,12 +9,14 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.lattice import Lattice, Path
 from graphium.matching.model import Model
-from graphium.matching.paths import matching_of
+from graphium.matching.paths import NO_LENGTH, matching_of
 from graphium.matching.results import LineMatch, Stretches
 from graphium.matching.trace import Trace
 
 VERTEX_ACCURACY = 7.0
-LINE_MODEL = Model(speed=10.0, spacing=1.5, beam=60.0, u_turn=12.0)
+LINE_MODEL = Model(
+    speed=10.0, spacing=1.5, least_weight=1.0, beam=60.0, clear_margin=60.0, u_turn=12.0
+)
 NO_MATCH = LineMatch(Stretches(np.empty(0, np.int64), np.empty(0), np.empty(0)), 0.0, 1.0, None)
 
 _STEP_METRES = 12.0
@@ -42,7 +44,7 @@ def trace_along(line: Trace) -> Trace:
 
 
 def line_match_of(lattice: Lattice, keys: Ints, fixes: Fixes) -> LineMatch:
-    if not (paths := lattice.paths()):
+    if not (paths := [path for path in lattice.paths() if path.bounds[-1] > NO_LENGTH]):
         return NO_MATCH
     matchings = [matching_of(path, lattice, keys, fixes, None) for path in paths]
     metres = step_lengths(fixes.lons, fixes.lats)
@@ -59,14 +61,21 @@ def line_match_of(lattice: Lattice, keys: Ints, fixes: Fixes) -> LineMatch:
     )
 
 
-def _steps(paths: list[Path]) -> tuple[Ints, Floats, Floats]:
-    arcs, starts, ends = map(np.concatenate, zip(*(path[2:] for path in paths), strict=True))
-    has_length = ends - starts > 0.02
-    return arcs[has_length], starts[has_length], ends[has_length]
+def _steps(lattice: Lattice, paths: list[Path]) -> tuple[Ints, Floats, Floats]:
+    """Leave out the bit by which a line that was meant to end at a junction overshoots it."""
+    steps = []
+    for path in paths:
+        metres, lengths = path.ends - path.starts, lattice.around.roads.metres[path.arcs]
+        kept = np.flatnonzero(metres > NO_LENGTH)
+        is_bit = (metres < np.minimum(VERTEX_ACCURACY, metres.sum() / 4)) & (metres < lengths / 2)
+        kept = np.setdiff1d(kept, [n for n in (*kept[:1], *kept[-1:]) if is_bit[n]]).astype(int)
+        steps.append((path.arcs[kept], path.starts[kept], path.ends[kept]))
+    arcs, starts, ends = map(np.concatenate, zip(*steps, strict=True))
+    return arcs, starts, ends
 
 
 def _stretches(lattice: Lattice, paths: list[Path]) -> Stretches:
-    arcs, starts, ends = _steps(paths)
+    arcs, starts, ends = _steps(lattice, paths)
     lengths = lattice.around.roads.metres[arcs]
     shares = (np.array([starts, ends]) / lengths).clip(0, 1)
     return Stretches(lattice.around.arcs_in_graph(arcs), *shares)
@@ -77,7 +86,7 @@ def _runner_up(lattice: Lattice, best: list[Path]) -> list[Path] | None:
 
     Distances are compared by their mean, since a line's offset does not even out over its length.
     """
-    arcs, starts, ends = _steps(best)
+    arcs, starts, ends = _steps(lattice, best)
     taken, candidates = np.append(arcs, arcs ^ 1), lattice.candidates
     chain = np.concatenate([path.chain for path in best])
     chosen = np.full(len(lattice.fixes.lons), -1)
@@ -95,7 +104,7 @@ def _runner_up(lattice: Lattice, best: list[Path]) -> list[Path] | None:
         own = chosen[lattice.owners[others]]
         others, own = others[own >= 0], own[own >= 0]
         differs = ~np.isin(candidates.arcs[others], taken)
-        arcs, starts, ends = _steps(paths)
+        arcs, starts, ends = _steps(lattice, paths)
         if not differs.any() or (ends - starts)[~np.isin(arcs, taken)].sum() < least:
             continue
         theirs, ours = (candidates.distances[each[differs]].mean() for each in (others, own))

@@ -33,22 +33,27 @@ class Model(NamedTuple):
     """The traveller's usual one."""
     spacing: float = 3.0
     """Key fixes are so many accuracies apart, since nearer ones repeat each other's error."""
+    drift_seconds: float = 5.0
+    least_weight: float = 0.3
+    """A key fix that comes sooner after another counts for less, but at least for so much."""
     radius: float = 5.0
     """Candidates lie within so many accuracies."""
-    beam: float = 18.0
+    beam: float = 15.0
     """Explanations that cost so much more than the best are given up."""
+    clear_margin: float = 6.0
+    """So are those that cost so much more than another where the two meet."""
 
-    per_second: float = 0.125
-    """Of the time that a path should take."""
-    detour_metres: float = 8.0
-    detour_metres_per_second: float = 2.0
-    """A path that differs by so much from the straight line between two fixes costs 1."""
+    travel_metres: float = 100.0
+    """The time that so many take at the usual speed costs 1, which favours fast roads."""
+    detour_metres: float = 15.0
+    detour_share: float = 0.4
+    """A detour between two fixes costs 1 for those metres plus this share of the usual distance."""
     heading: float = 3.0
     """For a heading that is wrong by a right angle or more."""
     outlier: float = 8.0
     split: float = 16.0
-    doubt_per_second: float = 0.2
-    """Those two cost more where fixes are rare, as the path between them does."""
+    doubt_metres: float = 33.0
+    """Those two cost 1 more for so many of the usual distance, as the path between fixes does."""
 
     u_turn: float = 7.0
     banned_turn: float = 7.0

@@ -11,9 +11,9 @@ from graphium.matching.lattice import Lattice, Path
 from graphium.matching.results import Matching
 from graphium.matching.surroundings import Surroundings
 
-_OUTLIER_ACCURACIES = 4
+_USUAL_ACCURACIES, _OUTLIER_ACCURACIES = 2, 4
 _CLEAR_MARGIN = 4.0
-_NO_LENGTH = 0.02  # metres, since coordinates are rounded
+NO_LENGTH = 0.02  # metres, since coordinates are rounded
 
 
 def matching_of(
@@ -22,7 +22,9 @@ def matching_of(
     """`keys` are the positions of the lattice's fixes among all of them."""
     around = lattice.around
     line = _line(path, around)
-    members, along = _place(path, line, keys[lattice.owners[path.chain]], fixes)
+    own_keys = keys[lattice.owners[path.chain]]
+    members, along = _place(path, line, own_keys, fixes)
+    confidence, alternatives = _certainty(path, lattice)
     lons = np.interp(along, line[2], unwrapped(line[0]))
     lats = np.interp(along, line[2], line[1])
     pairs = np.column_stack([fixes.lons[members], np.rint(lons), fixes.lats[members], lats])
@@ -30,8 +32,8 @@ def matching_of(
 
     # The path is cut to its first and last fix.
     bounds = path.bounds
-    last = max(int(bounds[:-1].searchsorted(along[-1] - _NO_LENGTH)) - 1, 0)
-    first = min(int(bounds[1:].searchsorted(along[0] + _NO_LENGTH)), last)
+    last = max(int(bounds[:-1].searchsorted(along[-1] - NO_LENGTH)) - 1, 0)
+    first = min(int(bounds[1:].searchsorted(along[0] + NO_LENGTH)), last)
     kept, cuts = slice(first, last + 1), bounds[first : last + 2].clip(along[0], along[-1])
     arcs, lengths = path.arcs[kept], around.roads.metres[path.arcs[kept]]
     origins = bounds[kept] - path.starts[kept]
@@ -53,13 +55,14 @@ def matching_of(
         distances,
         eastward(0, np.rint(lons).astype(np.int64)) / UNITS_PER_DEGREE,
         np.rint(lats) / UNITS_PER_DEGREE,
+        alternatives[own_keys.searchsorted(members, "right") - 1],
         around.arcs_in_graph(arcs),
         starts,
         ends,
         (ends - starts) * lengths,
         moments[:-1],
         moments[1:],
-        _confidence(path, lattice),
+        confidence,
     )
 
 
@@ -90,13 +93,19 @@ def _place(
     return members[is_kept], rising
 
 
-def _confidence(path: Path, lattice: Lattice) -> float:
-    """Average over the key fixes how well each fits, and how much worse any other road would."""
+def _certainty(path: Path, lattice: Lattice) -> tuple[float, Ints]:
+    """Return the confidence, and the number of alternatives for each key fix of the path.
+
+    The confidence is the mean of how well each fits, times how much worse any other road would.
+    """
     explained = lattice.owners[path.chain]
     own = slice(*lattice.candidates.offsets[[explained[0], explained[-1] + 1]])
     rivals = own.start + np.flatnonzero(lattice.is_rival(path.arcs, own))
-    margins = np.full(explained[-1] + 1 - explained[0], np.inf)
-    np.minimum.at(margins, lattice.owners[rivals] - explained[0], lattice.margins[rivals])
-    clarity = np.tanh(margins[explained - explained[0]].clip(0) / _CLEAR_MARGIN)
-    fit = np.exp(-(lattice.candidates.costs[path.chain] - 2).clip(0) / 2)
-    return float((clarity * fit).sum() / len(margins))
+    margins, numbers = np.full(explained[-1] + 1 - explained[0], np.inf), explained - explained[0]
+    owners = lattice.owners[rivals] - explained[0]
+    np.minimum.at(margins, owners, lattice.margins[rivals])
+    counts = np.bincount(owners[lattice.margins[rivals] < _CLEAR_MARGIN], minlength=len(margins))
+    clarity = np.tanh(margins[numbers].clip(0) / _CLEAR_MARGIN)
+    deviations = lattice.candidates.distances[path.chain] / lattice.fixes.accuracies[explained]
+    fit = np.exp(-((deviations - _USUAL_ACCURACIES).clip(0) ** 2))
+    return float((clarity * fit).sum() / len(margins)), counts[numbers]

@@ -21,6 +21,8 @@ class Matching(NamedTuple):
     """Metres from the fix to where it meets the road."""
     lons: Floats
     lats: Floats
+    alternatives: Ints
+    """How many arcs outside the matching would explain the fix about as well."""
 
     # For each step. Only the first, the last and those around a U-turn cover less than an arc.
     arcs: Ints

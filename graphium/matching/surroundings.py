@@ -116,7 +116,7 @@ def _roads(router: Router, rows: Ints, lines: Polylines, rules: Rules, model: Mo
             slowest = _SLOWEST / model.speed
             pace[known] = np.minimum(network.seconds[like[known]] / metres[known], slowest)
             effort[known] = np.minimum(pace[known] * network.factor[like[known]], slowest)
-    rate = model.per_second * effort + entry / model.restricted_metres
+    rate = effort * model.speed / model.travel_metres + entry / model.restricted_metres
     ends = in_metres(lines.lons[last], lines.lats[last])
     exits = links_between(junction[arcs ^ 1], arcs, len(nodes))
     return Roads(states, metres, pace, rate, entry, ends, junction, *exits, rate.min(), links)

@@ -1,11 +1,13 @@
 """The arrays that the kernels read and write, in tuples that numba can take."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.matching.model import MOST_CANDIDATES
+from graphium.routing.kernels.arrays import Labels
 from graphium.routing.turns import States
 
 
@@ -52,6 +54,21 @@ class Roads(NamedTuple):
     """The arcs that begin at each junction."""
     least_rate: float
     links: Links
+
+
+class Workspace(NamedTuple):
+    labels: Labels
+    least: Floats
+    """For each arc, the least cost at which the searches between two fixes have entered it."""
+    stamps: Ints
+    """The pair of fixes for which that holds."""
+    ways: Floats
+    """The cost from each candidate of one fix to each of the other."""
+
+    @classmethod
+    def empty(cls, arcs: int) -> Self:
+        ways = np.empty((MOST_CANDIDATES, MOST_CANDIDATES))
+        return cls(Labels.empty(arcs, 2), np.empty(arcs), np.zeros(arcs, np.int64), ways)
 
 
 class Candidates(NamedTuple):

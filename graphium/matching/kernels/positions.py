@@ -26,7 +26,14 @@ def between(these: Floats, this: int, those: Floats, that: int) -> float:
 
 @inlined
 def _eastward(start: int, end: int) -> int:
-    return (end - start + HALF_TURN) % TURN - HALF_TURN
+    east = end - start
+    return east - TURN if east > HALF_TURN else east + TURN if east < -HALF_TURN else east
+
+
+@inlined
+def _is_beyond(one: int, other: int, reach: float) -> bool:
+    """Tell whether two offsets lie out of reach on the same side."""
+    return min(one, other) > reach or max(one, other) < -reach
 
 
 @compiled
@@ -60,15 +67,20 @@ def find_candidates(
         lon, lat, accuracy = fixes.lons[fix], fixes.lats[fix], fixes.accuracies[fix]
         radius, squeeze = model.radius * accuracy, cos(radians(lat / UNITS_PER_DEGREE))
         reach, first, count = radius * _UNITS_PER_METRE, bounds[fix], 0
+        across = reach / squeeze
         for line in near[ranges[fix, 0] : ranges[fix, 1]]:
-            if lat < boxes[line, 1] - reach or lat > boxes[line, 3] + reach:
+            if _is_beyond(boxes[line, 1] - lat, boxes[line, 3] - lat, reach):
                 continue
-            aside = min(abs(_eastward(lon, boxes[line, 0])), abs(_eastward(lon, boxes[line, 2])))
-            if aside * squeeze > reach and not boxes[line, 0] <= lon <= boxes[line, 2]:
+            west, east = _eastward(lon, boxes[line, 0]), _eastward(lon, boxes[line, 2])
+            if _is_beyond(west, east, across) and not boxes[line, 0] <= lon <= boxes[line, 2]:
                 continue
             start, last, is_nearing = offsets[line], offsets[line + 1] - 1, True
             for n in range(start, last):
-                if metres[n] == metres[n + 1] and n + 1 < last:
+                if (
+                    _is_beyond(lats[n] - lat, lats[n + 1] - lat, reach)
+                    or _is_beyond(_eastward(lon, lons[n]), _eastward(lon, lons[n + 1]), across)
+                    or (metres[n] == metres[n + 1] and n + 1 < last)
+                ):
                     continue
                 step[0], step[1] = n, n + 2
                 nearest = project(step, lons, lats, lon, lat)

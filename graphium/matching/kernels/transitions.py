@@ -2,7 +2,8 @@
 
 from math import inf
 
-from graphium.matching.kernels.arrays import Candidates, Fixes, Roads
+from graphium.graph.columnar.arrays import Floats
+from graphium.matching.kernels.arrays import Candidates, Fixes, Roads, Workspace
 from graphium.matching.kernels.positions import between
 from graphium.matching.model import LONGEST_JUMP, TOP_SPEED, Model
 from graphium.routing.kernels.arrays import Labels
@@ -26,7 +27,7 @@ def _turn_cost(roads: Roads, tail: int, head: int, model: Model) -> float:
     if state >= 0 and onward >= 0:
         for link in range(links.offsets[state], links.offsets[state + 1]):
             if links.arcs[links.heads[link]] == links.arcs[onward]:
-                use, wait = links.use[link], model.per_second * links.seconds[link]
+                use, wait = links.use[link], links.seconds[link] * model.speed / model.travel_metres
                 gate = model.private if use == _PRIVATE else model.local if use == _LOCAL else 0.0
                 turn: float = model.u_turn if is_u_turn else min(wait, model.local * 2)
                 return max(entry, gate - roads.entry[tail]) + turn
@@ -40,8 +41,8 @@ def _scales(fixes: Fixes, before: int, fix: int, model: Model) -> tuple[float, f
     """Return the metres and seconds between fixes, a metre's cost, and that of a straight road."""
     straight = between(fixes.points, before, fixes.points, fix)
     seconds = fixes.clock[fix] - fixes.clock[before]
-    per_metre = 1 / (model.detour_metres + model.detour_metres_per_second * seconds)
-    usual = straight * per_metre + model.per_second * min(seconds, straight / model.speed)
+    per_metre = 1 / (model.detour_metres + model.detour_share * model.speed * seconds)
+    usual = straight * per_metre + min(model.speed * seconds, straight) / model.travel_metres
     return straight, seconds, per_metre, usual
 
 
@@ -53,14 +54,17 @@ def search(
     fix: int,
     arc: int,
     along: float,
+    paid: float,
     most: float,
     model: Model,
-    labels: Labels,
+    work: Workspace,
 ) -> bool:
     """Label the arcs by which a fix may be reached at a cost, and tell whether it is in reach.
 
-    A label tells of the start of its arc, so the first two have negative metres.
+    A label tells of the start of its arc, so the first two have negative metres. The search gives
+    up where one from another candidate did much better, counting what each had `paid` before.
     """
+    labels, stamp = work.labels, before * len(fixes.lons) + fix
     straight, seconds, per_metre, usual = _scales(fixes, before, fix, model)
     radius = model.radius * fixes.accuracies[fix]
     farthest = TOP_SPEED * seconds + radius + model.radius * fixes.accuracies[before]
@@ -70,7 +74,7 @@ def search(
     for seed in range(2):
         own, behind = arc ^ seed, roads.metres[arc] - along if seed else along
         turn = _turn_cost(roads, arc, own, model) if seed else 0.0
-        weight = min(turn, 1e9) - behind * (roads.rate[own] + per_metre)
+        weight = turn - behind * (roads.rate[own] + per_metre)
         record = labels.records[improve(labels, own, 0, -1, weight)]
         record.metres, record.elapsed = -behind, -behind * roads.pace[own]
         push(labels, seed, -inf)
@@ -79,6 +83,11 @@ def search(
         pop(labels)
         record = labels.records[label]
         tail = record.state
+        if label > TURNED:
+            if work.stamps[tail] != stamp or paid + record.weight < work.least[tail]:
+                work.stamps[tail], work.least[tail] = stamp, paid + record.weight
+            elif paid + record.weight > work.least[tail] + model.clear_margin:
+                continue
         length, junction = roads.metres[tail], roads.junction[tail]
         weight = record.weight + length * (roads.rate[tail] + per_metre)
         left = max(between(roads.ends, tail, fixes.points, fix) - radius, 0.0)
@@ -126,3 +135,44 @@ def arrival(
         if cost < least:
             least, best = cost, label
     return least, best
+
+
+@without_allocation
+def find_ways(
+    roads: Roads,
+    fixes: Fixes,
+    before: int,
+    fix: int,
+    candidates: Candidates,
+    paid: Floats,
+    limits: tuple[float, float, float],
+    model: Model,
+    work: Workspace,
+) -> None:
+    """Fill `work.ways`, with infinity for those that exceed the limits.
+
+    These are the best cost of reaching the fix so far, the beam above it, and the most for a way.
+    """
+    (best, beam, dearest), offsets = limits, candidates.offsets
+    first, stop, cheapest, closest = offsets[before], offsets[before + 1], offsets[before], inf
+    for source in range(first, stop):
+        cheapest = source if paid[source] < paid[cheapest] else cheapest
+    for target in range(offsets[fix], offsets[fix + 1]):
+        closest = min(closest, candidates.costs[target])
+    for n in range(first, stop):  # The cheapest goes first, since it limits the others most.
+        source = cheapest if n == first else first if n == cheapest else n
+        most = min(best + beam - paid[source] - closest, dearest)
+        arc, along = candidates.arcs[source], candidates.along[source]
+        is_reached = most >= 0 and search(
+            roads, fixes, before, fix, arc, along, paid[source], most, model, work
+        )
+        for target in range(offsets[fix], offsets[fix + 1]):
+            way = inf
+            if is_reached:
+                way, _ = arrival(roads, fixes, before, fix, candidates, target, model, work.labels)
+            cost = paid[source] + way + candidates.costs[target]
+            if way > most or cost > best + beam:
+                way = inf
+            else:
+                best = min(best, cost)
+            work.ways[source - first, target - offsets[fix]] = way

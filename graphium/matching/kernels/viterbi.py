@@ -9,10 +9,9 @@ from math import inf
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.matching.kernels.arrays import Candidates, Fixes, Roads
-from graphium.matching.kernels.transitions import AHEAD, TURNED, arrival, search
+from graphium.matching.kernels.arrays import Candidates, Fixes, Roads, Workspace
+from graphium.matching.kernels.transitions import AHEAD, TURNED, arrival, find_ways, search
 from graphium.matching.model import MOST_OUTLIERS, Model
-from graphium.routing.kernels.arrays import Labels
 from graphium.util.jit import compiled
 
 
@@ -24,7 +23,7 @@ def explain(
     outliers: Floats,
     splits: Floats,
     model: Model,
-    labels: Labels,
+    work: Workspace,
 ) -> tuple[Floats, Ints, Ints]:
     """Return for each node the least cost of a path through it, and its neighbours on that path.
 
@@ -45,28 +44,23 @@ def explain(
 
     join(begin, end, outliers[count])
     for fix in range(count):
-        first, stop, best, closest = offsets[fix], offsets[fix + 1], inf, inf
+        first, stop, best = offsets[fix], offsets[fix + 1], inf
         for target in range(first, stop):
             cost = candidates.costs[target] + roads.entry[candidates.arcs[target]]
             join(begin, target, outliers[fix] + cost)
             join(off_road + fix, target, cost)
-            best, closest = min(best, costs[target]), min(closest, candidates.costs[target])
+            best = min(best, costs[target])
         for before in range(fix - 1, max(fix - 2 - MOST_OUTLIERS, -1), -1):
             left_out = outliers[fix] - outliers[before + 1]
             # Leaving fixes out must pay at once, or every fix would take several times as long.
-            beam = model.beam if before == fix - 1 else model.u_turn
+            beam = model.beam if before == fix - 1 else model.clear_margin
+            limits = best - left_out, beam, 2 * splits[before]
+            find_ways(roads, fixes, before, fix, candidates, costs, limits, model, work)
             for source in range(offsets[before], offsets[before + 1]):
-                most = min(best + beam - costs[source] - left_out - closest, 2 * splits[before])
-                arc, along = candidates.arcs[source], candidates.along[source]
-                if most < 0 or not search(
-                    roads, fixes, before, fix, arc, along, most, model, labels
-                ):
-                    continue
                 for target in range(first, stop):
-                    way, _ = arrival(roads, fixes, before, fix, candidates, target, model, labels)
-                    cost = way + left_out + candidates.costs[target]
-                    if way <= most and costs[source] + cost <= best + beam:
-                        join(source, target, cost)
+                    way = work.ways[source - offsets[before], target - first]
+                    if way < inf:
+                        join(source, target, way + left_out + candidates.costs[target])
                         best = min(best, costs[target])
         join(off_road + fix, off_road + fix + 1, outliers[fix + 1] - outliers[fix])
         for target in range(first, stop):
@@ -90,10 +84,10 @@ def follow(
     owners: Ints,
     splits: Floats,
     model: Model,
-    labels: Labels,
+    work: Workspace,
 ) -> tuple[list[tuple[int, float, float]], Ints]:
     """Return the steps through some candidates, in metres along arcs, and the step of each."""
-    along = candidates.along[chain[0]]
+    along, labels = candidates.along[chain[0]], work.labels
     steps, step_of = [(candidates.arcs[chain[0]], along, along)], np.zeros(len(chain), np.int64)
     for n in range(1, len(chain)):
         source, target, before, fix = chain[n - 1], chain[n], owners[n - 1], owners[n]
@@ -101,7 +95,7 @@ def follow(
         label, most = -1, 1.0
         while label < 0:  # A search for a cheap way is much shorter, and most ways are cheap.
             most = min(4 * most, 2 * splits[before])
-            search(roads, fixes, before, fix, arc, along, most, model, labels)
+            search(roads, fixes, before, fix, arc, along, -inf, most, model, work)
             way, label = arrival(roads, fixes, before, fix, candidates, target, model, labels)
             if most == 2 * splits[before]:
                 break
