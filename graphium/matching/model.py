@@ -9,13 +9,6 @@ from graphium.routing.request import Mode
 
 USUAL_ACCURACY, LEAST_ACCURACY, WORST_ACCURACY = 10.0, 4.0, 50.0
 """In metres. Even a perfect fix lies some way from the middle of its road."""
-TOP_SPEED = 70.0
-"""In metres per second."""
-LONGEST_JUMP = 10_000.0
-"""Fixes that are more metres apart are never joined."""
-MOST_OUTLIERS = 3
-"""More of them in a row end a matching."""
-MOST_CANDIDATES = 40
 
 USUAL_SPEEDS = {
     Mode.CAR: 10.0,

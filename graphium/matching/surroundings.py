@@ -15,7 +15,8 @@ from graphium.graph.geometry.rtree import boxes_of
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.fixes import in_metres
 from graphium.matching.kernels.arrays import Fixes, Links, Roads
-from graphium.matching.model import LONGEST_JUMP, MOST_OUTLIERS, TOP_SPEED, Model
+from graphium.matching.kernels.limits import LONGEST_JUMP, MOST_OUTLIERS, TOP_SPEED
+from graphium.matching.model import Model
 from graphium.routing.building.states import last_points
 from graphium.routing.kernels.arrays import frozen
 from graphium.routing.network import Network

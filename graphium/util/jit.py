@@ -25,14 +25,19 @@ def compiled(function: Callable[P, R], **options: object) -> Callable[P, R]:
     return cast(Callable[P, R], kernel)
 
 
-def without_allocation(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that makes no arrays, and can therefore pass many around for free.
+def with_folder(function: Callable[P, R], **options: object) -> Callable[P, R]:
+    """Compile a function that may use the other files in its folder.
 
-    It may call functions of the other files in its folder. Numba notices a change only in the
-    function's own file, so the name under which it keeps the result stands for all of them.
+    Numba notices a change only in the function's own file, so the name under which it keeps the
+    result stands for all of them.
     """
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
-    return compiled(function, **_LEAN)
+    return compiled(function, **options)
+
+
+def without_allocation(function: Callable[P, R]) -> Callable[P, R]:
+    """Likewise one that makes no arrays, and can therefore pass many around for free."""
+    return with_folder(function, **_LEAN)
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:

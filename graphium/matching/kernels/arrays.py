@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.matching.model import MOST_CANDIDATES
+from graphium.matching.kernels.limits import MOST_CANDIDATES
 from graphium.routing.kernels.arrays import Labels
 from graphium.routing.turns import States
 
@@ -68,7 +68,9 @@ class Workspace(NamedTuple):
     @classmethod
     def empty(cls, arcs: int) -> Self:
         ways = np.empty((MOST_CANDIDATES, MOST_CANDIDATES))
-        return cls(Labels.empty(arcs, 2), np.empty(arcs), np.zeros(arcs, np.int64), ways)
+        return cls(
+            Labels.empty(arcs, most=arcs + 2), np.empty(arcs), np.zeros(arcs, np.int64), ways
+        )
 
 
 class Candidates(NamedTuple):

@@ -9,9 +9,10 @@ from graphium.graph.geometry.distance import HALF_TURN, TURN
 from graphium.graph.geometry.polylines import Boxes
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
-from graphium.matching.model import MOST_CANDIDATES, Model
+from graphium.matching.kernels.limits import MOST_CANDIDATES
+from graphium.matching.model import Model
 from graphium.routing.kernels.projection import project
-from graphium.util.jit import compiled, inlined
+from graphium.util.jit import inlined, with_folder
 
 _UNITS_PER_METRE = UNITS_PER_DEGREE / 110_500
 
@@ -36,7 +37,7 @@ def _is_beyond(one: int, other: int, reach: float) -> bool:
     return min(one, other) > reach or max(one, other) < -reach
 
 
-@compiled
+@with_folder
 def choose_keys(points: Floats, spacings: Floats, is_key: np.ndarray) -> None:
     """Mark the first fix, each that is far enough from the one marked before, and the last."""
     last = 0
@@ -45,7 +46,7 @@ def choose_keys(points: Floats, spacings: Floats, is_key: np.ndarray) -> None:
             is_key[n], last = True, n
 
 
-@compiled
+@with_folder
 def find_candidates(
     fixes: Fixes,
     near: Ints,
@@ -110,7 +111,7 @@ def find_candidates(
     return bounds, found[: bounds[-1], :4]
 
 
-@compiled
+@with_folder
 def place_on_line(
     line: tuple[Ints, Ints, Floats], lons: Ints, lats: Ints, lows: Floats, highs: Floats
 ) -> Floats:

@@ -4,8 +4,9 @@ from math import inf
 
 from graphium.graph.columnar.arrays import Floats
 from graphium.matching.kernels.arrays import Candidates, Fixes, Roads, Workspace
+from graphium.matching.kernels.limits import LONGEST_JUMP, TOP_SPEED
 from graphium.matching.kernels.positions import between
-from graphium.matching.model import LONGEST_JUMP, TOP_SPEED, Model
+from graphium.matching.model import Model
 from graphium.routing.kernels.arrays import Labels
 from graphium.routing.kernels.queue import find_label, improve, pop, push
 from graphium.routing.rules.kinds import Use
@@ -70,6 +71,8 @@ def search(
     farthest = TOP_SPEED * seconds + radius + model.radius * fixes.accuracies[before]
     if straight > min(farthest, LONGEST_JUMP):
         return False
+    if paid == -inf:  # A way that is looked for again is then sure to be found.
+        farthest = inf
     labels.sizes[:] = 0
     for seed in range(2):
         own, behind = arc ^ seed, roads.metres[arc] - along if seed else along

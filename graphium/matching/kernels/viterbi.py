@@ -10,12 +10,13 @@ import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.matching.kernels.arrays import Candidates, Fixes, Roads, Workspace
+from graphium.matching.kernels.limits import MOST_OUTLIERS
 from graphium.matching.kernels.transitions import AHEAD, TURNED, arrival, find_ways, search
-from graphium.matching.model import MOST_OUTLIERS, Model
-from graphium.util.jit import compiled
+from graphium.matching.model import Model
+from graphium.util.jit import with_folder
 
 
-@compiled
+@with_folder
 def explain(
     roads: Roads,
     fixes: Fixes,
@@ -75,7 +76,7 @@ def explain(
     return costs, previous, following
 
 
-@compiled
+@with_folder
 def follow(
     roads: Roads,
     fixes: Fixes,
