@@ -2,8 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats, Ints, is_among
 from graphium.graph.columnar.batches import array, rows_with
 from graphium.graph.columnar.lists import rows_of
 from graphium.graph.geometry.distance import to_cartesian
@@ -41,11 +42,24 @@ def shapes_and_streets(rows: pa.Table, graph: pa.Table) -> tuple[list[str], list
 
 def count_moved_far(before: Placement, old: pa.Table, after: Placement, new: pa.Table) -> int:
     """Count the records that have their whole place on two graphs, but with centres far apart."""
-    ids = np.intersect1d(array(before.pieces, "id"), array(after.pieces, "id"))
+    pieces, steady = pa.concat_tables([before.pieces, after.pieces]), _steady_segments(old, new)
+    ids = np.unique(array(pieces, "id")[~is_among(array(pieces, "segment_id"), steady)])
+    for placement in (before, after):
+        ids = ids[np.isin(ids, array(placement.pieces, "id"))]
     ids = np.setdiff1d(ids, np.append(array(before.orphans, "id"), array(after.orphans, "id")))
     shifts = _centres(ids, before.pieces, old)
     shifts -= _centres(ids, after.pieces, new)
     return int(np.count_nonzero(np.linalg.norm(shifts, axis=1) > FAR_METRES))
+
+
+def _steady_segments(old: pa.Table, new: pa.Table) -> Ints:
+    """Return the ids of those that begin at the same point and are as long on both graphs."""
+    ids, *rows = np.intersect1d(array(old, "id"), array(new, "id"), True, return_indices=True)
+    was, now = (
+        np.stack([graph["length_cm"], *(pc.list_element(graph[n], 0) for n in ("lons", "lats"))])
+        for graph in (old, new)
+    )
+    return np.asarray(ids[(was[:, rows[0]] == now[:, rows[1]]).all(axis=0)])
 
 
 def _centres(ids: Ints, pieces: pa.Table, graph: pa.Table) -> Floats:

@@ -13,14 +13,9 @@ Columns = dict[str, list[Any]]
 
 
 def write_geoparquet(columns: Columns, path: Path) -> None:
-    if GEOMETRY_NOTE not in columns:
-        return pq.write_table(pa.table(columns), path)
-    geo = {
-        "version": "1.1.0",
-        "primary_column": GEOMETRY_NOTE,
-        "columns": {GEOMETRY_NOTE: {"encoding": "WKB", "geometry_types": []}},
-    }
-    return pq.write_table(_table(columns).replace_schema_metadata({"geo": orjson.dumps(geo)}), path)
+    column = {"encoding": "WKB", "geometry_types": []}
+    geo = {"version": "1.1.0", "primary_column": GEOMETRY_NOTE, "columns": {GEOMETRY_NOTE: column}}
+    pq.write_table(_table(columns).replace_schema_metadata({"geo": orjson.dumps(geo)}), path)
 
 
 def write_geojson(columns: Columns, path: Path) -> None:

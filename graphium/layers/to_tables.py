@@ -15,7 +15,7 @@ import orjson
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
-from graphium.formats.user_tables.aliases import GEOMETRY_NOTE, OWN_FIELDS, RESERVED, spelled
+from graphium.formats.user_tables.aliases import NOTES, OWN_FIELDS, RESERVED, spelled
 from graphium.formats.user_tables.cells import with_text_marks
 from graphium.formats.user_tables.csv import MAX_COLUMNS, bare_name
 from graphium.graph.columnar.strings import TEXT
@@ -83,11 +83,9 @@ def _columns(
             columns[name] = list(map(fitting.get, rows))
         for row in values.keys() - fitting.keys():
             rest[row][name] = values[row]
-    if GEOMETRY_NOTE in columns:  # it is long, so it stands behind the fields
-        columns[GEOMETRY_NOTE] = columns.pop(GEOMETRY_NOTE)
     if any(rest.values()):
         columns[OWN_FIELDS] = [_as_json(rest.get(row) or None) for row in rows]
-    return columns
+    return dict(sorted(columns.items(), key=lambda column: column[0] in NOTES))
 
 
 def _write_csv(columns: Columns, path: Path) -> None:

@@ -85,7 +85,7 @@ def test_exported_closures_have_times_that_a_spreadsheet_keeps(central, client, 
     closure, path = on(OLD, "CD", validTo=1_798_736_400_123), tmp_path / "closures.csv"
     client.write_layer(graph, "closures", [closure])
     central.cli("layer", "export", graph, "closures", path)
-    assert path.read_text().endswith(",2026-12-31T17:00:00.123Z\n")
+    assert path.read_text().count(",2026-12-31T17:00:00.123Z,") == 1
     client.load_layer(graph, "closures", path, mode="replace")
     assert client.records(graph, "closures") == [closure]
 
