@@ -7,12 +7,13 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
+import psutil
 from routingpy.utils import decode_polyline6
 
 from benchmarks.osm_roads import Point
@@ -44,6 +45,22 @@ class Valhalla:
         """Return what a car's route costs Valhalla, without directions."""
         return self._ask(trip, None)[1]
 
+    def match(
+        self, points: Trip, times: Iterable[float], accuracy: float
+    ) -> tuple[list[list[Point]], float]:
+        """Return the lines of a car's trace, whose times are in seconds, and the CPU seconds."""
+        fixes = zip(points, times, strict=True)
+        request = {
+            "shape": [{"lon": lon, "lat": lat, "time": time} for (lon, lat), time in fixes],
+            "costing": "auto",
+            "shape_match": "map_snap",
+            "directions_type": "none",
+            "trace_options": {"gps_accuracy": accuracy, "search_radius": max(50, 4 * accuracy)},
+        }
+        reply, seconds = self._send(request)
+        parts = [reply, *reply.get("alternates", [])] if reply else []
+        return [_decoded(leg["shape"]) for part in parts for leg in part["trip"]["legs"]], seconds
+
     def _ask(self, trip: Trip, lorry: Mapping[str, float] | None) -> tuple[Any, float]:
         request: dict[str, Any] = {
             "locations": [{"lon": lon, "lat": lat} for lon, lat in trip],
@@ -53,6 +70,9 @@ class Valhalla:
         if lorry:
             options = {name.replace("axleload", "axle_load"): size for name, size in lorry.items()}
             request["costing_options"] = {"truck": options}
+        return self._send(request)
+
+    def _send(self, request: Mapping[str, Any]) -> tuple[Any, float]:
         assert self._worker.stdout
         print(json.dumps(request), file=self._worker.stdin, flush=True)
         reply, seconds = json.loads(self._worker.stdout.readline() or sys.exit("Valhalla ended"))
@@ -61,6 +81,11 @@ class Valhalla:
 
 class Osrm(NamedTuple):
     http: httpx.Client
+    process: psutil.Process
+
+    def cpu_seconds(self) -> float:
+        """Return what the server has used so far, to a hundredth of a second."""
+        return float(sum(self.process.cpu_times()[:2]))
 
     def route(self, trip: Trip) -> Answer | None:
         query = {"overview": "full", "geometries": "geojson"}
@@ -103,13 +128,14 @@ def running_osrm(extract: Path, folder: Path) -> Iterator[Osrm]:
     with reserve_port() as holder:
         port = holder.getsockname()[1]
     routed = [str(package / "bin/osrm-routed"), "-a", "mld", "-i", "127.0.0.1", "-p", str(port)]
+    routed += ["--max-matching-size", "10000"]
     with (
         subprocess.Popen([*routed, str(data)], stdout=subprocess.DEVNULL) as server,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as http,
     ):
         try:
             eventually(lambda: _answers(http))
-            yield Osrm(http)
+            yield Osrm(http, psutil.Process(server.pid))
         finally:
             server.kill()
 

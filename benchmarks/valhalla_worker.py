@@ -1,7 +1,7 @@
 """Valhalla as a child process, run by a Python that has `pyvalhalla` and need not have Graphium.
 
 It builds tiles in a folder unless they are there. Then it answers each line of JSON, a request for
-a route, with a line that holds the reply, or null, and the CPU seconds that Valhalla took.
+a route or a match, with a line that holds the reply, or null, and the CPU seconds that it took.
 """
 
 import json
@@ -31,7 +31,7 @@ def main(extract: str, folder: str) -> None:
     for request in sys.stdin:
         start = time.process_time()
         try:
-            reply = actor.route(request)
+            reply = (actor.trace_route if '"shape"' in request else actor.route)(request)
         except valhalla.ValhallaError:
             reply = "null"
         print(f"[{reply}, {time.process_time() - start}]", flush=True)
