@@ -1,8 +1,8 @@
-"""A user's CSV or Parquet file as a draft of records."""
+"""A user's table as a draft of records."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import orjson
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables import aliases, cells, files
+from graphium.formats.user_tables.json_records import JsonFile
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.layers.fields import (
@@ -29,55 +30,84 @@ from graphium.util.time_parsing import TimeUnit
 
 Check = Callable[[str, object], None]
 
-_ENCODING = b"encoding"
 _ROWS_AT_A_TIME = 8192
 _NAME_BYTES_AT_A_TIME = 2**24
 
 
-def draft_of_file(
-    path: Path,
+def meanings(table: pa.Table, layer: str, own: Collection[str | None] = ()) -> Mapping[str, str]:
+    """Return the column for each name that has a meaning in a layer, except for some own ones."""
+    columns = tuple(name for name in table.column_names if name not in own)
+    return aliases.spelled(columns, aliases.RESERVED + ROUTING_FIELDS.get(layer, ()))
+
+
+def draft_of_table(
+    file: files.UserFile,
+    names: Mapping[str, str],
     layer: str,
     exist: Callable[[Ints], Mask],
     erasing: bool = False,
     time_unit: TimeUnit | None = None,
-    encoding: str | None = None,
     limits: LayerLimits = DEFAULT,
+    key: str | None = None,
+    used: Mapping[str, Mask] | None = None,
 ) -> pa.Table:
-    """Columns that do not say where or when a record is become its fields, except for erasing."""
-    file = files.read_file(path, encoding=encoding, check_size=limits.check_file, as_written=False)
-    table = file.table
-    files.need_column(table, *files.ID_COLUMNS)
-    names = aliases.spelled(
-        tuple(table.column_names), aliases.RESERVED + ROUTING_FIELDS.get(layer, ())
-    )
+    """Return a row of a draft for each row. One without a segment has yet to be located.
+
+    Columns that do not say where or when a record is become its fields, except for erasing.
+    `used` marks the cells by which rows are located.
+    """
+    table, used = file.table, used or {}
     times = {ours: _times(table, names[ours]) for ours in PERIOD if ours in names}
     draft = with_columns(
         table.select([]),
         DRAFT,
-        **_places(table, names, exist),
+        **_places(_without(table, used), names, exist),
         **iso_columns(times, time_unit, partial(files.where, table)),
-        data=_data(file, names, layer, erasing, limits),
+        data=_data(file, _own_columns(file, names, key, used), names, layer, erasing, limits),
     )
     check_places(draft, partial(files.where, table))
-    return draft.replace_schema_metadata({_ENCODING: file.encoding or ""})
+    return draft
 
 
-def encoding_of(draft: pa.Table) -> str | None:
-    """Return the encoding in which a draft's file was read, unless that is Unicode."""
-    return (draft.schema.metadata or {}).get(_ENCODING, b"").decode() or None
+def own_values(file: files.UserFile, name: str, is_key: bool = False) -> pa.Array:
+    """Return a column as it is stored. A key such as 12.10 is no number."""
+    table = file.table
+    if isinstance(file, JsonFile):
+        return file.stored.column(table.column_names.index(name))
+    if not file.style:
+        return table[name]
+    if is_key and not cells.are_whole(table, name):
+        return cells.without_text_marks(table[name])
+    return cells.without_text_marks(cells.typed(table, name))
+
+
+def header_of(file: files.UserFile, name: str) -> str:
+    """Return the name of the own field that a column gives."""
+    header = pa.array([file.headers[file.table.column_names.index(name)].strip()], TEXT)
+    return (cells.without_text_marks(header) if file.style else header)[0].as_py() or name
+
+
+def _without(table: pa.Table, used: Mapping[str, Mask]) -> pa.Table:
+    for name, mask in used.items():
+        table = table.set_column(table.column_names.index(name), name, _emptied(table[name], mask))
+    return table
+
+
+def _emptied(values: pa.Array, mask: Mask) -> pa.Array:
+    return pa.nulls(len(values), TEXT) if mask.all() else pc.if_else(mask, None, values)
 
 
 def _places(
     table: pa.Table, names: Mapping[str, str], exist: Callable[[Ints], Mask]
 ) -> dict[str, object]:
     readers: dict[str, tuple[str, Callable[[pa.Table, str], object]]] = {
-        "segmentId": ("segment_id", partial(files.segment_ids, exist=exist)),
+        "segmentId": ("segment_id", partial(optional_ids, exist=exist)),
         "directionTow": ("direction_tow", aliases.directions),
         "startShare": ("start", partial(aliases.shares, empty=0.0)),
         "endShare": ("end", partial(aliases.shares, empty=1.0)),
-        "toSegmentId": ("to_id", partial(_optional_ids, exist=exist)),
+        "toSegmentId": ("to_id", partial(optional_ids, exist=exist)),
         "toTow": ("to_tow", aliases.directions),
-        "nodeId": ("node_id", partial(_optional_ids, exist=None)),
+        "nodeId": ("node_id", partial(optional_ids, exist=None)),
     }
     return {"start": 0.0, "end": 1.0} | {
         column: read(table, names[ours])
@@ -86,9 +116,9 @@ def _places(
     }
 
 
-def _optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | None) -> pa.Array:
+def optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | None) -> pa.Array:
     texts = files.texts_of(table, name)
-    empty = pc.equal(texts.fill_null(""), "")
+    empty = pc.is_in(texts.fill_null(""), pa.array(["", "nan"], TEXT))
     values = table[name] if pa.types.is_floating(table[name].type) else texts
     filled = table.set_column(
         table.column_names.index(name),
@@ -111,7 +141,12 @@ def _times(table: pa.Table, name: str) -> pa.Array:
 
 
 def _data(
-    file: files.UserFile, names: Mapping[str, str], layer: str, erasing: bool, limits: LayerLimits
+    file: files.UserFile,
+    columns: dict[str, pa.Array],
+    names: Mapping[str, str],
+    layer: str,
+    erasing: bool,
+    limits: LayerLimits,
 ) -> object:
     """Return each row's scope and own fields as a JSON object."""
     table, is_routed = file.table, layer in ROUTING_FIELDS
@@ -127,7 +162,7 @@ def _data(
             if not erasing:
                 check_holds_as_meant(name, value)
 
-    columns = _own_columns(file, names)
+    are_json = set(columns) if isinstance(file, JsonFile) else set()
     if "speed" in ROUTING_FIELDS.get(layer, ()) and not erasing:
         speeds = cells.numbers(table, names["speed"]) if "speed" in names else pa.nulls(len(table))
         columns = {"speed": speeds} | columns
@@ -141,7 +176,7 @@ def _data(
     chunks, size = [], 0
     for start in range(0, len(table), step):
         members = [
-            _members(table, start, name, column.slice(start, step), check)
+            _members(table, start, name, column.slice(start, step), check, name in are_json)
             for name, column in columns.items()
         ]
         nothing = pa.repeat(pa.scalar("", TEXT), min(step, len(table) - start))
@@ -186,22 +221,20 @@ def _stored(table: pa.Table, name: str | None, parse: Callable[[object], str]) -
     return pa.DictionaryArray.from_arrays(coded.indices, pa.array(stored, TEXT))
 
 
-def _own_columns(file: files.UserFile, names: Mapping[str, str]) -> dict[str, pa.Array]:
-    table = file.table
-    headers = pa.array([header.strip() for header in file.headers], TEXT)
-    headers = cells.without_text_marks(headers) if file.style else headers
-
-    def values(name: str) -> pa.Array:
-        return cells.without_text_marks(cells.typed(table, name)) if file.style else table[name]
-
-    return {
-        header or name: values(name)
-        for name, header in zip(table.column_names, headers.to_pylist(), strict=True)
-        if name not in names.values()
-    }
+def _own_columns(
+    file: files.UserFile, names: Mapping[str, str], key: str | None, used: Mapping[str, Mask]
+) -> dict[str, pa.Array]:
+    used = {name: mask for name, mask in used.items() if name != key}
+    rest = replace(file, table=_without(file.table, used))
+    columns = {}
+    for name in file.table.column_names:
+        if name not in names.values() and not (name in used and used[name].all()):
+            values = own_values(rest, name, name == key)
+            columns[header_of(file, name)] = _emptied(values, used[name]) if name in used else values
+    return columns
 
 
-def _members(table: pa.Table, start: int, name: str, values: pa.Array, check: Check) -> pa.Array:
+def _members(table: pa.Table, start: int, name: str, values: pa.Array, check: Check, is_json: bool) -> pa.Array:
     """Return `,"name":value` for a block of a column, handling each distinct value once."""
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     try:
@@ -211,6 +244,7 @@ def _members(table: pa.Table, start: int, name: str, values: pa.Array, check: Ch
         distinct, codes = values, pa.array(range(len(values)))
     key, members = b"," + to_json(name) + b":", []
     for code, value in enumerate(distinct.to_pylist()):
+        value = orjson.loads(value) if is_json and value else value
         try:
             text = to_json(value)
             check(name, None if text == b"null" else value)

@@ -61,6 +61,10 @@ def numbers(table: pa.Table, column: str) -> pa.DoubleArray:
     return parsed(table, column, parse, pa.float64(), f"a number such as 12{mark}5")
 
 
+def are_whole(table: pa.Table, name: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(texts_of(table, name), _WHOLE)).as_py())
+
+
 def typed(table: pa.Table, name: str) -> pa.Array:
     """A CSV column is numbers or booleans if all its cells are. Codes such as 007 stay text."""
     texts = texts_of(table, name)
@@ -68,7 +72,7 @@ def typed(table: pa.Table, name: str) -> pa.Array:
     def all_are(pattern: str) -> bool:
         return bool(pc.all(pc.match_substring_regex(texts, pattern)).as_py())
 
-    if all_are(_WHOLE):
+    if are_whole(table, name):
         return texts.cast(pa.int64())
     if all_are(_BOOLEAN):
         return texts.cast(pa.bool_())

@@ -22,7 +22,7 @@ MAX_COLUMNS = 1000
 MAX_ROW_CHARACTERS = 2**20
 _BLOCK_CHARACTERS = 2**20
 _SEPARATORS = ",;\t|"
-_LINES_ABOVE_HEADER = 50
+LINES_ABOVE_HEADER = 50
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
 
@@ -77,18 +77,24 @@ def bare_name(header: str) -> str:
 
 
 def read_sheet(
-    file: BinaryIO, keys: Sequence[str], encoding: str | None = None, as_written: bool = False
+    file: BinaryIO,
+    keys: Sequence[str],
+    encoding: str | None = None,
+    as_written: bool = False,
+    header: Sequence[str] = (),
 ) -> Sheet:
     """Read a CSV whose header is the line with the first of `keys` that is there, if any is."""
     encoding, texts = decoded(file, encoding, _BLOCK_CHARACTERS)
     if not (start := next(texts, "")):
         raise InvalidInput("it is empty")
     mark = "\ufeff" * start.startswith("\ufeff")
-    lines = list(islice(io.StringIO(start[len(mark) :], newline=""), _LINES_ABOVE_HEADER))
+    if header:
+        start = mark + ",".join(header) + "\n" + start[len(mark) :]
+    lines = list(islice(io.StringIO(start[len(mark) :], newline=""), LINES_ABOVE_HEADER))
     top, separator = _find_header(lines, keys)
     newline = lines[top][len(lines[top].rstrip("\r\n")) :] or "\n"
     style = Style(encoding, separator, newline, mark + "".join(lines[:top]))
-    rows = _whole_rows(chain([start[len(style.head) :]], texts), top + 1, separator)
+    rows = _whole_rows(chain([start[len(style.head) :]], texts), top + (not header), separator)
     return Sheet(style, _blocks(rows, separator, as_written))
 
 
@@ -100,7 +106,7 @@ def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
     declared = re.match(r'(?i)"?sep=([\t -!#-~])', lines[0]) if lines else None
     ranks = {bare_name(key): rank for rank, key in enumerate(reversed(keys), 1)}
     best, found = (0, 0), None
-    for number, line in islice(enumerate(lines), bool(declared), _LINES_ABOVE_HEADER):
+    for number, line in islice(enumerate(lines), bool(declared), LINES_ABOVE_HEADER):
         if keys and best[0] == len(keys) and re.match(r'[-\s"]*\d', line):
             break  # the rows have begun, and their text may hold a key too
         for separator in declared[1] if declared else _SEPARATORS:

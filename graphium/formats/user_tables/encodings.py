@@ -44,8 +44,6 @@ def unless_unicode(encoding: str) -> str | None:
 
 def _detected(file: BinaryIO, size: int) -> str:
     """Only cells beyond ASCII are shown to the detector, since ids and numbers mislead it."""
-    import chardet
-
     sample, rest = b"", b""
     while len(sample) < _SAMPLE_BYTES and (data := rest + (more := file.read(size))):
         if b"\0" in data:  # wide characters, which must not be cut
@@ -54,6 +52,12 @@ def _detected(file: BinaryIO, size: int) -> str:
         cells = [] if data.isascii() else re.split(rb"[,;|\t\r\n]", data)
         rest = cells.pop() if more and len(cells) > 1 else b""
         sample += b"".join(cell + b"\n" for cell in cells if not cell.isascii())
+    return guessed_encoding(sample)
+
+
+def guessed_encoding(sample: bytes) -> str:
+    import chardet
+
     found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)
     return found["encoding"] or "utf-8"
 

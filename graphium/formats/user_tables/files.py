@@ -1,6 +1,6 @@
-"""Users' own tables, in CSV or Parquet.
+"""Users' own tables, in CSV, Parquet or .xlsx.
 
-A CSV is read as text. `segment_ids` and `cells.py` turn its columns into values.
+A CSV or a sheet is read as text. `segment_ids` and `cells.py` turn its columns into values.
 """
 
 import io
@@ -19,13 +19,17 @@ from numpy.typing import NDArray
 
 from graphium.errors import InvalidInput
 from graphium.formats.parquet_batches import plain_batches
+from graphium.formats.user_tables.archives import ZIP_MAGIC
 from graphium.formats.user_tables.csv import Sheet, Style, bare_name, plain_name, read_sheet
 from graphium.formats.user_tables.encodings import unless_unicode
+from graphium.formats.user_tables.workbooks import sheet_as_csv
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT
 
 ID_COLUMNS = ("segment_id", "segment", "id")
+AN_ID = "a segment's id"
 
+_PARQUET_MAGIC = b"PAR1"
 _OTHER_FORMATS = {
     rb"\x1f\x8b": "it is packed with gzip: unpack it first",
     rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "it is JSON: save its records as CSV or Parquet",
@@ -50,7 +54,7 @@ class UserFile:
     stored: pa.Table
     """The same rows and columns, with a CSV's cells untouched if it was read `as_written`."""
     style: Style | None
-    """None for Parquet."""
+    """None for a format whose columns have types."""
     headers: list[str]
     """The columns' names as the user wrote them, without a CSV's quotes."""
 
@@ -70,14 +74,19 @@ def read_file(
     encoding: str | None = None,
     check_size: SizeCheck | None = None,
     as_written: bool = True,
+    sheet_name: str | None = None,
+    header: Sequence[str] = (),
 ) -> UserFile:
-    """The content tells the format. A CSV's header is the line that has one of `keys`."""
-    with _opened(path := Path(path)) as (file, is_parquet):
-        if is_parquet:
-            stored = _read_parquet(path, check_size)
-            table = _named(stored).replace_schema_metadata()
-            return UserFile(table, stored, None, stored.column_names)
-        sheet = read_sheet(file, keys, encoding, as_written)
+    """The content tells the format. A CSV's header is the line that has one of `keys`.
+
+    Pass a `header` for a CSV that has none. A workbook cannot be read `as_written`.
+    """
+    with _opened(path := Path(path)) as (file, start):
+        if start.startswith(_PARQUET_MAGIC):
+            return typed_file(_read_parquet(path, check_size))
+        if start.startswith(ZIP_MAGIC) and not as_written:
+            file, encoding = sheet_as_csv(path, keys, sheet_name, check_size), "utf-8"
+        sheet = read_sheet(file, keys, encoding, as_written, header)
         values, cells = gathered(sheet, check_size)
         table = _named(values).replace_schema_metadata(values.schema.metadata)
         return UserFile(table, cells, sheet.style, values.column_names)
@@ -87,8 +96,8 @@ def read_blocks(
     path: Path, keys: Sequence[str], encoding: str | None = None
 ) -> Iterator[tuple[pa.Table, float]]:
     """Yield the `table` of `read_file` in pieces, each with the share of the file that is read."""
-    with _opened(path) as (file, is_parquet):
-        if is_parquet:
+    with _opened(path) as (file, start):
+        if start.startswith(_PARQUET_MAGIC):
             footer, done = pq.read_metadata(path), 0
             for batch in plain_batches(path, footer):
                 table = _named(pa.table(batch)).replace_schema_metadata({"rows_before": str(done)})
@@ -103,18 +112,28 @@ def read_blocks(
             yield _named(values).replace_schema_metadata(values.schema.metadata), file.tell() / size
 
 
+def typed_file(stored: pa.Table) -> UserFile:
+    return UserFile(_named(stored).replace_schema_metadata(), stored, None, stored.column_names)
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BinaryIO, bool]]:
-    """Yield a file and whether it is Parquet. Errors within name the file."""
+def _opened(path: Path) -> Iterator[tuple[BinaryIO, bytes]]:
+    """Yield a file and its first bytes."""
+    with reading(path), path.open("rb") as opened:
+        file = opened if opened.seekable() else io.BytesIO(opened.read())
+        start = file.read(64)
+        for pattern, reason in _OTHER_FORMATS.items():
+            if re.match(pattern, start):
+                raise InvalidInput(reason)
+        file.seek(0)
+        yield file, start
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name a file in the errors that reading it causes."""
     try:
-        with path.open("rb") as opened:
-            file = opened if opened.seekable() else io.BytesIO(opened.read())
-            start = file.read(64)
-            for pattern, reason in _OTHER_FORMATS.items():
-                if re.match(pattern, start):
-                    raise InvalidInput(reason)
-            file.seek(0)
-            yield file, start.startswith(b"PAR1")
+        yield
     except InvalidInput as error:
         raise type(error)(f"cannot read {path.name}: {error}") from None
     except (OSError, pa.ArrowException) as error:
@@ -175,7 +194,7 @@ def refuse(table: pa.Table, column: str, row: int, reason: str) -> NoReturn:
 
 
 def segment_ids(
-    table: pa.Table, column: str, exist: Callable[[Ints], Mask] | None = None
+    table: pa.Table, column: str, exist: Callable[[Ints], Mask] | None = None, meaning: str = AN_ID
 ) -> NDArray[np.int64]:
     """Return a column of ids, refusing those that a spreadsheet has rounded.
 
@@ -189,13 +208,13 @@ def segment_ids(
             refuse(table, column, row, "a float, which has lost digits: store ids as integers")
         ids = np.nan_to_num(floats).astype(np.int64)
         for row in np.flatnonzero(ids != floats)[:1]:
-            refuse(table, column, row, "but must be a segment's id")
+            refuse(table, column, row, f"but must be {meaning}")
     else:
         texts = texts_of(table, column)
         is_plain = pc.match_substring_regex(texts, r"^-?[0-9]{1,18}$").fill_null(False)
         ids = np.array(pc.if_else(is_plain, texts, "0").cast(pa.int64()))
         for row in np.flatnonzero(~np.asarray(is_plain)).tolist():
-            ids[row] = _spelled_id(table, column, row, texts[row].as_py() or "")
+            ids[row] = _spelled_id(table, column, row, texts[row].as_py() or "", meaning)
 
     unit = 10 ** np.searchsorted(10 ** np.arange(_SPREADSHEET_DIGITS, 19), abs(ids), "right")
     long = np.flatnonzero(unit > 1)
@@ -205,12 +224,12 @@ def segment_ids(
     return np.asarray(ids, np.int64)
 
 
-def _spelled_id(table: pa.Table, column: str, row: int, text: str) -> int:
+def _spelled_id(table: pa.Table, column: str, row: int, text: str, meaning: str) -> int:
     if re.fullmatch(r"[-+]?\d[.,]?\d*[eE]\+?\d+", text):
         refuse(table, column, row, _ROUNDED)
     match = _ID.fullmatch(re.sub(r"\s", " ", text))
     if not match or not -(2**63) <= (id_ := int(re.sub(r"[^-\d]", "", match[1]))) < 2**63:
-        refuse(table, column, row, "but must be a segment's id")
+        refuse(table, column, row, f"but must be {meaning}")
     return id_
 
 

@@ -1,0 +1,1 @@
+"""Finding the roads of records that name no segment: by points, lines, ways and nodes."""

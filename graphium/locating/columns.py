@@ -1,0 +1,208 @@
+"""Which cells of a user's table say where each record is, and what they say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from graphium.formats.geo.crs import to_degrees
+from graphium.formats.geo.features import Features
+from graphium.formats.geo.shapes import Shapes, read_shapes
+from graphium.formats.user_tables import aliases, cells, files
+from graphium.formats.user_tables.csv import bare_name
+from graphium.formats.user_tables.places import LATITUDES, LONGITUDES
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.layers.from_tables import optional_ids
+from graphium.locating.headings import A_HEADING, parse_heading
+from graphium.locating.outcomes import BOTH, TOW
+
+GEOMETRIES = (aliases.GEOMETRY_NOTE, "geometry", "geom", "wkt", "the_geom", "wkb_geometry")
+EASTINGS = (*LONGITUDES, "easting", "längengrad", "rechtswert")
+NORTHINGS = (*LATITUDES, "northing", "breitengrad", "hochwert")
+HEADINGS = ("heading", "bearing", "azimuth")
+WAYS = ("way_id", "osm_way_id", "osm_id")
+FROM_NODES = ("from_node_id", "from_node", "from_osm_id", "start_node_id", "osm_start_node_id")
+TO_NODES = ("to_node_id", "to_node", "to_osm_id", "end_node_id", "osm_end_node_id")
+
+LOCATORS = frozenset(map(bare_name, (*GEOMETRIES, *EASTINGS, *WAYS, *FROM_NODES)))
+"""A table has one of these bare names if its rows can be located."""
+HEADER_KEYS = (
+    *("segment_id", "lat", "latitude", *GEOMETRIES, *WAYS, *FROM_NODES, *NORTHINGS[-3:]),
+    *("segment", "id", "y"),
+)
+MEMBERS = LOCATORS | {
+    bare_name(name)
+    for names in (NORTHINGS, HEADINGS, TO_NODES, *aliases.SPELLINGS.values())
+    for name in names
+}
+"""The bare names that can have a meaning."""
+
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
+
+
+@dataclass(frozen=True)
+class Locations:
+    """One entry for each row. At most one of a shape, a way and a pair of nodes is given."""
+
+    shapes: Shapes
+    """In WGS84 degrees, unless they are out of range."""
+    ways: pa.Array
+    from_nodes: pa.Array
+    to_nodes: pa.Array
+    directions: Ints
+    headings: Floats
+    """In each row the degrees and their spread, or NaN."""
+    heading_texts: pa.Array
+    used: Mapping[str, Mask]
+    """For each column, the rows in which it served to locate."""
+
+
+def can_locate(features: Features) -> bool:
+    table = features.file.table
+    has_position = files.find_column(table, *EASTINGS) and files.find_column(table, *NORTHINGS)
+    has_nodes = files.find_column(table, *FROM_NODES) and files.find_column(table, *TO_NODES)
+    others = features.geometry or files.find_column(table, *GEOMETRIES, *WAYS)
+    return bool(has_position or has_nodes or others)
+
+
+def is_filled(table: pa.Table, name: str) -> Mask:
+    values = table[name]
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        return np.asarray(pc.not_equal(files.texts_of(table, name), "").fill_null(False), bool)
+    return ~np.asarray(values.is_null(nan_is_null=True), bool)
+
+
+def read_locations(features: Features, rows: Mask, crs: str | None) -> Locations:
+    """Read some rows. The first of these counts: nodes, a geometry, coordinates and a way."""
+    reader = _Reader(features.file.table, rows)
+    from_nodes, to_nodes = reader.ids(FROM_NODES, TO_NODES)
+    shapes = reader.geometries(features, crs)
+    reader.add_points(shapes, crs)
+    (ways,) = reader.ids(WAYS)
+    directions, headings, texts = reader.courses(shapes, np.asarray(from_nodes.is_valid(), bool))
+    return Locations(shapes, ways, from_nodes, to_nodes, directions, headings, texts, reader.used)
+
+
+class _Reader:
+    def __init__(self, table: pa.Table, rows: Mask) -> None:
+        self.used: dict[str, Mask] = {}
+        self._table, self._rows, self._left = table, rows, rows.copy()
+
+    def ids(self, *spellings: tuple[str, ...]) -> list[pa.Array]:
+        """OSM's editors write an id as w123 or way/123."""
+        if not (names := self._claim(*spellings)):
+            return [pa.nulls(len(self._table), pa.int64())] * len(spellings)
+        columns = []
+        for name in names:
+            table = self._only(name, self.used[name])
+            if not pa.types.is_floating(table[name].type):
+                bare = pc.replace_substring_regex(
+                    files.texts_of(table, name), r"^(?i:way|node|w|n)[/ ]?(\d)", r"\1"
+                )
+                table = table.set_column(0, name, bare)
+            columns.append(optional_ids(table, name, None, "an OSM id"))
+        return columns
+
+    def geometries(self, features: Features, crs: str | None) -> Shapes:
+        names = self._claim((features.geometry,) if features.geometry else GEOMETRIES)
+        if not names:
+            return np.empty(len(self._table), object)
+        rows = self.used[names[0]]
+        if features.bounds:
+            self.used[features.bounds] = rows
+        shapes = read_shapes(self._only(names[0], rows)[0], partial(files.where, self._table))
+        codes = shapely.get_srid(shapes)
+        for code in np.unique(codes[codes >= 0]).tolist():
+            if system := crs or (f"EPSG:{code}" if code else features.crs):
+                shapes[codes == code] = shapely.transform(shapes[codes == code], to_degrees(system))
+        return shapes
+
+    def add_points(self, shapes: Shapes, crs: str | None) -> None:
+        if names := self._claim(EASTINGS, NORTHINGS):
+            rows = self.used[names[0]]
+            points = np.column_stack([self._numbers(name, rows, crs)[rows] for name in names])
+            shapes[rows] = shapely.points(to_degrees(crs)(points) if crs else points)
+
+    def courses(self, shapes: Shapes, are_pairs: Mask) -> tuple[Ints, Floats, pa.Array]:
+        """Return the directions and the headings. A column `direction` may hold either."""
+        count, has_shape = len(self._table), ~shapely.is_missing(shapes)
+        directions = np.where(are_pairs, TOW, BOTH).astype(np.int8)
+        headings, texts = np.full((count, 2), np.nan), pa.nulls(count, pa.large_string())
+        are_points = shapely.get_dimensions(shapes) == 0
+        heading = files.find_column(self._table, *HEADINGS)
+        direction = files.find_column(self._table, *aliases.SPELLINGS["directionTow"])
+        has_heading = has_shape & is_filled(self._table, heading) if heading else np.zeros(count, bool)
+        sources = {heading: has_heading} if heading else {}
+        if direction:
+            rows = self.used[direction] = self._rows & ~has_heading
+            rows = rows & is_filled(self._table, direction)
+            words = self._directions(direction, rows)
+            is_word = np.asarray(words.is_valid(), bool) & rows
+            is_word &= ~are_points | (np.asarray(words.fill_null(BOTH)) == BOTH)
+            directions[is_word] = np.asarray(words.fill_null(BOTH))[is_word]
+            for row in np.flatnonzero(rows & ~is_word & ~has_shape)[:1]:
+                files.refuse(self._table, direction, row, f"but must be {aliases.A_DIRECTION}")
+            sources[direction] = rows & ~is_word
+        for name, rows in sources.items():
+            if rows.any():
+                headings[rows] = self._headings(name, rows, name == direction)[rows]
+                texts = pc.if_else(rows, files.texts_of(self._table, name), texts)
+        if heading:
+            self.used[heading] = has_heading | (self._rows & ~is_filled(self._table, heading))
+        return directions, headings, texts
+
+    def _directions(self, name: str, rows: Mask) -> pa.Array:
+        def parse(text: str) -> int | None:
+            try:
+                return BOTH if (tow := aliases.direction(text, name)) is None else int(tow)
+            except ValueError:
+                return None
+
+        return cells.parsed(self._only(name, rows), name, parse, pa.int8(), "")
+
+    def _headings(self, name: str, rows: Mask, may_be_codes: bool) -> Floats:
+        table = self._only(name, rows)
+        distinct = files.texts_of(table, name).unique().drop_null()
+        words = distinct.filter(pc.utf8_is_alpha(distinct)).to_pylist()[:100]
+        are_codes = may_be_codes and pc.all(pc.less(pc.utf8_length(distinct), 2)).as_py()
+
+        def parse(text: str) -> tuple[float, float]:
+            if are_codes and text.isdecimal():
+                raise ValueError(text)
+            return parse_heading(text, words) if text.lower() not in ("", "both") else (np.nan,) * 2
+
+        meaning = A_HEADING + " (rename a field that is something else)"
+        pairs = cells.parsed(table, name, parse, pa.list_(pa.float64(), 2), meaning)
+        return np.asarray(pairs.flatten()).reshape(-1, 2)
+
+    def _numbers(self, name: str, rows: Mask, crs: str | None) -> Floats:
+        """Degrees have no thousands, so a comma can only be a decimal mark."""
+        table = self._only(name, rows)
+        if pa.types.is_floating(table[name].type):
+            return np.asarray(table[name].to_numpy(), np.float64)
+        texts = pc.utf8_rtrim(pc.utf8_normalize(files.texts_of(table, name), "NFKC"), "° ")
+        texts = pc.replace_substring(pc.replace_substring(texts, "−", "-"), ",", ".")
+        if (row := pc.index(pc.match_substring_regex(texts, _NUMBER), False).as_py()) < 0:
+            return np.asarray(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        if not crs:
+            files.refuse(table, name, row, "but must be degrees, such as 14.51")
+        return np.asarray(cells.numbers(table, name).to_numpy(zero_copy_only=False))
+
+    def _claim(self, *spellings: tuple[str, ...]) -> list[str]:
+        """Take the rows that are left and have a value in each of some columns."""
+        names = [name for each in spellings if (name := files.find_column(self._table, *each))]
+        if len(names) < len(spellings):
+            return []
+        rows = self._left & np.all([is_filled(self._table, name) for name in names], axis=0)
+        self._left &= ~rows
+        self.used |= dict.fromkeys(names, rows)
+        return names if rows.any() else []
+
+    def _only(self, name: str, rows: Mask) -> pa.Table:
+        """Return a column that is empty but for some rows, and still knows its lines."""
+        table = self._table.select([name])
+        return table if rows.all() else table.set_column(0, name, pc.if_else(rows, table[0], None))
