@@ -65,6 +65,10 @@ class RecordsWanted(Conflict):
     """The central asks a member for the records that it has lost."""
 
 
+class NetworkWanted(GraphiumError):
+    """Work on a version can go on once the network for the mode in its message has been built."""
+
+
 class Gone(GraphiumError):
     """The member has left or was evicted, and must join again under a new id."""
 

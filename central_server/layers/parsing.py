@@ -1,67 +1,134 @@
-"""Reading an uploaded file of records. A large one is read in a process of its own."""
+"""Reading a write's records, and finding their roads. Large work has a process of its own."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
+from graphium.errors import Corrupt, NetworkWanted
+from graphium.layers.drafts import Draft
 from graphium.layers.from_json import drafts_of_xinfo
-from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
-from graphium.layers.placing import has_segments
 from graphium.layers.records import release_memory
+from graphium.locating.options import LoadOptions, Located
+from graphium.locating.roads import RoadMap
+from graphium.routing.request import Mode
 from graphium.server.budget import Priority, ProcessBudget
+from graphium.server.networks import network
+from graphium.store.folders import scratch
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
-from graphium.util.time_parsing import TimeUnit
 
-Drafts = dict[str, pa.Table]
-Reader = Callable[[LayerLimits, Path], Drafts]
+if TYPE_CHECKING:  # the child process needs neither
+    from central_server.central import Central
+    from central_server.layers.writes import Target
+    from graphium.routing.network import Network
+
+T = TypeVar("T")
+Tables = dict[str, pa.Table]
 
 _MAX_BYTES_IN_A_THREAD = 200_000
+_PACKED = (b"PAR1", b"PK\x03\x04")
 
 
 def is_large(path: Path) -> bool:
-    """A Parquet file of any size may hold millions of rows."""
+    """A Parquet or zip file of any size may hold millions of rows."""
     with path.open("rb") as file:
-        return file.read(4) == b"PAR1" or path.stat().st_size > _MAX_BYTES_IN_A_THREAD
+        return file.read(4) in _PACKED or path.stat().st_size > _MAX_BYTES_IN_A_THREAD
 
 
-async def parse(
-    budget: ProcessBudget, read: Callable[[], Drafts], path: Path, large: bool
-) -> Drafts:
+async def located(
+    central: "Central", to: "Target", work: Callable[[RoadMap], Located], large: bool
+) -> Located:
+    """Run picklable work on a version. If it turns out to need a network, it begins again."""
+    part = to.graph.part(to.graph.name, to.version)
+    copy, networks = await central.copy_path(part, Priority.URGENT), dict[Mode, Path]()
+    for mode in Mode:
+        networks[mode] = central.derived.folder / network(part, mode).file_name
+    read, made = partial(_located_tables, work, copy, networks), set[Mode]()
+    while True:
+        try:
+            tables, rest = await _run(central.derived.budget, read, large)
+            draft = Draft(tables["rows"], tables["unplaced"], rest[0])
+            return Located(draft, rest[1], tables.get("landings"))
+        except NetworkWanted as wanted:
+            if (mode := Mode(wanted.args[0])) in made:
+                raise Corrupt(f"the network for the mode {mode} cannot be read") from None
+            await central.derived.get(network(part, mode), Priority.URGENT)
+            made.add(mode)
+
+
+async def xinfo(
+    budget: ProcessBudget,
+    path: Path,
+    on_connections: bool,
+    excluded: list[str],
+    limits: LayerLimits,
+    large: bool,
+) -> dict[str, Draft]:
+    read = partial(_xinfo_tables, path, on_connections, excluded, limits)
+    return {layer: Draft(rows) for layer, rows in (await _run(budget, read, large))[0].items()}
+
+
+def of_file(path: Path, options: LoadOptions, road_map: RoadMap) -> Located:
+    from graphium.locating.reading import locate_file  # slow to import
+
+    return locate_file(path, options, road_map)
+
+
+def of_records(
+    records: list[dict[str, object]], options: LoadOptions, road_map: RoadMap
+) -> Located:
+    from graphium.locating.reading import locate_records
+
+    return locate_records(records, options, road_map)
+
+
+async def _run(
+    budget: ProcessBudget, read: Callable[[], tuple[Tables, T]], large: bool
+) -> tuple[Tables, T]:
     if not large:
         return await asyncio.to_thread(read)
     pa.default_memory_pool().release_unused()
-    files = await budget.run(Priority.URGENT, large, partial(_saved, read, path))
-    return {layer: await asyncio.to_thread(open_mapped, file) for layer, file in files.items()}
+    with scratch(budget.scratch_root) as folder:  # a mapped file outlives its name
+        files, rest = await budget.run(Priority.URGENT, large, partial(_saved, read, folder))
+        return {name: await asyncio.to_thread(open_mapped, at) for name, at in files.items()}, rest
 
 
-def _saved(read: Callable[[], Drafts], path: Path) -> dict[str, Path]:
-    """Hand drafts over as files. On the way through a pipe they would be copied four times."""
-    files = {}
-    for number, (layer, draft) in enumerate(read().items()):
-        files[layer] = path.with_name(f".draft-{number}")
-        release_memory(len(draft))
-        write_mapped(draft, files[layer])
-    return files
+def _saved(read: Callable[[], tuple[Tables, T]], folder: Path) -> tuple[dict[str, Path], T]:
+    """Hand tables over as files. On the way through a pipe they would be copied four times."""
+    (tables, rest), files = read(), {}
+    for number, (name, table) in enumerate(tables.items()):
+        files[name] = folder / f"table-{number}"
+        release_memory(len(table))
+        write_mapped(table, files[name])
+    return files, rest
 
 
-def table(
-    layer: str,
-    erasing: bool,
-    time_unit: TimeUnit | None,
-    encoding: str | None,
-    copy: Path,
-    limits: LayerLimits,
-    path: Path,
-) -> Drafts:
-    exist = partial(has_segments, Unpacked(copy).table)
-    return {layer: draft_of_file(path, layer, exist, erasing, time_unit, encoding, limits)}
+def _located_tables(
+    work: Callable[[RoadMap], Located], copy: Path, networks: Mapping[Mode, Path]
+) -> tuple[Tables, tuple[str | None, str | None]]:
+    found = work(RoadMap(Unpacked(copy), partial(_network, networks)))
+    tables = {"rows": found.draft.rows, "unplaced": found.draft.unplaced}
+    if found.landings is not None:
+        tables["landings"] = found.landings
+    return tables, (found.draft.key, found.encoding)
 
 
-def xinfo(on_connections: bool, excluded: list[str], limits: LayerLimits, path: Path) -> Drafts:
+def _network(files: Mapping[Mode, Path], mode: Mode) -> "Network":
+    from graphium.routing.network_file import open_network
+
+    try:
+        return open_network(files[mode])
+    except Corrupt:
+        raise NetworkWanted(mode.value) from None
+
+
+def _xinfo_tables(
+    path: Path, on_connections: bool, excluded: list[str], limits: LayerLimits
+) -> tuple[Tables, None]:
     with path.open("rb") as document:
-        return drafts_of_xinfo(document, on_connections, excluded, limits)
+        return drafts_of_xinfo(document, on_connections, excluded, limits), None

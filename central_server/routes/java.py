@@ -1,8 +1,7 @@
 """What the central has only for clients of the Java Graphium."""
 
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from pathlib import Path
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
@@ -15,10 +14,11 @@ from central_server.central import Central
 from central_server.fleet import members
 from central_server.jobs import uploads
 from central_server.layers import parsing
-from central_server.layers.writes import delete_layer
+from central_server.layers.writes import delete_layer, write
 from central_server.routes.common import base_graph
-from central_server.routes.layer_writes import put_records, put_upload, target
+from central_server.routes.layer_writes import put_records, target, uploaded
 from graphium.errors import Conflict, InvalidInput, NotFound
+from graphium.layers.drafts import Draft
 from graphium.layers.from_json import Id, Record
 from graphium.models.accounts import Role
 from graphium.models.base import Model, Name, explain
@@ -134,12 +134,16 @@ def java_layer_routes(central: Central) -> APIRouter:
     async def add_xinfo(owner: Owner, graph: str, version: str, request: Request) -> Response:
         """Add an xinfo document's records, each to the layer that its type names."""
 
-        def reader(options: dict[str, str]) -> Any:
+        async def read(path: Path, options: dict[str, str], large: bool) -> dict[str, Draft]:
             excluded = options.get("excludedXInfos", "").replace(",", " ").split()
-            return partial(parsing.xinfo, owner == "connections", excluded)
+            budget, limits = central.derived.budget, central.settings.layer_limits
+            return await parsing.xinfo(
+                budget, path, owner == "connections", excluded, limits, large
+            )
 
         to = await target(central, graph, version)
-        await put_upload(central, request, to, WriteMode.ADD, reader)
+        async with uploaded(central, request, to, read) as drafts:
+            await write(central, to, request.user.name, WriteMode.ADD, drafts)
         return Response(status_code=201 if owner == "segments" else 200)
 
     @router.delete(XINFOS + "/{type}", response_class=PlainTextResponse)

@@ -6,80 +6,32 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from graphium.cli import layer_corrections
+from graphium.cli import layer_corrections, layer_loading
 from graphium.cli.layer_corrections import Layer, OnVersion
-from graphium.cli.options import Encoding, Graph, Json
+from graphium.cli.options import Graph, Json
 from graphium.cli.output import (
-    many,
     out,
     print_json,
-    progress_bar,
     say,
     show_table,
     table,
-    tell_encoding,
 )
 from graphium.client import Client
 from graphium.errors import InvalidInput
-from graphium.models.layers import CLOSURES, SPEEDS, WriteMode
+from graphium.models.layers import CLOSURES, SPEEDS
 from graphium.models.versions import CURRENT
 from graphium.routing.request import Mode
-from graphium.util.time_parsing import TimeUnit
 from graphium.util.times import EARLIEST, LATEST, time_text
 
 commands = Typer(help="Load, export and delete your own records on a graph.", no_args_is_help=True)
 
+commands.add_typer(layer_loading.commands)
 commands.add_typer(layer_corrections.commands)
 
 _FORMATS = ".csv, .parquet, .geojson or .gpkg"
 Output = Annotated[Path | None, Option(help=f"Write all of them to a file: {_FORMATS}.")]
 
 _ROWS_SHOWN = 30
-
-
-@commands.command()
-def load(
-    graph: Graph,
-    layer: Layer,
-    file: Annotated[
-        str, Argument(help="CSV or Parquet, with a column segment_id. A path or a URL.")
-    ],
-    version: OnVersion = CURRENT,
-    mode: Annotated[
-        WriteMode,
-        Option(
-            case_sensitive=False,
-            help="add keeps the layer's records, update erases those at the same places and times, "
-            "replace erases all of them, and erase adds none.",
-        ),
-    ] = WriteMode.ADD,
-    time_unit: Annotated[
-        TimeUnit | None,
-        Option(help="What bare numbers in validFrom and validTo are, if that is unclear."),
-    ] = None,
-    encoding: Encoding = None,
-    json: Json = False,
-) -> None:
-    """Write a file's rows to a layer. They follow the roads into every other version."""
-    with Client() as client, progress_bar() as progress:
-        written = client.load_layer(
-            graph,
-            layer,
-            file,
-            version,
-            mode=mode,
-            time_unit=time_unit,
-            encoding=encoding,
-            progress=progress,
-        )
-    if json:
-        return print_json(written)
-    tell_encoding(written.encoding)
-    erased = f" and erased {written.erased:,}" if written.erased else ""
-    say(f"Added {many(written.added, 'record')} to {layer}{erased}, on {graph}@{written.version}.")
-    if written.waits_for_repair:
-        say(f"No satellite gets this until the graph is repaired. See: graphium status {graph}")
-    return None
 
 
 @commands.command("list")

@@ -5,21 +5,19 @@ from typing import Any
 
 import httpx
 
-from graphium.client.connection import VERSION, Calls, body_of, path
-from graphium.errors import InvalidInput
-from graphium.models.layers import LayerChanges, LayerSummary, NewPlace, WriteMode, Written
+from graphium.client.connection import VERSION, body_of, path
+from graphium.client.layer_loading import LayerLoading
+from graphium.models.layers import LayerChanges, LayerSummary, NewPlace, Written
 from graphium.models.versions import CURRENT
-from graphium.net.downloads import local_files
 from graphium.routing.request import Mode
 from graphium.util.paths import Location
-from graphium.util.progress import Progress, silent
-from graphium.util.time_parsing import TimeUnit
+from graphium.util.progress import silent
 
 _LAYER = "layers/" + VERSION + "/{}"
 _ORPHANS = "orphans/" + VERSION + "/{}"
 
 
-class Layers(Calls):
+class Layers(LayerLoading):
     def layers(self, graph: str, version: str = CURRENT) -> list[LayerSummary]:
         return self._http.get(list[LayerSummary], path("layers/" + VERSION, graph, version))
 
@@ -98,42 +96,6 @@ class Layers(Calls):
 
     def count_orphans(self, graph: str, version: str = CURRENT) -> dict[str, int]:
         return self._http.get(dict[str, int], path("orphans/" + VERSION, graph, version))
-
-    def write_layer(
-        self,
-        graph: str,
-        layer: str,
-        records: Iterable[Mapping[str, Any]],
-        version: str = CURRENT,
-        *,
-        mode: WriteMode | str = WriteMode.ADD,
-        time_unit: TimeUnit | str | None = None,
-    ) -> Written:
-        """Write records such as {"segmentId": 7, "speed": 30}, with the ids of `version`."""
-        if isinstance(records, Mapping):
-            raise InvalidInput("records must be a list of dictionaries, even if there is only one")
-        route = path(_LAYER, graph, version, layer)
-        reply = self._http.send("POST", route, list(records), mode=mode, timeUnit=time_unit)
-        return self._http.parse(Written, reply)
-
-    def load_layer(
-        self,
-        graph: str,
-        layer: str,
-        file: Location,
-        version: str = CURRENT,
-        *,
-        mode: WriteMode | str = WriteMode.ADD,
-        time_unit: TimeUnit | str | None = None,
-        encoding: str | None = None,
-        progress: Progress = silent,
-    ) -> Written:
-        """Write the rows of a CSV or Parquet file, given by its path or URL."""
-        route = path(_LAYER + "/file", graph, version, layer)
-        options = {"mode": mode, "timeUnit": time_unit, "encoding": encoding}
-        given = {name: value for name, value in options.items() if value}
-        with local_files([file], progress) as files:
-            return self._http.parse(Written, self._http.upload(route, files, {}, progress, **given))
 
     def delete_layer(self, graph: str, layer: str) -> None:
         self._http.send("DELETE", path("layers/graphs/{}/{}", graph, layer))

@@ -116,7 +116,9 @@ def _places(
     }
 
 
-def optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | None) -> pa.Array:
+def optional_ids(
+    table: pa.Table, name: str, exist: Callable[[Ints], Mask] | None, meaning: str = files.AN_ID
+) -> pa.Array:
     texts = files.texts_of(table, name)
     empty = pc.is_in(texts.fill_null(""), pa.array(["", "nan"], TEXT))
     values = table[name] if pa.types.is_floating(table[name].type) else texts
@@ -126,7 +128,7 @@ def optional_ids(table: pa.Table, name: str, exist: Callable[[Ints], Mask] | Non
         pc.if_else(empty, pa.scalar(0).cast(values.type), values),
     )
     return pa.array(
-        files.segment_ids(filled, name, exist), mask=empty.to_numpy(zero_copy_only=False)
+        files.segment_ids(filled, name, exist, meaning), mask=empty.to_numpy(zero_copy_only=False)
     )
 
 
@@ -230,11 +232,15 @@ def _own_columns(
     for name in file.table.column_names:
         if name not in names.values() and not (name in used and used[name].all()):
             values = own_values(rest, name, name == key)
-            columns[header_of(file, name)] = _emptied(values, used[name]) if name in used else values
+            columns[header_of(file, name)] = (
+                _emptied(values, used[name]) if name in used else values
+            )
     return columns
 
 
-def _members(table: pa.Table, start: int, name: str, values: pa.Array, check: Check, is_json: bool) -> pa.Array:
+def _members(
+    table: pa.Table, start: int, name: str, values: pa.Array, check: Check, is_json: bool
+) -> pa.Array:
     """Return `,"name":value` for a block of a column, handling each distinct value once."""
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     try:

@@ -13,33 +13,19 @@ from graphium.formats.geo.crs import to_degrees
 from graphium.formats.geo.features import Features
 from graphium.formats.geo.shapes import Shapes, read_shapes
 from graphium.formats.user_tables import aliases, cells, files
-from graphium.formats.user_tables.csv import bare_name
-from graphium.formats.user_tables.places import LATITUDES, LONGITUDES
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.layers.from_tables import optional_ids
 from graphium.locating.headings import A_HEADING, parse_heading
-from graphium.locating.outcomes import BOTH, TOW
-
-GEOMETRIES = (aliases.GEOMETRY_NOTE, "geometry", "geom", "wkt", "the_geom", "wkb_geometry")
-EASTINGS = (*LONGITUDES, "easting", "längengrad", "rechtswert")
-NORTHINGS = (*LATITUDES, "northing", "breitengrad", "hochwert")
-HEADINGS = ("heading", "bearing", "azimuth")
-WAYS = ("way_id", "osm_way_id", "osm_id")
-FROM_NODES = ("from_node_id", "from_node", "from_osm_id", "start_node_id", "osm_start_node_id")
-TO_NODES = ("to_node_id", "to_node", "to_osm_id", "end_node_id", "osm_end_node_id")
-
-LOCATORS = frozenset(map(bare_name, (*GEOMETRIES, *EASTINGS, *WAYS, *FROM_NODES)))
-"""A table has one of these bare names if its rows can be located."""
-HEADER_KEYS = (
-    *("segment_id", "lat", "latitude", *GEOMETRIES, *WAYS, *FROM_NODES, *NORTHINGS[-3:]),
-    *("segment", "id", "y"),
+from graphium.locating.names import (
+    EASTINGS,
+    FROM_NODES,
+    GEOMETRIES,
+    HEADINGS,
+    NORTHINGS,
+    TO_NODES,
+    WAYS,
 )
-MEMBERS = LOCATORS | {
-    bare_name(name)
-    for names in (NORTHINGS, HEADINGS, TO_NODES, *aliases.SPELLINGS.values())
-    for name in names
-}
-"""The bare names that can have a meaning."""
+from graphium.locating.outcomes import BOTH, TOW
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
 
@@ -135,7 +121,9 @@ class _Reader:
         are_points = shapely.get_dimensions(shapes) == 0
         heading = files.find_column(self._table, *HEADINGS)
         direction = files.find_column(self._table, *aliases.SPELLINGS["directionTow"])
-        has_heading = has_shape & is_filled(self._table, heading) if heading else np.zeros(count, bool)
+        has_heading = (
+            has_shape & is_filled(self._table, heading) if heading else np.zeros(count, bool)
+        )
         sources = {heading: has_heading} if heading else {}
         if direction:
             rows = self.used[direction] = self._rows & ~has_heading

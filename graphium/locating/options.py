@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from graphium.layers.drafts import Draft
 from graphium.layers.limits import DEFAULT, LayerLimits
+from graphium.models.layers import WriteMode
 from graphium.models.locating import DEFAULT_DISTANCE, Roads
 from graphium.util.time_parsing import TimeUnit
 
@@ -13,7 +14,7 @@ from graphium.util.time_parsing import TimeUnit
 @dataclass(frozen=True)
 class LoadOptions:
     layer: str
-    erasing: bool = False
+    mode: WriteMode = WriteMode.ADD
     key: str | None = None
     roads: Roads | None = None
     """By default those of each record's modes, or else of cars."""
@@ -24,6 +25,10 @@ class LoadOptions:
     encoding: str | None = None
     dry_run: bool = False
     limits: LayerLimits = DEFAULT
+
+    @property
+    def erasing(self) -> bool:
+        return self.mode is WriteMode.ERASE
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,9 @@ from graphium.store.unpacked import Unpacked
 _ROWS_AT_A_TIME = 8192
 
 
-def landings(graph: Unpacked, outcome: Outcome, count: int, where: Callable[[int], str]) -> pa.Table:
+def landings(
+    graph: Unpacked, outcome: Outcome, count: int, where: Callable[[int], str]
+) -> pa.Table:
     """Return the items of a JSON list of `Landing`, many in each row."""
     blocks = []
     for start in range(0, count, _ROWS_AT_A_TIME):

@@ -1,9 +1,6 @@
 """From a user's file or records to a draft, in which each record has its roads or a reason."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,35 +12,33 @@ import shapely
 
 from graphium.errors import InvalidInput, Unprocessable
 from graphium.formats.geo.features import FeatureReader, Features
-from graphium.formats.user_tables import aliases, files
+from graphium.formats.user_tables import files
 from graphium.formats.user_tables.csv import bare_name
 from graphium.formats.user_tables.json_records import JsonFile, Record, table_of_records
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.batches import array
 from graphium.graph.columnar.strings import TEXT
 from graphium.layers.drafts import UNPLACED, Draft
+from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.from_tables import draft_of_table, header_of, own_values
 from graphium.layers.limits import Size
 from graphium.layers.placing import has_segments
 from graphium.layers.records import DRAFT, blocks_of, with_columns
-from graphium.layers.scopes import SCOPE, parse_modes, scopes_as_written, scopes_of
-from graphium.layers.fields import ROUTING_FIELDS
+from graphium.layers.scopes import scopes_as_written, scopes_of
 from graphium.locating.columns import (
-    HEADER_KEYS,
-    MEMBERS,
     Locations,
     can_locate,
     is_filled,
     read_locations,
 )
 from graphium.locating.locator import ROADS, check_coordinates, locate
-from graphium.locating.naming import key_column, names_in
+from graphium.locating.names import HEADER_KEYS, MEMBERS
 from graphium.locating.options import LoadOptions, Located
-from graphium.locating.outcomes import BKW, BOTH, PIECES, TOW, Outcome
+from graphium.locating.outcomes import BOTH, PIECES, TOW, Outcome
 from graphium.locating.previews import landings
 from graphium.locating.roads import RoadMap
+from graphium.locating.segment_column import key_column, names_in
 from graphium.models.locating import Roads
-
 
 
 def locate_file(path: Path, options: LoadOptions, road_map: RoadMap) -> Located:
@@ -110,7 +105,8 @@ def _located(features: Features, options: LoadOptions, road_map: RoadMap) -> Loc
         draft = _draft(given, outcome, locations, field, options)
     if not options.dry_run:
         return Located(draft, features.encoding)
-    check_segments(graph.table, array(draft.rows, "segment_id"))
+    if not has_segments(graph.table, array(draft.rows, "segment_id")).all():
+        return Located(draft, features.encoding)  # which is refused
     return Located(draft, features.encoding, landings(graph, outcome, len(table), where))
 
 

@@ -40,5 +40,3 @@ def open_arcs(segments: pa.RecordBatch, roads: Roads) -> Mask:
     if roads is Roads.ALL or not len(segments):
         return np.ones((len(segments), 2), bool)
     return np.asarray(PROFILES[Mode(roads)].arcs(segments, RuleTable()).use.reshape(-1, 2) > 0)
-
-

@@ -7,7 +7,6 @@ from functools import partial
 from io import BytesIO
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import example, given, seed, settings
@@ -16,10 +15,10 @@ from hypothesis import strategies as st
 from graphium.cli.layers import _present
 from graphium.formats.user_tables.aliases import SPELLINGS
 from graphium.layers.from_json import Record, draft_of_records, drafts_of_xinfo
-from graphium.layers.from_tables import draft_of_file
 from graphium.layers.records import PLACED
 from graphium.layers.to_json import record_list, xinfo_document
 from graphium.layers.to_tables import write_records
+from tests.support.loading import draft_of_file
 
 PLACE = ["segment_id", "direction_tow", "start", "end", "to_id", "to_tow"]
 TEXTS = ["+356 21", "12.10", "007", "1,234", "1e5", "TRUE", "'12", "''=1", "'s", "", " a", "a\r\nb"]
@@ -78,7 +77,7 @@ def test_an_export_loads_as_the_same_records(tmp_path_factory, suffix, records):
         draft = draft_of_records(map(Record.model_validate, listed(records)), "tolls")
     else:
         write_records(listed(records), path)
-        draft = draft_of_file(path, "tolls", lambda ids: np.ones(len(ids), bool))
+        draft = draft_of_file(path, "tolls")
     assert alike(loaded(draft)) == alike(records)
     if suffix == ".csv":
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -136,7 +135,7 @@ def test_modes_and_hours_load_again_as_they_were(tmp_path, suffix, records):
         draft = draft_of_records(map(Record.model_validate, rows), "closures")
     else:
         _present("closures", rows, path, "records")
-        draft = draft_of_file(path, "closures", lambda ids: np.ones(len(ids), bool))
+        draft = draft_of_file(path, "closures")
     assert loaded(draft) == records
 
 

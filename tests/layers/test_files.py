@@ -2,13 +2,12 @@
 
 import json
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from graphium.errors import InvalidInput
-from graphium.layers.from_tables import draft_of_file
+from tests.support.loading import draft_of_file
 
 CLEAN = """\
 segment_id,direction,end,Toll €,code,manned,note
@@ -22,7 +21,7 @@ EXPECTED = [
 
 
 def load(path, layer="tolls"):
-    draft = draft_of_file(path, layer, lambda ids: np.zeros(len(ids), bool))
+    draft = draft_of_file(path, layer)
     place = ["segment_id", "direction_tow", "start", "end"]
     return [(*(row[name] for name in place), json.loads(row["data"])) for row in draft.to_pylist()]
 

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -13,8 +12,8 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.formats.graphium_json import blocks
 from graphium.formats.user_tables.files import read_file
 from graphium.layers.from_json import drafts_of_xinfo
-from graphium.layers.from_tables import draft_of_file
 from graphium.layers.limits import LayerLimits
+from tests.support.loading import draft_of_file
 from tests.support.maps import Map
 
 TOWN = Map("A---B---C", ways={"AB": "", "BC": ""})
@@ -79,7 +78,7 @@ def test_layers_grow_to_their_limits_and_above_them_can_only_shrink(site, tmp_pa
 def test_a_file_is_measured_by_what_it_becomes(tmp_path, text, reason):
     (path := tmp_path / "a.csv").write_text(text)
     with pytest.raises(TooLarge, match=reason):
-        draft_of_file(path, "a", lambda ids: np.ones(len(ids), bool), limits=LayerLimits(10))
+        draft_of_file(path, "a", limits=LayerLimits(10))
 
 
 def test_an_xinfo_document_is_read_in_blocks_and_no_further_than_its_limit(monkeypatch):

@@ -5,7 +5,6 @@ import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -14,12 +13,12 @@ from graphium.errors import InvalidInput
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
-from graphium.layers.from_tables import draft_of_file
 from graphium.layers.scopes import MODES
 from graphium.routing.periods import zone_of_segment
 from graphium.routing.request import Mode
 from graphium.util.time_parsing import TimeUnit
 from graphium.util.times import local_text
+from tests.support.loading import draft_of_file
 
 VIENNA, ATLANTA = 1, 2
 BORDER_ROAD = [-7.16, -6.97, -6.96], [38.88] * 3  # from Portugal into Spain
@@ -51,7 +50,7 @@ def stored(draft):
 
 
 def of_file(path, layer, **options):
-    return stored(draft_of_file(path, layer, lambda ids: np.ones(len(ids), bool), **options))
+    return stored(draft_of_file(path, layer, **options))
 
 
 @pytest.fixture(params=[".json", ".csv", ".parquet"])

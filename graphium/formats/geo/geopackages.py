@@ -19,6 +19,7 @@ from graphium.util.file_limits import MAX_SEGMENT_BYTES
 SQLITE_MAGIC = b"SQLite format 3\0"
 _ROWS_AT_A_TIME = 8192
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)
+_ROW_NUMBERS = ("fid", "graphiumrow")
 _SYSTEM_TABLES = ("gpkg_geometry_columns", "gpkg_spatial_ref_sys")
 
 
@@ -27,7 +28,7 @@ def read_geopackage(
 ) -> tuple[pa.Table, pa.ChunkedArray, str | None]:
     """Return a table's attributes, its geometries as WKB, and their coordinate system.
 
-    The column `fid`, which only numbers the rows, is left out unless it is the key.
+    A column that only numbers the rows is left out unless it is the key.
     """
     try:
         address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
@@ -39,8 +40,10 @@ def read_geopackage(
             geometry, crs = tables[name]
             columns = {
                 column: kind.upper()
-                for _, column, kind, _, _, _ in database.execute(f"PRAGMA table_info({_quoted(name)})")
-                if column.lower() not in {"fid", geometry.lower()} - {(key or "").lower()}
+                for _, column, kind, _, _, _ in database.execute(
+                    f"PRAGMA table_info({_quoted(name)})"
+                )
+                if column.lower() not in {*_ROW_NUMBERS, geometry.lower()} - {(key or "").lower()}
             }
             names = ", ".join(map(_quoted, [geometry, *columns]))
             rows = database.execute(f"SELECT {names} FROM {_quoted(name)}")

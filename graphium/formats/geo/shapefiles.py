@@ -47,7 +47,10 @@ def read_shapefile(
         for suffix in ("shp", "shx", "dbf"):
             if suffix not in members:
                 raise InvalidInput(f"the Shapefile lacks its .{suffix} file")
-            with archive.open(members[suffix]) as part, Path(folder, f"a.{suffix}").open("wb") as to:
+            with (
+                archive.open(members[suffix]) as part,
+                Path(folder, f"a.{suffix}").open("wb") as to,
+            ):
                 to.write(start := part.read(len(SHAPEFILE_MAGIC)))
                 if suffix != "dbf" and start != SHAPEFILE_MAGIC:
                     raise InvalidInput(f"its .{suffix} file is not that of a Shapefile")
@@ -66,9 +69,10 @@ def _read(path: Path, check_size: SizeCheck) -> pa.Table:
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            pyogrio.open_arrow(
-                path, encoding="ISO-8859-1", batch_size=256, use_pyarrow=True
-            ) as (_, reader),
+            pyogrio.open_arrow(path, encoding="ISO-8859-1", batch_size=256, use_pyarrow=True) as (
+                _,
+                reader,
+            ),
         ):
             fields = [field.remove_metadata() for field in reader.schema]
             batches, rows, size = [], 0, 0

@@ -57,7 +57,10 @@ def table_of_records(
 
 
 def read_json(
-    content: bytearray, wanted: Collection[str], key: str | None, check_size: SizeCheck | None = None
+    content: bytearray,
+    wanted: Collection[str],
+    key: str | None,
+    check_size: SizeCheck | None = None,
 ) -> tuple[JsonFile, pa.Array | None, str | None]:
     """Return the table of GeoJSON or of a list of records, its geometries and their system."""
     try:
@@ -90,7 +93,9 @@ def _crs(member: dict[str, Any] | None) -> str | None:
     if member is None:
         return None
     properties = member.get("properties")
-    return str(properties.get("name", properties.get("code")) if isinstance(properties, dict) else "")
+    return str(
+        properties.get("name", properties.get("code")) if isinstance(properties, dict) else ""
+    )
 
 
 def _row(record: Record, wanted: Collection[str], headers: dict[str, str]) -> dict[str, bytes]:
