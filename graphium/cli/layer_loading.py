@@ -1,5 +1,6 @@
 """The command that loads a file into a layer."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -136,7 +137,7 @@ def _rows(landing: Landing) -> list[list[object]]:
     ]
 
 
-def _text(stretches: list[Stretch]) -> str:
+def _text(stretches: Sequence[Stretch]) -> str:
     def one(stretch: Stretch) -> str:
         start, end = stretch.start_share, stretch.end_share
         part = f" at {start:.0%}" if start == end else f" {start:.0%} to {end:.0%}"

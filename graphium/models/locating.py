@@ -26,7 +26,7 @@ class Landing(Model):
 
     source: str
     """Its place in the file, such as "line 7"."""
-    stretches: list[Stretch] = []
+    stretches: tuple[Stretch, ...] = ()
     street: str | None = None
     distance: float | None = None
     """From a point or line to the road, in metres."""
