@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from benchmarks.measures import at_least, at_most
-from graphium.graph.columnar.batches import end_nodes, joined
+from graphium.graph.columnar.batches import joined
 from graphium.graph.geometry.distance import metres_per_unit
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import UNITS_PER_DEGREE
@@ -27,8 +27,9 @@ from graphium.osm import read_osm
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
+from tests.support.needs import DATA
 
-EXTRACT = Path("../shared/data/osm/extracts/heidelberg-ors.osm.pbf")
+EXTRACT = DATA / "osm/extracts/heidelberg-ors.osm.pbf"
 STATIONS, MANY = 1000, 1_000_000
 NOISE_METRES, NOISE_DEGREES, FROM_JUNCTION_METRES = 5, 5, 20
 COMPASS = np.array(["N", "NE", "E", "SE", "S", "SW", "W", "NW"])
@@ -49,7 +50,9 @@ def stations(graph: pa.Table, count: int, seed: int) -> pa.Table:
     points = np.column_stack([lines.lons, lines.lats]).astype(float)
     steps = lines.metres.searchsorted(along) - 1
     ahead = points[steps + 1] - points[steps]
-    here = points[steps] + ahead * ((along - lines.metres[steps]) / lines.step_metres[steps])[:, None]
+    here = (
+        points[steps] + ahead * ((along - lines.metres[steps]) / lines.step_metres[steps])[:, None]
+    )
     scales = np.column_stack(metres_per_unit(here[:, 1]))
     headings = np.degrees(np.arctan2(*(ahead * scales).T)) + 180 * ~tow
     lons, lats = ((here + random.normal(0, NOISE_METRES, (count, 2)) / scales) / UNITS_PER_DEGREE).T

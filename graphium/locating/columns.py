@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from graphium.errors import InvalidInput
 from graphium.formats.geo.crs import to_degrees
 from graphium.formats.geo.features import Features
 from graphium.formats.geo.shapes import Shapes, read_shapes
 from graphium.formats.user_tables import aliases, cells, files
+from graphium.formats.user_tables.places import MISSING, degrees
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.layers.from_tables import optional_ids
 from graphium.locating.headings import A_HEADING, parse_heading
@@ -27,7 +29,7 @@ from graphium.locating.names import (
 )
 from graphium.locating.outcomes import BOTH, TOW
 
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?$"
+_MOST_METRES = 10**9
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ def can_locate(features: Features) -> bool:
 def is_filled(table: pa.Table, name: str) -> Mask:
     values = table[name]
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
-        return np.asarray(pc.not_equal(files.texts_of(table, name), "").fill_null(False), bool)
+        words = pc.utf8_lower(files.texts_of(table, name)).fill_null("")
+        return ~np.asarray(pc.is_in(words, pa.array(MISSING, words.type)), bool)
     return ~np.asarray(values.is_null(nan_is_null=True), bool)
 
 
@@ -168,16 +171,13 @@ class _Reader:
         return np.asarray(pairs.flatten()).reshape(-1, 2)
 
     def _numbers(self, name: str, rows: Mask, crs: str | None) -> Floats:
-        """Degrees have no thousands, so a comma can only be a decimal mark."""
+        """Coordinates out of range are refused later, when it is known whether they are swapped."""
         table = self._only(name, rows)
-        if pa.types.is_floating(table[name].type):
-            return np.asarray(table[name].to_numpy(), np.float64)
-        texts = pc.utf8_rtrim(pc.utf8_normalize(files.texts_of(table, name), "NFKC"), "° ")
-        texts = pc.replace_substring(pc.replace_substring(texts, "−", "-"), ",", ".")
-        if (row := pc.index(pc.match_substring_regex(texts, _NUMBER), False).as_py()) < 0:
-            return np.asarray(texts.cast(pa.float64()).to_numpy(zero_copy_only=False))
-        if not crs:
-            files.refuse(table, name, row, "but must be degrees, such as 14.51")
+        try:
+            return degrees(table, name, _MOST_METRES, optional=True)
+        except InvalidInput:
+            if not crs:
+                return degrees(table, name, 180, optional=True)
         return np.asarray(cells.numbers(table, name).to_numpy(zero_copy_only=False))
 
     def _claim(self, *spellings: tuple[str, ...]) -> list[str]:

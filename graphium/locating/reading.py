@@ -20,7 +20,7 @@ from graphium.graph.columnar.batches import array
 from graphium.graph.columnar.strings import TEXT
 from graphium.layers.drafts import UNPLACED, Draft
 from graphium.layers.fields import ROUTING_FIELDS
-from graphium.layers.from_tables import draft_of_table, header_of, own_values
+from graphium.layers.from_tables import draft_of_table, header_of, optional_ids, own_values
 from graphium.layers.limits import Size
 from graphium.layers.placing import has_segments
 from graphium.layers.records import DRAFT, blocks_of, with_columns
@@ -28,7 +28,6 @@ from graphium.layers.scopes import scopes_as_written, scopes_of
 from graphium.locating.columns import (
     Locations,
     can_locate,
-    is_filled,
     read_locations,
 )
 from graphium.locating.locator import ROADS, check_coordinates, locate
@@ -85,9 +84,9 @@ def _located(features: Features, options: LoadOptions, road_map: RoadMap) -> Loc
     names = names_in(features, graph, key, options)
     rows = np.ones(len(table), bool)
     if name := names.get("segmentId"):
-        rows = ~is_filled(table, name)
+        rows = np.asarray(optional_ids(table, name, partial(has_segments, graph.table)).is_null())
         for row in () if can_locate(features) else np.flatnonzero(rows)[:1]:
-            files.refuse(table, name, row, "but must be a segment's id")
+            files.refuse(table, name, row, f"but must be {files.AN_ID}")
     locations = read_locations(features, rows, options.crs) if rows.any() else None
     given = draft_of_table(
         *(file, names, options.layer, partial(has_segments, graph.table), options.erasing),
@@ -143,6 +142,8 @@ def _draft(
         UNPLACED,
         geometry=pa.array(shapely.to_wkb(locations.shapes[failed], output_dimension=2)),
         place=_places(locations, failed),
+        roads=options.roads and options.roads.value,
+        max_distance=float(options.max_distance),
         reason=failures["reason"],
         candidates=failures["candidates"],
     )

@@ -107,7 +107,7 @@ def test_one_of_several_tables_must_be_named(tmp_path):
     write_gis(path := tmp_path / "city.gpkg", [WORKS], layer="works", **COLUMNS)
     write_gis(path, [WORKS], layer="plans", year=[2030])
     assert_loads(path, table="Works")
-    with pytest.raises(InvalidInput, match="name one of .*plans.* with --table"):
+    with pytest.raises(InvalidInput, match=r"name one of .*plans.* with --table"):
         load(path)
 
 
@@ -174,7 +174,7 @@ def test_a_file_cannot_refer_to_another(tmp_path):
     ],
 )
 def test_a_coordinate_system_cannot_name_a_file(tmp_path, definition):
-    with pytest.raises(InvalidInput, match="is no coordinate system|other files"):
+    with pytest.raises(InvalidInput, match=r"is no coordinate system|other files"):
         to_degrees(definition.replace("{grid}", str(tmp_path / "grid.gsb")))
 
 

@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.layers.anchoring import anchored
 from graphium.layers.limits import LayerLimits
 from graphium.locating.headings import parse_heading
 from graphium.locating.options import LoadOptions
@@ -14,7 +15,6 @@ from graphium.locating.reading import locate_again, locate_records
 from graphium.models.layers import Candidate
 from graphium.models.locating import Roads
 from graphium.routing.osrm import speed_file
-from graphium.layers.anchoring import anchored
 from tests.locating.town import NAMES, TOWN, at, fields, line, load, places, road_map
 from tests.support.loading import road_map_of
 from tests.support.maps import Map
