@@ -14,8 +14,6 @@ from graphium.matching.results import Stretches
 from graphium.models.locating import Roads
 from graphium.routing.request import Mode
 
-OVERSHOOT_METRES = 8.0
-"""A line that goes no further past a junction ends there, or it would close the next road too."""
 MOST_OFF_ROAD = 0.25
 """The share of a line that may follow no road, if that is no longer than the distance allowed."""
 
@@ -57,7 +55,7 @@ def locate_line(
 
     if not len(match.stretches.arcs):
         return failure(graph, record, reasons.too_far(roads, most))
-    found = _without_overshoots(road_map, match.stretches)
+    found = match.stretches
     if match.distance > most:
         return failure(graph, record, reasons.too_far(roads, most), pieces(found))
     if match.off_road > min(MOST_OFF_ROAD, most / step_lengths(lons, lats).sum()):
@@ -71,13 +69,3 @@ def locate_line(
     if match.runner_up is not None:
         return failure(graph, record, reasons.SEVERAL_FIT, pieces(found), pieces(match.runner_up))
     return Outcome(pieces(found))
-
-
-def _without_overshoots(road_map: RoadMap, stretches: Stretches) -> Stretches:
-    """Drop a short part of a segment from either end, if most of the line lies elsewhere."""
-    arcs, starts, ends = stretches
-    lengths = road_map.graph.columns(["length_cm"], arcs.astype(np.int64) // 2)[0].to_numpy() / 100
-    metres = (ends - starts) * lengths
-    is_short = (metres <= min(OVERSHOOT_METRES, metres.sum() / 4)) & (ends - starts < 0.9)
-    is_short[1:-1] = False
-    return Stretches(arcs[~is_short], starts[~is_short], ends[~is_short])
