@@ -4,24 +4,10 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-_POINTS = [
-    "n",
-    "nne",
-    "ne",
-    "ene",
-    "e",
-    "ese",
-    "se",
-    "sse",
-    "s",
-    "ssw",
-    "sw",
-    "wsw",
-    "w",
-    "wnw",
-    "nw",
-    "nnw",
-]
+_POINTS = (
+    *("n", "nne", "ne", "ene", "e", "ese", "se", "sse"),
+    *("s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw"),
+)
 _WORDS = [
     (r"[\s_-]|bound$|wards?$|(?<=^[nesw])b$|(?<=[a-zü]{3})en$", ""),
     ("north|nord", "n"),

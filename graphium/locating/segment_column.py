@@ -60,19 +60,19 @@ def _are_segments(features: Features, name: str, graph: Unpacked, options: LoadO
     exist = is_among(ids, graph.ids) & np.asarray(column.is_valid(), bool)
     if not exist.any():
         return False
-    are_all = exist.sum() == len(column) - column.null_count
+    share = exist.sum() / (len(column) - column.null_count)
     known = np.flatnonzero(exist)
     sample = np.zeros(len(ids), bool)
     sample[known[:: len(known) // _SAMPLE + 1]] = True
     try:
         shapes = read_locations(features, sample, options.crs).shapes
     except InvalidInput:
-        return bool(are_all)
+        return bool(share > 0.5)
     rows = np.flatnonzero(shapely.within(shapes, shapely.box(-180, -90, 180, 90)))
     if not len(rows):
-        return bool(are_all)
+        return bool(share > 0.5)
     near = sum(_is_near(graph, shapes[row], ids[row]) for row in rows)
-    if 2 * near <= len(rows) and are_all:
+    if 2 * near <= len(rows) and share == 1:
         raise InvalidInput(
             f"the column {name} has ids of segments, but the positions lie elsewhere: call it "
             f"segment_id to go by the ids, or give --key {name} to go by the positions"
