@@ -56,10 +56,10 @@ def locate_line(
     if not len(match.stretches.arcs):
         return failure(graph, record, reasons.too_far(roads, most))
     found = match.stretches
-    if match.distance > most:
-        return failure(graph, record, reasons.too_far(roads, most), pieces(found))
     if match.off_road > min(MOST_OFF_ROAD, most / step_lengths(lons, lats).sum()):
         return failure(graph, record, reasons.PARTLY_OFF_ROAD, pieces(found))
+    if match.distance > most:
+        return failure(graph, record, reasons.too_far(roads, most), pieces(found))
     if mode:
         turns = road_map.matcher.router.network(mode).turns
         if not turns.is_open(found.arcs // 2).all():

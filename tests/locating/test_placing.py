@@ -80,7 +80,7 @@ def test_a_record_lands(record, expected):
         (point("H", 72, -5), "several roads", {"HL", "MJ"}),
         (point("C", 0.5, 0.5), "several roads", {"ByC", "CD", "FGC"}),
         (point("x", 0, 3, heading=0), "its direction", {"AxB"}),
-        (point("P", 72, 1), "closed to the mode car", {"PQ"}),
+        (point("P", 72, 1), "closed to the mode car", {"PQ", "MJ"}),
         (drawn(at("H", 20, -5), at("L", -20, -5)), "several roads", {"HL", "MJ"}),
         (drawn(at("x"), at("A"), at("A", -200)), "follows no road", {"AxB"}),
         (drawn(at("P"), at("Q")), "closed to the mode car", {"PQ"}),

@@ -4,6 +4,7 @@ GDAL follows references in many formats. So it gets only checked parts, under na
 """
 
 import shutil
+import struct
 import warnings
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from graphium.formats.user_tables.files import SizeCheck
 from graphium.graph.columnar.strings import TEXT
 
 SHAPEFILE_MAGIC = b"\0\0\x27\x0a"
+_HEADER_BYTES, _SHX_HEADER_BYTES = 32, 100
 _MAX_SIDE_FILE_BYTES = 2**17
 
 
@@ -44,21 +46,38 @@ def read_shapefile(
             return file.read(_MAX_SIDE_FILE_BYTES).decode("utf-8-sig", "replace").strip() or None
 
     with TemporaryDirectory(prefix="graphium-") as folder:
+        path, counts = Path(folder, "upload.shp"), set()
         for suffix in ("shp", "shx", "dbf"):
             if suffix not in members:
                 raise InvalidInput(f"the Shapefile lacks its .{suffix} file")
             with (
                 archive.open(members[suffix]) as part,
-                Path(folder, f"a.{suffix}").open("wb") as to,
+                path.with_suffix(f".{suffix}").open("wb") as to,
             ):
-                to.write(start := part.read(len(SHAPEFILE_MAGIC)))
-                if suffix != "dbf" and start != SHAPEFILE_MAGIC:
-                    raise InvalidInput(f"its .{suffix} file is not that of a Shapefile")
+                to.write(header := part.read(_HEADER_BYTES))
                 shutil.copyfileobj(part, to)
-        table = _read(Path(folder, "a.shp"), check_size)
+                counts.add(_count_records(suffix, header, to.tell()))
+        if len(counts - {None}) > 1:
+            raise InvalidInput("its .shx and .dbf files do not belong together")
+        table = _read(path, check_size)
     shapes, table = table.columns[-1], table.remove_column(table.num_columns - 1)
     table, encoding = _decoded(table, encoding or _code_page(text("cpg")))
     return table, shapes.cast(pa.large_binary()), text("prj"), encoding
+
+
+def _count_records(suffix: str, header: bytes, size: int) -> int | None:
+    """Check a part's size too, since GDAL takes one that is cut short for one with fewer rows."""
+    header, count = header.ljust(_HEADER_BYTES, b"\xff"), None
+    if suffix == "dbf":
+        count, start, width = struct.unpack_from("<IHH", header, 4)
+        stated = start + count * width
+    elif header.startswith(SHAPEFILE_MAGIC):
+        stated = 2 * int.from_bytes(header[24:28])
+    else:
+        raise InvalidInput(f"its .{suffix} file is not that of a Shapefile")
+    if size < stated:
+        raise InvalidInput(f"its .{suffix} file is cut short")
+    return (stated - _SHX_HEADER_BYTES) // 8 if suffix == "shx" else count
 
 
 def _read(path: Path, check_size: SizeCheck) -> pa.Table:

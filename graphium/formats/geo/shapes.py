@@ -93,7 +93,7 @@ def _end_of_wkb(data: bytes, at: int, levels: int) -> int:
     has_z, has_m = bool(code >> 31) or extent in (1, 3), bool(code >> 30 & 1) or extent in (2, 3)
     at, point_bytes = at + 5 + 4 * (code >> 29 & 1), 8 * (2 + has_z + has_m)
     if kind == 1:
-        return at + point_bytes
+        return int(at + point_bytes)
     if kind > 7:
         raise ValueError("it has curves")
     (count,), at = struct.unpack_from(order, data, at), at + 4
