@@ -1,4 +1,4 @@
-"""Writes that name their records: erasing by key, and placing or dropping orphans."""
+"""Placing and dropping orphans."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
+from central_server.layers.retrying import located_again
 from central_server.layers.writes import Target, commit, room_for
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.layers.anchoring import anchored
@@ -66,6 +67,14 @@ async def place_orphan(
     return await _replace_orphans(central, target, account, layer, id, moved, "place orphans")
 
 
+async def place_orphans(central: Central, target: Target, account: str, layer: str) -> Written:
+    """Look on a version for the roads of all records that were never placed."""
+    again = partial(located_again, central, layer)
+    return await _replace_orphans(
+        central, target, account, layer, None, again, "place orphans", only_unplaced=True
+    )
+
+
 async def _replace_orphans(
     central: Central,
     target: Target,
@@ -74,6 +83,7 @@ async def _replace_orphans(
     id: int | None,
     successors: Successors,
     action: str,
+    only_unplaced: bool = False,
 ) -> Written:
     """What has a place of the same records stays there."""
 
@@ -84,7 +94,7 @@ async def _replace_orphans(
     async with central.layers.lock("write", target.graph.name, layer):
         while True:
             now = Target(graph := await central.graphs.get(target.graph.name), target.version)
-            records, found = await _orphans(central, now, layer, id)
+            records, found = await _orphans(central, now, layer, id, only_unplaced)
             new = await successors(now, found.orphans)
             rest = with_new_ids(pa.concat_tables([found.pieces, new]))
             rows = pa.concat_tables([removals(records), rest])
@@ -104,7 +114,7 @@ async def _replace_orphans(
 
 
 async def _orphans(
-    central: Central, target: Target, layer: str, id: int | None
+    central: Central, target: Target, layer: str, id: int | None, only_unplaced: bool = False
 ) -> tuple[pa.Table, Placement]:
     """Return the records with an orphaned stretch, or one of them, and where they lie."""
     store = await central.layers.records(target.graph)
@@ -114,6 +124,7 @@ async def _orphans(
     if layer in store.names:
         ids = None if id is None else np.array([id])
         records = await asyncio.to_thread(store.rows, layer, ids)
+    records = records.filter(records["unplaced"].is_valid()) if only_unplaced else records
     placer = await central.layers.placer(target.graph, target.version, [records])
     orphans = (await asyncio.to_thread(placer.place, records)).orphans
     if id is not None and not len(orphans):

@@ -97,6 +97,13 @@ def correction_routes(central: Central) -> APIRouter:
         to = await target(central, graph, version)
         return await corrections.place_orphan(central, to, caller.name, layer, int(id, 16), place)
 
+    @router.post(_ORPHANS, response_model_exclude_none=True)
+    async def place_orphans(graph: str, version: str, layer: Name, caller: Caller) -> Written:
+        """Look on this version for the roads of all records that were never placed."""
+        to = await target(central, graph, version)
+        async with central.layers.lock("orphans"):
+            return await corrections.place_orphans(central, to, caller.name, layer)
+
     @router.delete(_ORPHANS + "/{id}", response_model_exclude_none=True)
     async def drop_orphan(
         graph: str, version: str, layer: Name, id: OrphanId, caller: Caller

@@ -54,17 +54,22 @@ def place(
     version: OnVersion = CURRENT,
     json: Json = False,
 ) -> None:
-    """Put an orphan on a candidate or a segment. Without one, look again for all unplaced."""
+    """Put an orphan on a candidate or a segment. Without an id, look for the roads of all."""
     given = {"segmentId": segment, "startShare": start, "endShare": end, "toSegmentId": to_segment}
     stretch: dict[str, object] = {name: value for name, value in given.items() if value is not None}
     if direction:
         stretch["directionTow"] = {Direction.TOW: True, Direction.BKW: False}.get(direction)
-    if orphan is None:
+    if orphan is None and (stretch or candidate is not None):
         raise InvalidInput("name the orphan by its id")
     with Client() as client:
-        stretches = [stretch] if stretch else []
-        written = client.place_orphan(graph, layer, orphan, stretches, version, candidate=candidate)
-    _tell(graph, written, f"Placed the orphan on {graph}@{written.version}.", json)
+        if orphan is None:
+            written = client.place_orphans(graph, layer, version)
+        else:
+            at = [stretch] if stretch else []
+            written = client.place_orphan(graph, layer, orphan, at, version, candidate=candidate)
+    placed = many((written.erased or 0) - (written.unplaced or 0), "orphan")
+    left = f", but found no road for {written.unplaced:,}" if written.unplaced else ""
+    _tell(graph, written, f"Placed {placed} on {graph}@{written.version}{left}.", json)
 
 
 @commands.command()

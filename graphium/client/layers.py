@@ -84,6 +84,11 @@ class Layers(LayerLoading):
         body = body_of(NewPlace, {"stretches": list(stretches), "candidate": candidate})
         return self._http.parse(Written, self._http.send("POST", route, body))
 
+    def place_orphans(self, graph: str, layer: str, version: str = CURRENT) -> Written:
+        """Look on a version for the roads of all records that were never placed."""
+        route = path(_ORPHANS, graph, version, layer)
+        return self._http.parse(Written, self._http.send("POST", route))
+
     def drop_orphan(self, graph: str, layer: str, orphan: str, version: str = CURRENT) -> Written:
         """Erase an orphan, also from the versions on which it has a place."""
         route = path(_ORPHANS + "/{}", graph, version, layer, orphan)
