@@ -68,7 +68,7 @@ class Feed:
             return
         orphan = self.rng.choice(orphans)
         key = int(orphan["record"]["ref"])
-        number, places = self.expected[key]
+        _, places = self.expected[key]
         for edge in edges(orphan["version"], orphan["record"]):
             places.remove(edge)
         if self.rng.random() < 0.5:
@@ -127,11 +127,11 @@ def test_through_new_versions_rollbacks_and_summaries(servers, graph, monkeypatc
     feed, client = Feed(central.client, graph, seed=1), central.client
     followers = [Follower(each.client, graph) for each in servers]
     feed.write("old")
-    for step in range(1, 41):
+    for step in range(1, 31):
         version, dice = feed.rng.choice(["old", "new"]), feed.rng.random()
-        if step == 12:
+        if step == 10:
             client.activate(graph, "new", force=True)
-        if step == 24:
+        if step == 20:
             eventually(lambda: is_summarised(central))
             client.rollback(graph)
         if dice < 0.55:

@@ -38,12 +38,14 @@ def read_geopackage(
             tables = _feature_tables(database)
             name = chosen(list(tables), name, "table of features")
             geometry, crs = tables[name]
+            numbering = {*_ROW_NUMBERS} - {(key or "").lower()}
             columns = {
                 column: kind.upper()
-                for _, column, kind, _, _, _ in database.execute(
+                for _, column, kind, _, _, is_primary in database.execute(
                     f"PRAGMA table_info({_quoted(name)})"
                 )
-                if column.lower() not in {*_ROW_NUMBERS, geometry.lower()} - {(key or "").lower()}
+                if column.lower() != geometry.lower()
+                and not (is_primary and column.lower() in numbering)
             }
             names = ", ".join(map(_quoted, [geometry, *columns]))
             rows = database.execute(f"SELECT {names} FROM {_quoted(name)}")
