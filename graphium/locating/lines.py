@@ -54,7 +54,7 @@ def locate_line(
         return pieces_of(records, graph.ids[rows], ways, start=start, end=end, distance=distance)
 
     if not len(match.stretches.arcs):
-        return failure(graph, record, reasons.too_far(roads, most))
+        return failure(graph, record, reasons.OFF_ROAD)
     found = match.stretches
     if match.off_road > min(MOST_OFF_ROAD, most / step_lengths(lons, lats).sum()):
         return failure(graph, record, reasons.PARTLY_OFF_ROAD, pieces(found))
