@@ -129,7 +129,7 @@ MIXED = "".join(f"{'ab'[n % 2]},{9 + n % 2 / 10},48,{START + n}\n" for n in rang
         ("lon,lat,time\n9,48,03/02/2026 08:00", "the day or the month could be first"),
         ("lon,lat,time\n9,48,0\n9,48,5", "--time-unit"),
         ("lon,lat,heading\n9,48,north", "line 2: heading is 'north'"),
-        ('wkt\n"LINESTRING (1 2, 3 4)"', "must be a point"),
+        ('n,wkt\n1,"LINESTRING (1 2, 3 4)"', "must be a point"),
         ("wagen,lon,lat,time\n" + MIXED, "leaps .* give --vehicle-column"),
         (GPX[:300], "not valid XML"),
         (GPX.replace('lat="3"', 'lat="93"'), "line 8: lat is '93'"),

@@ -56,8 +56,8 @@ class TimeColumn:
         if not pc.all(pc.match_substring_regex(texts, r"^\d{1,15}([.,]\d+)?$")).as_py():
             return None
         numbers = np.asarray(pc.replace_substring(texts, ",", ".").cast(pa.float64()))
-        known = np.sort(numbers[~np.isnan(numbers)]).astype(np.int64)
-        known = known[known > 0] if known[-1] > 10**9 else known
+        if not len(known := np.ceil(np.sort(numbers[numbers > 0])).astype(np.int64)):
+            return numbers  # 0 is the same in every unit, and so tells none
         self._settle(known[np.linspace(0, len(known) - 1, _SAMPLE).astype(int)].tolist())
         if (factor := _FACTORS.get(self._notation.unit or TimeUnit.DATE)) is None:
             return None
