@@ -112,7 +112,7 @@ def _totals_at(leg: Leg, steps: Ints, shares: np.ndarray) -> np.ndarray:
 
 def _between(leg: Leg, start: tuple[int, float], end: tuple[int, float]) -> Leg:
     """Return the part of a leg from one step and share to another."""
-    part = Leg(*(column[start[0] : end[0] + 1] for column in leg))
+    part = Leg._make(column[start[0] : end[0] + 1] for column in leg)
     starts, ends, turns = part.starts.copy(), part.ends.copy(), part.turn_seconds.copy()
     starts[0], ends[-1], turns[-1] = start[1], end[1], 0
     kept = (ends - starts) / np.maximum(part.ends - part.starts, 1e-12)

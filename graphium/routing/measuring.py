@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.layers.lsm import LayerStore
 from graphium.routing.itinerary import Leg
 from graphium.routing.kernels.reading import measure
 from graphium.routing.options import RouteOptions
 from graphium.routing.search import Outlasted, Search
-from graphium.routing.turns import NOWHERE, Turns
+from graphium.routing.turns import NOWHERE, States, Turns
 
 if TYPE_CHECKING:
     from graphium.routing.router import Router
@@ -55,7 +55,7 @@ def measured(
     return router._with(options, layers, lambda snapper: leg(snapper.search))
 
 
-def _states(turns: Turns, arcs: Ints, ends: Floats) -> tuple[Ints, np.ndarray]:
+def _states(turns: Turns, arcs: Ints, ends: Floats) -> tuple[States, Mask]:
     """Return each arc's state, and whether a link leads to it from the one before."""
     states, is_linked = turns.base_states(arcs).astype(np.int32), np.zeros(len(arcs), bool)
     for n in (np.flatnonzero((states[:-1] != NOWHERE) & (ends[:-1] == 1)) + 1).tolist():

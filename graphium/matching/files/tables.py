@@ -32,8 +32,10 @@ def _with_ids(*names: str) -> tuple[str, ...]:
 VEHICLES = _with_ids("vehicle", "device", "tracker", "unit", "van", "car", "truck", "bus", "taxi")
 VEHICLES += ("imei", "plate", *_with_ids("driver", "user"))
 TRIPS = (*_with_ids("trace", "trip", "track", "trajectory", "journey"), "track_fid")
-TIMES = ("timestamp", "date_time", "time", "gps_time", "fix_time", "recorded_at", "ts", "t")
-TIMES += ("timestamp_utc", "date_time_utc", "time_utc", "utc", "date")
+TIMES = (
+    *("timestamp", "date_time", "time", "gps_time", "fix_time", "recorded_at", "ts", "t"),
+    *("timestamp_utc", "date_time_utc", "time_utc", "utc", "date"),
+)
 HEADINGS = ("heading", "bearing", "course")
 ACCURACIES = ("accuracy", "horizontal_accuracy")
 
