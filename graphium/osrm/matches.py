@@ -1,12 +1,13 @@
 """The reply of OSRM's service `match`: each matching as a route, and a tracepoint for each fix."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphium.errors import OsrmError
+from graphium.errors import NoRoad, OsrmError
 from graphium.graph.columnar.arrays import Ints
 from graphium.matching.results import Matching
 from graphium.matching.trace import MatchOptions
@@ -14,10 +15,12 @@ from graphium.osrm.match_request import MatchRequest
 from graphium.osrm.routes import route_object
 from graphium.osrm.steps import Json
 from graphium.routing.itinerary import Leg, Stop
+from graphium.routing.request import Location
 
 if TYPE_CHECKING:
     from graphium.osrm.services import Services
 
+_NEAR_METRES = 50
 _TIDY_METRES = 15
 """`tidy` leaves out a fix that lies less far along the road from the last one that it keeps."""
 
@@ -29,7 +32,8 @@ def match(services: "Services", request: MatchRequest) -> Json:
     options = MatchOptions(services.options.mode, request.split_gaps)
     found = Matcher(services.router).match(request.trace(general), options)
     if not found:
-        raise OsrmError(f"the trace follows no road for the mode {options.mode}", "NoMatch")
+        code = "NoMatch" if _is_near_a_road(services) else "NoSegment"
+        raise OsrmError(f"the trace follows no road for the mode {options.mode}", code)
     wanted = request.route.waypoints if request.has_waypoints else []
     for fix in np.setdiff1d(wanted, np.concatenate([each.fixes for each in found]))[:1]:
         raise OsrmError(f"coordinate {fix} is a waypoint, but could not be matched", "NoMatch")
@@ -48,6 +52,14 @@ def match(services: "Services", request: MatchRequest) -> Json:
                 tracepoints[fix] = point | {"matchings_index": number}
     reply = {"code": "Ok", "matchings": routes}
     return reply if general.skip_waypoints else reply | {"tracepoints": tracepoints}
+
+
+def _is_near_a_road(services: "Services") -> bool:
+    for each in services.general.locations:
+        with suppress(NoRoad):
+            near = Location(each.lon, each.lat, radius=_NEAR_METRES, any_road=True)
+            return bool(services.router.nearest(near, 1, services.options))
+    return False
 
 
 def _spaced(matching: Matching) -> np.ndarray:

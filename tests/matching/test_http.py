@@ -146,6 +146,7 @@ def test_osrm_gaps_tidy_and_waypoints(central):
 def test_osrm_refuses_what_it_cannot_honour(central):
     fixes = drive("st", interval=5)
     assert osrm(central, fixes, "exclude=toll")["code"] == "NotImplemented"
+    assert osrm(central, fixes[:2] + np.array([[0, 0, 0], [1, 1, 0]]))["code"] == "NoMatch"
     assert "seconds" in osrm(central, fixes * (1, 1, 1000))["message"]
     fixes[7, 1] += 0.005
     assert osrm(central, fixes, f"waypoints=0;7;{len(fixes) - 1}")["code"] == "NoMatch"
@@ -169,7 +170,8 @@ def test_the_qgis_plugin_matches_a_track(server):
     points = [(s["startPointIndex"], s["endPointIndex"]) for s in segments]
     assert points == [(0, 1), (1, 3), (3, 5), (5, 6), (6, 7), (7, 9)]
     assert [s["startSegment"] for s in segments] == [True] + [False] * 5
-    assert (segments[0]["name"], segments[0]["geometry"]) == ("Main", "LINESTRING (9 0, 9.003 0)")
+    line = shapely.from_wkt(segments[0]["geometry"])
+    assert (segments[0]["name"], line.coords[:]) == ("Main", [(9, 0), (9.003, 0)])
     assert track == {
         "finished": True,
         "nrOfUTurns": 0,

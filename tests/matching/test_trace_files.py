@@ -89,6 +89,11 @@ def test_shuffled_vehicles_are_gathered_across_files_and_runs(read, monkeypatch)
     assert all(set(lats) == {1 + int(name)} for name, (_, lats, _) in found.items())
 
 
+def test_a_vehicle_is_one_however_its_name_is_spaced(read):
+    ((name, trace),) = read("van,lon,lat\nW 1,9,48\nW\N{NO-BREAK SPACE}1,9.1,48\nW  1 ,9.2,48")
+    assert (name, trace[0]) == ("W 1", [9, 9.1, 9.2])
+
+
 def test_trips_of_different_files_stay_apart(read):
     assert [name for name, _ in read(*["trip,lon,lat\n1,9,48\n1,9.1,48"] * 2)] == ["1", "1"]
 

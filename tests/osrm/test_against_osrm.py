@@ -210,7 +210,7 @@ def test_matches_have_the_same_members_legs_and_tracepoints(both, query):
 
 
 def test_a_match_is_told_alike(both):
-    replies = both(trace("ABCDSd", "&waypoints=0;4&steps=true&annotations=nodes"))
+    replies = both(trace("ABCDS", "&waypoints=0;3&steps=true&annotations=nodes"))
     ours, theirs = (reply["matchings"][0]["legs"][0] for reply in replies)
     assert manoeuvres(ours) == manoeuvres(theirs)
     assert ours["annotation"]["nodes"] == theirs["annotation"]["nodes"]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import NamedTuple, Self
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -148,5 +149,5 @@ def _traces(table: pa.Table, columns: list[str], path: Path) -> tuple[list[Trace
     coded = pc.binary_join_element_wise(*parts, pa.scalar(" ", TEXT)).dictionary_encode()
     # Trips are often numbered anew in each file, and vehicles never.
     scope = "" if columns[0] != find_column(table, *TRIPS) else str(path)
-    names = [TraceName(text.strip(), scope) for text in coded.dictionary.to_pylist()]
-    return names, coded.indices.to_numpy()
+    texts = (" ".join(normalize("NFC", text).split()) for text in coded.dictionary.to_pylist())
+    return [TraceName(text, scope) for text in texts], coded.indices.to_numpy()

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from graphium.errors import GraphiumError, NotFound
 from graphium.layers.lsm import LayerStore
+from graphium.matching.trace import Trace
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT, Metadata, State
 from graphium.routing.request import Mode
@@ -23,7 +24,7 @@ from graphium.web.route_parameters import choice, require_known
 if TYPE_CHECKING:
     from graphium.routing.router import Router
 
-_TIMEOUT_MS = 10_000
+_TIMEOUT_MS, _FIXES_TO_PREPARE = 10_000, 30
 _PARAMETERS = ["routingMode", "outputVerbose", "timeoutMs", "timeoutMS", "startSegmentId"]
 _Timeout = Annotated[int | None, Query(gt=0, le=86_400_000)]
 
@@ -55,6 +56,12 @@ def matchtrack_routes(source: VersionSource, routers: Routers) -> APIRouter:
                 return b""
             return orjson.dumps(track_reply(found, len(trace.lons), rows, options.verbose))
 
+        def prepare(router: "Router", layers: LayerStore) -> None:
+            start = Trace(trace.lons[:_FIXES_TO_PREPARE], trace.lats[:_FIXES_TO_PREPARE])
+            match_track(router, start, options.mode, None)
+
+        # Building the network and compiling the matcher do not count against the time.
+        await routers.run(version, options.mode, prepare)
         # Work that is given up keeps its place among the searches until it ends.
         matching = asyncio.ensure_future(routers.run(version, options.mode, work))
         matching.add_done_callback(lambda done: done.cancelled() or done.exception())
