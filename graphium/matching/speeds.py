@@ -12,6 +12,8 @@ PARKED_SECONDS, PARKED_METRES = 120, 50
 """One who gets no further in that time is parked, and does not wait at a signal."""
 LEAST_SHARE = 0.5
 """A passage must cover so much of its segment."""
+LEAST_METRES = 50
+"""A shorter passage is timed over so many metres around it, or the fixes' errors would decide."""
 TOP_SPEED = 250
 """In km/h. A faster passage comes of wrong times or positions."""
 
@@ -35,6 +37,10 @@ def passage_speeds(matching: Matching, times: Floats) -> tuple[Ints, Floats]:
         seconds, *(np.array([matching.entered, matching.left]) - matching.entered[0]) / 1000
     )
     shares = (matching.ends - matching.starts) * metres / np.maximum(matching.metres, 1e-9)
+    is_short = matching.metres < LEAST_METRES
+    around = (reached - matching.metres / 2)[is_short] + np.array([[-0.5], [0.5]]) * LEAST_METRES
+    metres[is_short] = counted(along, *around)
+    taken[is_short] = counted(seconds, *np.interp(around, along, seconds))
     speeds = 3.6 * metres / np.maximum(taken, 1e-9)
     is_known = (shares >= LEAST_SHARE) & (speeds <= TOP_SPEED)
     return matching.arcs[is_known], speeds[is_known]

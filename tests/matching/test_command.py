@@ -74,8 +74,9 @@ def test_geojson_and_geoparquet_have_lines_in_the_direction_of_travel(match, tmp
     assert [feature["geometry"]["coordinates"] for feature in features] == lines
     assert features[0]["properties"]["entered"] == "2026-03-02T08:00:00.000Z"
     table = pq.read_table(tmp_path / "out.parquet")
-    assert json.loads(table.schema.metadata[b"geo"])["primary_column"] == "geometry"
-    assert shapely.from_wkb(table["geometry"]).tolist() == shapely.linestrings(lines).tolist()
+    assert json.loads(table.schema.metadata[b"geo"])["primary_column"] == "graphiumGeometry"
+    shapes = shapely.from_wkb(table["graphiumGeometry"])
+    assert shapes.tolist() == shapely.linestrings(lines).tolist()
 
 
 def test_fixes(match):

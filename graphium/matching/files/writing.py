@@ -16,8 +16,8 @@ from graphium.formats.user_tables.cells import with_text_marks
 from graphium.graph.columnar.batches import rechunked
 from graphium.graph.columnar.strings import TEXT
 
-GEOMETRY = "geometry"
-"""The column of WKB, which a CSV does without."""
+GEOMETRY = "graphiumGeometry"
+"""The column of WKB, which a CSV does without. A layer takes no field from this name."""
 
 Batches = Iterator[pa.RecordBatch]
 Writer = Callable[[Batches, Path], None]
