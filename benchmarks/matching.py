@@ -26,7 +26,7 @@ from graphium.routing.describing import line_along
 
 SAMPLINGS = ((1, 5.0), (10, 10.0), (60, 20.0))
 """Seconds between fixes, and the noise's standard deviation in metres, east and north alike."""
-DRIVES, ROUTE_SECONDS = 100, (240, 1200)
+DRIVES, ROUTE_SECONDS = 25, (240, 1200)
 
 Matched = tuple[list[Floats], float]
 """The lines, and the CPU seconds that they took."""

@@ -65,8 +65,8 @@ class Lattice:
     def paths(self, through: int = -1) -> list[Path]:
         """Return the parts of the best explanation, or of the best through a candidate."""
         nodes = [through % len(self._previous)]
-        for neighbours in (self._previous, self._following):
-            while (node := int(neighbours[nodes[-1]])) >= 0:
+        for neighbours in (self._previous.data, self._following.data):
+            while (node := neighbours[nodes[-1]]) >= 0:
                 nodes.append(node)
             nodes.reverse()
         order = np.array(nodes[::-1])

@@ -31,7 +31,7 @@ class Model(NamedTuple):
     """A key fix that comes sooner after another counts for less, but at least for so much."""
     radius: float = 5.0
     """Candidates lie within so many accuracies."""
-    beam: float = 15.0
+    beam: float = 12.0
     """Explanations that cost so much more than the best are given up."""
     clear_margin: float = 6.0
     """So are those that cost so much more than another where the two meet."""
@@ -54,7 +54,7 @@ class Model(NamedTuple):
     private: float = 3.0
     closed: float = 6.0
     wrong_way: float = 8.0
-    path: float = 11.0
+    path: float = 10.0
     """These five are for entering a road. The last is for a motor vehicle on a footway."""
     restricted_metres: float = 200.0
     """Travelling so far on such a road costs as much again."""

@@ -1,21 +1,17 @@
 """The segments around a trace, as a small graph in which nothing is quite forbidden."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Floats, Ints, distinct
+from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.columnar.batches import end_nodes
-from graphium.graph.geometry.distance import metres_per_unit, unwrapped
 from graphium.graph.geometry.polylines import Boxes, Polylines
-from graphium.graph.geometry.rtree import boxes_of
-from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.matching.corridor import corridor
 from graphium.matching.fixes import in_metres
 from graphium.matching.kernels.arrays import Fixes, Links, Roads
-from graphium.matching.kernels.limits import LONGEST_JUMP, MOST_OUTLIERS, TOP_SPEED
 from graphium.matching.model import Model
 from graphium.routing.building.states import last_points
 from graphium.routing.kernels.arrays import frozen
@@ -26,7 +22,6 @@ from graphium.routing.rules.kinds import Use
 from graphium.routing.turns import NOWHERE, links_between
 
 _PATHS = pa.array(["footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform"])
-_MOST_MARGIN_METRES, _BOX_METRES = 700, 500
 _SLOWEST = 3  # times the usual pace, since a track or a ferry may be faster than the rules say
 _NO_LINKS = Links._make(
     frozen(np.zeros(0, kind)) for kind in (np.int32, np.int64, np.int32, np.float32, np.uint8)
@@ -50,51 +45,21 @@ class Surroundings(NamedTuple):
     roads: Roads
     near: Ints
     ranges: Ints
-    """For each fix, the start and the end of the part of `near` that has its segments."""
+    """As in `Corridor`."""
 
     def arcs_in_graph(self, arcs: Ints) -> Ints:
         return np.asarray(2 * self.rows[arcs // 2] + arcs % 2)
 
 
 def surroundings(router: Router, fixes: Fixes, rules: Rules, model: Model) -> Surroundings | None:
-    """Return None if there is no segment."""
-    counts, areas = zip(*_areas(fixes, model), strict=True)
-    found = [router.graph.near(boxes_of(*area))[0] for area in areas]
-    if not len(rows := distinct(*found)):
+    """Return None if no segment is near."""
+    turns = router.network(rules.mode).turns if rules.mode else None
+    rows, near, ranges = corridor(router.graph, turns, fixes, model)
+    if not len(near):
         return None
-    bounds = np.cumsum([0, *map(len, found)])
-    ranges = np.column_stack([bounds[:-1], bounds[1:]]).repeat(counts, axis=0)
     lines, _ = router.reader.read(rows)
-    roads, near = (
-        _roads(router, rows, lines, rules, model),
-        rows.searchsorted(np.concatenate(found)),
-    )
+    roads = _roads(router, rows, lines, rules, model)
     return Surroundings(rows, lines, lines.bounds(), roads, near, ranges)
-
-
-def _areas(fixes: Fixes, model: Model) -> Iterator[tuple[int, list[float]]]:
-    """Yield for runs of fixes their number, and a box in degrees with the ways that lead there."""
-    places = np.column_stack([unwrapped(fixes.lons), fixes.lats])
-    radii = model.radius * fixes.accuracies
-    lows, highs, margins = places.copy(), places.copy(), radii.copy()
-    is_alone = np.ones(len(places), bool)
-    for back in range(1, min(MOST_OUTLIERS + 2, len(places))):
-        metres = np.linalg.norm(fixes.points[back:] - fixes.points[:-back], axis=1)
-        seconds = fixes.clock[back:] - fixes.clock[:-back]
-        reach = np.minimum(TOP_SPEED * seconds + radii[back:] + radii[:-back], LONGEST_JUMP)
-        joined = np.flatnonzero((metres <= reach) & is_alone[back:])
-        later, spare = joined + back, model.speed * seconds[joined] / 2
-        lows[later] = np.minimum(lows[later], places[joined])
-        highs[later] = np.maximum(highs[later], places[joined])
-        margins[later] += np.minimum(spare, _MOST_MARGIN_METRES) + metres[joined] / 5
-        is_alone[later] = False
-    scales = np.column_stack(metres_per_unit(fixes.lats)).clip(1e-6)
-    lows, highs = lows - margins[:, None] / scales, highs + margins[:, None] / scales
-    travelled = np.linalg.norm(np.diff(fixes.points, axis=0, prepend=0), axis=1).cumsum()
-    firsts = np.flatnonzero(np.diff(travelled // _BOX_METRES, prepend=-1))
-    boxes = np.hstack([np.minimum.reduceat(lows, firsts), np.maximum.reduceat(highs, firsts)])
-    counts = np.diff(firsts, append=len(places))
-    return zip(counts.tolist(), (boxes / UNITS_PER_DEGREE).tolist(), strict=True)
 
 
 def _roads(router: Router, rows: Ints, lines: Polylines, rules: Rules, model: Model) -> Roads:

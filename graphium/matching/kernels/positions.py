@@ -4,7 +4,7 @@ from math import atan2, cos, inf, isnan, radians, sqrt
 
 import numpy as np
 
-from graphium.graph.columnar.arrays import Floats, Ints
+from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.graph.geometry.distance import HALF_TURN, TURN
 from graphium.graph.geometry.polylines import Boxes
 from graphium.graph.schema import UNITS_PER_DEGREE
@@ -38,12 +38,27 @@ def _is_beyond(one: int, other: int, reach: float) -> bool:
 
 
 @with_folder
-def choose_keys(points: Floats, spacings: Floats, is_key: np.ndarray) -> None:
+def choose_keys(points: Floats, spacings: Floats, is_key: Mask) -> None:
     """Mark the first fix, each that is far enough from the one marked before, and the last."""
     last = 0
     for n in range(len(points)):
         if n == 0 or n == len(points) - 1 or between(points, last, points, n) >= spacings[n]:
             is_key[n], last = True, n
+
+
+@with_folder
+def overlaps(areas: Floats, boxes: Boxes) -> Mask:
+    """Tell for each area, which may go on past ±180°, which boxes it overlaps."""
+    found = np.empty((len(areas), len(boxes)), np.bool_)
+    for area in range(len(areas)):
+        west, south, east, north = areas[area, 0], areas[area, 1], areas[area, 2], areas[area, 3]
+        middle = ((west + east) / 2 + HALF_TURN) % TURN - HALF_TURN
+        for n in range(len(boxes)):
+            apart = abs((float(boxes[n, 0]) + boxes[n, 2]) / 2 - middle)
+            widths = east - west + boxes[n, 2] - boxes[n, 0]
+            is_level = (boxes[n, 1] <= north) & (boxes[n, 3] >= south)
+            found[area, n] = is_level & (2 * min(apart, TURN - apart) <= widths)
+    return found
 
 
 @with_folder

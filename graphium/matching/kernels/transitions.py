@@ -17,6 +17,7 @@ AHEAD, TURNED = 0, 1
 
 _PRIVATE, _LOCAL = int(Use.PRIVATE), int(Use.LOCAL)
 _JUNCTION_METRES = 30  # a file that is not from OSM may give one id to nodes that lie apart
+_USUAL_WAY = 5.0
 _HASTE = 2.5  # nobody is likely to be more times as fast as a road lets one expect
 
 
@@ -151,8 +152,8 @@ def find_ways(
     limits: tuple[float, float, float],
     model: Model,
     work: Workspace,
-) -> None:
-    """Fill `work.ways`, with infinity for those that exceed the limits.
+) -> bool:
+    """Fill `work.ways`, with infinity for those that exceed the limits, unless all must.
 
     These are the best cost of reaching the fix so far, the beam above it, and the most for a way.
     """
@@ -162,9 +163,12 @@ def find_ways(
         cheapest = source if paid[source] < paid[cheapest] else cheapest
     for target in range(offsets[fix], offsets[fix + 1]):
         closest = min(closest, candidates.costs[target])
-    for n in range(first, stop):  # The cheapest goes first, since it limits the others most.
-        source = cheapest if n == first else first if n == cheapest else n
-        most = min(best + beam - paid[source] - closest, dearest)
+    if first == stop or paid[cheapest] + closest > best + beam:
+        return False
+    # The cheapest goes first, with a short search for a way that limits all the others.
+    for n in range(first - 1, stop):
+        source = cheapest if n < first else n
+        most = min(best + beam - paid[source] - closest, _USUAL_WAY if n < first else dearest)
         arc, along = candidates.arcs[source], candidates.along[source]
         is_reached = most >= 0 and search(
             roads, fixes, before, fix, arc, along, paid[source], most, model, work
@@ -179,3 +183,4 @@ def find_ways(
             else:
                 best = min(best, cost)
             work.ways[source - first, target - offsets[fix]] = way
+    return True

@@ -54,9 +54,10 @@ def explain(
         for before in range(fix - 1, max(fix - 2 - MOST_OUTLIERS, -1), -1):
             left_out = outliers[fix] - outliers[before + 1]
             # Leaving fixes out must pay at once, or every fix would take several times as long.
-            beam = model.beam if before == fix - 1 else model.clear_margin
+            beam = model.beam if before == fix - 1 else 0.0
             limits = best - left_out, beam, 2 * splits[before]
-            find_ways(roads, fixes, before, fix, candidates, costs, limits, model, work)
+            if not find_ways(roads, fixes, before, fix, candidates, costs, limits, model, work):
+                continue
             for source in range(offsets[before], offsets[before + 1]):
                 for target in range(first, stop):
                     way = work.ways[source - offsets[before], target - first]
