@@ -141,7 +141,8 @@ class _Reader:
         for name, rows in sources.items():
             if rows.any():
                 headings[rows] = self._headings(name, rows, name == direction)[rows]
-                texts = pc.if_else(rows, files.texts_of(self._table, name), texts)
+                written = cells.without_text_marks(files.texts_of(self._table, name))
+                texts = pc.if_else(rows, written, texts)
         if heading:
             self.used[heading] = has_heading | (self._rows & ~is_filled(self._table, heading))
         return directions, headings, texts

@@ -26,7 +26,7 @@ class Heading(NamedTuple):
 
 def parse_heading(text: str, column: Collection[str] = ()) -> Heading:
     """O is east in German and west in French, so it counts only in a column that has a W."""
-    word = text.strip().lower()
+    word = text.strip().lower().removeprefix("'")  # as an export marks text
     if number := re.fullmatch(r"(\d{1,3}(?:[.,]\d*)?) ?(?:°|deg|degrees)?", word):
         if (degrees := float(number[1].replace(",", "."))) > 360:
             raise ValueError(text)

@@ -67,6 +67,14 @@ def test_each_change_of_the_data_or_the_edits_makes_one_version(
     assert len(client.versions(graph)) == 3
 
 
+def test_an_update_tells_what_it_does_to_each_layer(client, mirror, graph):
+    client.update(graph, activate=True)
+    client.write_layer(graph, "tolls", [{"way_id": 1}])
+    mirror.offer("town.osm.pbf", street("April"), "04-01")
+    (verdict,) = client.update(graph).layers
+    assert (verdict.subject, verdict.value) == ("tolls", 0)
+
+
 def test_what_one_group_has_got_is_published_to_the_rest(client, graph):
     client.set_group(graph, "canary", None)
     assert client.update(graph, group="canary").published
