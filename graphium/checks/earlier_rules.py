@@ -13,7 +13,7 @@ from graphium.graph.schema import CONNECTION, OPTIONAL
 from graphium.osm.input.tags import Tags
 from graphium.osm.rules import access, highways
 from graphium.osm.rules.modes import EVERYONE
-from graphium.routing.rules.cases import TagLists, tags_of
+from graphium.routing.rules.tag_groups import TagLists, tags_of
 
 
 def gained_columns(old: pa.Table, new: pa.Table) -> list[str]:
@@ -31,7 +31,7 @@ def by_todays_rules(graph: pa.Table) -> pa.Table:
 
 def _closed(batch: pa.RecordBatch) -> Ints:
     """Return for each segment the modes that its tags keep out, against its line and along it."""
-    texts, cases = TagLists.of(*unnest(batch["tags"]), access.KEYS).cases()
+    texts, cases = TagLists.of(*unnest(batch["tags"]), access.KEYS).groups()
     closed = [_kept_out(tags_of(text)) for text in texts]
     return np.array(closed, np.int32).reshape(-1, 2)[cases]
 

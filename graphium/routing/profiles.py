@@ -10,23 +10,22 @@ from numpy.typing import ArrayLike, NDArray
 from graphium.graph.columnar.arrays import Floats
 from graphium.graph.columnar.lists import any_in_lists, unnest
 from graphium.graph.columnar.strings import TEXT
-from graphium.graph.schema import Access
 from graphium.osm.rules.highways import FERRIES
 from graphium.routing.request import Mode
+from graphium.routing.rules.arc_speeds import UNKNOWN_SPEED
 from graphium.routing.rules.arcs import Arcs, arcs_of, by_arc
-from graphium.routing.rules.cycling import CYCLING, RIDING
-from graphium.routing.rules.driving import BUS, CAR, LORRY
-from graphium.routing.rules.paces import UNKNOWN_SPEED
+from graphium.routing.rules.cycling import BIKE
+from graphium.routing.rules.driving import BUS, CAR, TRUCK
+from graphium.routing.rules.profile_tables import ProfileTables
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.rules.traveller import Traveller
-from graphium.routing.rules.turning import turn_seconds
-from graphium.routing.rules.walking import BARRIER_FREE, ROLLING_SPEED, WALKING, WALKING_SPEED
+from graphium.routing.rules.turn_costs import turn_seconds
+from graphium.routing.rules.walking import PEDESTRIAN, WHEELCHAIR
 
 __all__ = ["PROFILES", "Arcs", "Profile", "by_arc"]
 
 
 @dataclass(frozen=True, eq=False)
-class Profile(Traveller):
+class Profile(ProfileTables):
     tracks: bool = True
     """Whether `may_travel` admits tracks."""
 
@@ -48,13 +47,12 @@ class Profile(Traveller):
         The angle is in degrees, from straight on and positive to the right. The degree is the
         number of segments at the node. `on_left` says that traffic keeps left.
         """
-        times = self.habits.turns
-        return turn_seconds(times, angle, degree, from_classes, to_classes, is_u_turn, on_left)
+        return turn_seconds(self.turns, angle, degree, from_classes, to_classes, is_u_turn, on_left)
 
     def may_travel(self, segments: pa.RecordBatch) -> NDArray[np.bool_]:
         """Return whether each arc of the segments is open, by their columns."""
         allowed = by_arc(segments, "access") & int(self.access) != 0
-        if self.habits is BARRIER_FREE:
+        if self.road_uses is WHEELCHAIR.road_uses:
             barred = _is_type(segments, "steps") | _has_tag(segments, "wheelchair", "no")
             allowed &= ~barred.repeat(2)
         if not self.tracks:
@@ -70,12 +68,12 @@ class Profile(Traveller):
 
 
 PROFILES = {
-    Mode.CAR: Profile(Access.PRIVATE_CAR, np.inf, CAR),
-    Mode.TRUCK: Profile(Access.TRUCK, 80, LORRY),
-    Mode.BUS: Profile(Access.PUBLIC_BUS, 100, BUS),
-    Mode.BIKE: Profile(Access.BIKE, RIDING, CYCLING),
-    Mode.PEDESTRIAN: Profile(Access.PEDESTRIAN, WALKING_SPEED, WALKING),
-    Mode.PEDESTRIAN_BARRIERFREE: Profile(Access.PEDESTRIAN, ROLLING_SPEED, BARRIER_FREE),
+    Mode.CAR: Profile(**vars(CAR)),
+    Mode.TRUCK: Profile(**vars(TRUCK)),
+    Mode.BUS: Profile(**vars(BUS)),
+    Mode.BIKE: Profile(**vars(BIKE)),
+    Mode.PEDESTRIAN: Profile(**vars(PEDESTRIAN)),
+    Mode.PEDESTRIAN_BARRIERFREE: Profile(**vars(WHEELCHAIR)),
 }
 
 

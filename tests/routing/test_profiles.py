@@ -389,8 +389,8 @@ def test_the_manual_states_the_speeds_and_default_vehicles():
     speeds = re.findall(r"^\| `(\w+)` \| (\d+) \| (\d+) \|$", page, re.MULTILINE)
     assert len(speeds) == 10
     for kind, *kmhs in speeds:
-        paces = [PROFILES["car"].habits.pace(kind, {}, limit) for limit in (0, 300)]
-        assert [pace.kmh for pace in paces] == list(map(int, kmhs))
+        usual = [PROFILES["car"].road_speed(kind, {}, limit) for limit in (0, 300)]
+        assert [speed.kmh for speed in usual] == list(map(int, kmhs))
     for mode in ("car", "truck", "bus", "bike"):
         assert (
             "| `{}` | {:g} m | {:g} m | {:g} m | {:g} t | {:g} t |".format(mode, *DEFAULTS[mode])

@@ -15,16 +15,18 @@ from graphium.graph.columnar.arrays import Ints, distinct_rows, run_starts
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.routing.rules import nodes, paces, roads
-from graphium.routing.rules.cases import TagLists, distinct_texts, tags_of
+from graphium.routing.rules import arc_speeds, nodes, roads
 from graphium.routing.rules.kinds import RoadClass, Use
-from graphium.routing.rules.provisions import Regulation
+from graphium.routing.rules.profile_tables import ProfileTables
+from graphium.routing.rules.restrictions import Restriction
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.rules.traveller import Traveller
+from graphium.routing.rules.tag_groups import TagLists, distinct_texts, tags_of
 
-_CACHED_CASES = 32_768
-_UNASKED = SimpleNamespace(**paces.Going(paces.UNKNOWN_SPEED)._asdict(), use=Use.CLOSED, classes=0)
-"""What stands for a rule's answer on a closed arc."""
+_CACHED_RESULTS = 32_768
+_UNASKED = SimpleNamespace(
+    **arc_speeds.ArcSpeed(arc_speeds.UNKNOWN_SPEED)._asdict(), use=Use.CLOSED, classes=0
+)
+"""What stands for a rule's result on a closed arc."""
 
 
 class Arcs(NamedTuple):
@@ -55,42 +57,44 @@ def by_arc(segments: pa.Table | pa.RecordBatch, column: str) -> Ints:
     return np.column_stack(directions).ravel()
 
 
-class _Answers(NamedTuple):
-    """A rule's distinct answers, and the number of each arc's or node's."""
+class _Results(NamedTuple):
+    """A rule's distinct results, and the number of each arc's or node's."""
 
-    cases: list[Any]
+    distinct: list[Any]
     numbers: Ints
 
     def column(self, name: str, kind: type) -> NDArray[Any]:
-        return np.array([getattr(case, name) for case in self.cases], kind)[self.numbers]
+        return np.array([getattr(result, name) for result in self.distinct], kind)[self.numbers]
 
-    def regulations(self) -> Iterator[tuple[int, tuple[Regulation, ...]]]:
-        has_any = np.array([bool(case.regulations) for case in self.cases], np.bool_)
+    def restrictions(self) -> Iterator[tuple[int, tuple[Restriction, ...]]]:
+        has_any = np.array([bool(result.restrictions) for result in self.distinct], np.bool_)
         for position in np.flatnonzero(has_any[self.numbers]).tolist():
-            yield position, self.cases[self.numbers[position]].regulations
+            yield position, self.distinct[self.numbers[position]].restrictions
 
 
-def arcs_of(traveller: Traveller, segments: pa.RecordBatch, rules: RuleTable) -> Arcs:
-    admission, going, traits = _ask_about_roads(traveller, segments)
+def arcs_of(profile: ProfileTables, segments: pa.RecordBatch, rules: RuleTable) -> Arcs:
+    access, speed, attributes = _ask_about_roads(profile, segments)
     metres = segments["length_cm"].to_numpy().repeat(2) / 100
-    kmh = _on_timetable(segments, metres, going.column("kmh", float), going.column("duration", int))
+    kmh = _with_ferry_durations(
+        segments, metres, speed.column("kmh", float), speed.column("duration", int)
+    )
     arcs = Arcs(
-        use=admission.column("use", np.uint8),
+        use=access.column("use", np.uint8),
         seconds=(metres * 3.6 / kmh).astype(np.float32),
         delay=np.zeros(len(metres), np.float32),
-        factor=going.column("factor", np.float32),
-        length_factor=going.column("length_factor", np.float32),
-        classes=traits.column("classes", np.uint16),
+        factor=speed.column("factor", np.float32),
+        length_factor=speed.column("length_factor", np.float32),
+        classes=attributes.column("classes", np.uint16),
         rule=np.zeros(len(metres), np.int32),
         end_use=np.full(len(metres), Use.THROUGH, np.uint8),
         end_delay=np.zeros(len(metres), np.float32),
         end_rule=np.zeros(len(metres), np.int32),
     )
     lines = Polylines.of(segments)
-    inside, at_end = _pass_nodes(traveller, segments, lines, arcs)
-    for answers in (admission, going, traits):
-        for arc, regulations in answers.regulations():
-            inside[arc] += regulations
+    inside, at_end = _pass_nodes(profile, segments, lines, arcs)
+    for results in (access, speed, attributes):
+        for arc, restrictions in results.restrictions():
+            inside[arc] += restrictions
     for numbered, by_number in [(arcs.rule, inside), (arcs.end_rule, at_end)]:
         for arc, own in by_number.items():
             end = lines.offsets[arc // 2 + arc % 2] - arc % 2
@@ -100,41 +104,43 @@ def arcs_of(traveller: Traveller, segments: pa.RecordBatch, rules: RuleTable) ->
 
 
 def _ask_about_roads(
-    traveller: Traveller, segments: pa.RecordBatch
-) -> tuple[_Answers, _Answers, _Answers]:
-    """Each rule sees only its own keys, so it has few cases. Closed arcs are not asked further."""
-    keys = roads.admission_keys(traveller), paces.keys(traveller), roads.TRAIT_KEYS
+    profile: ProfileTables, segments: pa.RecordBatch
+) -> tuple[_Results, _Results, _Results]:
+    """Each rule sees only its own keys, so it has few groups. Closed arcs are not asked further."""
+    keys = roads.access_keys(profile), arc_speeds.keys(profile), roads.ATTRIBUTE_KEYS
     tags = TagLists.of(*unnest(segments["tags"]), list(chain(*keys)))
     types, type_numbers = distinct_texts(segments["street_type"])
     is_tow = np.tile([False, True], len(segments))
 
-    def ask(rule: Callable[..., Any], own_keys: list[str], among: Ints, *columns: Any) -> _Answers:
-        texts, text_numbers = tags.cases(own_keys)
+    def ask(rule: Callable[..., Any], own_keys: list[str], among: Ints, *columns: Any) -> _Results:
+        texts, text_numbers = tags.groups(own_keys)
         of_arcs = text_numbers.repeat(2), type_numbers.repeat(2), is_tow, *columns
         rows, numbers = distinct_rows(*(column[among] for column in of_arcs))
-        cases = [_answer(rule, traveller, texts[a], types[b], *rest) for a, b, *rest in rows]
-        spread = np.full(len(is_tow), len(cases))
+        distinct = [_result(rule, profile, texts[a], types[b], *rest) for a, b, *rest in rows]
+        spread = np.full(len(is_tow), len(distinct))
         spread[among] = numbers
-        return _Answers([*cases, _UNASKED], spread)
+        return _Results([*distinct, _UNASKED], spread)
 
-    is_open = by_arc(segments, "access") & int(traveller.access) != 0
-    admission = ask(roads.admission, keys[0], np.arange(len(is_tow)), is_open)
-    usable = np.flatnonzero(admission.column("use", np.uint8))
+    is_open = by_arc(segments, "access") & int(profile.access) != 0
+    access = ask(roads.road_access, keys[0], np.arange(len(is_tow)), is_open)
+    usable = np.flatnonzero(access.column("use", np.uint8))
     speeds = by_arc(segments, "calc_speed"), by_arc(segments, "max_speed")
     forms = (np.asarray(segments[name]).repeat(2) for name in ("form_of_way", "tunnel"))
     return (
-        admission,
-        ask(paces.going, keys[1], usable, *speeds),
-        ask(roads.traits, keys[2], usable, *forms),
+        access,
+        ask(arc_speeds.arc_speed, keys[1], usable, *speeds),
+        ask(roads.road_attributes, keys[2], usable, *forms),
     )
 
 
-@lru_cache(maxsize=_CACHED_CASES)
-def _answer(rule: Callable[..., Any], traveller: Traveller, tags: str, *columns: str | int) -> Any:
-    return rule(traveller, tags_of(tags), *columns)
+@lru_cache(maxsize=_CACHED_RESULTS)
+def _result(
+    rule: Callable[..., Any], profile: ProfileTables, tags: str, *columns: str | int
+) -> Any:
+    return rule(profile, tags_of(tags), *columns)
 
 
-def _on_timetable(
+def _with_ferry_durations(
     segments: pa.RecordBatch, metres: NDArray[Any], kmh: NDArray[Any], durations: Ints
 ) -> NDArray[Any]:
     """Give ferries the exact speed of their `duration`, where `calc_speed` is that rounded.
@@ -155,11 +161,11 @@ def _on_timetable(
 
 
 def _pass_nodes(
-    traveller: Traveller, segments: pa.RecordBatch, lines: Polylines, arcs: Arcs
-) -> tuple[dict[int, list[Regulation]], dict[int, list[Regulation]]]:
-    """Enter the nodes' uses and delays. Return their regulations inside arcs, and at their ends."""
-    inside: dict[int, list[Regulation]] = defaultdict(list)
-    at_end: dict[int, list[Regulation]] = defaultdict(list)
+    profile: ProfileTables, segments: pa.RecordBatch, lines: Polylines, arcs: Arcs
+) -> tuple[dict[int, list[Restriction]], dict[int, list[Restriction]]]:
+    """Enter the nodes' uses and delays. Return their restrictions inside arcs and at the ends."""
+    inside: dict[int, list[Restriction]] = defaultdict(list)
+    at_end: dict[int, list[Restriction]] = defaultdict(list)
     if "node_tags" not in segments.schema.names:
         return inside, at_end
     offsets, tags = unnest(segments["node_tags"])
@@ -167,7 +173,7 @@ def _pass_nodes(
         return inside, at_end
     rows, points = rows_of(offsets), tags.field("point").to_numpy()
     firsts = np.flatnonzero(run_starts(rows) | run_starts(points))
-    texts, text_numbers = TagLists.of(np.append(firsts, len(tags)), tags).cases()
+    texts, text_numbers = TagLists.of(np.append(firsts, len(tags)), tags).groups()
 
     # Each node is met in both directions, except by an arc that is closed or begins there.
     rows, points = rows[firsts].repeat(2), points[firsts].repeat(2)
@@ -178,13 +184,13 @@ def _pass_nodes(
     own, is_end = own[met], (points == np.where(is_tow, last, 0))[met]
     is_on_path = arcs.classes[own] & int(RoadClass.PATH) != 0
     kinds, numbers = distinct_rows(text_numbers.repeat(2)[met], is_tow[met], is_on_path)
-    cases = [_answer(nodes.passage, traveller, texts[text], *rest) for text, *rest in kinds]
+    distinct = [_result(nodes.node_access, profile, texts[text], *rest) for text, *rest in kinds]
 
-    passages = _Answers(cases, numbers)
-    uses, delays = passages.column("use", np.uint8), passages.column("delay", np.float32)
+    at_nodes = _Results(distinct, numbers)
+    uses, delays = at_nodes.column("use", np.uint8), at_nodes.column("delay", np.float32)
     np.minimum.at(arcs.use, own[~is_end], uses[~is_end])
     np.add.at(arcs.delay, own[~is_end], delays[~is_end])
     arcs.end_use[own[is_end]], arcs.end_delay[own[is_end]] = uses[is_end], delays[is_end]
-    for node, regulations in passages.regulations():
-        (at_end if is_end[node] else inside)[int(own[node])] += regulations
+    for node, restrictions in at_nodes.restrictions():
+        (at_end if is_end[node] else inside)[int(own[node])] += restrictions
     return inside, at_end

@@ -1,10 +1,11 @@
 """How a cyclist on an everyday bike travels."""
 
+from graphium.graph.schema import Access
 from graphium.osm.input.tags import Tags
-from graphium.routing.rules.habits import ByTag, Habits, Pace, TurnTimes, each
 from graphium.routing.rules.kinds import Use
+from graphium.routing.rules.profile_tables import ByTag, ProfileTables, RoadSpeed, TurnTimes, each
 
-RIDING = 16
+CYCLING_SPEED = 16
 _PUSHING = 4.5
 
 _TOP_SPEEDS: ByTag[float] = {
@@ -58,15 +59,17 @@ _LANE_KEYS = ("cycleway", "cycleway:both", "cycleway:left", "cycleway:right")
 _TRAFFIC_LEFT_BY = {"track": 0.0, "lane": 0.4, "share_busway": 0.6, "shoulder": 0.6}
 
 
-def _pace(kind: str, tags: Tags, limit: int) -> Pace:
+def _road_speed(kind: str, tags: Tags, limit: int) -> RoadSpeed:
     traffic = _TRAFFIC.get(kind.removesuffix("_link"), 0) + _FAST_TRAFFIC * (limit >= _FAST)
     left = min(_TRAFFIC_LEFT_BY.get(tags.get(key, ""), 1) for key in _LANE_KEYS)
-    return Pace(min(RIDING, limit or RIDING), 1 + traffic * left)
+    return RoadSpeed(min(CYCLING_SPEED, limit or CYCLING_SPEED), 1 + traffic * left)
 
 
-CYCLING = Habits(
-    pace=_pace,
-    pace_keys=_LANE_KEYS,
+BIKE = ProfileTables(
+    access=Access.BIKE,
+    top_speed=CYCLING_SPEED,
+    road_speed=_road_speed,
+    speed_keys=_LANE_KEYS,
     top_speeds=_TOP_SPEEDS,
     road_uses=_ROAD_USES,
     node_uses={},

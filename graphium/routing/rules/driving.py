@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
+from graphium.graph.schema import Access
 from graphium.osm.input.tags import Tags
-from graphium.routing.rules.habits import Habits, Pace, TurnTimes, each
 from graphium.routing.rules.kinds import Use
+from graphium.routing.rules.profile_tables import ProfileTables, RoadSpeed, TurnTimes, each
 
 
 class _Road(NamedTuple):
@@ -87,18 +89,20 @@ _DELAYS = {
 }
 
 
-def _pace(kind: str, tags: Tags, limit: int, is_heavy: bool = False) -> Pace:
+def _road_speed(kind: str, tags: Tags, limit: int, is_heavy: bool = False) -> RoadSpeed:
     """Traffic stays under the limit, and a high limit makes no lane a highway."""
     road = _ROADS.get(kind, _PATH)
     kmh = (road.fastest if limit else road.usual) * (_HEAVY_SHARE if is_heavy else 1)
     kmh = min(kmh, limit * _SHARE_OF_LIMIT) if limit else kmh
     length_factor = 1 if tags.get("service") == "alley" else _LENGTH_FACTORS.get(kind, 1)
-    return Pace(kmh, road.heavy_factor if is_heavy else road.factor, length_factor)
+    return RoadSpeed(kmh, road.heavy_factor if is_heavy else road.factor, length_factor)
 
 
-CAR = Habits(
-    pace=_pace,
-    pace_keys=("service",),
+CAR = ProfileTables(
+    access=Access.PRIVATE_CAR,
+    top_speed=inf,
+    road_speed=_road_speed,
+    speed_keys=("service",),
     top_speeds=_TOP_SPEEDS,
     road_uses=_ROAD_USES,
     node_uses={},
@@ -107,7 +111,14 @@ CAR = Habits(
 )
 BUS = replace(
     CAR,
-    pace=partial(_pace, is_heavy=True),
+    access=Access.PUBLIC_BUS,
+    top_speed=100,
+    road_speed=partial(_road_speed, is_heavy=True),
     turns=TurnTimes(near=6, across=10, u_turn=90, give_way=3, boarding=300),
 )
-LORRY = replace(BUS, road_uses={**_ROAD_USES, "hgv": each("discouraged unsuitable", Use.LOCAL)})
+TRUCK = replace(
+    BUS,
+    access=Access.TRUCK,
+    top_speed=80,
+    road_uses={**_ROAD_USES, "hgv": each("discouraged unsuitable", Use.LOCAL)},
+)

@@ -7,11 +7,10 @@ from graphium.graph.schema import FormOfWay
 from graphium.osm.input.tags import Tags
 from graphium.osm.rules import access, highways
 from graphium.osm.rules.modes import MOTOR
-from graphium.routing.rules import loads, permission
-from graphium.routing.rules.habits import entries
+from graphium.routing.rules import legal_access, vehicle_limits
 from graphium.routing.rules.kinds import RoadClass, Use
-from graphium.routing.rules.provisions import ALWAYS, Regulation, keys_of, side_of, values
-from graphium.routing.rules.traveller import Traveller
+from graphium.routing.rules.profile_tables import ProfileTables, entries
+from graphium.routing.rules.restrictions import ANY_TRIP, Restriction, keys_of, side_of, values
 
 _CLASSES = {
     **dict.fromkeys(highways.FERRIES, RoadClass.FERRY),
@@ -32,41 +31,39 @@ _UNRECORDED_KEYS = ("hov", "hov:lanes", "service", "smoothness")
 
 _NOT_FOR_MOTORS = ("foot", "bicycle", "oneway:bicycle", "sidewalk", "cycleway", "segregated")
 
-TRAIT_KEYS = [*loads.KEYS, *keys_of("toll"), *permission.HOURS_KEYS, "tunnel"]
+ATTRIBUTE_KEYS = [*vehicle_limits.KEYS, *keys_of("toll"), *legal_access.HOURS_KEYS, "tunnel"]
 
 
-class Admission(NamedTuple):
+class RoadAccess(NamedTuple):
     use: Use
-    regulations: tuple[Regulation, ...] = ()
+    restrictions: tuple[Restriction, ...] = ()
 
 
-class Traits(NamedTuple):
+class RoadAttributes(NamedTuple):
     classes: int
-    regulations: tuple[Regulation, ...]
+    restrictions: tuple[Restriction, ...]
 
 
 @cache
-def admission_keys(traveller: Traveller) -> list[str]:
-    """Leaving out the keys of other modes leaves far fewer cases."""
-    keys = [*access.KEYS, *permission.KEYS, *traveller.habits.road_uses]
-    return [
-        key for key in keys if not (traveller.is_in_traffic and key.startswith(_NOT_FOR_MOTORS))
-    ]
+def access_keys(profile: ProfileTables) -> list[str]:
+    """Leaving out the keys of other modes leaves far fewer groups."""
+    keys = [*access.KEYS, *legal_access.KEYS, *profile.road_uses]
+    return [key for key in keys if not (profile.is_in_traffic and key.startswith(_NOT_FOR_MOTORS))]
 
 
-def admission(
-    traveller: Traveller, tags: Tags, street_type: str, is_tow: bool, is_open: bool
-) -> Admission:
+def road_access(
+    profile: ProfileTables, tags: Tags, street_type: str, is_tow: bool, is_open: bool
+) -> RoadAccess:
     """Return the most use of a road, given whether its columns say that it is open."""
-    use, timetable = Use.THROUGH if is_open else Use.CLOSED, Regulation()
+    use, conditional = Use.THROUGH if is_open else Use.CLOSED, Restriction()
     if tagged_type := highways.street_type(tags):
-        use, timetable = _permission(tags, int(traveller.access), is_tow, is_open)
+        use, conditional = _legal_access(tags, int(profile.access), is_tow, is_open)
     described = {**tags, "highway": street_type or tagged_type or ""}
-    use = min([use, *entries(traveller.habits.road_uses, described)])
-    return Admission(use, (timetable,) if timetable and use else ())
+    use = min([use, *entries(profile.road_uses, described)])
+    return RoadAccess(use, (conditional,) if conditional and use else ())
 
 
-def _permission(tags: Tags, mode: int, is_tow: bool, is_open: bool) -> tuple[Use, Regulation]:
+def _legal_access(tags: Tags, mode: int, is_tow: bool, is_open: bool) -> tuple[Use, Restriction]:
     """Follow the tags, unless someone has changed the columns to say otherwise."""
 
     def admits(own: Tags) -> int:
@@ -78,28 +75,31 @@ def _permission(tags: Tags, mode: int, is_tow: bool, is_open: bool) -> tuple[Use
             return Use.CLOSED, ()
         if not admits({key: tags[key] for key in tags if key not in _UNRECORDED_KEYS}) & mode:
             return Use.THROUGH, ()
-    return permission.permission(tags, mode, admits)
+    return legal_access.resolve(tags, mode, admits)
 
 
-def traits(
-    traveller: Traveller,
+def road_attributes(
+    profile: ProfileTables,
     tags: Tags,
     street_type: str,
     is_tow: bool,
     form_of_way: int,
     is_tunnel: bool,
-) -> Traits:
+) -> RoadAttributes:
     """Return a road's classes, and its limits and opening hours."""
-    mode, side = int(traveller.access), side_of(is_tow)
+    mode, side = int(profile.access), side_of(is_tow)
     classes = _CLASSES.get(street_type.removesuffix("_link"), 0)
     classes |= _CLASS_OF_FORM.get(form_of_way, 0)
     if is_tunnel and tags.get("tunnel") != "building_passage":
         classes |= RoadClass.TUNNEL
-    tolls = [value for trips, value in values(tags, "toll", mode, side) if trips == ALWAYS]
+    tolls = [value for trips, value in values(tags, "toll", mode, side) if trips == ANY_TRIP]
     if tolls and tolls[-1] != "no":
         classes |= RoadClass.TOLL
 
-    regulations = [permission.opening_times(tags, side), *loads.regulations(tags, mode, side)]
+    restrictions = [
+        legal_access.opening_times(tags, side),
+        *vehicle_limits.restrictions(tags, mode, side),
+    ]
     if mode & MOTOR and not classes & RoadClass.MAJOR:
-        regulations.append(loads.narrowness(tags))
-    return Traits(int(classes), tuple(filter(None, regulations)))
+        restrictions.append(vehicle_limits.narrowness(tags))
+    return RoadAttributes(int(classes), tuple(filter(None, restrictions)))

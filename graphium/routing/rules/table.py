@@ -14,25 +14,25 @@ from numpy.typing import NDArray
 from graphium.graph.columnar.lists import offsets_of
 from graphium.osm.rules import conditions
 from graphium.routing.rules.kinds import Use
-from graphium.routing.rules.provisions import (
-    ALWAYS,
+from graphium.routing.rules.restrictions import (
+    ANY_TRIP,
     PURPOSES,
-    Provision,
-    Regulation,
+    Clause,
+    Restriction,
     measures_of,
-    when,
+    trip_filter,
 )
 from graphium.routing.vehicles import Vehicle
 from graphium.util import opening_hours
 from graphium.util.times import zone_at
 
-_OPEN = Provision(ALWAYS)
+_OPEN = Clause(ANY_TRIP)
 
 
 class Rule(NamedTuple):
-    """The strictest of its regulations holds."""
+    """The strictest of its restrictions holds."""
 
-    regulations: tuple[Regulation, ...] = ()
+    restrictions: tuple[Restriction, ...] = ()
     zone: str | None = None
     """Only a rule with hours has one."""
     position: tuple[float, float] | None = None
@@ -58,28 +58,28 @@ class RuleTable:
     def from_json(cls, text: bytes | str) -> Self:
         return cls(msgspec.json.decode(text, type=list[Rule]))
 
-    def add(self, regulations: Iterable[Regulation], lon: float, lat: float) -> int:
-        """Return the number of the rule that these regulations make at a place."""
-        rule = Rule(tuple(dict.fromkeys(filter(None, regulations))))
+    def add(self, restrictions: Iterable[Restriction], lon: float, lat: float) -> int:
+        """Return the number of the rule that these restrictions make at a place."""
+        rule = Rule(tuple(dict.fromkeys(filter(None, restrictions))))
         if hours := _hours(rule):
             has_position = any(map(opening_hours.depends_on_place, hours))
             position = (round(float(lon), 3), round(float(lat), 3)) if has_position else None
-            rule = Rule(rule.regulations, str(zone_at(lon, lat)), position)
+            rule = Rule(rule.restrictions, str(zone_at(lon, lat)), position)
         return self._number(rule)
 
     def ban(self, always: bool, conditional: str | None, lon: float, lat: float) -> int:
         """Return the rule of a turn restriction, whose clauses say `yes` where it is banned."""
-        provisions = [Provision(ALWAYS, Use.CLOSED)] if always else []
+        clauses = [Clause(ANY_TRIP, Use.CLOSED)] if always else []
         for value, condition in conditions.parse(conditional or ""):
-            if scope := when(condition):
-                provisions.append(Provision(scope, Use.CLOSED if value == "yes" else Use.THROUGH))
-        return self.add([tuple(provisions)], lon, lat)
+            if scope := trip_filter(condition):
+                clauses.append(Clause(scope, Use.CLOSED if value == "yes" else Use.THROUGH))
+        return self.add([tuple(clauses)], lon, lat)
 
     def both(self, first: int, second: int) -> int:
         """Return the rule under which two rules of one place hold together."""
         one, other = self._rules[first], self._rules[second]
         rule = Rule(
-            tuple(dict.fromkeys(one.regulations + other.regulations)),
+            tuple(dict.fromkeys(one.restrictions + other.restrictions)),
             one.zone or other.zone,
             one.position or other.position,
         )
@@ -98,7 +98,7 @@ class RuleTable:
         top_speed = np.full(len(self), inf, np.float32)
         for purpose in PURPOSES:
             holding = np.flatnonzero(fits & (purpose <= table.purpose))
-            last = holding[holding.searchsorted(table.regulation_ends) - 1]
+            last = holding[holding.searchsorted(table.restriction_ends) - 1]
             allowed = np.minimum.reduceat(table.use[last], table.rule_starts) >= purpose
             use[allowed] = purpose
             top_speed[allowed] = np.minimum.reduceat(table.speed[last], table.rule_starts)[allowed]
@@ -147,24 +147,24 @@ class RuleTable:
 
 
 class _Columns:
-    """All provisions as arrays. Each regulation begins with one that always holds."""
+    """All clauses as arrays. Each restriction begins with one that always holds."""
 
     def __init__(self, rules: list[Rule]) -> None:
-        by_rule = [rule.regulations or ((),) for rule in rules]
-        regulations = [(_OPEN, *regulation) for own in by_rule for regulation in own]
-        provisions = [provision for regulation in regulations for provision in regulation]
+        by_rule = [rule.restrictions or ((),) for rule in rules]
+        restrictions = [(_OPEN, *restriction) for own in by_rule for restriction in own]
+        clauses = [clause for restriction in restrictions for clause in restriction]
         self.rule_starts = offsets_of(np.array(list(map(len, by_rule))))[:-1]
-        self.regulation_ends = offsets_of(np.array(list(map(len, regulations))))[1:]
-        self.least = np.array([provision.when.least for provision in provisions])
-        self.most = np.array([provision.when.most for provision in provisions])
-        self.timed = np.array([bool(provision.when.hours) for provision in provisions])
-        self.purpose = np.array([provision.when.purpose for provision in provisions], np.uint8)
-        self.use = np.array([provision.use for provision in provisions], np.uint8)
-        self.speed = np.array([provision.top_speed or inf for provision in provisions], np.float32)
+        self.restriction_ends = offsets_of(np.array(list(map(len, restrictions))))[1:]
+        self.least = np.array([clause.trips.least for clause in clauses])
+        self.most = np.array([clause.trips.most for clause in clauses])
+        self.timed = np.array([bool(clause.trips.hours) for clause in clauses])
+        self.purpose = np.array([clause.trips.purpose for clause in clauses], np.uint8)
+        self.use = np.array([clause.use for clause in clauses], np.uint8)
+        self.speed = np.array([clause.top_speed or inf for clause in clauses], np.float32)
 
 
 def _hours(rule: Rule) -> set[str]:
-    return {hours for own in rule.regulations for one in own for hours in one.when.hours}
+    return {hours for own in rule.restrictions for one in own for hours in one.trips.hours}
 
 
 def _outcome(rule: Rule, vehicle: Vehicle, holding: set[str]) -> tuple[Use, float]:
@@ -172,10 +172,10 @@ def _outcome(rule: Rule, vehicle: Vehicle, holding: set[str]) -> tuple[Use, floa
     for purpose in reversed(PURPOSES):
         deciding = [
             next(
-                (one for one in reversed(own) if one.when.holds(measures, purpose, holding)), _OPEN
+                (one for one in reversed(own) if one.trips.holds(measures, purpose, holding)), _OPEN
             )
-            for own in rule.regulations
+            for own in rule.restrictions
         ]
-        if all(provision.use >= purpose for provision in deciding):
+        if all(clause.use >= purpose for clause in deciding):
             return purpose, min((one.top_speed or inf for one in deciding), default=inf)
     return Use.CLOSED, inf

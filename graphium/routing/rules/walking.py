@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from graphium.graph.schema import Access
 from graphium.osm.input.tags import Tags
-from graphium.routing.rules.habits import Habits, Pace, TurnTimes, each
 from graphium.routing.rules.kinds import Use
+from graphium.routing.rules.profile_tables import ProfileTables, RoadSpeed, TurnTimes, each
 
-WALKING_SPEED, ROLLING_SPEED = 5, 4
+WALKING_SPEED, WHEELCHAIR_SPEED = 5, 4
 
 _ALPINE = "alpine_hiking demanding_alpine_hiking difficult_alpine_hiking"
 
@@ -28,15 +29,17 @@ _DELAYS = {
 }
 
 
-def _pace(kind: str, tags: Tags, limit: int) -> Pace:
+def _road_speed(kind: str, tags: Tags, limit: int) -> RoadSpeed:
     has_pavement = not _PAVEMENTS.isdisjoint(map(tags.get, _PAVEMENT_KEYS))
     traffic = 0 if has_pavement else _TRAFFIC.get(kind.removesuffix("_link"), 0)
-    return Pace(WALKING_SPEED, 1 + traffic)
+    return RoadSpeed(WALKING_SPEED, 1 + traffic)
 
 
-WALKING = Habits(
-    pace=_pace,
-    pace_keys=_PAVEMENT_KEYS,
+PEDESTRIAN = ProfileTables(
+    access=Access.PEDESTRIAN,
+    top_speed=WALKING_SPEED,
+    road_speed=_road_speed,
+    speed_keys=_PAVEMENT_KEYS,
     top_speeds={
         "highway": {"steps": 2.5},
         "surface": each("sand mud rock snow ice", 3.5),
@@ -52,8 +55,9 @@ WALKING = Habits(
     turns=TurnTimes(near=0, across=0, u_turn=0, give_way=0, boarding=300),
 )
 
-BARRIER_FREE = replace(
-    WALKING,
+WHEELCHAIR = replace(
+    PEDESTRIAN,
+    top_speed=WHEELCHAIR_SPEED,
     top_speeds={
         "surface": {
             **each("compacted fine_gravel sett", 3),

@@ -15,13 +15,13 @@ from graphium.osm.input.tags import Tags
 from graphium.osm.rules import access, conditions, oneways
 from graphium.osm.rules.modes import EVERYONE, MODES_OF_KEY, items
 from graphium.routing.rules.kinds import Use
-from graphium.routing.rules.provisions import (
-    ALWAYS,
+from graphium.routing.rules.restrictions import (
+    ANY_TRIP,
     PURPOSES,
-    Provision,
-    Regulation,
-    When,
-    clauses,
+    Clause,
+    Restriction,
+    TripFilter,
+    conditional_values,
 )
 
 _USE_OF_VALUE = {
@@ -44,25 +44,25 @@ Admits = Callable[[Tags], int]
 """A rule of `osm.rules`, which returns the modes that plain tags let through."""
 
 
-def permission(tags: Tags, mode: int, admits: Admits) -> tuple[Use, Regulation]:
-    """Return the most use that a mode ever gets, and the regulation if it may get less."""
+def resolve(tags: Tags, mode: int, admits: Admits) -> tuple[Use, Restriction]:
+    """Return the most use that a mode ever gets, and the restriction if it may get less."""
     if _CONDITIONAL_KEYS.isdisjoint(tags):
         return _use(tags, mode, admits), ()
-    provisions = [
-        Provision(reduce(and_, scopes, ALWAYS), _use({**tags, **overrides}, mode, admits))
+    clauses = [
+        Clause(reduce(and_, scopes, ANY_TRIP), _use({**tags, **overrides}, mode, admits))
         for scopes, overrides in _combinations(tags, mode)
     ]
-    uses = {provision.use for provision in provisions}
-    return max(uses), tuple(provisions) if len(uses) > 1 else ()
+    uses = {clause.use for clause in clauses}
+    return max(uses), tuple(clauses) if len(uses) > 1 else ()
 
 
-def opening_times(tags: Tags, side: str) -> Regulation:
+def opening_times(tags: Tags, side: str) -> Restriction:
     """A gate, road or ferry with opening hours is closed outside them."""
     text = tags.get("opening_hours" + side) or tags.get("opening_hours")
     hours = text and conditions.hours(text)
     if not hours or hours == "24/7":
         return ()
-    return Provision(ALWAYS, Use.CLOSED), Provision(When((hours,)))
+    return Clause(ANY_TRIP, Use.CLOSED), Clause(TripFilter((hours,)))
 
 
 def use_of(value: str) -> Use | None:
@@ -74,15 +74,15 @@ def use_of(value: str) -> Use | None:
     return Use.CLOSED
 
 
-def _combinations(tags: Tags, mode: int) -> Iterator[tuple[list[When], dict[str, str]]]:
+def _combinations(tags: Tags, mode: int) -> Iterator[tuple[list[TripFilter], dict[str, str]]]:
     """Yield each choice of at most one clause for each key.
 
     In this order, the last choice whose conditions all hold has each key's last clause that does.
     """
-    choices: list[list[tuple[When, str, str] | None]] = []
+    choices: list[list[tuple[TripFilter, str, str] | None]] = []
     for key, is_unknown in _IS_UNKNOWN.items():
         if key + conditions.SUFFIX in tags and _concerns(key, mode):
-            stated = clauses(tags, key, mode)
+            stated = conditional_values(tags, key, mode)
             known = [(trips, key, value) for trips, value in stated if not is_unknown(value)]
             choices.append([None, *known])
     while prod(map(len, choices)) > _MAX_COMBINATIONS:

@@ -23,8 +23,8 @@ def measures_of(vehicle: Vehicle) -> tuple[float, ...]:
     return tuple(float(getattr(vehicle, measure) or 0) for measure in _POSITIONS)
 
 
-class When(NamedTuple):
-    """The trips that a provision concerns."""
+class TripFilter(NamedTuple):
+    """The trips that a clause concerns."""
 
     hours: tuple[str, ...] = ()
     """All of these must hold."""
@@ -41,8 +41,8 @@ class When(NamedTuple):
             and all(a <= b <= c for a, b, c in zip(self.least, measures, self.most, strict=True))
         )
 
-    def __and__(self, other: "When") -> "When":
-        return When(
+    def __and__(self, other: "TripFilter") -> "TripFilter":
+        return TripFilter(
             tuple(dict.fromkeys(self.hours + other.hours)),
             tuple(map(max, self.least, other.least)),
             tuple(map(min, self.most, other.most)),
@@ -50,22 +50,22 @@ class When(NamedTuple):
         )
 
 
-ALWAYS = When()
+ANY_TRIP = TripFilter()
 
 
-class Provision(NamedTuple):
-    when: When
+class Clause(NamedTuple):
+    trips: TripFilter
     use: Use = Use.THROUGH
     top_speed: float | None = None
 
 
-Regulation = tuple[Provision, ...]
-"""Provisions on one subject. The last that holds decides, and if none does the road is open."""
+Restriction = tuple[Clause, ...]
+"""Clauses on one subject. The last that holds decides, and if none does the road is open."""
 
 
-def compared(measure: str, operator: str, amount: float) -> When:
+def compared(measure: str, operator: str, amount: float) -> TripFilter:
     """Return the trips whose vehicle has, for example, a "weight" that is ">" 7.5."""
-    least, most = list(ALWAYS.least), list(ALWAYS.most)
+    least, most = list(ANY_TRIP.least), list(ANY_TRIP.most)
     least[_POSITIONS[measure]], most[_POSITIONS[measure]] = {
         "<": (0.0, nextafter(amount, 0)),
         "<=": (0.0, amount),
@@ -73,17 +73,17 @@ def compared(measure: str, operator: str, amount: float) -> When:
         ">=": (amount, _ANY),
         ">": (nextafter(amount, inf), _ANY),
     }[operator]
-    return When((), tuple(least), tuple(most))
+    return TripFilter((), tuple(least), tuple(most))
 
 
 WITH_HAZMAT = compared("hazmat", "=", 1.0)
 
 
-def when(condition: conditions.Condition, mode: int = EVERYONE) -> When | None:
+def trip_filter(condition: conditions.Condition, mode: int = EVERYONE) -> TripFilter | None:
     """Return the trips of a mode for which a condition holds, or None if there are none."""
     if not condition.modes & mode:
         return None
-    trips = When(condition.hours)
+    trips = TripFilter(condition.hours)
     if condition.purposes & conditions.LOCAL:
         trips = trips._replace(purpose=Use.LOCAL)
     elif condition.purposes & conditions.PRIVATE:
@@ -95,11 +95,11 @@ def when(condition: conditions.Condition, mode: int = EVERYONE) -> When | None:
     return trips & WITH_HAZMAT if condition.hazmat else trips
 
 
-def clauses(tags: Tags, key: str, mode: int) -> Iterator[tuple[When, str]]:
+def conditional_values(tags: Tags, key: str, mode: int) -> Iterator[tuple[TripFilter, str]]:
     """Yield the values of a key's conditional form, each with the trips that it holds for."""
     if text := tags.get(key + conditions.SUFFIX):
         for value, condition in conditions.parse(text):
-            if trips := when(condition, mode):
+            if trips := trip_filter(condition, mode):
                 yield trips, value
 
 
@@ -117,7 +117,7 @@ def keys_of(subject: str) -> list[str]:
     ]
 
 
-def values(tags: Tags, subject: str, mode: int, side: str) -> Iterator[tuple[When, str]]:
+def values(tags: Tags, subject: str, mode: int, side: str) -> Iterator[tuple[TripFilter, str]]:
     """Yield what tags say on a subject such as `maxspeed`, so that a later value overrides.
 
     A narrower mode overrides a wider one. Within a mode, a tag for one direction overrides one
@@ -125,9 +125,9 @@ def values(tags: Tags, subject: str, mode: int, side: str) -> Iterator[tuple[Whe
     """
     for key, conditional in _keys_in_order(subject, mode, side):
         if key in tags:
-            yield ALWAYS, tags[key]
+            yield ANY_TRIP, tags[key]
         if conditional in tags:
-            yield from clauses(tags, key, mode)
+            yield from conditional_values(tags, key, mode)
 
 
 @cache

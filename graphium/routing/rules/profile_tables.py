@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from graphium.graph.schema import Access
 from graphium.osm.input.tags import Tags
 from graphium.osm.rules.modes import items
 from graphium.routing.rules.kinds import Use
@@ -13,7 +14,7 @@ ByTag = Mapping[str, Mapping[str, T]]
 """Entries by key and then by value. The value "*" stands for all that are not listed."""
 
 
-class Pace(NamedTuple):
+class RoadSpeed(NamedTuple):
     kmh: float
     factor: float = 1
     """How much longer than it is the time on the road seems to a search for the fastest route."""
@@ -35,11 +36,14 @@ class TurnTimes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Habits:
-    pace: Callable[[str, Tags, int], Pace]
+class ProfileTables:
+    access: Access
+    top_speed: float
+    """In km/h. It does not apply on board a ferry."""
+    road_speed: Callable[[str, Tags, int], RoadSpeed]
     """Given a road's class, its tags, and its speed limit or 0."""
-    pace_keys: tuple[str, ...]
-    """The keys that `pace` reads."""
+    speed_keys: tuple[str, ...]
+    """The keys that `road_speed` reads."""
     top_speeds: ByTag[float]
     """In km/h. The lowest holds."""
     road_uses: ByTag[Use]
@@ -48,6 +52,11 @@ class Habits:
     delays: ByTag[float]
     """The seconds that passing a node takes. The longest holds."""
     turns: TurnTimes
+
+    @property
+    def is_in_traffic(self) -> bool:
+        """Tell whether the measured speeds of motor traffic apply."""
+        return self.access not in (Access.BIKE, Access.PEDESTRIAN)
 
 
 def entries(table: ByTag[T], tags: Tags) -> Iterator[T]:

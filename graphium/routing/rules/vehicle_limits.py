@@ -7,13 +7,13 @@ from graphium.osm.input.tags import Tags
 from graphium.osm.rules import limits
 from graphium.osm.rules.modes import FOOT
 from graphium.routing.rules.kinds import Use
-from graphium.routing.rules.permission import use_of
-from graphium.routing.rules.provisions import (
-    ALWAYS,
+from graphium.routing.rules.legal_access import use_of
+from graphium.routing.rules.restrictions import (
+    ANY_TRIP,
     WITH_HAZMAT,
-    Provision,
-    Regulation,
-    When,
+    Clause,
+    Restriction,
+    TripFilter,
     compared,
     keys_of,
     values,
@@ -37,10 +37,10 @@ KEYS = [
 ]
 
 
-def regulations(tags: Tags, mode: int, side: str) -> list[Regulation]:
+def restrictions(tags: Tags, mode: int, side: str) -> list[Restriction]:
     subjects = {key.partition(":")[0] for key in tags}
     found = [
-        _limit(measure, [(ALWAYS, tags[key])])
+        _limit(measure, [(ANY_TRIP, tags[key])])
         for key, measure in limits.PHYSICAL_KEYS.items()
         if key in tags
     ]
@@ -53,41 +53,41 @@ def regulations(tags: Tags, mode: int, side: str) -> list[Regulation]:
     return list(filter(None, found))
 
 
-def narrowness(tags: Tags) -> Regulation:
+def narrowness(tags: Tags) -> Restriction:
     """A road's own `width` is often a guess, so a wider vehicle may still end its trip on it."""
     width = limits.metres(tags["width"]) if "width" in tags else None
     if width is None or width >= _WIDE_ENOUGH:
         return ()
-    return (Provision(compared("width", ">", width), Use.LOCAL),)
+    return (Clause(compared("width", ">", width), Use.LOCAL),)
 
 
-def _limit_values(tags: Tags, key: str, mode: int, side: str) -> Iterator[tuple[When, str]]:
+def _limit_values(tags: Tags, key: str, mode: int, side: str) -> Iterator[tuple[TripFilter, str]]:
     yield from values(tags, key, mode, side)
     for purpose in _LOCAL_EXCEPTIONS:
         if value := tags.get(f"{key}:{purpose}"):
-            yield When(purpose=Use.LOCAL), value
+            yield TripFilter(purpose=Use.LOCAL), value
 
 
-def _limit(measure: str, stated: Iterable[tuple[When, str]]) -> Regulation:
-    provisions: list[Provision] = []
+def _limit(measure: str, stated: Iterable[tuple[TripFilter, str]]) -> Restriction:
+    clauses: list[Clause] = []
     for trips, value in stated:
         if (most := limits.amount(measure, value)) is None:
             continue
-        provisions = [*provisions, Provision(trips)] if provisions and trips != ALWAYS else []
+        clauses = [*clauses, Clause(trips)] if clauses and trips != ANY_TRIP else []
         if most != inf:
-            provisions.append(Provision(trips & compared(measure, ">", most), Use.CLOSED))
-    return tuple(provisions)
+            clauses.append(Clause(trips & compared(measure, ">", most), Use.CLOSED))
+    return tuple(clauses)
 
 
-def _hazmat(tags: Tags, mode: int, side: str) -> Iterator[Regulation]:
+def _hazmat(tags: Tags, mode: int, side: str) -> Iterator[Restriction]:
     """A vehicle does not say which dangerous goods it carries, so a ban on any kind binds it."""
     for key in limits.HAZMAT_KEYS:
-        provisions = tuple(
-            Provision(trips & WITH_HAZMAT, use)
+        clauses = tuple(
+            Clause(trips & WITH_HAZMAT, use)
             for trips, value in values(tags, key, mode, side)
             if (use := use_of(value)) is not None
         )
-        if any(provision.use < Use.THROUGH for provision in provisions):
-            yield provisions
+        if any(clause.use < Use.THROUGH for clause in clauses):
+            yield clauses
     if not _RESTRICTED_TUNNELS.isdisjoint(map(tags.get, _TUNNEL_KEYS)):
-        yield (Provision(WITH_HAZMAT, Use.CLOSED),)
+        yield (Clause(WITH_HAZMAT, Use.CLOSED),)

@@ -1,4 +1,4 @@
-"""Sorting many segments or nodes into the few cases that a rule has to be asked about."""
+"""Sorting many segments or nodes into the few groups that have the same tags for a rule."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -37,7 +37,7 @@ class TagLists:
         distinct_keys = pc.list_element(pc.split_pattern(encoded.dictionary, _WITHIN), 0)
         return cls(offsets, encoded.indices.to_numpy(), distinct_keys, encoded.dictionary)
 
-    def cases(self, keys: list[str] | None = None) -> tuple[list[str], Ints]:
+    def groups(self, keys: list[str] | None = None) -> tuple[list[str], Ints]:
         """Return each combination of these keys' tags as a text, and each object's number."""
         offsets, codes = self.offsets, self.codes
         if keys is not None:
@@ -52,7 +52,7 @@ class TagLists:
 
 
 def tags_of(text: str) -> Tags:
-    """Read a text of `TagLists.cases`, as the rules of an import see tags."""
+    """Read a text of `TagLists.groups`, as the rules of an import see tags."""
     pairs = (pair.partition(_WITHIN) for pair in text.split(_BETWEEN))
     return {key: value.strip().lower() for key, _, value in pairs if key}
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from graphium.routing.rules.habits import TurnTimes
 from graphium.routing.rules.kinds import RoadClass
+from graphium.routing.rules.profile_tables import TurnTimes
 
 # The share of a right angle's time that a turn by some degrees takes.
 _DEGREES = (0, 20, 45, 90, 135, 180)
