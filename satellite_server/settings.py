@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from graphium.models.base import Name
-from graphium.routing.request import Mode
+from graphium.models.modes import Mode, find_mode
 from graphium.server.settings import ServerSettings
 
 
@@ -23,10 +23,10 @@ Command = Annotated[str, AfterValidator(_runnable)]
 
 
 def _modes_in(text: str) -> tuple[Mode, ...]:
-    names = text.lower().replace("-", "_").replace(",", " ").split()
+    names = text.lower().replace(",", " ").split()
     if names == ["none"]:
         return ()
-    if not names or not set(names) <= set(Mode):
+    if not names or not all(map(find_mode, names)):
         raise ValueError(f"give none, or some of {', '.join(Mode)}, separated by commas")
     return tuple(dict.fromkeys(map(Mode, names)))
 

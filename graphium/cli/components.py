@@ -9,7 +9,7 @@ import orjson
 from typer import Option, Typer
 
 from graphium.analysis.components import report
-from graphium.cli.options import Json, Scheduler, Source, words
+from graphium.cli.options import Json, Scheduler, Source, mode_option, words
 from graphium.cli.output import err, many, out, progress_bar, say, table
 from graphium.cli.sources import source_files, stored_version
 from graphium.client import Client
@@ -20,9 +20,7 @@ commands = Typer()
 _ROADS, _STREAMS, _SKETCHES = "Roads", "Streams", "Sketches"
 _MEMBERS_SHOWN, _STREETS_SHOWN = 5, 20
 
-Traveller = Annotated[
-    Mode, Option(case_sensitive=False, help="Who travels.", rich_help_panel=_ROADS)
-]
+Traveller = Annotated[Mode, mode_option(rich_help_panel=_ROADS)]
 Tracks = Annotated[bool, Option(help="Whether tracks count as roads.", rich_help_panel=_ROADS)]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from graphium.cli.options import Encoding, Graph, Json
+from graphium.cli.options import Encoding, Graph, Json, mode_option
 from graphium.cli.output import (
     many,
     out,
@@ -120,12 +120,7 @@ def export(
     osrm: Annotated[
         bool, Option("--osrm", help="Write a CSV of speeds by pairs of OSM nodes, for OSRM.")
     ] = False,
-    mode: Annotated[
-        Mode | None,
-        Option(
-            case_sensitive=False, help="With --osrm, whose speeds to write. By default a car's."
-        ),
-    ] = None,
+    mode: Annotated[Mode | None, mode_option("With --osrm, whose speeds, if not a car's")] = None,
 ) -> None:
     """Write a layer's records to a file, as they lie on a version."""
     if mode and not osrm:

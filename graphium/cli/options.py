@@ -1,12 +1,25 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from graphium.errors import InvalidInput
-from graphium.routing.request import Mode
+from graphium.models.modes import Mode, parse_mode
+
+
+def mode_option(help: str = "Who travels", **more: Any) -> Any:
+    def parse(name: str) -> Mode:
+        try:
+            return parse_mode(name)
+        except InvalidInput as error:
+            raise BadParameter(str(error)) from None
+
+    return Option(
+        "--mode", parser=parse, metavar="MODE", help=f"{help}: {', '.join(Mode)}.", **more
+    )
+
 
 Graph = Annotated[str, Argument(metavar="GRAPH")]
 AnyGraph = Annotated[str | None, Argument(metavar="[GRAPH]")]
@@ -15,7 +28,7 @@ Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a URL or GRAPH@
 Points = Annotated[
     list[str], Argument(metavar="LON,LAT...", help="The start, any via points, and the end.")
 ]
-Traveller = Annotated[Mode, Option(case_sensitive=False, help="Who travels.")]
+Traveller = Annotated[Mode, mode_option()]
 Group = Annotated[str | None, Option(metavar="NAME", help="Only this group.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]

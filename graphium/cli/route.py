@@ -8,7 +8,7 @@ import orjson
 from typer import Argument, Option, Typer
 
 from graphium.cli import travelling as travel
-from graphium.cli.options import Encoding, Json, Points, Source, Traveller
+from graphium.cli.options import Encoding, Json, Points, Source
 from graphium.cli.output import many, print_json, say
 from graphium.cli.route_display import save_table, show_nearest, show_route, show_travel_table
 from graphium.cli.sources import stored_version
@@ -16,7 +16,7 @@ from graphium.client import Client
 from graphium.errors import InvalidInput
 from graphium.routing.parameters import parse_minutes
 from graphium.routing.replies import TableRequest, check_number
-from graphium.routing.request import Criterion, Mode, check_points, check_ranges, parse_point
+from graphium.routing.request import Criterion, check_points, check_ranges, parse_point
 from graphium.util.atomic import replacing
 
 commands = Typer()
@@ -38,7 +38,7 @@ NoSpeeds = Annotated[
 def route(
     source: Source,
     points: Points,
-    mode: Traveller = Mode.CAR,
+    mode: travel.Traveller = None,
     fastest: Fastest = False,
     no_speeds: NoSpeeds = False,
     time: travel.Departure = None,
@@ -68,10 +68,11 @@ def route(
     if json:
         print(found.model_dump_json(indent=2, exclude=None if steps else {"steps"}))
     elif found.geometry:
-        show_route(found, f"{'Fastest' if fastest else 'Shortest'} route", mode)
+        show_route(found, f"{'Fastest' if fastest else 'Shortest'} route", options.mode)
     if not found.geometry:
-        size = travel.size_text(found.vehicle, mode)
-        sys.exit(f"There is no route through these points for the mode {mode}. {size}".strip())
+        size = travel.size_text(found.vehicle, options.mode)
+        failure = f"There is no route through these points for the mode {options.mode}."
+        sys.exit(f"{failure} {size}".strip())
 
 
 @_command
@@ -86,7 +87,7 @@ def table(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Save the table as CSV.")
     ] = None,
-    mode: Traveller = Mode.CAR,
+    mode: travel.Traveller = None,
     fastest: Fastest = True,
     no_speeds: NoSpeeds = False,
     time: travel.Departure = None,
@@ -106,21 +107,24 @@ def table(
     starts = places or starts or []
     if output:
         _check_table_file(output, [*starts, *(to or [])], json)
-    names, sources = travel.places(starts, encoding)
-    end_names, destinations = travel.places(to, encoding) if to else (names, None)
+    rows = travel.places(starts, encoding)
+    columns = travel.places(to, encoding) if to else rows
+    names, end_names = travel.names(rows), travel.names(columns)
+    sources = [(place.lon, place.lat) for place in rows]
+    destinations = [(place.lon, place.lat) for place in columns] if to else None
     asked = TableRequest(sources=sources, destinations=destinations)
     asked.check()
     vehicle = travel.vehicle(height, width, length, weight, axleload, hazmat)
     criterion = _criterion(fastest, no_speeds)
     options = travel.options(sources[0], mode, criterion, time, exclude, vehicle)
     if stored := stored_version(source):
-        with Client() as client:
+        with Client() as client, travel.naming(rows, columns):
             given = travel.arguments(options, criteria=criterion)
             found = client.table(stored[0], sources, destinations, stored[1], **given)
     else:
         from graphium.routing.lookups import travel_table
 
-        with travel.router_on(source) as router:
+        with travel.router_on(source) as router, travel.naming(rows, columns):
             found = travel_table(router, asked, options)
     if output:
         save_table(found, names, end_names, output)
@@ -135,7 +139,7 @@ def nearest(
     source: Source,
     point: OnePoint,
     number: Annotated[int, Option(help="How many segments to list.")] = 1,
-    mode: Traveller = Mode.CAR,
+    mode: travel.Traveller = None,
     time: travel.Departure = None,
     exclude: travel.Exclude = None,
     height: travel.Metres = None,
@@ -171,7 +175,7 @@ def isochrone(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="By default it is printed.")
     ] = None,
-    mode: Traveller = Mode.CAR,
+    mode: travel.Traveller = None,
     no_speeds: NoSpeeds = False,
     time: travel.Departure = None,
     exclude: travel.Exclude = None,

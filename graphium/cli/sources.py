@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphium.client import Client
+from graphium.errors import InvalidInput
 from graphium.net.downloads import local_files
 from graphium.util.progress import Progress
 
+_GRAPH_NAME = re.compile(r"\w[\w-]*")
 _STORED = re.compile(r"([\w.-]+)@([\w.-]+)")
 
 
@@ -29,6 +31,11 @@ def source_files(sources: Sequence[str], progress: Progress) -> Iterator[list[Pa
                 source = str(Path(folder, f"{source}.json"))
                 with Client() as client:
                     client.export(*stored, source, progress)
+            elif _GRAPH_NAME.fullmatch(source) and not Path(source).exists():
+                raise InvalidInput(
+                    f"cannot read {source}: No such file or directory. "
+                    f"For a graph on the server, write {source}@current"
+                )
             located.append(source)
         with local_files(located, progress) as files:
             yield files

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
 
 from graphium.client.connection import VERSION, Calls, body_of, path
-from graphium.errors import Conflict
+from graphium.errors import Conflict, InvalidInput
 from graphium.models.versions import CURRENT
 from graphium.routing.replies import NearbyRoad, NearestReply, TableRequest, TravelTable
-from graphium.routing.request import Criterion, Mode
+from graphium.routing.request import Criterion, Mode, parse_point
 from graphium.routing.route import Route, RouteReply
 from graphium.util.times import for_query
 
-Points = Iterable[tuple[float, float]]
+Point = tuple[float, float] | str
+Points = Iterable[Point]
 
 
 class Restrictions(TypedDict, total=False):
@@ -28,7 +29,10 @@ class Restrictions(TypedDict, total=False):
 
 
 class Routes(Calls):
-    """Points are (lon, lat). `time` is the departure: text, milliseconds, or by default now."""
+    """Points are (lon, lat) or "lon,lat", and the mode is by default a car.
+
+    `time` is the departure: text, milliseconds, or by default now.
+    """
 
     def route(
         self,
@@ -36,7 +40,7 @@ class Routes(Calls):
         points: Points,
         version: str = CURRENT,
         *,
-        mode: Mode | str = Mode.CAR,
+        mode: Mode | str | None = None,
         criteria: Criterion | str = Criterion.LENGTH,
         time: str | int | None = None,
         steps: bool = False,
@@ -58,13 +62,14 @@ class Routes(Calls):
         destinations: Points | None = None,
         version: str = CURRENT,
         *,
-        mode: Mode | str = Mode.CAR,
+        mode: Mode | str | None = None,
         criteria: Criterion | str = Criterion.CURRENT_DURATION,
         time: str | int | None = None,
         **restrictions: Unpack[Restrictions],
     ) -> TravelTable:
         """Return the seconds and metres from each source to each destination, or each source."""
-        body = body_of(TableRequest, {"sources": sources, "destinations": destinations})
+        ends = None if destinations is None else _pairs(destinations)
+        body = body_of(TableRequest, {"sources": _pairs(sources), "destinations": ends})
         query = _query(mode, time, restrictions) | {"criteria": criteria}
         reply = self._http.send("POST", _path("table", graph, version), body, **query)
         return self._http.parse(TravelTable, reply)
@@ -72,11 +77,11 @@ class Routes(Calls):
     def nearest(
         self,
         graph: str,
-        point: tuple[float, float],
+        point: Point,
         version: str = CURRENT,
         *,
         number: int = 1,
-        mode: Mode | str = Mode.CAR,
+        mode: Mode | str | None = None,
         time: str | int | None = None,
         **restrictions: Unpack[Restrictions],
     ) -> list[NearbyRoad]:
@@ -87,11 +92,11 @@ class Routes(Calls):
     def isochrone(
         self,
         graph: str,
-        point: tuple[float, float],
+        point: Point,
         minutes: float | Iterable[float],
         version: str = CURRENT,
         *,
-        mode: Mode | str = Mode.CAR,
+        mode: Mode | str | None = None,
         criteria: Criterion | str = Criterion.CURRENT_DURATION,
         time: str | int | None = None,
         **restrictions: Unpack[Restrictions],
@@ -106,15 +111,29 @@ def _path(service: str, graph: str, version: str) -> str:
     return path(f"routing/{VERSION}/{service}", graph, version)
 
 
-def _query(mode: str, time: str | int | None, restrictions: Restrictions) -> dict[str, Any]:
+def _query(mode: str | None, time: str | int | None, restrictions: Restrictions) -> dict[str, Any]:
     exclude = _listed(restrictions.get("exclude") or "") or None
     return {"mode": mode, "time": for_query(time), **restrictions, "exclude": exclude}
 
 
 def _coords(points: Points) -> str:
-    return ";".join(f"{lon},{lat}" for lon, lat in points)
+    return ";".join(f"{lon},{lat}" for lon, lat in _pairs(points))
+
+
+def _pairs(points: Points) -> list[tuple[float, float]]:
+    return list(map(_pair, points.split(";") if isinstance(points, str) else points))
+
+
+def _pair(point: Point) -> tuple[float, float]:
+    try:
+        lon, lat = parse_point(point) if isinstance(point, str) else point
+        return float(lon), float(lat)
+    except (TypeError, ValueError):
+        raise InvalidInput(
+            f"{point!r:.60} is not a point: give (longitude, latitude), as in (14.51, 35.9)"
+        ) from None
 
 
 def _listed(values: float | str | Iterable[object]) -> str:
     is_several = isinstance(values, Iterable) and not isinstance(values, str)
-    return ",".join(map(str, values)) if is_several else str(values)  # type: ignore[arg-type]
+    return ", ".join(map(str, values)) if is_several else str(values)  # type: ignore[arg-type]

@@ -75,6 +75,12 @@ _YES = re.compile(r"true|yes|y|x|1(\.0)?|wahr|ja", re.IGNORECASE)
 _SIZE_NAME = re.compile(r"(max|min)_?(height|width|length|weight|axle_?load)(_\w+)?|hazmat")
 _IN_FORCE_NAME = re.compile(r"(is_)?(closed|blocked|active|enabled|gesperrt|aktiv)")
 _NO = re.compile(r"false|no|n|0(\.0)?|falsch|nein", re.IGNORECASE)
+_STATUS_NAME = _any_word("status state zustand")
+_NOT_IN_FORCE = re.compile(
+    r"cancell?ed|withdrawn|revoked|rejected|deleted|lifted|(re-?)?open(ed)?|in.?active|disabled"
+    r"|ended|expired|finished|completed|done|draft|postponed|abgesagt|aufgehoben|storniert|beendet",
+    re.IGNORECASE,
+)
 _twin = lru_cache(maxsize=1024)(other_side)
 _plain = lru_cache(maxsize=1024)(plain_name)
 
@@ -106,7 +112,7 @@ def check_holds_as_meant(name: str, value: object) -> None:
         return
     if _OTHER_UNIT.fullmatch(text):
         cause = "a speed is in km/h: convert it"
-    elif _IN_FORCE_NAME.fullmatch(words) and _NO.fullmatch(text):
+    elif _says_not_in_force(words, text):
         cause = "routing obeys every record: leave it out"
     else:
         return
@@ -147,6 +153,15 @@ def check_unread(name: str, value: object, states_direction: bool) -> None:
     raise InvalidInput(
         f"{name[:60]} is {text[:40]!r}, which looks like a {kind}, but routing reads only "
         f"{right}: use that, or call the field note_{words[:60]} to keep it as a remark"
+    )
+
+
+def _says_not_in_force(words: str, text: str) -> bool:
+    """Tell whether a field is like `active: no`, `cancelled: yes` or `status: cancelled`."""
+    return bool(
+        (_IN_FORCE_NAME.fullmatch(words) and _NO.fullmatch(text))
+        or (_NOT_IN_FORCE.fullmatch(words.removeprefix("is_")) and _YES.fullmatch(text))
+        or (_STATUS_NAME.search(words) and _NOT_IN_FORCE.fullmatch(text))
     )
 
 

@@ -20,6 +20,7 @@ from graphium.formats.user_tables.aliases import spelled
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.models.layers import CLOSURES, SPEEDS
+from graphium.models.modes import find_mode
 from graphium.util import opening_hours
 
 SCOPE = ("modes", "hours")
@@ -28,17 +29,7 @@ STORED_NAME = "@only"
 MOTOR_MODES = ("car", "truck", "bus")
 MODES = (*MOTOR_MODES, "bike", "pedestrian", "pedestrian_barrierfree")
 
-_WORDS: Mapping[str, tuple[str, ...]] = {
-    **{mode: (mode,) for mode in MODES},
-    **dict.fromkeys(["motorcar", "pkw"], ("car",)),
-    **dict.fromkeys(["hgv", "lorry", "lorries", "lkw"], ("truck",)),
-    "buses": ("bus",),
-    "bicycle": ("bike",),
-    "foot": ("pedestrian",),
-    "wheelchair": ("pedestrian_barrierfree",),
-    "motor_vehicle": MOTOR_MODES,
-    "all": MODES,
-}
+_GROUPS: Mapping[str, tuple[str, ...]] = {"motor_vehicle": MOTOR_MODES, "all": MODES}
 _TWO_WORDS = re.compile(r"(?<=motor)[ -](?=vehicle)|(?<=pedestrian)[ -](?=barrier)")
 _BETWEEN_MODES = re.compile(r"""[\s,;|/+&\[\]{}"']+|\band\b""")
 _BETWEEN_RULES, _IS_OFF = re.compile(r"; |, | \|\| "), re.compile(r"\b(closed|off)$")
@@ -149,7 +140,8 @@ def _modes_in(text: str) -> tuple[str, ...]:
     named: set[str] = set()
     words = [*filter(None, _BETWEEN_MODES.split(_TWO_WORDS.sub("_", text.lower())))]
     for word in words or text.strip("[] ").split():
-        if not (modes := _WORDS.get(word) or _WORDS.get(word.removesuffix("s"))):
+        mode = find_mode(word)
+        if not (modes := (mode.value,) if mode else _GROUPS.get(word.removesuffix("s"))):
             raise InvalidInput(
                 f"{word[:40]!r} is no mode: name any of {', '.join(MODES)} "
                 "(to keep a remark, call the field note_mode)"

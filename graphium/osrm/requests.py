@@ -7,23 +7,14 @@ from itertools import pairwise
 from typing import Self
 
 from graphium.errors import OsrmError, TooLarge
+from graphium.models.modes import MODE_NAMES, Mode, find_mode
 from graphium.osrm.values import flag, indices, number, whole_number, word, words
-from graphium.routing.request import MAX_CELLS, Mode
+from graphium.routing.request import MAX_CELLS
 
 MAX_ALTERNATIVES = 3
 MAX_NEAREST = 100
 
-PROFILES = {mode.value: mode for mode in Mode} | {
-    name: mode
-    for mode, names in {
-        Mode.CAR: ("driving", "driving-traffic", "driving-car", "auto"),
-        Mode.TRUCK: ("hgv", "driving-hgv", "lorry"),
-        Mode.BIKE: ("cycling", "bicycle", "cycling-regular"),
-        Mode.PEDESTRIAN: ("walking", "foot", "walk", "foot-walking"),
-        Mode.PEDESTRIAN_BARRIERFREE: ("wheelchair",),
-    }.items()
-    for name in names
-}
+PROFILES = MODE_NAMES
 GEOMETRIES = ("polyline", "polyline6", "geojson")
 OVERVIEWS = ("simplified", "full", "false", "by_legs")
 ANNOTATIONS = ("duration", "distance", "speed", "weight", "nodes", "datasources")
@@ -32,12 +23,12 @@ Query = Mapping[str, str]
 
 
 def parse_profile(name: str) -> Mode:
-    if name.lower() not in PROFILES:
+    if (mode := find_mode(name)) is None:
         known = ", ".join(PROFILES)
         raise OsrmError(
             f"there is no profile {name[:30]!r}. These are known: {known}", "InvalidUrl"
         )
-    return PROFILES[name.lower()]
+    return mode
 
 
 @dataclass(frozen=True)

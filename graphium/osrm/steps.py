@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphium.graph.columnar.arrays import Floats
 from graphium.osrm.courses import Course, running_totals
 from graphium.osrm.geometry import encoded, in_degrees, offset
 from graphium.osrm.guidance import manoeuvres
@@ -69,7 +70,7 @@ def steps_of(
     depart, *turns = manoeuvres(roads, junctions, leg.metres)
     depart = depart._replace(modifier=_side(ends[0], places[0], outward))
     arrive = Manoeuvre(last, "arrive", _side(ends[1], places[-1], backward + 180), roads[-1])
-    totals = running_totals(leg)
+    totals = _boarding_with_ferries(running_totals(leg), leg, roads)
 
     steps = []
     for manoeuvre, following in pairwise([depart, *turns, arrive, arrive]):
@@ -99,6 +100,15 @@ def summary(steps: list[Json]) -> str:
             seconds[name] = seconds.get(name, 0) + step["duration"]
     longest = sorted(seconds, key=lambda name: -seconds[name])[:2]
     return ", ".join(name for name in seconds if name in longest)
+
+
+def _boarding_with_ferries(totals: Floats, leg: Leg, roads: list[Road]) -> Floats:
+    """A turn counts for the step before it, but the wait for a ferry belongs to the crossing."""
+    for at, (before, after) in enumerate(pairwise(roads), 1):
+        if after.is_ferry and not before.is_ferry:
+            earlier = (totals[1:, at] - leg.turn_seconds[at - 1]).round(1)
+            totals[1:, at] = np.maximum(earlier, totals[1:, at - 1])
+    return totals
 
 
 def _signs(manoeuvre: Manoeuvre) -> Json:

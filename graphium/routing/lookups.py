@@ -4,6 +4,7 @@ from math import isnan
 
 import numpy as np
 
+from graphium.errors import NoRoad
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.routing.itinerary import Stop
 from graphium.routing.options import RouteOptions
@@ -16,7 +17,12 @@ from graphium.routing.router import Router
 def travel_table(
     router: Router, asked: TableRequest, options: RouteOptions, layers: LayerStore = EMPTY
 ) -> TravelTable:
-    found = router.table(asked.sources, asked.ends, options, layers, distances=True)
+    try:
+        found = router.table(asked.sources, asked.ends, options, layers, distances=True)
+    except NoRoad as error:
+        beyond = error.index - len(asked.sources)
+        place = f"source {error.index + 1}" if beyond < 0 else f"destination {beyond + 1}"
+        raise NoRoad(f"{place}: {error}", error.index) from None
     assert found.metres is not None
     seconds, metres = found.seconds.tolist(), found.metres.astype(np.float64).round(2).tolist()
     return TravelTable(

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.models.modes import Mode as Mode
 
 MAX_POINTS = 50
 """In a `Route`."""
@@ -16,15 +17,6 @@ MAX_CELLS = 250_000
 SNAP_METRES = 1000
 """How far a point may be from a road, unless it states a radius."""
 MAX_RADIUS_METRES = 20_000
-
-
-class Mode(StrEnum):
-    CAR = "car"
-    TRUCK = "truck"
-    BUS = "bus"
-    BIKE = "bike"
-    PEDESTRIAN = "pedestrian"
-    PEDESTRIAN_BARRIERFREE = "pedestrian_barrierfree"
 
 
 class Criterion(StrEnum):

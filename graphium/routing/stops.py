@@ -5,7 +5,7 @@ from math import inf
 
 from graphium.errors import NoRoad
 from graphium.routing.kernels.arrays import ARRIVING, BETWEEN, LEAVING
-from graphium.routing.request import Location, Mode
+from graphium.routing.request import MAX_RADIUS_METRES, Location, Mode
 from graphium.routing.search import Seed, Target
 from graphium.routing.snapping import ON_THE_ROAD_METRES, Place, Snap, Snapper, metres_allowed
 from graphium.routing.turns import Turns
@@ -24,7 +24,7 @@ def snap_all(snapper: Snapper, locations: Sequence[Location], mode: Mode) -> lis
 
 def no_road(location: Location, mode: Mode, index: int = 0) -> NoRoad:
     lon, lat = (round(float(degrees), 7) for degrees in (location.lon, location.lat))
-    if location.radius is None and location.bearing is None:
+    if location.radius in (None, MAX_RADIUS_METRES) and location.bearing is None:
         advice = "; check that the longitude comes first"
     else:
         advice = " that has its bearing" if location.bearing else ""

@@ -38,6 +38,10 @@ _UNITS = {
     "s": 1000,
     "ms": 1,
 }
+_TIME_OF_DAY = re.compile(
+    r"(?i)\d\d?([:h]\d\d|(\.\d\d)? ?([ap]\.?m\.?|uhr)$|\.(00|1[3-9]|[2-5]\d)$)"
+)
+"""15.01 is none, as it may be a day."""
 _AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?(ms|min|mo|[ywdhms]) ?")
 
 
@@ -78,6 +82,24 @@ def iso_time(value: object, notation: Notation = _UNKNOWN) -> str:
         return time_text(int(time))
     except (ValueError, OverflowError) as error:
         raise InvalidInput(f"{text[:40]!r} is not a time: {error}") from None
+
+
+def iso_moment(text: str, zone: Zone | None = None) -> str:
+    """Do the same for one moment, such as a departure, which a whole month or year cannot be.
+
+    With a zone, a time of day alone is on the day that it is there now.
+    """
+    text = text.strip()
+    if digits := re.fullmatch(r"([01]?[0-9]|2[0-3])([0-5][0-9])?", text):
+        clock = f"{digits[1]:0>2}:{digits[2] or '00'}"
+        meant = clock if zone else f"2026-12-31 {clock}"
+        raise InvalidInput(f"the time {text} is unclear: for a time of day, write it like {meant}")
+    if zone and _TIME_OF_DAY.match(text):
+        day = datetime.now(zone() if callable(zone) else zone).date()
+        text = f"{day} {text}"
+    if len(moment := iso_time(text)) < len("2026-12-31"):
+        raise InvalidInput(f"the time {text} names no day: write it like 2026-12-31 18:00")
+    return moment
 
 
 def zone_at(lon: float, lat: float) -> tzinfo:

@@ -12,7 +12,7 @@ from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import parse_departure, parse_vehicle
 from graphium.routing.request import Criterion, Mode, Where
 from graphium.routing.vehicles import MEASURES
-from graphium.util.times import iso_time
+from graphium.util.times import iso_moment
 
 VEHICLE_AND_TIME = (*MEASURES, "hazmat", "time")
 """The parameters that `route_options` reads."""
@@ -29,7 +29,7 @@ async def route_options(
     """Read the vehicle and the departure, which without an offset is local at `start`."""
     vehicle, departure = parse_vehicle(query), None
     if text := query.get("time"):  # the first search for a zone loads the zones' borders
-        departure = await asyncio.to_thread(parse_departure, time_asked(text), start)
+        departure = await asyncio.to_thread(parse_departure, _with_plus(text), start)
     return RouteOptions(mode, criterion, vehicle, departure)
 
 
@@ -42,8 +42,13 @@ def choice(query: QueryParams, name: str, choices: Sequence[str]) -> str:
 
 
 def time_asked(text: str) -> str:
-    """Return a query's time as ISO text. An offset's unescaped "+" arrives as a space."""
-    return iso_time(_LOST_PLUS.sub(r"\1+\2", text))
+    """Return a query's time as ISO text."""
+    return iso_moment(_with_plus(text))
+
+
+def _with_plus(time: str) -> str:
+    """An offset's unescaped "+" arrives as a space."""
+    return _LOST_PLUS.sub(r"\1+\2", time)
 
 
 def require_known(query: QueryParams, names: Sequence[str], lists: Sequence[str] = ()) -> None:

@@ -155,7 +155,7 @@ class VersionDownloader:
             await self._await(version, "building routing networks", self._networks.build(manifest))
             self._without_networks.discard(part.digest)
             warming = self._networks.wait_for_workers(manifest, partial(self._is_in_check, version))
-            await self._await(version, "warming up", warming)
+            await self._await(version, "warming up (slow after an installation)", warming)
         self._read_through.add(part.digest)
 
     def _is_in_check(self, version: str) -> bool:

@@ -12,7 +12,7 @@ PLACES = [(14.51, 35.9, "007"), (-9.125, 38.75, "Café, Süd")]
 
 def read(tmp_path, text, encoding="utf-8"):
     (file := tmp_path / "stops.csv").write_text(text, encoding)
-    return read_places(file, 3)[0]
+    return [place[:3] for place in read_places(file, 3)[0]]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,8 @@ def test_the_same_places_however_they_are_saved(tmp_path, text, encoding):
 
 def test_parquet_without_names(tmp_path):
     pq.write_table(pa.table({"lat": [35.9], "lon": [14.51]}), tmp_path / "stops.parquet")
-    assert read_places(tmp_path / "stops.parquet", 3) == ([(14.51, 35.9, None)], None)
+    place = 14.51, 35.9, None, "row 1 of stops.parquet"
+    assert read_places(tmp_path / "stops.parquet", 3) == ([place], None)
 
 
 @pytest.mark.parametrize(

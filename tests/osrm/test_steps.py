@@ -199,6 +199,10 @@ def test_a_ferry_is_a_mode(mode, word):
     )
     assert told(town, "AD", mode) == ["notification straight: Crossing", "notification straight: "]
     assert [step["mode"] for step in steps(town, "AD", mode)] == [word, "ferry", word, word]
+    approach, crossing, *_ = steps(town, "AD", mode)
+    (alone, _) = steps(town, "AB", mode)
+    assert approach["duration"] == pytest.approx(alone["duration"], abs=0.2)
+    assert crossing["duration"] > steps(town, "BC", mode)[0]["duration"] + 60
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_the_switch_waits_for_the_warm_up(central, graph, publish, satellite, mo
     satellite("car")
     with ThreadPoolExecutor(1) as thread:
         activation = thread.submit(central.client.activate, graph, "v1")
-        eventually(lambda: step_of(central, graph) == "warming up")
+        eventually(lambda: (step_of(central, graph) or "").startswith("warming up"))
         assert central.client.fleet(graph).current is None
         may_end.set()
         activation.result()
@@ -173,7 +173,7 @@ def test_a_cancelled_activation_waits_for_no_worker(
     satellite("car")
     route = f"metadata/graphs/{graph}/versions/v1/state/ACTIVE"
     central.http.put(route, params={"wait": False}).raise_for_status()
-    eventually(lambda: step_of(central, graph) == "warming up")
+    eventually(lambda: (step_of(central, graph) or "").startswith("warming up"))
     central.client.cancel(graph)
     publish("v2")
     assert "v2" in member_of(central, graph).ready

@@ -82,6 +82,8 @@ def taken(done):
         (["--height", "3,6"], AROUND),
         (["--mode", "truck"], AROUND),
         (["--mode", "truck", "--height", "3.4 m", "--weight", "12T"], DIRECT),
+        (["--mode", "Lorry", "--height", "340cm", "--weight", "7.500 kg"], DIRECT),
+        (["--mode", "wheelchair"], DIRECT),
         (["--hazmat"], AROUND),
         (["--exclude", "Ferry, toll"], AROUND),
         (["--time", "1.7.2099 0:30"], AROUND),
@@ -96,6 +98,45 @@ def test_the_command_says_which_size_had_no_route(run):
     done = run("route", *typed("WF"), "--mode", "truck", "--weight", "7.5")
     assert done.returncode == 1
     assert "height 4 m, width 2.55 m, length 16.5 m, weight 7.5 t, axleload 7.5 t." in done.stderr
+
+
+def test_the_command_says_how_it_read_the_vehicle_and_the_time(run):
+    done = run("route", *typed("WZ"), "--weight", "3,500kg", "--time", "15.1.2027")
+    assert "weight 3.5 t" in done.stdout
+    assert "Leaving at 2027-01-15 00:00:00, local time in Europe/Lisbon." in done.stderr
+    assert "The vehicle" not in run("route", *typed("WZ")).stdout
+
+
+def test_a_heavy_vehicle_is_not_taken_for_a_car(run, central):
+    assert "needs a mode" in run("route", *typed("WZ"), "--weight", "12").stderr
+    with pytest.raises(InvalidInput, match="needs a mode"):
+        central.client.table("town", points("WZ"), axleload=8)
+    assert central.client.route("town", points("WZ"), mode="car", weight=5).geometry
+
+
+def test_swapped_coordinates_get_a_hint_in_osrms_api_too(central):
+    reply = central.http.get("osrm/graphs/town/nearest/v1/driving/38.75,-9.02")
+    assert "the longitude comes first" in reply.json()["message"]
+
+
+def test_a_graph_without_a_version_gets_a_hint(central):
+    assert "write town@current" in central.cli("route", "town", *typed("WZ")).stderr
+
+
+def test_the_client_takes_points_as_text(central):
+    client = central.client
+    assert client.route("town", typed("WZ")).length == client.route("town", points("WZ")).length
+    assert client.table("town", ";".join(typed("WZ"))) == client.table("town", points("WZ"))
+    for wrong in points("W")[0], [(1, 2, 3)], ["here"], [None]:
+        with pytest.raises(InvalidInput, match="is not a point"):
+            client.route("town", wrong)
+    assert len(client.isochrone("town", *typed("W"), [2, 5])["features"]) == 2
+
+
+def test_a_place_far_from_any_road_is_named(run, tmp_path):
+    (stops := tmp_path / "stops.csv").write_text(f"name,lon,lat\nA,{typed('W')[0]}\n\nB,0,0\n")
+    for places in [stops], ["--from", *typed("Z"), "--to", stops]:
+        assert "line 4 of stops.csv (B): the point 0.0,0.0" in run("table", *places).stderr
 
 
 def test_the_fastest_route_goes_by_live_speeds(central):
@@ -246,6 +287,8 @@ def test_the_command_for_isochrones(run, tmp_path):
         ("nearest?coords=-9,38&height=380", "height is in metres"),
         ("nearest?coords=-9,38&height=12ft", "height must be metres"),
         ("nearest?coords=-9,38&weight=nan", "weight is in tonnes"),
+        ("nearest?coords=-9,38&mode=tank", "mode must be one of car, truck"),
+        ("nearest?coords=-9,38&time=2030", "write it like 20:30"),
         ("nearest?coords=-9,38&hazmat=maybe", "true or false"),
         ("nearest?coords=-9,38&exclude=hills", "exclude takes toll, motorway"),
     ],
@@ -262,8 +305,8 @@ def test_a_bad_request(central, query, cause):
         ([], None, "one or more sources"),
         (points("W"), [], "one or more destinations"),
         (points("W"), [(0, 91)], "destinations: point 1 .* out of range"),
-        (points("W"), [(1, 2)], "1.0,2.0 is more than 1000 m"),
-        (points("W"), [(1, 2, 3)], "destinations.0"),
+        (points("W"), [(1, 2)], "destination 1: the point 1.0,2.0 is more than 1000 m"),
+        (points("W"), [(1, 2, 3)], "is not a point"),
         (points("W") * 501, None, "at most 250,000 cells"),
         (points("W"), points("W") * 10_001, "at most 10,000 destinations"),
     ],

@@ -43,6 +43,8 @@ def start(role: str, name: str, port: int, folder: Path, password: str) -> DemoS
     port, log = _free(port), folder / f"{name}.log"
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GRAPHIUM_")}
     options = ["--data", str(folder / name), "--name", name, "--port", str(port)]
+    if role == "satellite":  # or the first activation would wait for the search to be compiled
+        options += ["--routing-modes", "none"]
     with log.open("w") as output, (folder / f"{name}.pid").open("w") as pid_file:
         fcntl.flock(pid_file, fcntl.LOCK_EX)  # the server inherits the lock, which shows it alive
         process = subprocess.Popen(

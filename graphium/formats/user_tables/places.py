@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from graphium.errors import InvalidInput, TooLarge
 from graphium.formats.user_tables.cells import parsed, without_text_marks
-from graphium.formats.user_tables.files import find_column, need_column, read_file, texts_of
+from graphium.formats.user_tables.files import find_column, need_column, read_file, texts_of, where
 
 LONGITUDES = ("lon", "longitude", "lng", "long", "x")
 LATITUDES = ("lat", "latitude", "y")
@@ -19,6 +19,8 @@ class Place(NamedTuple):
     lon: float
     lat: float
     name: str | None = None
+    origin: str | None = None
+    """Such as "line 7 of stops.csv"."""
 
 
 def read_places(
@@ -45,7 +47,8 @@ def read_places(
         names = without_text_marks(texts_of(table, column)) if column else pa.nulls(len(table))
     except InvalidInput as error:
         raise InvalidInput(f"cannot read {path.name}: {error}") from None
-    return list(map(Place, lons, lats, names.to_pylist())), file.encoding
+    origins = (f"{where(table, row)} of {path.name}" for row in range(len(table)))
+    return list(map(Place, lons, lats, names.to_pylist(), origins)), file.encoding
 
 
 def _may_name(table: pa.Table, column: str, coordinates: tuple[str, str]) -> bool:

@@ -19,9 +19,11 @@ from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import (
     EXCLUDABLE,
     MAX_ISOCHRONES,
+    mode_of,
     parse_exclude,
     parse_flag,
     parse_minutes,
+    parse_vehicle,
 )
 from graphium.routing.replies import (
     MAX_NEAREST,
@@ -214,7 +216,7 @@ def _checked(handler: _Handler, names: list[str]) -> _Handler:
 
 
 async def _options(query: QueryParams, start: Where, criteria: Sequence[str]) -> RouteOptions:
-    mode = Mode(choice(query, "mode", list(Mode)))
+    mode = mode_of(query.get("mode"), parse_vehicle(query))
     options = await route_options(
         query, start, mode, Criterion(choice(query, "criteria", criteria))
     )
