@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from graphium.cli.layer_slips import check_layer_name, tell_of_ended
 from graphium.cli.options import Encoding, Graph, Json, mode_option
 from graphium.cli.output import (
     many,
@@ -59,6 +60,7 @@ def load(
 ) -> None:
     """Write a file's rows to a layer. They follow the roads into every other version."""
     with Client() as client, progress_bar() as progress:
+        check_layer_name(client, graph, layer, version)
         written = client.load_layer(
             graph,
             layer,
@@ -69,6 +71,7 @@ def load(
             encoding=encoding,
             progress=progress,
         )
+        tell_of_ended(client, graph, written)
     if json:
         return print_json(written)
     tell_encoding(written.encoding)

@@ -77,7 +77,8 @@ def _exit_number(passed: list[Junction]) -> int:
 def _has_exit(junction: Junction) -> bool:
     """Driveways and tracks count only on a roundabout of their own kind, as on its signs."""
     roads = (each.road for each in junction.others if each.is_exit and not each.road.is_roundabout)
-    return any(junction.taken.road.is_minor or not road.is_minor for road in roads)
+    is_minor = junction.taken.road.is_minor
+    return junction.has_street_for_cars or any(is_minor or not road.is_minor for road in roads)
 
 
 def _combined(

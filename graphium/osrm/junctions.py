@@ -6,13 +6,18 @@ import numpy as np
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.lists import spread
+from graphium.graph.schema import Access, FormOfWay
 from graphium.osrm.roads import Road, bearings, read_roads
 from graphium.routing.itinerary import Leg
 from graphium.routing.options import RouteOptions
 from graphium.routing.turns import Links, Turns
+from graphium.store.unpacked import Unpacked
 
 if TYPE_CHECKING:
     from graphium.routing.router import Router
+
+_STREET_CLASSES = range(8)
+"""The functional road classes above those of driveways, tracks and paths."""
 
 
 class Branch(NamedTuple):
@@ -32,6 +37,8 @@ class Junction(NamedTuple):
     back: Branch
     """The one by which the traveller comes."""
     taken: Branch
+    has_street_for_cars: bool = False
+    """On a roundabout, whether cars may turn off here, even if the traveller may not."""
 
     @property
     def others(self) -> list[Branch]:
@@ -63,8 +70,29 @@ def read_junctions(
             for arc, bearing in meeting.items()
         }
         by_bearing = sorted(branches.values(), key=lambda branch: branch.bearing)
-        junctions.append(Junction(by_bearing, branches[back], branches[taken]))
+        has_street = roads[taken].is_roundabout and _cars_turn_off(router.graph, back ^ 1, taken)
+        junctions.append(Junction(by_bearing, branches[back], branches[taken], has_street))
     return [roads[arc] for arc in leg.arcs.tolist()], junctions
+
+
+def _cars_turn_off(graph: Unpacked, before: int, after: int) -> bool:
+    """Ask the graph, since a mode's network lacks the roads that are closed to the mode."""
+    rows = np.array([before // 2, after // 2])
+    own_ids = graph.ids[rows].tolist()
+    others = graph.find(
+        turn["to_id"]
+        for turn in graph.columns(["connections"], rows[:1])["connections"][0].as_py()
+        if turn["from_tow"] == before % 2
+        and turn["access"] & Access.PRIVATE_CAR
+        and turn["to_id"] not in own_ids
+    )
+    if not len(others):
+        return False
+    streets = graph.columns(["frc", "form_of_way"], others).to_pylist()
+    return any(
+        each["frc"] in _STREET_CLASSES and each["form_of_way"] != FormOfWay.PART_OF_ROUNDABOUT
+        for each in streets
+    )
 
 
 def _meeting(turns: Turns, before: Ints, after: Ints, is_at_node: np.ndarray) -> tuple[Ints, Ints]:

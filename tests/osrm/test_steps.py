@@ -152,6 +152,12 @@ def test_a_roundabouts_entries_and_driveways_are_no_exits(tags):
     assert told(town, "WE")[0] == "roundabout 1: East"
 
 
+@pytest.mark.parametrize("tags", ["hgv=no", "maxweight=3.5"])
+def test_a_lorry_counts_the_exits_that_it_may_not_take(tags):
+    town = drawn(RING, ROUNDABOUT.ways | {"Sd": tags})
+    assert told(town, "WE", Mode.TRUCK)[0] == "roundabout 2: East"
+
+
 def test_a_roundabout_with_a_name_is_a_rotary():
     town = drawn(RING, SPOKES | {"aebfcgdha": "junction=roundabout, name=Circus"})
     assert told(town, "WE") == ["rotary 2: East", "exit rotary 2: East"]

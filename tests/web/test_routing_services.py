@@ -119,6 +119,13 @@ def test_swapped_coordinates_get_a_hint_in_osrms_api_too(central):
     assert "the longitude comes first" in reply.json()["message"]
 
 
+def test_a_load_that_closes_nothing_says_so(central, tmp_path):
+    (rows := tmp_path / "rows.csv").write_text(f"segment_id,validTo\n{ids(['EF'])[0]},14.01.2020\n")
+    assert "call it closures" in central.cli("layer", "load", "jam", "closure", rows).stderr
+    done = central.cli("layer", "load", "jam", "closures", rows)
+    assert "1 record whose period is over. The latest ended at 2020-01-15" in done.stderr
+
+
 def test_a_graph_without_a_version_gets_a_hint(central):
     assert "write town@current" in central.cli("route", "town", *typed("WZ")).stderr
 
