@@ -68,7 +68,7 @@ def test_closed_turns_and_directions_at_another_time(server):
 
 def test_a_time_without_an_offset_is_local_at_the_road(server):
     """The town is an hour ahead of UTC, and BE closes as 2020 begins there."""
-    times = ["2019-12-31T23:30", "2020", "2019-12-31T23:30Z", "2020-01-01T00:30+02:00"]
+    times = ["2019-12-31T23:30", "2020-01-01", "2019-12-31T23:30Z", "2020-01-01T00:30+02:00"]
     found = [fates(server.http.get(f"{ROUTE}?time={time}").json()) for time in times]
     assert ["BE" in each for each in found] == [False, True, True, False]
 
