@@ -26,6 +26,8 @@ def show_route(found: Route, title: str, mode: Mode) -> None:
     )
     if size := size_text(found.vehicle, mode):
         say(size)
+    if found.last_resort:
+        say("As a last resort, it passes through roads that are not for through traffic.")
     rows = [
         [number, f"{stop.lon},{stop.lat}", f"{stop.distance:.1f} m"]
         for number, stop in enumerate(found.waypoints, 1)

@@ -1,6 +1,5 @@
 """A leg point by point, with the OSM node of each point."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -60,19 +59,6 @@ def node_ids(graph: Unpacked, rows: Ints, owners: Ints, places: Ints) -> Ints:
     named, points = np.diff(offsets)[owners], np.diff(Polylines.of(segments).offsets)[owners]
     is_named = (named == points) | (places == 0) | (places == points - 1)
     return np.where(is_named, ids.to_numpy()[offsets[owners] + np.minimum(places, named - 1)], 0)
-
-
-def joined(legs: Sequence[Leg]) -> Leg:
-    """Return consecutive legs as one, in which an arc that a via point cut is whole again."""
-    legs = [leg for leg in legs if leg.starts[0] != leg.ends[0]] or legs[:1]
-    if len(legs) == 1:
-        return legs[0]
-    leg = Leg(*map(np.concatenate, zip(*legs, strict=True)))
-    goes_on = (leg.arcs[1:] == leg.arcs[:-1]) & (leg.starts[1:] > 0)
-    firsts, lasts = np.flatnonzero(np.append(True, ~goes_on)), np.append(~goes_on, True)
-    # Adding flags tells whether any is set.
-    summed = Leg(*(np.add.reduceat(column, firsts, dtype=column.dtype) for column in leg))
-    return summed._replace(arcs=leg.arcs[firsts], starts=leg.starts[firsts], ends=leg.ends[lasts])
 
 
 def running_totals(leg: Leg) -> Floats:

@@ -9,7 +9,7 @@ import polyline
 import shapely
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.distance import metres_per_unit, unwrapped
+from graphium.graph.geometry.distance import bearing, metres_per_unit, unwrapped
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 _PIXELS = 500
@@ -23,10 +23,10 @@ def in_degrees(points: Ints) -> Floats:
 
 def offset(start: Sequence[float], end: Sequence[float]) -> tuple[float, float]:
     """Return the metres and the bearing from a position in degrees to one nearby."""
-    scales = metres_per_unit(np.array(start[1] * UNITS_PER_DEGREE))
+    lat = np.array(start[1] * UNITS_PER_DEGREE)
     degrees = (end[0] - start[0] + 180) % 360 - 180, end[1] - start[1]
-    east, north = np.multiply(degrees, scales) * UNITS_PER_DEGREE
-    return math.hypot(east, north), math.degrees(math.atan2(east, north))
+    east, north = np.multiply(degrees, metres_per_unit(lat)) * UNITS_PER_DEGREE
+    return math.hypot(east, north), float(bearing(*degrees, lat))
 
 
 def encoded(points: Ints, geometries: str) -> str | dict[str, Any]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.columnar.lists import rows_of, unnest
-from graphium.graph.geometry.distance import metres_per_unit, unwrapped
+from graphium.graph.geometry.distance import bearing, unwrapped
 from graphium.routing.request import Mode
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.turns import NOWHERE
@@ -120,9 +120,8 @@ def bearings(router: "Router", arcs: Ints, shares: Floats) -> Ints:
     sight = np.array([near, np.minimum(near + _SIGHT_METRES, length)])
     places = np.where(arcs % 2, first + sight, last - sight)
     lons, lats = (np.interp(places, along, axis) for axis in (unwrapped(lines.lons), lines.lats))
-    east, north = metres_per_unit(lats[0])
-    radians = np.arctan2((lons[1] - lons[0]) * east, (lats[1] - lats[0]) * north)
-    return np.asarray(np.rint(np.degrees(radians)).astype(np.int64) % 360)
+    degrees = bearing(lons[1] - lons[0], lats[1] - lats[0], lats[0])
+    return np.asarray(np.rint(degrees).astype(np.int64) % 360)
 
 
 def _labels(graph: Unpacked, rows: Ints) -> Iterator[tuple[str, int, dict[str, str]]]:

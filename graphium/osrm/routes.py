@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphium.osrm.courses import Course, joined, running_totals
+from graphium.osrm.courses import Course, running_totals
 from graphium.osrm.geometry import encoded, overview
 from graphium.osrm.requests import RouteRequest
 from graphium.osrm.steps import Json, steps_of, summary
-from graphium.routing.itinerary import Leg
+from graphium.routing.itinerary import Leg, joined
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Location
 from graphium.store.unpacked import Unpacked

@@ -10,7 +10,7 @@ import orjson
 
 from graphium.errors import NoRoad, OsrmError
 from graphium.graph.columnar.arrays import Floats
-from graphium.graph.geometry.distance import to_cartesian
+from graphium.graph.geometry.distance import MEAN_RADIUS, to_cartesian
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import LayerStore
 from graphium.osrm.alternatives import alternatives
@@ -29,7 +29,6 @@ from graphium.routing.request import Location, Mode
 if TYPE_CHECKING:
     from graphium.routing.router import Router
 
-_EARTH_RADIUS = 6_371_009
 _KEEPING_STRAIGHT = (Mode.CAR, Mode.TRUCK, Mode.BUS)
 """The modes that by default do not turn back at a via point."""
 
@@ -173,4 +172,4 @@ def _great_circles(*sides: Sequence[Stop | Location]) -> Floats:
     units = (np.array([(each.lon, each.lat) for each in side]) * UNITS_PER_DEGREE for side in sides)
     starts, ends = (to_cartesian(side[:, 0], side[:, 1], 1) for side in units)
     chords = np.linalg.norm(starts[:, None] - ends, axis=2)
-    return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1)))
+    return np.asarray(2 * MEAN_RADIUS * np.arcsin(np.minimum(chords / 2, 1)))

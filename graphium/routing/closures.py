@@ -18,6 +18,7 @@ from graphium.layers.scopes import scopes_of
 from graphium.models.layers import CLOSURES
 from graphium.routing.periods import BLOCK_BYTES, Periods, window_around, zones_of_segments
 from graphium.routing.request import Mode
+from graphium.routing.turns import turn_keys
 from graphium.store.unpacked import Unpacked
 from graphium.util.times import parse_time
 
@@ -146,10 +147,6 @@ class CurrentClosures:
         del self._windows[:-_KEPT_WINDOWS]
         while sum(len(each.arcs) + len(each.turns) for _, each in self._windows) > _KEPT_ENTRIES:
             del self._windows[0]
-
-
-def turn_keys(arcs: Ints, to_arcs: Ints) -> Ints:
-    return arcs.astype(np.int64) << 32 | to_arcs
 
 
 def _blocks(mode: Mode, store: LayerStore, graph: Unpacked) -> Iterator[tuple[pa.Table, Periods]]:

@@ -11,12 +11,12 @@ from graphium.routing.closures import CurrentClosures
 from graphium.routing.kernels.arrays import Closed, Context, Roads, Speeds, frozen
 from graphium.routing.network import Network
 from graphium.routing.options import RouteOptions
+from graphium.routing.periods import HOUR
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.speeds import CurrentSeconds, Seconds
 from graphium.routing.vehicle_rules import VehicleRules
 from graphium.store.unpacked import Unpacked
 
-_HOUR = 3_600_000
 _VEHICLE_RULES_KEPT = 64
 _NO_ARCS = frozen(np.empty(0, np.int64))
 
@@ -47,8 +47,8 @@ class Conditions:
     ) -> Situation:
         """Look some hours ahead, from the whole hour before a departure in milliseconds."""
         network, criterion = self._network, Criterion(options.criterion)
-        since = int(departure // _HOUR) * _HOUR
-        window = since, since + hours * _HOUR
+        since = int(departure // HOUR) * HOUR
+        window = since, since + hours * HOUR
         vehicle = options.vehicle.for_mode(options.mode)
         rules = self._rules(network.rules, vehicle, window if options.timed else None)
         closures = self._closures.during(*window, options.mode, layers)

@@ -1,14 +1,12 @@
 """An itinerary as a line and as a `Route`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import shapely
 from pydantic import TypeAdapter
 
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.routing.itinerary import Itinerary, Leg
+from graphium.routing.itinerary import Itinerary, joined
 from graphium.routing.line_reader import LineReader
 from graphium.routing.route import Route, RouteSegment, Waypoint
 
@@ -22,7 +20,7 @@ def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Rou
     )
     if (legs := itinerary.legs) is None:
         return Route(waypoints=waypoints)
-    arcs, starts, ends = _joined(legs)
+    arcs, starts, ends, *_ = joined(legs)
     segments = zip(segment_ids[arcs // 2].tolist(), (arcs % 2 == 1).tolist(), strict=True)
     points = line_along(reader, arcs, starts, ends) / UNITS_PER_DEGREE
     return Route(
@@ -33,6 +31,7 @@ def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Rou
             [{"id": id_, "link_direction_forward": tow} for id_, tow in segments]
         ),
         waypoints=waypoints,
+        last_resort=any(stop.by_last_resort for stop in itinerary.stops),
     )
 
 
@@ -43,15 +42,3 @@ def line_along(reader: LineReader, arcs: Ints, starts: Floats, ends: Floats) -> 
     points = lines.follow(np.arange(len(arcs)), *shares)
     points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
     return np.asarray(points.repeat(2, axis=0) if len(points) == 1 else points)
-
-
-def _joined(legs: Sequence[Leg]) -> tuple[Ints, Floats, Floats]:
-    """Drop the stretches without length, and join those that a stop has divided."""
-    arcs = np.concatenate([leg.arcs for leg in legs])
-    starts, ends = np.hstack([(leg.starts, leg.ends) for leg in legs])
-    kept = starts < ends
-    kept[-1] |= not kept.any()
-    arcs, starts, ends = arcs[kept], starts[kept], ends[kept]
-    is_new = (arcs[1:] != arcs[:-1]) | (starts[1:] != ends[:-1])
-    firsts, lasts = np.append(True, is_new), np.append(is_new, True)
-    return arcs[firsts], starts[firsts], ends[lasts]

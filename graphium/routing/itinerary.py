@@ -3,7 +3,10 @@
 An arc is twice a segment's row, plus one for the direction "tow".
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
 
@@ -20,6 +23,8 @@ class Stop(NamedTuple):
     """Of the segment's length, from its first point."""
     forward: bool
     """The direction in which the route leaves the stop, or else reaches it, or else may pass."""
+    by_last_resort: bool = False
+    """Whether the leg that ends here takes restricted roads that its stops are not behind."""
 
 
 class Leg(NamedTuple):
@@ -41,6 +46,19 @@ class Leg(NamedTuple):
     """Metres or seconds with the turn, raised on roads that the mode dislikes."""
     live: Mask
     """Whether the layer `speeds` gave the seconds."""
+
+
+def joined(legs: Sequence[Leg]) -> Leg:
+    """Return consecutive legs as one, in which an arc that a via point cut is whole again."""
+    legs = [leg for leg in legs if leg.starts[0] != leg.ends[0]] or legs[-1:]
+    if len(legs) == 1:
+        return legs[0]
+    leg = Leg(*map(np.concatenate, zip(*legs, strict=True)))
+    goes_on = (leg.arcs[1:] == leg.arcs[:-1]) & (leg.starts[1:] == leg.ends[:-1])
+    firsts, lasts = np.flatnonzero(np.append(True, ~goes_on)), np.append(~goes_on, True)
+    # Adding flags tells whether any is set.
+    summed = Leg(*(np.add.reduceat(column, firsts, dtype=column.dtype) for column in leg))
+    return summed._replace(arcs=leg.arcs[firsts], starts=leg.starts[firsts], ends=leg.ends[lasts])
 
 
 class Itinerary(NamedTuple):

@@ -39,16 +39,14 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
     for name, values in roads.items():
         roads[name] = np.concatenate([values, values[originals]])
 
-    states = Roads(**roads)
-    areas = find_areas(turns.onward, use, states)
-    turns.copy_to_via_states(areas.use)
+    states, island = find_areas(turns, use, rule, Roads(**roads), rules)
     reach = _reach(turns, states.entries)
-    landmarks = Landmarks(turns.onward, states._replace(use=areas.use), areas.island)
+    landmarks = Landmarks(turns.onward, states, island)
     network = Network(
         turns=turns,
         rules=rules,
-        **states._replace(use=areas.use)._asdict(),
-        island=areas.island,
+        **states._asdict(),
+        island=island,
         turn_seconds=seconds,
         turn_use=use,
         turn_rule=rule,

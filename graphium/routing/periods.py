@@ -29,7 +29,7 @@ BLOCK_BYTES = 4 << 20
 """How much of a layer is read at once."""
 
 _IN_MILLISECONDS = r'"valid(From|To)":[0-9]{13}[,}]'
-_HOUR = 3_600_000
+HOUR = 3_600_000
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Periods:
 
 def window_around(since: float, until: float) -> tuple[float, float]:
     """Return a longer time, in whole hours, that will also do for the requests that follow."""
-    return since // _HOUR * _HOUR, (until // _HOUR + 2) * _HOUR
+    return since // HOUR * HOUR, (until // HOUR + 2) * HOUR
 
 
 def numbers_in(records: pa.Table, *names: str) -> Floats:

@@ -54,6 +54,8 @@ class Route(Model):
     """A WKT line from the first waypoint to the last."""
     segments: tuple[RouteSegment, ...] = ()
     waypoints: tuple[Waypoint, ...] = ()
+    last_resort: bool = False
+    """Whether it passes through local or private roads, since no other route exists."""
     vehicle: Vehicle | None = None
     """The one that the route is for, with the mode's defaults filled in."""
     steps: tuple[Step, ...] = ()

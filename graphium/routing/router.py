@@ -43,7 +43,7 @@ from graphium.routing.request import (
 from graphium.routing.route import Route
 from graphium.routing.search import Outlasted, Search, Workspaces
 from graphium.routing.snapping import Snapper
-from graphium.routing.stops import no_road
+from graphium.routing.stops import nearest_stops
 from graphium.routing.tables import find_table
 from graphium.routing.turns import NOWHERE
 from graphium.store.parts import write_part
@@ -145,10 +145,7 @@ class Router:
         """Return a stop on each of up to `number` segments, the nearest first."""
         check_ranges([location])
         point = as_location(location)
-        stops = self._with(options, layers, lambda s: s.nearest(point, s.search.departure, number))
-        if not stops:
-            raise no_road(point, options.mode)
-        return stops
+        return self._with(options, layers, lambda s: nearest_stops(s, point, number, options.mode))
 
     def reach(
         self,

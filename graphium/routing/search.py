@@ -95,9 +95,11 @@ class Workspaces:
             workspace = self._spare.pop()
         except IndexError:
             workspace = Workspace(self._states)
-        yield workspace
-        if workspace.most_labels <= _LABELS_KEPT:
-            self._spare.append(workspace)
+        try:
+            yield workspace
+        finally:
+            if workspace.most_labels <= _LABELS_KEPT:
+                self._spare.append(workspace)
 
 
 class Search:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from math import atan2, degrees, inf
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.distance import eastward, metres_per_unit
+from graphium.graph.geometry.distance import bearing, eastward, metres_per_unit
 from graphium.graph.geometry.polylines import Polylines, Position
 from graphium.graph.geometry.rtree import boxes_of
 from graphium.graph.schema import UNITS_PER_DEGREE
@@ -80,17 +80,32 @@ class Snapper:
         return None
 
     def nearest(self, location: Location, moment: float, number: int) -> list[Stop]:
-        """Return the nearest position on each of the nearest segments."""
+        """Return the nearest position on each of the nearest segments that are not closed."""
         stops: list[Stop] = []
         for roads, radius in self._surroundings(location, moment):
             stops.clear()
             for line in roads.in_order(roads.distances, radius):
                 position = roads.position(line)
-                if places := list(roads.places(line, float(roads.shares[line]))):
+                places = list(roads.places(line, float(roads.shares[line])))
+                if places := [own for own in places if not self._is_closed(own.arc, moment)]:
                     stops.append(Snap(position, float(roads.distances[line]), places, False).stop())
                 if len(stops) == number:
                     return stops
         return stops
+
+    def has_road(self, location: Location) -> bool:
+        """Tell whether any vehicle of the mode has a road near enough at any time."""
+        around = self._surroundings(location, self.search.departure)
+        return any(roads.distances.min() <= metres_allowed(location) for roads, _ in around)
+
+    def _is_closed(self, arc: int, moment: float) -> bool:
+        """Tell whether closures leave nothing of an arc open."""
+        closed, covered = self.search.context.closed, 0.0
+        own = slice(*closed.arcs.searchsorted([arc, arc + 1]))
+        holds = (closed.begins[own] <= moment) & (moment < closed.ends[own])
+        for start, end in sorted(closed.shares[own][holds].tolist()):
+            covered = max(covered, end) if start <= covered else covered
+        return covered >= 1
 
     def _surroundings(self, location: Location, moment: float) -> Iterator[tuple["_Roads", float]]:
         """Yield ever more roads, each time with the rank up to which none is missing."""
@@ -179,8 +194,7 @@ class _Roads:
 
 
 def _bearing(start: Position, end: Position) -> float:
-    east, north = metres_per_unit(np.array(start.lat))
-    return degrees(atan2(eastward(start.lon, end.lon) * east, (end.lat - start.lat) * north))
+    return float(bearing(eastward(start.lon, end.lon), end.lat - start.lat, start.lat))
 
 
 def _box_around(point: Location, metres: float) -> tuple[float, float, float, float]:

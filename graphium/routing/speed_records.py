@@ -16,13 +16,11 @@ from graphium.layers.scopes import MOTOR_MODES, Scope
 from graphium.routing.periods import Periods, numbers_in
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
+from graphium.routing.rules.kinds import SECONDS_FOR_A_CM
 from graphium.store.unpacked import Unpacked
 
 CRAWL = 1
 """The km/h at which traffic that stands still is taken to move. A speed closes no road."""
-
-_SECONDS_FOR_A_CM = 0.036
-"""At 1 km/h."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class SpeedRecords:
             graph.positions(array(records, "segment_id")).astype(np.int32),
             np.column_stack([in_direction(records, False), in_direction(records, True)]),
             np.column_stack([array(records, "start"), array(records, "end")]).astype(np.float32),
-            (_SECONDS_FOR_A_CM / speeds).astype(np.float32),
+            (SECONDS_FOR_A_CM / speeds).astype(np.float32),
             Periods.of_speeds(records, scopes, codes, graph.table),
         )
 

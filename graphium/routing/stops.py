@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from math import inf
 
+import numpy as np
+
 from graphium.errors import NoRoad
+from graphium.routing.itinerary import Stop
 from graphium.routing.kernels.arrays import ARRIVING, BETWEEN, LEAVING
 from graphium.routing.request import MAX_RADIUS_METRES, Location, Mode
 from graphium.routing.search import Seed, Target
@@ -17,14 +20,23 @@ def snap_all(snapper: Snapper, locations: Sequence[Location], mode: Mode) -> lis
     for index, location in enumerate(locations):
         if location not in snaps:
             if (snap := snapper.snap(location, snapper.search.departure)) is None:
-                raise no_road(location, mode, index)
+                raise no_road(location, mode, index, is_barred=snapper.has_road(location))
             snaps[location] = snap
     return [snaps[location] for location in locations]
 
 
-def no_road(location: Location, mode: Mode, index: int = 0) -> NoRoad:
+def nearest_stops(snapper: Snapper, location: Location, number: int, mode: Mode) -> list[Stop]:
+    if stops := snapper.nearest(location, snapper.search.departure, number):
+        return stops
+    raise no_road(location, mode, is_barred=snapper.has_road(location))
+
+
+def no_road(location: Location, mode: Mode, index: int = 0, *, is_barred: bool = False) -> NoRoad:
+    """`is_barred` says that the mode has roads there, which this traveller may not use."""
     lon, lat = (round(float(degrees), 7) for degrees in (location.lon, location.lat))
-    if location.radius in (None, MAX_RADIUS_METRES) and location.bearing is None:
+    if is_barred and location.bearing is None:
+        advice = " that is open to this vehicle at this time, and not excluded"
+    elif location.radius in (None, MAX_RADIUS_METRES) and location.bearing is None:
         advice = "; check that the longitude comes first"
     else:
         advice = " that has its bearing" if location.bearing else ""
@@ -40,22 +52,29 @@ def second_choice(
 ) -> Snap:
     """Move a stop off a road that closes on the way, or that is cut off and merely beside it."""
     search, moment = snapper.search, snapper.search.departure
-    if to_reach and snap.until < inf:
-        moment = snap.until
-        snap = snapper.snap(location, moment) or snap
+
+    def states(other: Snap) -> list[int]:
+        return [state for arc, _ in other.places for state in search.network.turns.states(arc)]
 
     def is_connected(other: Snap) -> bool:
-        states = [state for arc, _ in other.places for state in search.network.turns.states(arc)]
         return all(
-            any(search.is_connected(state, backward, moment) for state in states)
+            any(search.is_connected(state, backward, moment) for state in states(other))
             for backward, is_needed in ((True, to_reach), (False, to_leave))
             if is_needed
         )
 
-    means_that_road = snap.distance <= ON_THE_ROAD_METRES and not location.connected
-    if location.any_road or means_that_road or is_connected(snap):
-        return snap
-    return snapper.snap(location, moment, is_connected) or snap
+    def connected(other: Snap) -> Snap:
+        means_that_road = other.distance <= ON_THE_ROAD_METRES and not location.connected
+        if location.any_road or means_that_road or is_connected(other):
+            return other
+        return snapper.snap(location, moment, is_connected) or other
+
+    snap = connected(snap)
+    if to_reach and snap.until < inf:
+        uses, _ = search.uses(np.array(states(snap)), moment := snap.until)
+        if not uses.all():
+            return connected(snapper.snap(location, moment) or snap)
+    return snap
 
 
 def on_arrival(snapper: Snapper, location: Location, snap: Snap, seconds: float) -> Snap:

@@ -29,6 +29,11 @@ States = NDArray[np.int32]
 NOWHERE = -1
 
 
+def turn_keys(tails: Ints, heads: Ints) -> Ints:
+    """Return one number for each pair of arcs or states, which sorts as the pairs do."""
+    return np.asarray(tails.astype(np.int64) << 32 | heads)
+
+
 class Links(NamedTuple):
     """State s leads to the states `heads[offsets[s]:offsets[s + 1]]`."""
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from graphium.models.versions import Part
 from graphium.routing.request import Mode
 from graphium.server.recipes import Recipe
+from graphium.util.sources import PACKAGE, source_digest
 
 if TYPE_CHECKING:
     from graphium.routing.network import Network
@@ -19,8 +20,9 @@ def network(part: Part, mode: Mode) -> "Recipe[Network]":
 
 @cache
 def network_suffix(mode: Mode) -> str:
-    """Each release builds its own networks, since its rules may differ."""
-    return f"network-{mode}-{version('graphium-server').replace('.', '_')}"
+    """A network serves only the code that built it, since other code may have other rules."""
+    files = [path for name in ("routing", "osm/rules") for path in (PACKAGE / name).rglob("*.py")]
+    return f"network-{mode}-{version('graphium-server').replace('.', '_')}_{source_digest(files)}"
 
 
 def _write(mode: Mode, graph: Path, target: Path) -> None:

@@ -29,6 +29,9 @@ T = TypeVar("T")
 VERSIONS_KEPT = 3
 """How many versions of each graph keep their networks open: those that were routed on last."""
 
+_WARMED_KEPT = 2
+"""So do the versions that were warmed up last, which are the current and the next one."""
+
 # Twice the cores, so that a short route seldom waits for long ones. Each search holds labels.
 _SEARCHES_AT_ONCE = min(16, 2 * (os.cpu_count() or 1))
 
@@ -50,6 +53,9 @@ class Routers:
         self._kept: defaultdict[str, LRUCache[Path, _Kept]] = defaultdict(
             lambda: LRUCache(VERSIONS_KEPT)
         )
+        self._warmed: defaultdict[str, LRUCache[Path, _Kept]] = defaultdict(
+            lambda: LRUCache(_WARMED_KEPT)
+        )
         self._creating = asyncio.Lock()
         self._searching = asyncio.Semaphore(_SEARCHES_AT_ONCE)
 
@@ -64,13 +70,15 @@ class Routers:
 
     async def warm_up(self, version: Version, mode: Mode) -> None:
         """Do now what would make a version's first route slower than the next."""
+        name, graph = version.metadata.graph_name, (await self._source.segments(version)).unpacked
+        self._warmed[name][graph.path] = await self._kept_for(name, graph)
         await asyncio.to_thread((await self._router(version, mode)).warm_up, mode)
         if version.has_layers:
             await self.run(version, mode, partial(_read_layers, mode))
 
     async def tidy(self) -> float:
         """Drop the networks of deleted versions, and return the seconds until the next look."""
-        for versions in self._kept.values():
+        for versions in (*self._kept.values(), *self._warmed.values()):
             for path in list(versions):
                 if not path.exists():
                     del versions[path]
@@ -87,7 +95,7 @@ class Routers:
 
     async def _kept_for(self, name: str, graph: Unpacked) -> _Kept:
         def known() -> _Kept | None:
-            kept = self._kept[name].get(graph.path)
+            kept = self._kept[name].get(graph.path) or self._warmed[name].get(graph.path)
             return kept if kept and kept.stamp == stamp(graph.path) else None
 
         if kept := known():

@@ -1,12 +1,13 @@
 """Inner loops as machine code."""
 
-import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+
+from graphium.util.sources import source_digest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,4 +44,4 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
 
 @cache
 def _digest(folder: Path) -> str:
-    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(folder.glob('*.py')))):08x}"
+    return source_digest(folder.glob("*.py"))

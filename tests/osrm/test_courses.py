@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from graphium.osrm.courses import Course, joined
+from graphium.osrm.courses import Course
+from graphium.routing.itinerary import joined
 from graphium.routing.router import Router
 from tests.support.maps import Map
 

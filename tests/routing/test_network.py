@@ -278,9 +278,17 @@ def test_an_area_takes_the_best_of_its_ways_in():
     assert Walks(estate({"BD": "access=private", "CG": "access=destination"})).use("EF") == LOCAL
 
 
-def test_a_large_area_keeps_its_use(monkeypatch):
-    monkeypatch.setattr(areas, "MAIN_STATES", 6)
-    assert Walks(estate({"BD": "access=private"})).use("EFG") == THROUGH
+@pytest.mark.parametrize(
+    ("size", "entry", "use"),
+    [
+        ("MAIN_STATES", "destination", THROUGH),
+        ("MAIN_STATES", "private", PRIVATE),
+        ("ESTATE_STATES", "private", THROUGH),
+    ],
+)
+def test_a_large_area_keeps_its_use_unless_it_is_an_estate(monkeypatch, size, entry, use):
+    monkeypatch.setattr(areas, size, 6)
+    assert Walks(estate({"BD": f"access={entry}"})).use("EFG") == use
 
 
 @pytest.mark.parametrize(("kind", "use"), [("primary", THROUGH), ("service", PRIVATE)])

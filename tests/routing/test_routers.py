@@ -105,6 +105,20 @@ def test_only_the_versions_routed_on_last_stay_open(central, graph, publish, mon
     assert [router() is not None for router in routers] == [False] + [True] * VERSIONS_KEPT
 
 
+def test_routes_on_other_versions_leave_the_warmed_one_open(
+    central, graph, publish, satellite, monkeypatch
+):
+    monkeypatch.setattr("graphium.server.routers.VERSIONS_KEPT", 1)
+    publish("v1")
+    publish("v2")
+    server = satellite("car")
+    central.client.activate(graph, "v1")
+    central.client.activate(graph, "v2")
+    assert length(server, graph, "v1") == 445
+    monkeypatch.setattr(Router, "__init__", None)
+    assert length(server, graph) == 445
+
+
 def test_a_satellite_builds_its_modes_before_it_votes_and_others_on_first_use(
     central, graph, publish, satellite, builds
 ):

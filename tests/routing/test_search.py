@@ -7,12 +7,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from graphium.errors import InvalidInput, TooLarge
+from graphium.errors import InvalidInput, NoRoad, TooLarge
 from graphium.routing import search, tables
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
-from graphium.routing.rules.kinds import Use
 from tests.support.random_graphs import random_graph, tangled_graph
 from tests.support.reference_search import (
     DEPARTURE,
@@ -92,27 +91,29 @@ def test_tables_that_are_refused():
 
 
 def test_a_reach_holds_the_end_of_every_route_that_is_in_time():
-    network, limit = large_router().network(Mode.CAR), 300
-    without_gates = replace(network, turn_use=np.full_like(network.turn_use, Use.THROUGH))
-    router = Router(large_router().graph, lambda mode: without_gates)
+    router, limit = large_router(), 300
     start, *ends = points_on_roads(router, 150, 4)
     reach = router.reach(start, limit, FASTEST)
     assert reach.left.max() == pytest.approx(limit)
     assert ((reach.starts < reach.ends) & (reach.entered < reach.left)).all()
     in_time = 0
     for end in ends:
-        legs = router.find([start, end], FASTEST).legs
-        if legs and totals(legs)[0] < limit and not is_a_last_resort(router, legs[0]):
+        stops, legs = router.find([start, end], FASTEST)
+        if legs and totals(legs)[0] < limit and not stops[1].by_last_resort:
             arc, share = legs[0].arcs[-1], legs[0].ends[-1]
             assert ((reach.arcs == arc) & (reach.starts <= share) & (share <= reach.ends)).any()
             in_time += 1
     assert in_time > 10
 
 
-def is_a_last_resort(router, leg):
-    network = router.network(Mode.CAR)
-    uses = "".join(map(str, network.use[network.turns.base_states(leg.arcs)]))
-    return "2" in uses.strip("12")
+def test_a_request_that_fails_gives_its_memory_back():
+    workspaces = large_router()._prepare(Mode.CAR).workspaces
+    with workspaces.borrow() as before:
+        pass
+    with pytest.raises(NoRoad):
+        large_router().nearest((0, 0))
+    with workspaces.borrow() as after:
+        assert after is before
 
 
 def test_other_threads_run_during_a_search():

@@ -7,9 +7,12 @@ from math import inf
 
 import numpy as np
 
+from graphium.routing.building.areas import find_areas
+from graphium.routing.building.states import Roads
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from graphium.routing.rules.kinds import RoadClass, Use
+from graphium.routing.rules.restrictions import Clause, TripFilter
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.vehicles import Vehicle
 
@@ -22,6 +25,8 @@ def restricted_router(table, seed):
     router, chance = Router.of(table.to_batches()), np.random.default_rng(seed)
     network, rules = router.network(Mode.CAR), RuleTable()
     timed = [rules.ban(False, f"yes @ ({hours})", 13, 47.8) for hours in HOURS]
+    for hours, use in zip(HOURS, [Use.PRIVATE, Use.LOCAL] * 2, strict=True):
+        timed.append(rules.add([(Clause(TripFilter((hours,)), use),)], 13, 47.8))
     rows, links = network.turns.arcs // 2, len(network.turn_use)
 
     def drawn(like, count, usual, others, share):
@@ -39,6 +44,9 @@ def restricted_router(table, seed):
         turn_use=np.minimum(network.turn_use, turn_use),
         turn_rule=drawn(network.rule, links, 0, timed, 0.02),
     )
+    roads = Roads(*(getattr(network, name) for name in Roads._fields))
+    roads, _ = find_areas(network.turns, network.turn_use, network.turn_rule, roads, rules)
+    network = replace(network, **roads._asdict())
     return Router(router.graph, lambda mode: network)
 
 
@@ -62,6 +70,10 @@ class ReferenceSearch:
             network.rules.during(rule, Vehicle().for_mode("car"), DEPARTURE, DEPARTURE + 10**7)
             for rule in range(len(network.rules))
         ]
+        is_main, onward = network.classes & RoadClass.MAIN != 0, network.turns.onward
+        is_free = (network.turn_use == Use.THROUGH) & (network.turn_rule == 0)
+        self._onto_main = is_free & is_main[onward.heads]
+        self._after_main = set(onward.heads[is_free & is_main[onward.tails()]].tolist())
 
     def best(self, start, end):
         """Return the seconds and metres of the best route between two stops, or None."""
@@ -120,7 +132,12 @@ class ReferenceSearch:
 
     def _turns(self, state, stage, weight, seconds, metres):
         network, (offsets, heads) = self.network, self.network.turns.onward
-        for link in range(offsets[state], offsets[state + 1]):
+        links = range(offsets[state], offsets[state + 1])
+        if stage == "leaving" and self._onto_main[links].any():
+            stage = "between"
+        for link in links:
+            if stage == "arriving" and heads[link] in self._after_main:
+                continue
             use = self._use(network.turn_use[link], network.turn_rule[link], seconds)
             turn = float(network.turn_seconds[link])
             for then in ["between", "arriving"] if stage == "between" else [stage]:

@@ -1,12 +1,14 @@
 """Measuring lines of WGS84 coordinates, many at a time."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 HALF_TURN = 180 * UNITS_PER_DEGREE
 TURN = 2 * HALF_TURN
+MEAN_RADIUS = 6_371_009
 _RADIANS_PER_UNIT = np.pi / HALF_TURN
 _EQUATOR_RADIUS = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
@@ -29,6 +31,12 @@ def metres_per_unit(lats: Ints | Floats) -> tuple[Floats, Floats]:
     squash = 1 - _ECCENTRICITY_SQUARED * (1 - cosine * cosine)
     across = _EQUATOR_RADIUS * _RADIANS_PER_UNIT / np.sqrt(squash)
     return across * cosine, across * (1 - _ECCENTRICITY_SQUARED) / squash
+
+
+def bearing(east: ArrayLike, north: ArrayLike, lats: ArrayLike) -> Floats:
+    """Return the degrees clockwise from north, up to ±180, of short steps in coordinate units."""
+    east_scale, north_scale = metres_per_unit(np.asarray(lats))
+    return np.degrees(np.arctan2(np.multiply(east, east_scale), np.multiply(north, north_scale)))
 
 
 def step_lengths(lons: Ints, lats: Ints) -> Floats:

@@ -22,7 +22,7 @@ from graphium.routing.forbidden_paths import (
     stored_paths,
 )
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import NOWHERE
+from graphium.routing.turns import NOWHERE, turn_keys
 
 _MOTOR = Access.PRIVATE_CAR | Access.TRUCK | Access.PUBLIC_BUS
 
@@ -30,11 +30,6 @@ _MOTOR = Access.PRIVATE_CAR | Access.TRUCK | Access.PUBLIC_BUS
 def like_modes(access: Access) -> int:
     """Return the modes that the same barriers and signs usually stop, this one included."""
     return int(_MOTOR if access & _MOTOR else access)
-
-
-def turn_keys(tails: Ints, heads: Ints) -> Ints:
-    """Return one number for each pair of states, which sorts as the pairs do."""
-    return np.asarray(tails.astype(np.int64) << 32 | heads)
 
 
 @dataclass

@@ -18,9 +18,8 @@ from graphium.graph.columnar.batches import (
     tag_values,
 )
 from graphium.graph.columnar.lists import rows_of, unnest
-from graphium.graph.geometry.distance import eastward
+from graphium.graph.geometry.distance import bearing, eastward
 from graphium.graph.geometry.polylines import Polylines
-from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.osm.rules import barriers
 from graphium.routing.network import in_centimetres
 from graphium.routing.profiles import Profile
@@ -140,11 +139,8 @@ def _of_batch(
 
 
 def _headings(lines: Polylines, before: Ints, after: Ints) -> NDArray[np.int16]:
-    lats = lines.lats[before].astype(np.float32)
-    east = eastward(lines.lons[before], lines.lons[after]).astype(np.float32)
-    east *= np.cos(np.radians(lats / UNITS_PER_DEGREE))
-    north = (lines.lats[after] - lines.lats[before]).astype(np.float32)
-    return np.asarray(np.rint(np.degrees(np.arctan2(east, north))), np.int16)
+    east, lats = eastward(lines.lons[before], lines.lons[after]), lines.lats[before]
+    return np.rint(bearing(east, lines.lats[after] - lats, lats)).astype(np.int16)
 
 
 def _end_tags(batch: pa.RecordBatch, lines: Polylines) -> dict[int, dict[str, str]]:

@@ -14,14 +14,14 @@ from graphium.routing.kernels.surcharges import (
     MINOR_SURCHARGE,
     PRIVATE_SURCHARGE,
 )
-from graphium.routing.rules.kinds import RoadClass, Use
+from graphium.routing.rules.kinds import SECONDS_FOR_A_CM, RoadClass, Use
 from graphium.routing.turns import States
 from graphium.util.jit import inlined
 
 CLOSED, PRIVATE, LOCAL, THROUGH = map(int, Use)
 
 DISLIKE = 1.5
-_MINOR = int(RoadClass.MINOR)
+_MINOR, _ROUGH, _MAIN = map(int, (RoadClass.MINOR, RoadClass.ROUGH, RoadClass.MAIN))
 
 
 @inlined
@@ -92,7 +92,7 @@ def whole_costs(c: Context, state: int, moment: float) -> tuple[float, float]:
     rule = roads.rule[state]
     if rule:
         top_speed = c.periods.top_speeds[_period(c, rule, moment)]
-        seconds = max(seconds, 0.036 * roads.centimetres[state] / top_speed)
+        seconds = max(seconds, SECONDS_FOR_A_CM * roads.centimetres[state] / top_speed)
     if c.by_length:
         weight = 0.01 * roads.centimetres[state] * roads.factor[state]
     else:
@@ -133,25 +133,52 @@ def is_turn_closed(c: Context, tail: int, head: int, moment: float) -> bool:
 
 
 @inlined
+def _is_main(c: Context, state: int, link: int) -> bool:
+    """Tell whether a state is a main road, and a turn onto or off it is always open."""
+    roads, classes = c.roads, c.roads.classes[state]
+    is_open = roads.turn_use[link] == THROUGH and roads.turn_rule[link] == 0
+    return bool(is_open and classes & _MAIN != 0 and classes & c.exclude == 0)
+
+
+@inlined
+def leads_to_main(c: Context, state: int) -> bool:
+    for link in range(c.roads.offsets[state], c.roads.offsets[state + 1]):
+        if _is_main(c, c.roads.heads[link], link):
+            return True
+    return False
+
+
+@inlined
+def follows_main(c: Context, state: int) -> bool:
+    for back in range(c.roads.back_offsets[state], c.roads.back_offsets[state + 1]):
+        tail = c.roads.tails[back]
+        if c.roads.classes[tail] & _MAIN and _is_main(c, tail, link_between(c, tail, state)):
+            return True
+    return False
+
+
+@inlined
 def surcharge_of(c: Context, state: int, use: int, phase: int) -> float:
     """Return what a state weighs in addition for its use. Infinity means that it is barred."""
     if use == THROUGH:
         return inf if phase == ARRIVING else 0.0
     usual = 0.01 * c.roads.centimetres[state] if c.by_length else c.roads.seconds[state]
-    return _times(use, phase, bool(c.roads.classes[state] & _MINOR), usual)
+    return _times(use, phase, int(c.roads.classes[state]), usual)
 
 
 @inlined
 def turn_surcharge(c: Context, use: int, phase: int) -> float:
     if use == THROUGH:
         return 0.0
-    return _times(use, phase, False, GATE_METRES if c.by_length else GATE_SECONDS)
+    return _times(use, phase, 0, GATE_METRES if c.by_length else GATE_SECONDS)
 
 
 @inlined
-def _times(use: int, phase: int, is_minor: bool, usual: float) -> float:
+def _times(use: int, phase: int, classes: int, usual: float) -> float:
+    if phase == BETWEEN and classes & _ROUGH:
+        return inf
     if use == LOCAL:
-        at_an_end = MINOR_SURCHARGE if is_minor else LOCAL_SURCHARGE
+        at_an_end = MINOR_SURCHARGE if classes & _MINOR else LOCAL_SURCHARGE
         return usual * (LAST_RESORT if phase == BETWEEN else at_an_end)
     return usual * PRIVATE_SURCHARGE if use == PRIVATE and phase != BETWEEN else inf
 

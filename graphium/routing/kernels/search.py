@@ -17,7 +17,9 @@ from graphium.routing.kernels.arrays import (
 )
 from graphium.routing.kernels.costs import (
     THROUGH,
+    follows_main,
     is_turn_closed,
+    leads_to_main,
     travel,
     turn_surcharge,
     turn_use_at,
@@ -73,10 +75,13 @@ def expand(c: Context, goal: Goal, labels: Labels, label: int, start: float) -> 
         return
     moment = c.departure + 1000 * elapsed
     metres = record.metres + 0.01 * roads.centimetres[state] * (1 - start)
+    if phase == LEAVING and leads_to_main(c, state):
+        phase = BETWEEN
     may_arrive = goal.may_arrive and phase == BETWEEN
     for link in range(roads.offsets[state], roads.offsets[state + 1]):
         head, turn = roads.heads[link], roads.turn_seconds[link]
-        if is_turn_closed(c, state, head, moment):
+        # An arrival begins at the last junction with a main road.
+        if is_turn_closed(c, state, head, moment) or (phase == ARRIVING and follows_main(c, head)):
             continue
         use = turn_use_at(c, link, moment)
         turned = weight + turn * (_TIE_METRES_PER_SECOND if c.by_length else 1.0)

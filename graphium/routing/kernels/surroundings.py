@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 
 from graphium.routing.kernels.arrays import (
+    ARRIVING,
     BETWEEN,
     DONE,
     LEAVING,
@@ -13,6 +14,8 @@ from graphium.routing.kernels.arrays import (
 )
 from graphium.routing.kernels.costs import (
     THROUGH,
+    follows_main,
+    leads_to_main,
     link_between,
     surcharge_of,
     turn_surcharge,
@@ -66,6 +69,7 @@ def look_back(
         record = labels.records[labels.queue[0]]
         head, onward, paid = record.state, record.phase, record.weight
         pop(labels)
+        last_phase = BETWEEN if onward == ARRIVING and follows_main(c, head) else onward
         for back in range(roads.back_offsets[head], roads.back_offsets[head + 1]):
             tail = roads.tails[back]
             rule = unknown_rule(c, tail)
@@ -78,8 +82,9 @@ def look_back(
             turned = paid + turn_surcharge(c, use, onward)
             least, greatest = _uses_at_any_time(c, roads.use[tail], roads.rule[tail])
             for use in range(least, greatest + 1):
-                for phase in range(first_phase, onward + 1):
-                    after = BETWEEN if use == THROUGH else phase
+                for phase in range(first_phase, last_phase + 1):
+                    has_left = use == THROUGH or (phase == LEAVING and leads_to_main(c, tail))
+                    after = BETWEEN if has_left else phase
                     weight = turned + surcharge_of(c, tail, use, phase)
                     if (after == LEAVING) == (onward == LEAVING):
                         _queue_by_weight(labels, tail, phase, weight)

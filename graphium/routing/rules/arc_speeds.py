@@ -76,11 +76,17 @@ def arc_speed(
         for trips, value in values(tags, "maxspeed", int(profile.access), side_of(is_tow))
         if (own := speeds.limit(value)) is not None
     ]
-    return _under_limits(
+    speed = _under_limits(
         usual,
         [(ANY_TRIP, limit), *limits],
         lambda own: min(profile.road_speed(kind, tags, own).kmh, top_speed),
     )
+    # Measured speeds are those of traffic that a mode's own lower limit does not bind.
+    always = [own for trips, own in limits if trips == ANY_TRIP]
+    if always and 0 < always[-1] < min(limit or inf, profile.top_speed):
+        cap = [Clause(trips, top_speed=own or None) for trips, own in limits]
+        return speed._replace(restrictions=(*speed.restrictions, tuple(cap)))
+    return speed
 
 
 def _under_limits(

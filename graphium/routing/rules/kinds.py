@@ -2,6 +2,9 @@
 
 from enum import IntEnum, IntFlag
 
+SECONDS_FOR_A_CM = 0.036
+"""At 1 km/h."""
+
 
 class Use(IntEnum):
     """What a road or a node may serve for. Of two uses that both apply, the lower holds."""
@@ -28,3 +31,7 @@ class RoadClass(IntFlag):
     """Motorways, and trunk, primary and secondary roads, with their links."""
     PATH = 256
     """Ways that are not built for motor vehicles."""
+    ROUGH = 512
+    """Too rough for the mode to use as a last resort."""
+    MAIN = 1024
+    """Through roads that join a main network both ways, for every vehicle at every time."""

@@ -3,13 +3,13 @@
 from functools import cache
 from typing import NamedTuple
 
-from graphium.graph.schema import FormOfWay
+from graphium.graph.schema import Access, FormOfWay
 from graphium.osm.input.tags import Tags
 from graphium.osm.rules import access, highways
 from graphium.osm.rules.modes import MOTOR
 from graphium.routing.rules import legal_access, vehicle_limits
 from graphium.routing.rules.kinds import RoadClass, Use
-from graphium.routing.rules.profile_tables import ProfileTables, entries
+from graphium.routing.rules.profile_tables import ProfileTables, each, entries
 from graphium.routing.rules.restrictions import ANY_TRIP, Restriction, keys_of, side_of, values
 
 _CLASSES = {
@@ -31,7 +31,13 @@ _UNRECORDED_KEYS = ("hov", "hov:lanes", "service", "smoothness")
 
 _NOT_FOR_MOTORS = ("foot", "bicycle", "oneway:bicycle", "sidewalk", "cycleway", "segregated")
 
+_HEAVY = Access.TRUCK | Access.PUBLIC_BUS
+_SOLID_TRACKS = ("grade1", "grade2")
+_ROUGH = {"smoothness": each("horrible very_horrible", True), "4wd_only": {"yes": True}}
+"""What is too rough for heavy vehicles, besides the tracks that are not known to be solid."""
+
 ATTRIBUTE_KEYS = [*vehicle_limits.KEYS, *keys_of("toll"), *legal_access.HOURS_KEYS, "tunnel"]
+ATTRIBUTE_KEYS += ["tracktype", *_ROUGH]
 
 
 class RoadAccess(NamedTuple):
@@ -92,6 +98,9 @@ def road_attributes(
     classes |= _CLASS_OF_FORM.get(form_of_way, 0)
     if is_tunnel and tags.get("tunnel") != "building_passage":
         classes |= RoadClass.TUNNEL
+    is_soft = street_type == "track" and tags.get("tracktype") not in _SOLID_TRACKS
+    if mode & _HEAVY and (is_soft or any(entries(_ROUGH, tags))):
+        classes |= RoadClass.ROUGH
     tolls = [value for trips, value in values(tags, "toll", mode, side) if trips == ANY_TRIP]
     if tolls and tolls[-1] != "no":
         classes |= RoadClass.TOLL

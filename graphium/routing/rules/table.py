@@ -1,9 +1,11 @@
 """The rules of a network that depend on the vehicle or on the time."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
+from itertools import chain
 from math import inf
+from operator import itemgetter
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -27,6 +29,10 @@ from graphium.util import opening_hours
 from graphium.util.times import zone_at
 
 _OPEN = Clause(ANY_TRIP)
+_INSIDE_MS = 600_000
+"""A street behind a gate shares its use for so much longer, since it is passed at another time."""
+
+_Steps = list[tuple[int, Use, float]]
 
 
 class Rule(NamedTuple):
@@ -37,6 +43,8 @@ class Rule(NamedTuple):
     """Only a rule with hours has one."""
     position: tuple[float, float] | None = None
     """Only for hours that speak of public holidays or the sun."""
+    ways_in: tuple[tuple[int, ...], ...] = ()
+    """The rules along each way to the road. It has no more use than the best way that is open."""
 
 
 class RuleTable:
@@ -85,9 +93,29 @@ class RuleTable:
         )
         return self._number(rule)
 
+    def always(self, use: Use) -> int:
+        """Return the rule that gives every trip one use."""
+        return self.add([(Clause(ANY_TRIP, use),)], 0, 0) if use < Use.THROUGH else 0
+
+    def behind(self, number: int, ways_in: Set[Set[int]]) -> int:
+        """Return a road's rule together with the rules on each of the only ways to it."""
+        ways = sorted({tuple(sorted(way - {number})) for way in ways_in})
+        uses = {use for way in ways for passed in way for use in _uses(self._rules[passed])}
+        if () in ways or uses.isdisjoint({Use.PRIVATE, Use.LOCAL}):
+            return number
+        return self._number(self._rules[number]._replace(ways_in=tuple(ways)))
+
+    def least_uses(self) -> NDArray[np.uint8]:
+        """Return the least use that each rule gives a trip. One that closes counts as local."""
+        uses = (min(use or Use.LOCAL for use in _uses(rule)) for rule in self._rules)
+        return np.fromiter(uses, np.uint8)
+
     @cached_property
     def is_timed(self) -> NDArray[np.bool_]:
-        return np.array([rule.zone is not None for rule in self._rules])
+        is_timed = np.array([rule.zone is not None for rule in self._rules])
+        behind = self._columns.ways_in
+        is_timed[behind.owners[behind.along_each(is_timed, np.maximum)]] = True
+        return is_timed
 
     def unconditional(self, vehicle: Vehicle) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
         """Return each rule's use and top speed in km/h, at a time when no hours hold."""
@@ -102,12 +130,34 @@ class RuleTable:
             allowed = np.minimum.reduceat(table.use[last], table.rule_starts) >= purpose
             use[allowed] = purpose
             top_speed[allowed] = np.minimum.reduceat(table.speed[last], table.rule_starts)[allowed]
-        return use, top_speed
+        best = np.zeros_like(use)
+        np.maximum.at(best, table.ways_in.owners, table.ways_in.along_each(use, np.minimum))
+        return np.where(best, np.minimum(use, best), use), top_speed
 
-    def during(
-        self, number: int, vehicle: Vehicle, since: int, until: int
-    ) -> list[tuple[int, Use, float]]:
+    def during(self, number: int, vehicle: Vehicle, since: int, until: int) -> _Steps:
         """Return a rule's use and top speed at `since`, and then each change before `until`."""
+        own, ways = self._own_steps(number, vehicle, since, until), self._rules[number].ways_in
+        if not ways:
+            return own
+        passed = {
+            rule: self._own_steps(rule, vehicle, since - _INSIDE_MS, until + _INSIDE_MS)
+            for rule in set().union(*ways)
+        }
+        changes = {step[0] for steps in passed.values() for step in steps}
+
+        def best(time: int) -> Use:
+            uses = (min(_at(passed[rule], time)[0] for rule in way) for way in ways)
+            return max(uses) or Use.THROUGH
+
+        def outcome(time: int) -> tuple[Use, float]:
+            use, top_speed = _at(own, time)
+            near = [other for other in changes if -_INSIDE_MS < other - time <= _INSIDE_MS]
+            return min(use, *map(best, [time - _INSIDE_MS, *near])), top_speed
+
+        times = [time + shift for time in changes for shift in (-_INSIDE_MS, _INSIDE_MS)]
+        return _steps([*times, *(step[0] for step in own)], since, until, outcome)
+
+    def _own_steps(self, number: int, vehicle: Vehicle, since: int, until: int) -> _Steps:
         rule = self._rules[number]
         zone, position = ZoneInfo(rule.zone or "UTC"), rule.position or (None, None)
         changes = {
@@ -120,14 +170,12 @@ class RuleTable:
             ]
             for hours in _hours(rule)
         }
-        later = {time for times in changes.values() for time in times if since < time < until}
-        steps: list[tuple[int, Use, float]] = []
-        for time in [since, *sorted(later)]:
+
+        def outcome(time: int) -> tuple[Use, float]:
             holding = {hours for hours, times in changes.items() if bisect_right(times, time) % 2}
-            outcome = _outcome(rule, vehicle, holding)
-            if not steps or steps[-1][1:] != outcome:
-                steps.append((time, *outcome))
-        return steps
+            return _outcome(rule, vehicle, holding)
+
+        return _steps(chain(*changes.values()), since, until, outcome)
 
     def _number(self, rule: Rule) -> int:
         number = self._numbers.setdefault(rule, len(self._rules))
@@ -161,6 +209,42 @@ class _Columns:
         self.purpose = np.array([clause.trips.purpose for clause in clauses], np.uint8)
         self.use = np.array([clause.use for clause in clauses], np.uint8)
         self.speed = np.array([clause.top_speed or inf for clause in clauses], np.float32)
+        self.ways_in = _WaysIn(rules)
+
+
+class _WaysIn:
+    """The ways in of all rules as arrays."""
+
+    def __init__(self, rules: list[Rule]) -> None:
+        ways = [way for rule in rules for way in rule.ways_in]
+        self.owners = np.arange(len(rules)).repeat([len(rule.ways_in) for rule in rules])
+        self._starts = offsets_of(np.array(list(map(len, ways)), int))[:-1]
+        self._passed = np.array(list(chain(*ways)), int)
+
+    def along_each(self, values: np.ndarray, combine: np.ufunc) -> np.ndarray:
+        """Combine for each way the values of the rules along it."""
+        return combine.reduceat(values[self._passed], self._starts)
+
+
+def _steps(
+    times: Iterable[int], since: int, until: int, outcome: Callable[[int], tuple[Use, float]]
+) -> _Steps:
+    steps: _Steps = []
+    for time in [since, *sorted({time for time in times if since < time < until})]:
+        found = outcome(time)
+        if not steps or steps[-1][1:] != found:
+            steps.append((time, *found))
+    return steps
+
+
+def _at(steps: _Steps, time: int) -> tuple[Use, float]:
+    return steps[bisect_right(steps, time, key=itemgetter(0)) - 1][1:]
+
+
+def _uses(rule: Rule) -> set[Use]:
+    """Return the uses that a rule's own restrictions may give."""
+    clauses = [_OPEN, *chain(*rule.restrictions)]
+    return {min(clause.use, clause.trips.purpose) for clause in clauses}
 
 
 def _hours(rule: Rule) -> set[str]:
