@@ -20,6 +20,7 @@ from graphium.layers.anchoring import anchored
 from graphium.layers.erasing import erasure, overlapping
 from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.limits import Size
+from graphium.layers.periods import count_ended
 from graphium.layers.records import LOGGED, removals
 from graphium.models.layers import Origin, WriteMode, Written
 from graphium.server.budget import Priority
@@ -163,8 +164,8 @@ def _record(target: Target, mode: WriteMode, written: list[Written], tx: Transac
 
 
 async def _check_name(central: Central, graph: GraphSnapshot, layer: str) -> None:
-    """Refuse a new layer such as `Closures`, which would close nothing."""
-    meant = layer.lower()
+    """Refuse a new layer such as `Closures` or `closure`, which would close nothing."""
+    meant = layer.lower().removesuffix("s") + "s"
     is_misspelled = meant in ROUTING_FIELDS and meant != layer
     if is_misspelled and layer not in (await central.layers.records(graph)).names:
         raise InvalidInput(f"routing would not read a layer named {layer}: call it {meant}")
@@ -192,6 +193,9 @@ async def _entry(
     graph, version = target.graph, target.version
     rows = given[:0] if mode is WriteMode.ERASE else given
     written, erased = Written(layer=layer, version=version, added=len(rows)), Size()
+    if layer in ROUTING_FIELDS:
+        ended = await asyncio.to_thread(count_ended, rows, time.time() * 1000)
+        written = written.replace(ended=ended or None)
     if mode in (WriteMode.UPDATE, WriteMode.ERASE):
         placed = await central.layers.placed(graph, graph.name, version)
         records = await central.layers.records(graph)

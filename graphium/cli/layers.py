@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from graphium.cli.layer_slips import check_layer_name, tell_of_ended
 from graphium.cli.options import Encoding, Graph, Json, mode_option
 from graphium.cli.output import (
     many,
@@ -60,7 +59,6 @@ def load(
 ) -> None:
     """Write a file's rows to a layer. They follow the roads into every other version."""
     with Client() as client, progress_bar() as progress:
-        check_layer_name(client, graph, layer, version)
         written = client.load_layer(
             graph,
             layer,
@@ -71,12 +69,13 @@ def load(
             encoding=encoding,
             progress=progress,
         )
-        tell_of_ended(client, graph, written)
     if json:
         return print_json(written)
     tell_encoding(written.encoding)
     erased = f" and erased {written.erased:,}" if written.erased else ""
     say(f"Added {many(written.added, 'record')} to {layer}{erased}, on {graph}@{written.version}.")
+    if written.ended:
+        say(f"The period of {many(written.ended, 'record')} is already over: check the dates.")
     if written.waits_for_repair:
         say(f"No satellite gets this until the graph is repaired. See: graphium status {graph}")
     return None

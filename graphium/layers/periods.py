@@ -105,6 +105,12 @@ def with_periods(draft: pa.Table, records: pa.Table) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, TEXT)
 
 
+def count_ended(records: pa.Table, now: float) -> int:
+    """Count the periods that are over, in fields that `with_periods` has just made."""
+    ends = pc.struct_field(pc.extract_regex(records["data"], r'"validTo":(?P<at>-?\d+)\}$'), "at")
+    return int(pc.sum(pc.less_equal(ends.cast(pa.int64()), int(now)), min_count=0).as_py())
+
+
 @lru_cache(maxsize=1024)
 def _edge(name: str) -> int | None:
     return {"validfrom": 0, "validto": 1}.get(bare_name(name))

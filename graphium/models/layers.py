@@ -52,6 +52,8 @@ class Written(Model):
     added: int
     erased: int | None = None
     """How many earlier records were erased in whole or in part, where that was counted."""
+    ended: int | None = None
+    """How many of the added closures or speeds have a period that is already over, if any."""
     encoding: str | None = None
     """That of a CSV, unless it is Unicode."""
     waits_for_repair: bool | None = None

@@ -123,7 +123,10 @@ def test_a_load_that_closes_nothing_says_so(central, tmp_path):
     (rows := tmp_path / "rows.csv").write_text(f"segment_id,validTo\n{ids(['EF'])[0]},14.01.2020\n")
     assert "call it closures" in central.cli("layer", "load", "jam", "closure", rows).stderr
     done = central.cli("layer", "load", "jam", "closures", rows)
-    assert "1 record whose period is over. The latest ended at 2020-01-15" in done.stderr
+    assert "The period of 1 record is already over" in done.stdout
+    records = [{"segmentId": ids(["EF"])[0], "validTo": end} for end in ("2099-01-01", None)]
+    assert central.client.write_layer("jam", "closures", records, mode="erase").ended is None
+    assert central.client.write_layer("town", "speeds", [records[0] | {"speed": 5}]).ended is None
 
 
 def test_a_graph_without_a_version_gets_a_hint(central):
