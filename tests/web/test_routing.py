@@ -66,6 +66,7 @@ def test_the_request_of_the_qgis_plugin(server):
         "geometry": "LINESTRING (-8.994 -0.001, -9 -0.001)",
         "segments": [{"id": TOWN.segment("AB")["id"], "linkDirectionForward": False}],
         "waypoints": [{"lon": lon, "lat": lat, "distance": 0} for lon, lat in points("BA")],
+        "lastResort": False,
         "vehicle": asdict(Vehicle().for_mode("car")),
     }
 
