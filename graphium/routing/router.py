@@ -42,6 +42,7 @@ from graphium.routing.request import (
 )
 from graphium.routing.route import Route
 from graphium.routing.search import Outlasted, Search, Workspaces
+from graphium.routing.shortcuts import ShortcutCache
 from graphium.routing.snapping import Snapper
 from graphium.routing.stops import nearest_stops
 from graphium.routing.tables import find_table
@@ -61,6 +62,7 @@ class _Prepared(NamedTuple):
     network: Network
     conditions: Conditions
     workspaces: Workspaces
+    shortcuts: ShortcutCache
 
 
 class Router:
@@ -131,8 +133,11 @@ class Router:
             raise TooLarge(f"a table may have at most {MAX_CELLS:,} cells, not {cells:,}")
         check_ranges([*sources, *destinations])
         starts, ends = list(map(as_location, sources)), list(map(as_location, destinations))
+        shortcuts = self._prepare(options.mode).shortcuts
         return self._with(
-            options, layers, lambda s: find_table(s, starts, ends, options, distances)
+            options,
+            layers,
+            lambda s: find_table(s, shortcuts, starts, ends, options.mode, distances),
         )
 
     def nearest(
@@ -168,7 +173,7 @@ class Router:
 
     def warm_up(self, mode: Mode, layers: LayerStore = EMPTY) -> None:
         """Do what only the first request would have to do, by routing along one segment."""
-        network, _, workspaces = self._prepare(mode)
+        network, _, workspaces, _ = self._prepare(mode)
         with workspaces.borrow() as workspace:
             workspace.labels.slots[BETWEEN] = 0
         if len(rows := network.turns.arcs[:1].astype(np.int64) // 2):
@@ -183,7 +188,9 @@ class Router:
             if mode not in self._prepared:
                 network = self._networks(Mode(mode))
                 conditions = Conditions(self.graph, network, Mode(mode), self._closures)
-                self._prepared[mode] = _Prepared(network, conditions, Workspaces(network))
+                self._prepared[mode] = _Prepared(
+                    network, conditions, Workspaces(network), ShortcutCache()
+                )
             return self._prepared[mode]
 
     def _with(
@@ -193,7 +200,7 @@ class Router:
         work: Callable[[Snapper], T],
         disliked: Ints | None = None,
     ) -> T:
-        network, conditions, workspaces = self._prepare(options.mode)
+        network, conditions, workspaces, _ = self._prepare(options.mode)
         departure = time.time() * 1000 if options.departure is None else options.departure
 
         def attempt(hours: int) -> T:

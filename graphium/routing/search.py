@@ -29,7 +29,7 @@ from graphium.routing.kernels.arrays import (
 )
 from graphium.routing.kernels.reading import furthest, trace
 from graphium.routing.kernels.search import search
-from graphium.routing.kernels.shortcuts import collect, contract
+from graphium.routing.kernels.shortcuts import Known, collect
 from graphium.routing.kernels.surroundings import flood, look_back
 from graphium.routing.network import Network, in_centimetres
 from graphium.routing.turns import States
@@ -40,7 +40,6 @@ SMALL_COMPONENT_STATES = 1000
 _LABELS_KEPT = 2**20
 """The memory of a search that made more labels goes back to the system."""
 _USUAL_SEEDS = 256
-_SHORTCUT_NODES = 2**19
 _NO_SHORTCUTS = Shortcuts.empty(0, 0)
 _NOWHERE = np.zeros(3, np.int32)
 
@@ -72,6 +71,21 @@ class Aim(NamedTuple):
     upstream: dict[int, set[int]]
     """For each target in a small component, all the states that lead to it."""
     position: Position | None
+
+
+def _goal(targets: np.ndarray, groups: Sequence[Sequence[Target]], discounts: Labels) -> Goal:
+    return Goal(
+        targets,
+        np.cumsum([0, *map(len, groups)]),
+        _NOWHERE,
+        np.empty(0),
+        False,
+        _NO_SHORTCUTS,
+        discounts,
+        not groups or ARRIVING in targets["last_phase"].tolist(),
+        inf,
+        np.array([inf]),
+    )
 
 
 class Workspace:
@@ -107,13 +121,13 @@ class Search:
 
     def __init__(self, network: Network, situation: Situation, workspace: Workspace) -> None:
         self.network, self._workspace = network, workspace
-        self._context, self._rules = situation
+        self._context, self.rules = situation
         self.departure = self._context.departure
 
     @property
     def context(self) -> Context:
-        if self._context.periods is not self._rules.periods:
-            self._context = self._context._replace(periods=self._rules.periods)
+        if self._context.periods is not self.rules.periods:
+            self._context = self._context._replace(periods=self.rules.periods)
         return self._context
 
     @property
@@ -122,14 +136,14 @@ class Search:
 
     def uses(self, states: Ints, moment: float) -> tuple[NDArray[np.uint8], Floats]:
         """Return the use of each of some states at a moment, and until when that holds."""
-        uses, until = self._rules.at(self.network.rule[states], moment)
+        uses, until = self.rules.at(self.network.rule[states], moment)
         uses = np.minimum(uses, self.network.use[states])
         if exclude := self._context.exclude:
             uses[self.network.classes[states] & exclude != 0] = 0
         return uses, until
 
     def turn_uses(self, links: Ints, moment: float) -> NDArray[np.uint8]:
-        uses, _ = self._rules.at(self.network.turn_rule[links], moment)
+        uses, _ = self.rules.at(self.network.turn_rule[links], moment)
         return np.minimum(uses, self.network.turn_use[links])
 
     def is_connected(self, state: int, backward: bool, moment: float) -> bool:
@@ -156,33 +170,14 @@ class Search:
             self._call(look_back, *arguments)
             if not labels.sizes[1]:
                 upstream[n] = {int(targets["state"][n]), *labels.made["state"].tolist()}
-        goal = Goal(
-            targets,
-            np.cumsum([0, *map(len, groups)]),
-            _NOWHERE,
-            np.empty(0),
-            False,
-            _NO_SHORTCUTS,
-            discounts,
-            not groups or ARRIVING in targets["last_phase"].tolist(),
-            inf,
-            np.array([inf]),
-        )
-        return Aim(goal, upstream, position)
+        return Aim(_goal(targets, groups, discounts), upstream, position)
 
-    def with_shortcuts(self, aim: Aim, searches: Sequence[Sequence[Seed]]) -> Aim:
-        """Speed up the searches from each of some seeds. Their labels then give no `path`."""
-        seeds = [seed for own in searches for seed in own]
-        entries, targets = self.network.entries, aim.goal.targets
-        ends = entries[[*(seed.state for seed in seeds), *targets["state"]]].astype(float)
-        centre = (ends.min(axis=0) + ends.max(axis=0)) / 2
-        # A search from the rim goes as far outward as it must go inward.
-        radius = 3 * float(np.linalg.norm(ends - centre, axis=1).max())
-        shortcuts = Shortcuts.empty(len(entries), min(len(PHASES) * len(entries), _SHORTCUT_NODES))
-        goal = aim.goal._replace(shortcuts=shortcuts)
-        self._call(collect, np.array(seeds, SEED), goal, centre, radius, self.labels)
-        contract(shortcuts, targets, len(searches))
-        return aim._replace(goal=goal)
+    def collect(
+        self, shortcuts: Shortcuts, seeds: Sequence[Seed], known: Known, ball: tuple[Floats, float]
+    ) -> None:
+        """Fill empty shortcuts with the edges that some seeds lead to."""
+        goal = _goal(np.empty(0, TARGET), [], _NO_SHORTCUTS.region)._replace(shortcuts=shortcuts)
+        self._call(collect, np.array(seeds, SEED), goal, known, ball, self.labels)
 
     def run(self, seeds: Sequence[Seed], aim: Aim) -> np.ndarray:
         """Return an `ARRIVAL` for each group of targets."""
@@ -245,4 +240,4 @@ class Search:
         while (rule := kernel(self.context, *arguments)) != DONE:
             if rule == OUTLASTED:
                 raise Outlasted
-            self._rules.evaluate(rule)
+            self.rules.evaluate(rule)

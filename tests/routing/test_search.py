@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from graphium.errors import InvalidInput, NoRoad, TooLarge
-from graphium.routing import search, tables
+from graphium.routing import shortcuts, tables
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
@@ -74,9 +74,9 @@ def test_each_cell_of_a_table_is_its_route(seed, sources, destinations, options)
 
 @pytest.mark.parametrize("nodes", [40, 1500])
 def test_shortcuts_for_a_part_of_the_network_change_nothing(nodes, monkeypatch):
-    router = large_router()
+    router = Router(large_router().graph, large_router().network)
     points = points_on_roads(router, 60, 1)
-    monkeypatch.setattr(search, "_SHORTCUT_NODES", nodes)
+    monkeypatch.setattr(shortcuts, "_NODES", nodes)
     with_shortcuts = router.table(points, points, FASTEST).seconds
     monkeypatch.setattr(tables, "SOURCES_FOR_SHORTCUTS", 999)
     without = router.table(points, points, FASTEST).seconds

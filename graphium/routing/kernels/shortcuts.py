@@ -3,14 +3,16 @@
 A *node* is a state in a phase. When one is taken out, each edge into it is replaced by edges to
 wherever it leads. It keeps its own edges, so a search may still begin there. Nodes that depend on
 the time have no edges and are never taken out, so a search treats them as it always does.
+The replaced edges can be noted, so that later tables put back those that lead to their targets.
 """
 
 from math import inf, isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Floats
+from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.routing.kernels.arrays import (
     ARRIVING,
     BETWEEN,
@@ -20,7 +22,7 @@ from graphium.routing.kernels.arrays import (
     Labels,
     Shortcuts,
 )
-from graphium.routing.kernels.costs import first_from, unknown_rule
+from graphium.routing.kernels.costs import THROUGH, first_from, unknown_rule
 from graphium.routing.kernels.queue import find_label, improve
 from graphium.routing.kernels.search import expand
 from graphium.util.jit import inlined, without_allocation
@@ -31,6 +33,18 @@ _MOST_NEW_EDGES = (0, 2, 6, 15, 40, 100, 250, 600, 1500, 4000)
 _NEW_EDGES_PER_SEARCH = 40
 """Taking out a node pays if it adds no more than this for each search that is to follow."""
 _PRUNED_FROM = 15
+
+EDGE = np.dtype(
+    [("tail", "i4"), ("head", "i4"), ("weight", "f8"), ("seconds", "f4"), ("metres", "f4")]
+)
+
+
+class Known(NamedTuple):
+    """Shortcuts that were made without regard to targets, and the edges to put back, by tail."""
+
+    shortcuts: Shortcuts
+    edges: np.ndarray
+    tails: Ints
 
 
 @inlined
@@ -95,19 +109,64 @@ def _move(s: Shortcuts, edge: int, to: int) -> None:
     _set(s, to, s.heads[edge], s.weights[edge], s.others[edge, 0], s.others[edge, 1])
 
 
+@inlined
+def _link(s: Shortcuts, tail: int, to: np.record, costs: tuple[float, float, float]) -> None:
+    """Add an edge to a label's node. The tail's other edges must be the latest."""
+    head, record = _node(s, to.state, to.phase), s.nodes[tail]
+    if head != tail:
+        _set(s, s.sizes[_EDGES], head, costs[0], costs[1], costs[2])
+        s.sizes[_EDGES] += 1
+        record.count = record.room = record.count + 1
+        _note_tail(s, tail, head)
+
+
+@inlined
+def _copy_edges(s: Shortcuts, node: int, known: Known, twin: int) -> bool:
+    """Give a node the edges that are known for it, and tell whether there was room."""
+    old, record = known.shortcuts, s.nodes[node]
+    first, count = old.nodes[twin].first, old.nodes[twin].count
+    put_back = known.edges[first_from(known.tails, twin) : first_from(known.tails, twin + 1)]
+    most = count + len(put_back)
+    if s.region.sizes[0] + most > len(s.nodes) or not _has_room(s, most):
+        return False
+    record.first, record.is_kept = s.sizes[_EDGES], False
+    for n in range(first, first + count):
+        costs = old.weights[n], old.others[n, 0], old.others[n, 1]
+        _link(s, node, old.region.records[old.heads[n]], costs)
+    for edge in put_back:
+        _link(s, node, old.region.records[edge.head], (edge.weight, edge.seconds, edge.metres))
+    return True
+
+
 @without_allocation
 def collect(
-    c: Context, seeds: np.ndarray, goal: Goal, centre: Floats, radius: float, labels: Labels
+    c: Context,
+    seeds: np.ndarray,
+    goal: Goal,
+    known: Known,
+    ball: tuple[Floats, float],
+    labels: Labels,
 ) -> int:
     """Give edges to the nodes that seeds lead to within a ball, or go on doing so."""
     shortcuts, roads = goal.shortcuts, c.roads
     region, sizes = shortcuts.region, shortcuts.sizes
+    centre, radius = ball
     for seed in seeds:
-        if region.sizes[0] < len(shortcuts.nodes):
-            _node(shortcuts, seed.state, seed.phase)
+        for head in roads.heads[roads.offsets[seed.state] : roads.offsets[seed.state + 1]]:
+            for phase in range(seed.phase, ARRIVING + 1):
+                if region.sizes[0] < len(shortcuts.nodes):
+                    _node(shortcuts, head, phase)
     while sizes[_DONE] < region.sizes[0]:
         node = sizes[_DONE]
         state, phase = region.records[node].state, region.records[node].phase
+        twin = (
+            find_label(known.shortcuts.region, state, phase) if len(known.shortcuts.nodes) else -1
+        )
+        if twin >= 0 and known.shortcuts.nodes[twin].first >= 0:
+            if not _copy_edges(shortcuts, node, known, twin):
+                break
+            sizes[_DONE] += 1
+            continue
         most = 2 * (roads.offsets[state + 1] - roads.offsets[state])
         if region.sizes[0] + most > len(shortcuts.nodes) or not _has_room(shortcuts, most):
             break
@@ -123,6 +182,8 @@ def collect(
         if _depends_on_time(c, state):
             for head in roads.heads[roads.offsets[state] : roads.offsets[state + 1]]:
                 _node(shortcuts, head, max(phase, BETWEEN))
+                if roads.use[state] < THROUGH or roads.rule[state]:
+                    _node(shortcuts, head, phase)
             continue
         labels.sizes[:] = 0
         start = improve(labels, state, phase, -1, 0.0)
@@ -131,24 +192,22 @@ def collect(
         record = shortcuts.nodes[node]
         record.first, record.is_kept = sizes[_EDGES], False
         for label in labels.records[1 : labels.sizes[0]]:
-            head = _node(shortcuts, label.state, label.phase)
-            if head != node:
-                _set(shortcuts, sizes[_EDGES], head, label.weight, label.elapsed, label.metres)
-                sizes[_EDGES] += 1
-                _note_tail(shortcuts, node, head)
-        record.count = record.room = sizes[_EDGES] - record.first
+            _link(shortcuts, node, label, (label.weight, label.elapsed, label.metres))
     return DONE
 
 
 @inlined
-def _bypass(s: Shortcuts, tail: int, node: int) -> None:
-    """Replace the edge from a tail to a node by edges to wherever that node leads."""
+def _bypass(s: Shortcuts, tail: int, node: int, replaced: np.ndarray) -> bool:
+    """Replace the edge from a tail to a node by edges to wherever that node leads.
+
+    Tell whether it was noted, as the first of `replaced`.
+    """
     before, gone = s.nodes[tail], s.nodes[node]
     first, count, at = before.first, before.count - 1, 0
     while at <= count and s.heads[first + at] != node:
         at += 1
     if at > count:  # it has been pruned
-        return
+        return False
     if count + gone.count > before.room:
         first, before.room = s.sizes[_EDGES], 2 * (count + gone.count)
         for n in range(before.count):
@@ -156,6 +215,10 @@ def _bypass(s: Shortcuts, tail: int, node: int) -> None:
         before.first, s.sizes[_EDGES] = first, first + before.room
     at += first
     weight, seconds, metres = s.weights[at], s.others[at, 0], s.others[at, 1]
+    if len(replaced):
+        note = replaced[0]
+        note.tail, note.head, note.weight = tail, node, weight
+        note.seconds, note.metres = seconds, metres
     _move(s, first + count, at)
     heads, weights = _edges(s, first, count)
     for n in range(count):
@@ -173,6 +236,7 @@ def _bypass(s: Shortcuts, tail: int, node: int) -> None:
     for head in s.heads[first : first + count]:
         s.best[head] = nan
     before.count = count
+    return len(replaced) > 0
 
 
 @inlined
@@ -201,8 +265,13 @@ def _prune(s: Shortcuts, node: int) -> None:
 
 
 @without_allocation
-def contract(s: Shortcuts, targets: np.ndarray, searches: int) -> None:
-    """Take out all nodes but the targets, while that pays and there is room for the edges."""
+def contract(s: Shortcuts, targets: np.ndarray, searches: int, replaced: np.ndarray) -> int:
+    """Take out all nodes but the targets, while that pays and there is room for the edges.
+
+    Note each replaced `EDGE`, and return their number. Either give no room for them, or as much
+    as the shortcuts have for edges.
+    """
+    noted = 0
     s.best[: s.region.sizes[0]] = nan  # Each step notes one node's edges here for a while.
     for target in targets:
         for phase in range(ARRIVING + 1):
@@ -211,7 +280,7 @@ def contract(s: Shortcuts, targets: np.ndarray, searches: int) -> None:
                 s.nodes[kept].is_kept = True
     for most in _MOST_NEW_EDGES:
         if most > _NEW_EDGES_PER_SEARCH * searches:
-            return
+            break
         for node in range(s.region.sizes[0]):
             record = s.nodes[node]
             if record.ins >= 0 and most >= _PRUNED_FROM:
@@ -223,8 +292,9 @@ def contract(s: Shortcuts, targets: np.ndarray, searches: int) -> None:
                 tail, entry = s.tails[entry, 0], s.tails[entry, 1]
                 if s.nodes[tail].ins >= 0:
                     if not _has_room(s, 2 * (s.nodes[tail].count + record.count)):
-                        return
-                    _bypass(s, tail, node)
+                        return noted
+                    noted += _bypass(s, tail, node, replaced[noted:])
             record.ins = -1
             for head in s.heads[record.first : record.first + record.count]:
                 s.nodes[head].ins -= 1
+    return noted
