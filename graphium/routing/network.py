@@ -45,7 +45,8 @@ class Network:
     """No path is shorter or faster than these, for each centimetre as the crow flies."""
     landmark_metres: NDArray[np.float32]
     landmark_seconds: NDArray[np.float32]
-    """For each state, the least weight of a path to it from each landmark. There may be none."""
+    """For each state, the least weight of a path to it from each landmark. There may be none.
+    The metres have further columns, with the negated weight back to a landmark."""
 
 
 def in_centimetres(lons: Ints, lats: Ints) -> NDArray[np.int32]:

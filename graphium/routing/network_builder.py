@@ -52,7 +52,9 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
         turn_rule=rule,
         least_cm_per_cm=_least_per_cm(states.centimetres, reach),
         least_seconds_per_cm=_least_per_cm(states.seconds, reach),
-        landmark_metres=landmarks.to_states(states.centimetres / 100, states.length_factor, 0, 0),
+        landmark_metres=landmarks.to_states(
+            states.centimetres / 100, states.length_factor, 0, 0, ways_back=2
+        ),
         landmark_seconds=landmarks.to_states(states.seconds, states.factor, states.delay, seconds),
     )
     for array in (*vars(network).values(), turns.arcs, *turns.onward, *turns.backward):

@@ -12,11 +12,14 @@ from graphium.graph.columnar.arrays import Floats, Ints, distinct
 from graphium.graph.columnar.lists import offsets_of, spread
 from graphium.routing.kernels.arrays import PHASES, TARGET, Labels, Shortcuts
 from graphium.routing.kernels.shortcuts import EDGE, Known, contract
+from graphium.routing.kernels.ways_back import ways_to
 from graphium.routing.search import Aim, Search, Seed
 
 _NODES = 2**19
 _BYTES_KEPT = 128 << 20
 _SEARCHES_EXPECTED = 100
+_OWN_EFFORT_DIVISOR = 10
+"""The nodes that are left for a table have many edges, so taking one out pays less often."""
 _RADII_COVERED, _RADII_NEEDED = 3, 1.5
 """In radii of a table's points. A search from the rim goes as far outward as it must go inward."""
 _NO_EDGES = np.empty(0, EDGE)
@@ -49,19 +52,14 @@ class _Region(NamedTuple):
         return slots + sum(a.nbytes for a in (region.records, *arrays, self.replaced, self.offsets))
 
     def towards(self, states: Ints) -> Known:
-        """Choose the replaced edges that lead to some states, directly or by other such edges."""
-        made, tails = self.shortcuts.region.made, self.replaced["tail"]
-        is_seen = np.isin(made["state"], states)
-        nodes, chosen = np.flatnonzero(is_seen), [np.empty(0, np.int64)]
-        while len(nodes):
-            _, edges = spread(self.offsets[nodes], self.offsets[nodes + 1] - self.offsets[nodes])
-            chosen.append(edges)
-            nodes = tails[edges].astype(np.int64)
-            nodes = distinct(nodes[~is_seen[nodes]])
-            is_seen[nodes] = True
-        edges = np.concatenate(chosen)
-        put_back = self.replaced.take(edges[tails[edges].argsort()])
-        return Known(self.shortcuts, put_back, put_back["tail"].astype(np.int64))
+        """Add direct edges to the nodes of some states, in place of those that were replaced."""
+        made, pieces = self.shortcuts.region.made, [_NO_EDGES]
+        labels, found = Labels.empty(len(made), len(made)), np.empty(len(made), EDGE)
+        for node in np.flatnonzero(np.isin(made["state"], states)).tolist():
+            pieces.append(found[: ways_to(node, self.replaced, self.offsets, labels, found)].copy())
+        edges = np.concatenate(pieces, dtype=EDGE)
+        edges = edges.take(edges["tail"].argsort())
+        return Known(self.shortcuts, edges, edges["tail"].astype(np.int64))
 
 
 class _Key(NamedTuple):
@@ -91,7 +89,7 @@ class ShortcutCache:
                 with self._lock:
                     self._regions[_Key(conditions, tuple(centre), ball[1])] = region
         shortcuts = _collected(search, seeds, region.towards(targets["state"]), ball)
-        contract(shortcuts, targets, len(searches), _NO_EDGES)
+        contract(shortcuts, targets, len(searches) // _OWN_EFFORT_DIVISOR, _NO_EDGES)
         return aim._replace(goal=aim.goal._replace(shortcuts=shortcuts))
 
     def _covering(self, conditions: Hashable, centre: Floats, radius: float) -> _Region | None:

@@ -1,7 +1,8 @@
 """Landmarks: states on the rim of a network, with the least weight from them to every state.
 
 If a goal lies an hour from a landmark and a state twenty minutes, the state is at least forty
-minutes from the goal. Rules and closures only raise weights, so that stays true.
+minutes from the goal. Rules and closures only raise weights, so that stays true. Weights *to* a
+landmark give such a bound too, and serve in the same way once they are negated.
 """
 
 import numpy as np
@@ -46,16 +47,26 @@ class Landmarks:
         factor: NDArray[np.float32],
         delay: NDArray[np.float32] | float,
         turns: NDArray[np.float32] | float,
+        ways_back: int = 0,
     ) -> NDArray[np.float32]:
-        """Return the least weight from each direction's landmark to each state."""
+        """Return the least weight from each direction's landmark to each state.
+
+        The negated weights back to the first `ways_back` landmarks follow.
+        """
         of_states = usual * (factor + self._surcharges.astype(float)) + delay
         (offsets, heads), count = self._links, len(of_states)
-        found = np.empty((count, len(self._by_direction)), np.float32)
+        outward, back = self._by_direction, self._by_direction[:ways_back]
+        found = np.empty((count, len(outward) + len(back)), np.float32)
         weights = of_states.repeat(np.diff(offsets))
         weights += turns
         matrix = csr_array((weights, heads, offsets.astype(np.int32)), shape=(count, count))
-        for column, states in enumerate(self._by_direction):
+        for column, states in enumerate(outward):
             found[:, column] = dijkstra(matrix, indices=states, min_only=True)
+        if len(back):
+            matrix = matrix.T.tocsr()
+        for column, states in enumerate(back, len(outward)):
+            least = dijkstra(matrix, indices=states, min_only=True)
+            found[:, column] = -np.minimum(least, least[np.isfinite(least)].max())
         return found
 
 

@@ -3,7 +3,7 @@
 A *node* is a state in a phase. When one is taken out, each edge into it is replaced by edges to
 wherever it leads. It keeps its own edges, so a search may still begin there. Nodes that depend on
 the time have no edges and are never taken out, so a search treats them as it always does.
-The replaced edges can be noted, so that later tables put back those that lead to their targets.
+The replaced edges can be noted, so that later tables find the ways to their own targets.
 """
 
 from math import inf, isnan, nan
@@ -40,7 +40,7 @@ EDGE = np.dtype(
 
 
 class Known(NamedTuple):
-    """Shortcuts that were made without regard to targets, and the edges to put back, by tail."""
+    """Shortcuts that were made without regard to targets, and edges to the targets, ordered by tail."""
 
     shortcuts: Shortcuts
     edges: np.ndarray
@@ -125,15 +125,15 @@ def _copy_edges(s: Shortcuts, node: int, known: Known, twin: int) -> bool:
     """Give a node the edges that are known for it, and tell whether there was room."""
     old, record = known.shortcuts, s.nodes[node]
     first, count = old.nodes[twin].first, old.nodes[twin].count
-    put_back = known.edges[first_from(known.tails, twin) : first_from(known.tails, twin + 1)]
-    most = count + len(put_back)
+    direct = known.edges[first_from(known.tails, twin) : first_from(known.tails, twin + 1)]
+    most = count + len(direct)
     if s.region.sizes[0] + most > len(s.nodes) or not _has_room(s, most):
         return False
     record.first, record.is_kept = s.sizes[_EDGES], False
     for n in range(first, first + count):
         costs = old.weights[n], old.others[n, 0], old.others[n, 1]
         _link(s, node, old.region.records[old.heads[n]], costs)
-    for edge in put_back:
+    for edge in direct:
         _link(s, node, old.region.records[edge.head], (edge.weight, edge.seconds, edge.metres))
     return True
 
