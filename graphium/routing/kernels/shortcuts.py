@@ -40,7 +40,7 @@ EDGE = np.dtype(
 
 
 class Known(NamedTuple):
-    """Shortcuts that were made without regard to targets, and edges to the targets, ordered by tail."""
+    """Shortcuts that were made for any targets, and edges to the present ones, by tail."""
 
     shortcuts: Shortcuts
     edges: np.ndarray
