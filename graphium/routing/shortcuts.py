@@ -129,5 +129,5 @@ def _trimmed(s: Shortcuts) -> Shortcuts:
     region = Labels.empty(0, 0)._replace(
         slots=s.region.slots, records=s.region.made.copy(), sizes=s.region.sizes
     )
-    heads, weights, others = (each.take(edges, axis=0) for each in (s.heads, s.weights, s.others))
+    heads, weights, others = s.heads[edges], s.weights[edges], s.others.take(edges, axis=0)
     return none._replace(region=region, nodes=nodes, heads=heads, weights=weights, others=others)

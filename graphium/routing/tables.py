@@ -34,7 +34,7 @@ def find_table(
     missing, ends_used = np.isnan(cells[0]), list(ends)
     for later_ends, wanted in _on_arrival(snapper, destinations, ends, cells[0].copy()):
         is_moved = _fill(find, starts, later_ends, wanted, cells)
-        ends_used = _chosen(ends_used, later_ends, is_moved.any(axis=0))
+        ends_used = _chosen(ends_used, later_ends, np.asarray(is_moved.any(axis=0)))
     if missing.any():
         rows, columns = np.flatnonzero(missing.any(axis=1)), np.flatnonzero(missing.any(axis=0))
         moved_starts, moved_ends = list(starts), list(ends)
