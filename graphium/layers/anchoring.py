@@ -9,9 +9,16 @@ from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import array, end_nodes, rows_with
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
+from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.periods import with_periods
 from graphium.layers.placing import has_segments
 from graphium.layers.records import LOGGED, blocks_of, only, with_columns, with_new_ids
+from graphium.layers.scopes import STORED_NAME
+from graphium.util.opening_hours import knows_public_holidays
+
+_ON_PUBLIC_HOLIDAYS = rf'^\{{"{STORED_NAME}":"[^"]*\bPH\b'
+_HOLIDAY_CELL = UNITS_PER_DEGREE // 100
+"""One road is asked about in each square of this size."""
 
 _IDS_NAMED = 5
 _ROWS_AT_A_TIME = 2**15
@@ -27,6 +34,7 @@ def anchored(draft: pa.Table, graph: pa.Table, version: str, number: int, writte
             "name the version that these ids come from"
         )
     lons, lats = middle_points(ids, graph)
+    _require_holidays(draft, of_row, ids, lons, lats)
     records = with_columns(
         draft, LOGGED, origin=number, written=written, lon=lons[of_row], lat=lats[of_row]
     )
@@ -55,6 +63,19 @@ def middle_points(ids: Ints, graph: pa.Table) -> np.ndarray:
         middles = (lines.offsets[:-1] + lines.offsets[1:] - 1) // 2
         points[:, block] = lines.lons[middles], lines.lats[middles]
     return points
+
+
+def _require_holidays(draft: pa.Table, of_row: Ints, ids: Ints, lons: Ints, lats: Ints) -> None:
+    """Refuse hours with `PH` where no day is known to be a public holiday."""
+    needs_them = pc.match_substring_regex(draft["data"], _ON_PUBLIC_HOLIDAYS).fill_null(False)
+    at = np.unique(of_row[np.asarray(needs_them, bool)])
+    cells = np.column_stack([lons[at], lats[at]]) // _HOLIDAY_CELL
+    for one in at[np.unique(cells, axis=0, return_index=True)[1]]:
+        if not knows_public_holidays(lons[one] / UNITS_PER_DEGREE, lats[one] / UNITS_PER_DEGREE):
+            raise Unprocessable(
+                f"the hours on segment {ids[one]} name PH, but the public holidays of its country "
+                "are not known: write their dates instead, as in Jan 26,Aug 15"
+            )
 
 
 def _turns(

@@ -9,6 +9,7 @@ import pyarrow as pa
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.geometry.distance import lengths_cm
 from graphium.graph.schema import BATCH_ROWS, CLOSED, FULL_SCHEMA
+from graphium.osm.findings import Findings
 from graphium.osm.network import Network
 from graphium.osm.node_tags import NodeTags
 from graphium.osm.restrictions import Restrictions
@@ -54,14 +55,20 @@ class OsmGraph:
         return pa.RecordBatch.from_pydict(columns, FULL_SCHEMA)
 
 
-def time_ferries(attributes: WayAttributes, segments: Segments, is_whole: Mask) -> None:
+def time_ferries(
+    attributes: WayAttributes, segments: Segments, is_whole: Mask, findings: Findings
+) -> None:
     """Give each whole ferry with a `duration` the speed at which it takes that long."""
-    rows = np.flatnonzero(((attributes.ferry_seconds > 0) & is_whole)[segments.ways])
-    offsets, points = segments.shapes(rows)
-    lengths = lengths_cm(offsets, segments.nodes.lons[points], segments.nodes.lats[points])
-    ferries, positions = np.unique(segments.ways[rows], return_inverse=True)
-    kmh = np.bincount(positions, lengths) / 100 / attributes.ferry_seconds[ferries] * 3.6
-    for column in ("calc_speed_tow", "calc_speed_bkw"):
-        speeds: Ints = attributes.numbers[column]
+    is_too_fast = np.zeros(len(is_whole), np.bool_)
+    for column, seconds in zip(("bkw", "tow"), attributes.ferry_seconds.T, strict=True):
+        rows = np.flatnonzero(((seconds > 0) & is_whole)[segments.ways])
+        offsets, points = segments.shapes(rows)
+        lengths = lengths_cm(offsets, segments.nodes.lons[points], segments.nodes.lats[points])
+        ferries, positions = np.unique(segments.ways[rows], return_inverse=True)
+        kmh = np.bincount(positions, lengths) / 100 / seconds[ferries] * 3.6
+        is_too_fast[ferries[kmh > _FASTEST_FERRY]] = True
+        speeds: Ints = attributes.numbers[f"calc_speed_{column}"]
         usable = (speeds[ferries] != CLOSED) & (kmh <= _FASTEST_FERRY)
         speeds[ferries[usable]] = np.maximum(1, np.rint(kmh[usable]))
+    reason = f"tag ignored: duration would take more than {_FASTEST_FERRY} km/h"
+    findings.add_ways(reason, attributes.ways.ids[is_too_fast])

@@ -11,11 +11,12 @@ from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.columnar.lists import grouped, rows_of, unnest
 from graphium.graph.schema import NODE_TAG
 from graphium.osm.findings import Findings
+from graphium.osm.holidays import report_holidays
 from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.input.tags import Tagged
 from graphium.osm.rules import node_keys
 from graphium.osm.segments import Segments
-from graphium.osm.unknown_tags import report_unknown
+from graphium.osm.unknown_tags import TIMED_KEYS, report_unknown
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,16 @@ class NodeTags:
         tagged = snapshot.tagged_nodes
         is_plain = np.array([_is_plain(**tag) for tag in tagged.tags.to_pylist()], np.bool_)
         binds = tagged.has_key(node_keys.GUARD_KEYS) & snapshot.is_guard[tagged.rows]
+        passages, cases = tagged.apply(node_keys.is_passage, node_keys.PASSAGE_KEYS)
+        binds |= tagged.has_key(["wheelchair"]) & np.array(passages, np.bool_)[cases][tagged.rows]
         tagged = tagged.only(is_plain[tagged.codes] | binds)
         positions = np.full(len(snapshot.nodes.ids), -1, np.int32)
-        positions[find(snapshot.nodes.ids, tagged.ids)[0]] = np.arange(len(tagged.ids))
+        nodes = find(snapshot.nodes.ids, tagged.ids)[0]
+        positions[nodes] = np.arange(len(tagged.ids))
         on_road = np.zeros(len(tagged.ids) + 1, np.bool_)
         on_road[positions.take(segments.points)] = True
         report_unknown(tagged, on_road[:-1], findings)
+        report_holidays(tagged, on_road[:-1], findings, TIMED_KEYS, snapshot.nodes, nodes.take)
         return cls(tagged, positions)
 
     def lists(self, offsets: Ints, nodes: Ints) -> pa.LargeListArray:

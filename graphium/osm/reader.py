@@ -10,18 +10,23 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.geometry.area import Area
 from graphium.graph.stream import GraphStream
 from graphium.graph.views import subset, within
 from graphium.models.versions import Metadata
 from graphium.osm.findings import Findings
 from graphium.osm.graph import OsmGraph, time_ferries
+from graphium.osm.holidays import report_holidays
 from graphium.osm.input.snapshot import read_snapshot
+from graphium.osm.input.tags import Tagged
 from graphium.osm.network import connect
 from graphium.osm.node_tags import NodeTags
 from graphium.osm.restrictions import resolve
 from graphium.osm.rules.highways import CLASSES
-from graphium.osm.segments import Cuts, at_junctions, cut
+from graphium.osm.segments import Cuts, Segments, at_junctions, cut
+from graphium.osm.shuttle_trains import turns_at_crossings
+from graphium.osm.unknown_tags import TIMED_KEYS
 from graphium.osm.way_attributes import interpret
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
@@ -108,10 +113,22 @@ def build(
             f"there are no roads with coordinates in {_names(paths)}: "
             "the nodes of its ways are missing"
         )
-    time_ferries(attributes, segments, is_whole)
+    time_ferries(attributes, segments, is_whole, findings)
+    _report_holidays(snapshot.ways, segments, findings)
     network = connect(segments, attributes, snapshot.barriers, findings)
-    restrictions = resolve(snapshot, network, findings)
+    restrictions = resolve(
+        snapshot, network, turns_at_crossings(snapshot, attributes, network), findings
+    )
     return OsmGraph(attributes, network, restrictions, NodeTags.of(snapshot, segments, findings))
+
+
+def _report_holidays(ways: Tagged, segments: Segments, findings: Findings) -> None:
+    def first_nodes(rows: Ints) -> Ints:
+        return segments.points[segments.firsts[segments.ways.searchsorted(rows)]]
+
+    has_segment = np.zeros(len(ways.ids), np.bool_)
+    has_segment[segments.ways] = True
+    report_holidays(ways, has_segment, findings, TIMED_KEYS, segments.nodes, first_nodes)
 
 
 def _watched(

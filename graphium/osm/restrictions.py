@@ -1,7 +1,7 @@
 """Turning restriction relations into banned turns and forbidden paths."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -15,17 +15,19 @@ from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.columnar.lists import grouped
 from graphium.graph.schema import FORBIDDEN_PATH, TURN_RESTRICTION
 from graphium.osm.findings import Findings
+from graphium.osm.holidays import report_holidays
 from graphium.osm.input.snapshot import Snapshot
 from graphium.osm.network import Network
 from graphium.osm.restriction_paths import Finder, Manoeuvre, Unusable
-from graphium.osm.rules import restriction_tags
-from graphium.osm.rules.modes import EACH_MODE
+from graphium.osm.rules import conditions, restriction_tags
+from graphium.osm.rules.modes import EACH_MODE, EVERYONE
 from graphium.osm.rules.restriction_tags import PERMANENT, Restriction, Schedule
 from graphium.osm.unknown_tags import report_conditions
 
 MAX_LEGS_PER_RELATION = 100
 """How many legs the bans of a file may name, on average. Real files stay under 5."""
 _LEGS_ALWAYS_ALLOWED = 1_000_000
+_NOBODY_MAY = Restriction(only=False, turn="entry", modes=EVERYONE, schedule=PERMANENT)
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,14 @@ Sign = tuple[Manoeuvre, Restriction]
 Bans = dict[Manoeuvre, int]
 
 
-def resolve(snapshot: Snapshot, network: Network, findings: Findings) -> Restrictions:
+def resolve(
+    snapshot: Snapshot, network: Network, impossible: Iterable[Manoeuvre], findings: Findings
+) -> Restrictions:
+    """Apply the relations, and ban everyone from the `impossible` turns."""
     finder, ids = Finder(network, snapshot.ways.ids), network.segments.ids
     budget = _Budget(_LEGS_ALWAYS_ALLOWED + MAX_LEGS_PER_RELATION * len(snapshot.members))
-    signs = list(_signs(snapshot, finder, budget, findings))
+    signs = list(_signs(snapshot, network, finder, budget, findings))
+    signs += [(legs, _NOBODY_MAY) for legs in impossible]
     banned, commanded = _expanded([s for s in signs if s[1].schedule.always], finder, budget)
     return Restrictions(
         TurnModes.of(banned),
@@ -90,13 +96,14 @@ def resolve(snapshot: Snapshot, network: Network, findings: Findings) -> Restric
 
 
 def _signs(
-    snapshot: Snapshot, finder: Finder, budget: "_Budget", findings: Findings
+    snapshot: Snapshot, network: Network, finder: Finder, budget: "_Budget", findings: Findings
 ) -> Iterator[Sign]:
     relations = snapshot.restrictions
     keys, everywhere = restriction_tags.SIGN_KEYS, np.ones(len(relations.ids), np.bool_)
     report_conditions(relations, everywhere, findings, keys, restriction_tags.is_unknown)
     readings, cases = relations.apply(restriction_tags.parse_restriction, restriction_tags.KEYS)
-    for id, members, case in zip(relations.ids, snapshot.members, cases.tolist(), strict=True):
+    vias = np.full(len(relations.ids), -1)
+    for row, (members, case) in enumerate(zip(snapshot.members, cases.tolist(), strict=True)):
         reading = readings[case]
         try:
             if isinstance(reading, str):
@@ -104,9 +111,14 @@ def _signs(
             for restriction in reading:
                 for legs in finder.manoeuvres(members, restriction):
                     budget.spend(len(legs))
+                    vias[row] = network.origins[legs[1]]
                     yield legs, restriction
         except Unusable as reason:
-            findings.add(f"turn restriction not applied: {reason}", 1, [f"relation/{id}"])
+            findings.add(
+                f"turn restriction not applied: {reason}", 1, [f"relation/{relations.ids[row]}"]
+            )
+    timed_keys = [key + conditions.SUFFIX for key in keys]
+    report_holidays(relations, vias >= 0, findings, timed_keys, snapshot.nodes, vias.take)
 
 
 def _expanded(signs: list[Sign], finder: Finder, budget: "_Budget") -> tuple[Bans, Bans]:

@@ -12,6 +12,7 @@ from graphium.graph.ids import MAX_WAY_ID, segment_ids
 from graphium.osm.findings import Findings
 from graphium.osm.input.snapshot import Nodes, Snapshot
 from graphium.osm.input.tags import Tagged
+from graphium.osm.rules import node_keys
 
 MAX_WAY_NODES = 100_000
 """OSM itself allows 2,000."""
@@ -47,10 +48,18 @@ Cuts = Callable[[Snapshot, Ints, Ints], Mask]
 
 
 def at_junctions(snapshot: Snapshot, points: Ints, ways: Ints) -> Mask:
-    """Barriers count as junctions."""
+    """Barriers count as junctions, and so do the nodes with a limit or a ban."""
     is_cut = np.bincount(points, minlength=len(snapshot.nodes.ids)) > 1
     is_cut[find(snapshot.nodes.ids, snapshot.barriers.ids)[0]] = True
+    tagged = snapshot.tagged_nodes
+    may_stop = tagged.having(node_keys.ACCESS_KEYS, _is_ban) & snapshot.is_guard
+    may_stop |= tagged.having(tagged.keys_like(node_keys.LIMIT_KEY), bool)
+    is_cut[find(snapshot.nodes.ids, tagged.ids[may_stop])[0]] = True
     return is_cut.take(points)
+
+
+def _is_ban(value: str) -> bool:
+    return value not in ("yes", "designated", "official", "permissive", "public")
 
 
 def cut(snapshot: Snapshot, is_road: Mask, cuts: Cuts, findings: Findings) -> tuple[Segments, Mask]:

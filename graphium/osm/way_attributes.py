@@ -29,7 +29,7 @@ class WayAttributes:
     numbers: dict[str, NDArray[Any]]
     """The numeric and boolean columns of the graph that follow from tags, by name."""
     ferry_seconds: Ints
-    """How long a ferry takes from end to end, or 0."""
+    """How long a ferry takes from end to end, or 0: against its way, and along it."""
 
     def columns(self, rows: Ints) -> dict[str, Any]:
         """Return the columns of the graph that follow from tags, for segments of these ways."""
@@ -45,8 +45,8 @@ class WayAttributes:
 
 
 def interpret(ways: Tagged, findings: Findings) -> WayAttributes:
-    types, cases = ways.apply(highways.street_type, highways.TYPE_KEYS)
-    street_types = pa.array(types, pa.large_string()).dictionary_encode().take(cases)
+    types, type_cases = ways.apply(highways.street_type, highways.TYPE_KEYS)
+    street_types = pa.array(types, pa.large_string()).dictionary_encode().take(type_cases)
     is_road = street_types.is_valid().to_numpy(zero_copy_only=False)
 
     numbers = {
@@ -60,8 +60,11 @@ def interpret(ways: Tagged, findings: Findings) -> WayAttributes:
         for column in ("max_speed", "calc_speed", "lanes"):
             numbers[f"{column}_{direction}"][is_closed] = CLOSED
 
-    durations, cases = ways.apply(_ferry_seconds, (*highways.TYPE_KEYS, "duration"))
-    ferry_seconds = np.array(durations, np.int32)[cases]
+    durations, cases = ways.apply(_ferry_seconds, (*highways.TYPE_KEYS, *speeds.DURATION_KEYS))
+    ferry_seconds = np.array(durations, np.int32).reshape(-1, 2)[cases]
+    is_ferry = np.array([kind in highways.FERRIES for kind in types], np.bool_)[type_cases]
+    reason = "tag ignored: duration not understood"
+    ways.report(findings, reason, speeds.DURATION_KEYS, _is_unknown_duration, is_ferry)
 
     _report(ways, is_road, findings)
     names, refs = ways.values("name"), ways.values("ref")
@@ -82,9 +85,14 @@ def _columns(
     }
 
 
-def _ferry_seconds(tags: Tags) -> int:
-    is_ferry = highways.street_type(tags) in highways.FERRIES
-    return speeds.duration_seconds(tags.get("duration", "")) if is_ferry else 0
+def _ferry_seconds(tags: Tags) -> tuple[int, int]:
+    if highways.street_type(tags) not in highways.FERRIES:
+        return 0, 0
+    return speeds.crossing_seconds(tags, ":backward"), speeds.crossing_seconds(tags, ":forward")
+
+
+def _is_unknown_duration(value: str) -> bool:
+    return not speeds.duration_seconds(value)
 
 
 def _report(ways: Tagged, is_road: Mask, findings: Findings) -> None:

@@ -1,5 +1,6 @@
 """The size, weight and load of a vehicle, which limits on roads are compared with."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -25,6 +26,10 @@ DEFAULTS = {
     "pedestrian_barrierfree": (None,  0.7,  None,  None,  None),
 }
 # fmt: on
+
+# The tonnes that are usually allowed in Europe.
+_MOST_ON_AN_AXLE, _MOST_ON_TWO_AXLES = 11.5, 18
+_MOST_BY_AXLES = (_MOST_ON_TWO_AXLES, 26, 36, 44)
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,11 @@ class Vehicle:
             )
 
     def for_mode(self, mode: str) -> Self:
-        """Fill in the defaults, so that no axle carries more than the whole weighs."""
+        """Fill in the defaults, with an axle load that suits the weight."""
         height, width, length, weight, axleload = DEFAULTS[mode]
+        if weight and axleload and self.weight:
+            share = axleload / min(weight, _MOST_ON_TWO_AXLES)
+            axleload = min(round(share * self.weight, 2) or self.weight, _MOST_ON_AN_AXLE)
         weight = self.weight or (weight and max(weight, self.axleload or 0))
         return replace(
             self,
@@ -65,5 +73,15 @@ class Vehicle:
             width=self.width or width,
             length=self.length or length,
             weight=weight,
-            axleload=self.axleload or (axleload and weight and min(axleload, weight)),
+            axleload=self.axleload or axleload,
         )
+
+    @property
+    def axles(self) -> int:
+        """The fewest that may carry its weight."""
+        return 2 + bisect_left(_MOST_BY_AXLES, self.weight or 0)
+
+    @property
+    def bogieweight(self) -> float:
+        """The tonnes on a pair of axles, which a vehicle with only two does not have."""
+        return 2 * (self.axleload or 0) if self.axles > 2 else 0

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.util import hours_spelling
 from graphium.util.times import to_datetime
 
 if TYPE_CHECKING:
@@ -18,27 +19,10 @@ MAX_CHARACTERS = 1000
 _DAY = 86_400_000
 _MILLISECOND = timedelta(milliseconds=1)
 _EPOCH = datetime(1970, 1, 1)  # on a local clock
+_IN_EVERY_CALENDAR = datetime(2025, 1, 1)
 _EARLIEST, _LATEST = -2_208_816_000_000, 253_402_041_600_000
 """The grammar knows the years 1900 to 9999."""
 
-_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-_MONTHS = "January February March April May June July August September October November December"
-_SPELLINGS = {
-    **{day[:end].lower(): day[:2] for day in _DAYS.split() for end in (2, 3, None)},
-    **{month[:end].lower(): month[:3] for month in _MONTHS.split() for end in (3, None)},
-    **{"sept": "Sep", "ph": "PH", "sh": "SH"},
-}
-_WEEKDAY = "(?:Mo|Tu|We|Th|Fr|Sa|Su|PH|SH)"
-_MONTH = f"(?:{'|'.join(month[:3] for month in _MONTHS.split())})"
-_MENDS = [
-    (r"[\u2010-\u2015]", "-"),
-    (r"\s+", " "),
-    *((rf"({name}) ?([-,]) ?(?={name})", r"\1\2") for name in (_WEEKDAY, _MONTH)),
-    (rf"({_WEEKDAY}|{_MONTH}): ?", r"\1 "),
-    (r"(:\d\d), (?=\d\d?:)", r"\1,"),
-    (rf"(:\d\d) (?={_WEEKDAY})", r"\1, "),
-    (r"^[ ;]+|[ ;]+$", ""),
-]
 _CANNOT_TELL = {
     r"\bSH\b": "the dates of school holidays are not known",
     r'"': "a comment in quotes cannot be evaluated",
@@ -62,9 +46,7 @@ def normalized(text: str) -> str:
 
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"opening hours may have {MAX_CHARACTERS} characters, not {len(text)}")
-    mended = re.sub("[a-z]+", lambda word: _SPELLINGS.get(word[0], word[0]), text.lower())
-    for pattern, replacement in _MENDS:
-        mended = re.sub(pattern, replacement, mended)
+    mended = hours_spelling.mended(text)
     if not (mended.isascii() and validate(mended)):
         raise InvalidInput(
             f"{text[:60]!r} is not in the grammar of opening hours: "
@@ -74,12 +56,21 @@ def normalized(text: str) -> str:
     for pattern, reason in _CANNOT_TELL.items():
         if re.search(pattern, spelled):
             raise InvalidInput(f"the hours {text[:60]!r} cannot be used: {reason}")
-    return spelled
+    return hours_spelling.without_lost_times(spelled)
 
 
 def depends_on_place(text: str) -> bool:
     """Tell whether the hours speak of public holidays or of the sun."""
     return _OF_THE_PLACE.search(normalized(text)) is not None
+
+
+@lru_cache(maxsize=4096)
+def knows_public_holidays(lon: float, lat: float) -> bool:
+    """Tell whether the library has a calendar for the country at a place."""
+    from opening_hours import OpeningHours
+
+    holidays = OpeningHours("PH", ZoneInfo("UTC"), coords=(lat, lon), auto_country=True)
+    return holidays.next_change(_IN_EVERY_CALENDAR) is not None
 
 
 def intervals(

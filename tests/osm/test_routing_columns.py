@@ -27,10 +27,6 @@ def node_tags(town):
         ("highway=crossing, bicycle=no, kerb=raised", ["highway=crossing", "kerb=raised"]),
         ("railway=level_crossing", ["railway=level_crossing"]),
         ("traffic_calming=bump", ["traffic_calming=bump"]),
-        ("maxweight:hgv:conditional=7 @ (Su)", ["maxweight:hgv:conditional=7 @ (Su)"]),
-        ("amenity=parking_entrance, access=private, maxheight=2", ["maxheight=2"]),
-        ("hgv=no, note=a sign", ["hgv=no"]),
-        ("access:conditional=no @ (Su)", ["access:conditional=no @ (Su)"]),
         ("highway=elevator, opening_hours=Mo", ["highway=elevator", "opening_hours=Mo"]),
         ("highway=bus_stop, bus=yes, wheelchair=no, kerb=raised", ["kerb=raised"]),
         ("highway=street_lamp, direction=90", []),
@@ -41,6 +37,19 @@ def test_a_node_keeps_the_tags_that_concern_the_road_and_cuts_nothing(tags, kept
     town = street(tags)
     assert node_tags(town) == {"ABC": [f"B {tag}" for tag in kept]}
     assert town.segment("ABC")["id"] == street().segment("ABC")["id"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "kept"),
+    [
+        ("maxweight:hgv:conditional=7 @ (Su)", ["maxweight:hgv:conditional=7 @ (Su)"]),
+        ("amenity=parking_entrance, access=private, maxheight=2", ["maxheight=2"]),
+        ("hgv=no, note=a sign", ["hgv=no"]),
+        ("access:conditional=no @ (Su)", ["access:conditional=no @ (Su)"]),
+    ],
+)
+def test_a_limit_or_ban_at_a_node_cuts_the_road_so_that_both_sides_can_be_reached(tags, kept):
+    assert node_tags(street(tags)) == {name: [f"B {tag}" for tag in kept] for name in ("AB", "BC")}
 
 
 @pytest.mark.parametrize("kind", ["barrier=gate", "highway=elevator"])

@@ -105,6 +105,17 @@ ROADS = [
     ("highway=path & sac_scale=alpine_hiking", {"mode": "pedestrian"}, LOCAL),
     ("highway=steps", {"mode": ROLLING}, CLOSED),
     ("highway=footway & wheelchair=no", {"mode": ROLLING}, CLOSED),
+    ("highway=steps & ramp:wheelchair=yes", {"mode": ROLLING}, THROUGH),
+    ("highway=footway & incline=-27%", {"mode": ROLLING}, LOCAL),
+    ("highway=footway & incline=8°", {"mode": ROLLING}, LOCAL),
+    ("highway=footway & incline=6%", {"mode": ROLLING}, THROUGH),
+    ("highway=footway & incline=-27%", {"mode": "pedestrian"}, THROUGH),
+    ("highway=footway & width=0.5", {"mode": ROLLING}, LOCAL),
+    ("highway=footway & width=0.5", {"mode": "pedestrian"}, THROUGH),
+    ("highway=footway & ford=yes", {"mode": ROLLING}, CLOSED),
+    ("bicycle_road=yes", {}, LOCAL),
+    ("bicycle_road=yes", {"mode": "bike"}, THROUGH),
+    ("bicycle_road=yes & motor_vehicle=yes", {}, THROUGH),
     # Size, weight and load
     ("maxheight=3.8", {"mode": "truck"}, CLOSED),
     ("maxheight=3.8", {"mode": "truck", "height": 3.8}, THROUGH),
@@ -147,7 +158,34 @@ ROADS = [
     ("hazmat:water=permissive", {"hazmat": True}, THROUGH),
     ("hazmat:adr_tunnel_cat=C", {"hazmat": True}, CLOSED),
     ("hazmat:conditional=no @ (06:00-20:00)", {"hazmat": True}, CLOSED),
+    ("maxweight=7500", {"mode": "truck", "weight": 8}, CLOSED),
+    ("maxaxleload=8", {"mode": "truck", "weight": 12}, THROUGH),
+    ("maxheight:lanes=3.5|3.5", {"mode": "truck"}, CLOSED),
+    ("maxheight:lanes=3.5|4.2", {"mode": "truck"}, THROUGH),
+    ("maxwidth:lanes:forward=2.1|", {"mode": "truck"}, THROUGH),
+    ("maxbogieweight=10", {"mode": "truck"}, CLOSED),
+    ("maxbogieweight=10", {"mode": "bus"}, THROUGH),
+    ("maxaxles=2", {"mode": "truck"}, CLOSED),
+    ("maxaxles=2", {"mode": "truck", "weight": 18}, THROUGH),
+    ("hgv_articulated=no", {"mode": "truck"}, CLOSED),
+    ("hgv_articulated=no", {"mode": "truck", "length": 12}, THROUGH),
+    ("trailer=destination", {"mode": "truck"}, LOCAL),
+    ("trailer=no", {}, THROUGH),
+    ("goods=no", {"mode": "truck"}, CLOSED),
+    ("goods=no & hgv=yes", {"mode": "truck"}, THROUGH),
+    ("maxweight:goods=3.5", {"mode": "truck"}, CLOSED),
+    ("maxweight=7.5 & maxweight:goods=none", {"mode": "truck"}, CLOSED),
+    ("maxweight=20 & maxweight:hgv_articulated=40", {"mode": "truck"}, THROUGH),
+    ("maxweight=20 & maxweight:hgv_articulated=40", {"mode": "truck", "length": 9}, CLOSED),
+    ("tunnel=building_passage & height=2.5", {"mode": "truck"}, CLOSED),
     # Conditions
+    ("hgv:conditional=no @ (11:00-13:00;16:00-18:00)", {"mode": "truck"}, CLOSED),
+    ("access:conditional=no @ (Mo-Fr 10:00-14:00; PH off; SH off)", {}, CLOSED),
+    ("access:conditional=no @ (Mo-Fr 07:00-09:00; SH off)", {}, THROUGH),
+    ("access=no & access:conditional=yes @ (Mo-Fr; SH off)", {}, CLOSED),
+    ("motor_vehicle=no & hour_on=11 & hour_off=13", {}, CLOSED),
+    ("motor_vehicle=no & hour_on=22 & hour_off=6", {}, THROUGH),
+    ("motor_vehicle=no & oneway=yes & hour_on=22 & hour_off=6", {}, CLOSED),
     ("hgv:conditional=no @ (weight>7.5)", {"mode": "truck"}, CLOSED),
     ("hgv:conditional=no @ (weight>7.5)", {"mode": "truck", "weight": 7.5}, THROUGH),
     ("hgv:conditional=no @ (weight>=7.5)", {"mode": "truck", "weight": 7.5}, CLOSED),
@@ -201,6 +239,14 @@ NODES = [
     ("barrier=stile", {"mode": "pedestrian"}, THROUGH),
     ("barrier=kissing_gate & wheelchair=yes", {"mode": ROLLING}, THROUGH),
     ("barrier=kerb & kerb=raised", {"mode": ROLLING}, CLOSED),
+    ("barrier=kerb & kerb:height=0.15", {"mode": ROLLING}, CLOSED),
+    ("barrier=kerb & kerb:height=2 cm", {"mode": ROLLING}, THROUGH),
+    ("barrier=step", {"mode": ROLLING}, CLOSED),
+    ("amenity=ferry_terminal & wheelchair=no", {"mode": ROLLING}, CLOSED),
+    ("highway=bus_stop & wheelchair=no", {"mode": ROLLING}, THROUGH),
+    ("highway=ford & depth=1.5", {}, CLOSED),
+    ("highway=ford & depth=0.2", {}, THROUGH),
+    ("barrier=gate & trailer=no", {"mode": "truck"}, CLOSED),
     ("barrier=kerb & kerb=lowered", {"mode": ROLLING}, THROUGH),
     ("highway=crossing & kerb=raised & bicycle=no", {"mode": ROLLING}, THROUGH),
     ("highway=crossing & kerb=raised & bicycle=no", {"mode": "bike"}, THROUGH),
@@ -279,6 +325,37 @@ def test_a_ferry_of_several_segments_takes_its_duration(mode, access):
     batch = Map("A-B---C\n  D", {"ABC": ferry, "BD": ""}).graph().to_batches()[0]
     arcs = PROFILES[mode].arcs(batch, RuleTable())
     assert arcs.seconds[arcs.classes == RoadClass.FERRY].sum() == pytest.approx(2 * 1500)
+
+
+def test_a_ferry_may_take_longer_one_way():
+    ferry = "route=ferry, duration=25 min, duration:backward=00:40"
+    batch = Map("A-----B", {"AB": ferry}).graph().to_batches()[0]
+    assert PROFILES["bike"].arcs(batch, RuleTable()).seconds == pytest.approx([2400, 1500])
+
+
+def test_a_crossing_that_is_not_for_wheelchairs_stops_only_those_who_cross():
+    crossing = "highway=crossing & wheelchair=no"
+    assert travel(street("highway=footway", crossing), ROLLING)[0] == CLOSED
+    assert travel(street("", crossing), ROLLING)[0] == THROUGH
+
+
+@pytest.mark.parametrize(("mode", "pays"), [("truck", True), ("car", False)])
+def test_a_toll_for_a_class_of_lorries(mode, pays):
+    classes = PROFILES[mode].arcs(street("toll:N3=yes"), RuleTable()).classes
+    assert bool(classes[0] & RoadClass.TOLL) == pays
+
+
+@pytest.mark.parametrize(
+    ("way", "use"),
+    [
+        ("access:conditional=no @ (Mo-Fr; PH off)", CLOSED),
+        ("access=no & access:conditional=yes @ (Mo-Fr; PH off)", CLOSED),
+        ("opening_hours=Mo-Fr; PH off", THROUGH),
+    ],
+)
+def test_unknown_public_holidays_lift_no_ban(way, use):
+    in_delhi = Map("A-B", {"AB": tags(way)}, origin=(77.2, 28.6))
+    assert travel(in_delhi.graph().to_batches()[0])[0] == use
 
 
 def test_changed_columns_win_over_tags():
@@ -365,7 +442,9 @@ def test_driving_side():
 
 
 def test_a_vehicles_defaults_fit_what_is_given():
-    assert Vehicle(weight=7.5).for_mode("truck") == Vehicle(4, 2.55, 16.5, 7.5, 7.5)
+    assert Vehicle(weight=7.5).for_mode("truck") == Vehicle(4, 2.55, 16.5, 7.5, 4.79)
+    assert Vehicle(weight=60).for_mode("truck").axleload == 11.5
+    assert Vehicle(weight=6).for_mode("car").axleload == 3.3
     assert Vehicle(axleload=3).for_mode("car").weight == 3
 
 

@@ -1,5 +1,6 @@
 """The tags of many objects, held so that a rule runs once for each distinct case."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -122,10 +123,23 @@ class Tagged:
         among: Mask,
     ) -> None:
         """Count each use of these keys with a value that fits, among the marked objects."""
-        codes = [code for code, (_, value) in self._readable(keys).items() if fits(value)]
-        positions = self._positions(codes)
+        positions = self._fitting(keys, fits)
         positions = positions[among[self.rows[positions]]]
         findings.add(reason, len(positions), map(self._describe, positions))
+
+    def having(self, keys: Collection[str], fits: Callable[[str], object]) -> Mask:
+        """Mark the objects that have one of these keys with a value that fits."""
+        marked = np.zeros(len(self.ids), np.bool_)
+        marked[self.rows[self._fitting(keys, fits)]] = True
+        return marked
+
+    def keys_like(self, pattern: str) -> list[str]:
+        """Return the keys in use that begin with a match of a regular expression."""
+        return list(filter(re.compile(pattern).match, self._codes_by_key))
+
+    def _fitting(self, keys: Collection[str], fits: Callable[[str], object]) -> Ints:
+        readable = self._readable(keys)
+        return self._positions([code for code, (_, value) in readable.items() if fits(value)])
 
     def _describe(self, position: int) -> str:
         tag = self.tags[self.codes[position]]

@@ -14,6 +14,7 @@ _PASSES = {
     **dict.fromkeys(["bollard", "block", "planter", "chain", "rope", "log", "bar"], FOOT | BIKE),
     **dict.fromkeys(["cycle_barrier", "motorcycle_barrier", "jersey_barrier"], FOOT | BIKE),
     **dict.fromkeys(["wicket_gate", "door", "chicane", "debris", "tank_trap"], FOOT | BIKE),
+    "step": FOOT | BIKE,
     **dict.fromkeys(["stile", "horse_stile", "kissing_gate"], FOOT),
     **dict.fromkeys(["turnstile", "full-height_turnstile"], FOOT),
     **dict.fromkeys(["fence", "wall", "hedge", "ditch", "guard_rail", "retaining_wall"], NOBODY),

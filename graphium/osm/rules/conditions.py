@@ -25,6 +25,7 @@ _OTHER_PURPOSES = frozenset(["agricultural", "forestry", "emergency", "military"
 _MODES = {**MODES_OF_KEY, **dict.fromkeys(["taxi", "motorcycle", "moped", "tram"], NOBODY)}
 _MEASURES = {key.removeprefix("max"): measure for key, measure in limits.MEASURE_OF_KEY.items()}
 _COMPARISON = re.compile(r"(?:max)?([a-z]+) *(<=|>=|<|>|=) *(.+)")
+_SCHOOL_HOLIDAYS_OFF = re.compile(r"[;,] *(?:sh|(ph) *, *sh|sh *, *(ph)) +(?:off|closed)\b")
 _MAX_CHARACTERS = 2000
 
 
@@ -43,6 +44,8 @@ class Condition(NamedTuple):
     """The trip must have one of these, if there are any."""
     modes: int = EVERYONE
     hazmat: bool = False
+    spares_school_holidays: bool = False
+    """Its hours had an `SH off`, which is left out of `hours`."""
 
 
 class Clause(NamedTuple):
@@ -67,10 +70,23 @@ def _clauses(text: str) -> tuple[Clause | None, ...]:
     clauses: list[Clause | None] = []
     for part in _parts(text.lower()):
         value, _, conditions = part.partition("@")
+        if _has_or_within_and(conditions):
+            clauses.append(None)
+            continue
         for alternative in re.split(r"\bor\b", conditions):
             condition = _condition(alternative) if value.strip() else None
             clauses.append(None if condition is None else Clause(value.strip(), condition))
     return tuple(clauses) or (None,)
+
+
+def _has_or_within_and(text: str) -> bool:
+    depth, depths = 0, dict[str, list[int]]({"and": [], "or": []})
+    for token in re.findall(r"[()]|\band\b|\bor\b", text):
+        if token in depths:
+            depths[token].append(depth)
+        else:
+            depth += 1 if token == "(" else -1
+    return max(depths["or"], default=-inf) > min(depths["and"], default=inf)
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -107,9 +123,17 @@ def _condition(text: str) -> Condition | None:
             condition = condition._replace(hazmat=True)
         elif times := hours(term):
             condition = condition._replace(hours=(*condition.hours, times))
+        elif times := hours(_SCHOOL_HOLIDAYS_OFF.sub(_public_holidays_off, term)):
+            condition = condition._replace(
+                hours=(*condition.hours, times), spares_school_holidays=True
+            )
         else:
             return None
     return condition
+
+
+def _public_holidays_off(rule: re.Match[str]) -> str:
+    return "; ph off" if any(rule.groups()) else ""
 
 
 def hours(text: str) -> str | None:

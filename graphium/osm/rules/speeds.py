@@ -80,16 +80,29 @@ def is_unknown(value: str) -> bool:
     return limit(value) is None
 
 
-_CLOCK = re.compile(r"([0-9]{1,3})(?::([0-9]{1,2})(?::([0-9]{1,2}))?)?")
-_ISO_PERIOD = re.compile(r"pt(?:([0-9]{1,3})h)?(?:([0-9]{1,4})m)?(?:([0-9]{1,5})s)?")
+DURATION_KEYS = ("duration", "duration:forward", "duration:backward")
+
+_LONGEST_CROSSING = 1000 * 3600
+_CLOCK = re.compile(r"([0-9]{1,3}):([0-9]{1,2})(?::([0-9]{1,2}))?(?: ?h)?")
+_AMOUNT = "([0-9]{1,5}(?:[.,][0-9]{1,2})?)"
+_PERIOD = re.compile(
+    f"(?:p(?:{_AMOUNT}d)?t?)?(?:{_AMOUNT} ?(?:h|hrs?|hours?) ?)?"
+    f"(?:{_AMOUNT}(?: ?(?:m|mins?|minutes?) ?|$))?(?:{_AMOUNT} ?(?:s|secs?|seconds?))?"
+)
+
+
+def crossing_seconds(tags: Tags, side: str) -> int:
+    """Return how long a ferry takes in one direction, or 0."""
+    return duration_seconds(tags.get("duration" + side, "")) or duration_seconds(
+        tags.get("duration", "")
+    )
 
 
 def duration_seconds(value: str) -> int:
-    """Return the length of mm, hh:mm, hh:mm:ss or a period like PT1H30M. Otherwise return 0."""
-    match = _CLOCK.fullmatch(value) or _ISO_PERIOD.fullmatch(value)
+    """Return the length of mm, hh:mm, hh:mm:ss, `1 h 30 min` or PT1H30M. Otherwise return 0."""
+    match = _CLOCK.fullmatch(value) or _PERIOD.fullmatch(value)
     if match is None:
         return 0
-    if value.isdigit():
-        return int(value) * 60
-    hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return hours * 3600 + minutes * 60 + seconds
+    parts = [float((part or "0").replace(",", ".")) for part in reversed(match.groups())]
+    seconds = sum(part * unit for part, unit in zip(parts, (1, 60, 3600, 86_400), strict=False))
+    return round(seconds) if seconds <= _LONGEST_CROSSING else 0

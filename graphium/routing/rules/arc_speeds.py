@@ -39,7 +39,7 @@ def keys(profile: ProfileTables) -> list[str]:
         *keys_of("maxspeed"),
         *profile.speed_keys,
         *profile.top_speeds,
-        "duration",
+        *speeds.DURATION_KEYS,
     ]
 
 
@@ -57,7 +57,7 @@ def arc_speed(
     stated = next((kmh for kmh in (calc_speed, max_speed) if kmh > 0), UNKNOWN_SPEED)
     if kind in highways.FERRIES:
         kmh = highways.CLASSES[kind].usual_speed if tagged_type and calc_speed <= 0 else stated
-        return ArcSpeed(kmh, duration=speeds.duration_seconds(tags.get("duration", "")))
+        return ArcSpeed(kmh, duration=speeds.crossing_seconds(tags, side_of(is_tow)))
     if not tagged_type:
         return ArcSpeed(min(stated, profile.top_speed))
 

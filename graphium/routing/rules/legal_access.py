@@ -62,7 +62,7 @@ def opening_times(tags: Tags, side: str) -> Restriction:
     hours = text and conditions.hours(text)
     if not hours or hours == "24/7":
         return ()
-    return Clause(ANY_TRIP, Use.CLOSED), Clause(TripFilter((hours,)))
+    return Clause(ANY_TRIP, Use.CLOSED), Clause(TripFilter((hours,)), is_opening_hours=True)
 
 
 def use_of(value: str) -> Use | None:

@@ -1,9 +1,10 @@
 """What passing a node means to a mode."""
 
+from math import inf
 from typing import NamedTuple
 
 from graphium.osm.input.tags import Tags
-from graphium.osm.rules import barriers
+from graphium.osm.rules import barriers, limits
 from graphium.routing.rules import legal_access, vehicle_limits
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.profile_tables import ProfileTables, entries
@@ -11,6 +12,9 @@ from graphium.routing.rules.restrictions import Restriction, side_of
 
 _SIGNS = ("traffic_signals", "stop", "give_way")
 """These face one direction of travel, if a tag says which."""
+
+_LOWERED_KERB = 0.03
+"""The most metres that a wheelchair gets over."""
 
 _UNSIGNED_BAR = "2.2"
 """The metres under a height restrictor that states none."""
@@ -42,8 +46,12 @@ def _as_met(profile: ProfileTables, tags: Tags, is_tow: bool, is_on_path: bool) 
             del met["highway"]
     if tags.get("crossing:signals") == "yes":
         met["crossing"] = "traffic_signals"
+    if _LOWERED_KERB < (limits.metres(tags.get("kerb:height", "")) or 0) < inf:
+        met["kerb"] = "raised"
     if not is_on_path and "barrier" not in tags:  # a crossing is mapped on the road that it crosses
         met.pop("kerb", None)
+        if tags.get("highway") == "crossing":
+            met.pop("wheelchair", None)
         if not profile.is_in_traffic:
             met.pop("crossing", None)
     if tags.get("barrier") == "height_restrictor" and not any("maxheight" in key for key in tags):

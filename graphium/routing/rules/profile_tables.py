@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple, TypeVar
 
 from graphium.graph.schema import Access
@@ -52,6 +53,8 @@ class ProfileTables:
     delays: ByTag[float]
     """The seconds that passing a node takes. The longest holds."""
     turns: TurnTimes
+    steep_incline: float = inf
+    """From so many percent, a road counts as local."""
 
     @property
     def is_in_traffic(self) -> bool:

@@ -14,7 +14,8 @@ from graphium.routing.vehicles import MEASURES, Vehicle
 PURPOSES = (Use.PRIVATE, Use.LOCAL, Use.THROUGH)
 """A trip's purposes on a road, each named by the least use that admits it."""
 
-_POSITIONS = {measure: position for position, measure in enumerate([*MEASURES, "hazmat"])}
+_MEASURES = [*MEASURES, "axles", "bogieweight", "hazmat"]
+_POSITIONS = {measure: position for position, measure in enumerate(_MEASURES)}
 _ANY = 1e6
 
 
@@ -33,6 +34,8 @@ class TripFilter(NamedTuple):
     """Bounds on what `measures_of` returns."""
     purpose: Use = Use.THROUGH
     """It concerns this purpose and the lower ones."""
+    spares_school_holidays: bool = False
+    """If so, it is in doubt whenever its hours hold."""
 
     def holds(self, measures: tuple[float, ...], purpose: Use, hours: Set[str]) -> bool:
         return (
@@ -47,6 +50,7 @@ class TripFilter(NamedTuple):
             tuple(map(max, self.least, other.least)),
             tuple(map(min, self.most, other.most)),
             min(self.purpose, other.purpose),
+            self.spares_school_holidays or other.spares_school_holidays,
         )
 
 
@@ -57,6 +61,8 @@ class Clause(NamedTuple):
     trips: TripFilter
     use: Use = Use.THROUGH
     top_speed: float | None = None
+    is_opening_hours: bool = False
+    """If so, no plain tag says what holds without it."""
 
 
 Restriction = tuple[Clause, ...]
@@ -83,7 +89,7 @@ def trip_filter(condition: conditions.Condition, mode: int = EVERYONE) -> TripFi
     """Return the trips of a mode for which a condition holds, or None if there are none."""
     if not condition.modes & mode:
         return None
-    trips = TripFilter(condition.hours)
+    trips = TripFilter(condition.hours, spares_school_holidays=condition.spares_school_holidays)
     if condition.purposes & conditions.LOCAL:
         trips = trips._replace(purpose=Use.LOCAL)
     elif condition.purposes & conditions.PRIVATE:

@@ -21,6 +21,7 @@ from graphium.routing.rules.restrictions import (
     PURPOSES,
     Clause,
     Restriction,
+    TripFilter,
     measures_of,
     trip_filter,
 )
@@ -72,7 +73,9 @@ class RuleTable:
         if hours := _hours(rule):
             has_position = any(map(opening_hours.depends_on_place, hours))
             position = (round(float(lon), 3), round(float(lat), 3)) if has_position else None
-            rule = Rule(rule.restrictions, str(zone_at(lon, lat)), position)
+            certain = (_without_doubtful(own, position) for own in rule.restrictions)
+            strictest = dict.fromkeys(filter(None, [*rule.restrictions, *certain]))
+            rule = Rule(tuple(strictest), str(zone_at(lon, lat)), position)
         return self._number(rule)
 
     def ban(self, always: bool, conditional: str | None, lon: float, lat: float) -> int:
@@ -249,6 +252,24 @@ def _uses(rule: Rule) -> set[Use]:
 
 def _hours(rule: Rule) -> set[str]:
     return {hours for own in rule.restrictions for one in own for hours in one.trips.hours}
+
+
+def _without_doubtful(
+    restriction: Restriction, position: tuple[float, float] | None
+) -> Restriction:
+    """Leave out the clauses that depend on holidays whose dates are not known.
+
+    A rule has the result beside the whole restriction, so such a clause can ban but never permit.
+    """
+
+    def is_doubtful(trips: TripFilter) -> bool:
+        if position and any("PH" in hours for hours in trips.hours):
+            return trips.spares_school_holidays or not opening_hours.knows_public_holidays(
+                *position
+            )
+        return trips.spares_school_holidays
+
+    return tuple(own for own in restriction if own.is_opening_hours or not is_doubtful(own.trips))
 
 
 def _outcome(rule: Rule, vehicle: Vehicle, holding: set[str]) -> tuple[Use, float]:

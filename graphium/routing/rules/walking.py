@@ -58,6 +58,7 @@ PEDESTRIAN = ProfileTables(
 WHEELCHAIR = replace(
     PEDESTRIAN,
     top_speed=WHEELCHAIR_SPEED,
+    steep_incline=10,
     top_speeds={
         "surface": {
             **each("compacted fine_gravel sett", 3),
@@ -71,6 +72,8 @@ WHEELCHAIR = replace(
     road_uses={
         "highway": {"steps": Use.CLOSED},
         "wheelchair": {"no": Use.CLOSED},
+        "ford": each("yes stepping_stones", Use.CLOSED),
+        "mtb:scale": each("2 2+ 2- 3 3+ 3- 4 5 6", Use.LOCAL),
         "surface": each("grass sand mud rock unhewn_cobblestone", Use.LOCAL),
         "tracktype": each("grade4 grade5", Use.LOCAL),
         "smoothness": {
@@ -81,10 +84,12 @@ WHEELCHAIR = replace(
     },
     node_uses={
         "wheelchair": {"no": Use.CLOSED},
+        "highway": {"ford": Use.CLOSED},
         "kerb": each("raised regular normal rolled", Use.CLOSED),
         "ford": each("yes stepping_stones", Use.CLOSED),
         "barrier": each(
-            "stile horse_stile kissing_gate turnstile full-height_turnstile log debris", Use.CLOSED
+            "step stile horse_stile kissing_gate turnstile full-height_turnstile log debris",
+            Use.CLOSED,
         ),
     },
     delays={
