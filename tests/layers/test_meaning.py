@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from graphium.errors import InvalidInput
+from graphium.errors import InvalidInput, Unprocessable
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
@@ -269,3 +269,11 @@ def test_the_modes_are_those_of_routing():
 def test_modes_and_hours_that_cannot_be_obeyed_are_refused(write, scope, cause):
     with pytest.raises(InvalidInput, match=f"(line 2|row 1|segment 1): .*({cause})"):
         write("closures", scope)
+
+
+def test_public_holidays_are_refused_in_a_country_without_a_calendar():
+    draft = draft_of_records([Record.model_validate({"id": 1, "hours": "Su,ph"})], "closures")
+    delhi = {"id": [1], "lons": [[772_000_000] * 2], "lats": [[286_000_000] * 2]}
+    assert len(stored(draft)) > 0
+    with pytest.raises(Unprocessable, match=r"segment 1 name PH.*not known"):
+        anchored(draft, pa.table(delhi), "v1", 1, 0)

@@ -3,6 +3,7 @@
 import pytest
 
 from graphium.osm.rules.modes import CAR
+from graphium.routing.options import RouteOptions
 from graphium.routing.router import Router
 from tests.support.maps import Map
 
@@ -40,3 +41,11 @@ def test_train_and_road_only_cross(trains, roads, node):
 )
 def test_a_terminal_is_where_a_train_ends(trains, roads, node):
     assert town(trains, roads, node).allows("NXCD", CAR)
+
+
+@pytest.mark.parametrize("road", ["", "access=private"])
+def test_no_route_boards_at_a_level_crossing(road):
+    crossed = town(["BXC"], ["NXS"], CROSSING, road)
+    router, at = Router.of(crossed.graph().to_batches()), crossed.locations
+    assert router.route([at["A"], at["D"]], RouteOptions()) is not None
+    assert router.route([at["N"], at["D"]], RouteOptions()) is None
