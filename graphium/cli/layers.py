@@ -46,7 +46,8 @@ def load(
         WriteMode,
         Option(
             case_sensitive=False,
-            help="add keeps the layer's records, update erases those at the same places and times, "
+            help="How to write, not who travels (that is the column modes): "
+            "add keeps the layer's records, update erases those at the same places and times, "
             "replace erases all of them, and erase adds none.",
         ),
     ] = WriteMode.ADD,

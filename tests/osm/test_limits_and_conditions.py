@@ -154,7 +154,8 @@ def test_the_import_does_not_report_what_is_followed_or_binds_nobody(tags):
 )
 def test_a_duration_that_cannot_be_used_is_reported(duration, cause):
     (reason,) = Map("A-B", {"AB": f"route=ferry, duration={duration}"}).findings()
-    assert "duration" in reason and cause in reason
+    assert "duration" in reason
+    assert cause in reason
 
 
 @pytest.mark.parametrize(

@@ -47,5 +47,5 @@ def test_a_terminal_is_where_a_train_ends(trains, roads, node):
 def test_no_route_boards_at_a_level_crossing(road):
     crossed = town(["BXC"], ["NXS"], CROSSING, road)
     router, at = Router.of(crossed.graph().to_batches()), crossed.locations
-    assert router.route([at["A"], at["D"]], RouteOptions()) is not None
-    assert router.route([at["N"], at["D"]], RouteOptions()) is None
+    assert router.route([at["A"], at["D"]], RouteOptions()).geometry is not None
+    assert router.route([at["N"], at["D"]], RouteOptions()).geometry is None
