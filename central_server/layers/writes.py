@@ -24,6 +24,7 @@ from graphium.layers.erasing import erasure, overlapping
 from graphium.layers.fields import ROUTING_FIELDS
 from graphium.layers.keys import required_keys, with_keys
 from graphium.layers.limits import Size
+from graphium.layers.periods import count_ended
 from graphium.layers.records import LOGGED, only, removals, with_columns
 from graphium.models.layers import Origin, WriteMode, Written
 from graphium.server.budget import Priority
@@ -172,8 +173,8 @@ def _record(target: Target, mode: WriteMode, written: list[Written], tx: Transac
 
 
 async def _check_name(central: Central, graph: GraphSnapshot, layer: str) -> None:
-    """Refuse a new layer such as `Closures`, which would close nothing."""
-    meant = layer.lower()
+    """Refuse a new layer such as `Closures` or `closure`, which would close nothing."""
+    meant = layer.lower().removesuffix("s") + "s"
     is_misspelled = meant in ROUTING_FIELDS and meant != layer
     if is_misspelled and layer not in (await central.layers.records(graph)).names:
         raise InvalidInput(f"routing would not read a layer named {layer}: call it {meant}")
@@ -212,6 +213,9 @@ async def _prepare(
     missed = len(given) - given["unplaced"].null_count
     added = rows["unplaced"].null_count
     written = Written(layer=layer, version=target.version, added=added, unplaced=missed or None)
+    if layer in ROUTING_FIELDS:
+        ended = await asyncio.to_thread(count_ended, rows, time.time() * 1000)
+        written = written.replace(ended=ended or None)
     hit = LOGGED.empty_table()
     if key and mode is not WriteMode.REPLACE:
         hit = await central.layers.with_keys(target.graph, layer, key, given["key"].unique())

@@ -32,7 +32,8 @@ def load(
         WriteMode,
         Option(
             case_sensitive=False,
-            help="add keeps the layer's records, update erases those at the same places and times, "
+            help="How to write, not who travels (that is the column modes): "
+            "add keeps the layer's records, update erases those at the same places and times, "
             "replace erases all of them, and erase adds none.",
         ),
     ] = WriteMode.ADD,
@@ -108,6 +109,8 @@ def _report(graph: str, mode: WriteMode, written: Written) -> None:
             say(f"{missed}. To see why, add --dry-run.")
         else:
             say(f"{missed}, now among the orphans. See: graphium layer orphans {graph} {layer}")
+    if written.ended:
+        say(f"The period of {many(written.ended, 'record')} is already over: check the dates.")
     if written.waits_for_repair:
         say(f"No satellite gets this until the graph is repaired. See: graphium status {graph}")
 

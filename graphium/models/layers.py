@@ -54,6 +54,8 @@ class Written(Model):
     """How many earlier records were erased in whole or in part, where that was counted."""
     unplaced: int | None = None
     """How many records found no road. Unless they were to be erased, they are kept as orphans."""
+    ended: int | None = None
+    """How many of the added closures or speeds have a period that is already over, if any."""
     encoding: str | None = None
     """That of a CSV, unless it is Unicode."""
     waits_for_repair: bool | None = None

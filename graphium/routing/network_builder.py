@@ -39,22 +39,22 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
     for name, values in roads.items():
         roads[name] = np.concatenate([values, values[originals]])
 
-    states = Roads(**roads)
-    areas = find_areas(turns.onward, use, states)
-    turns.copy_to_via_states(areas.use)
+    states, island = find_areas(turns, use, rule, Roads(**roads), rules)
     reach = _reach(turns, states.entries)
-    landmarks = Landmarks(turns.onward, states._replace(use=areas.use), areas.island)
+    landmarks = Landmarks(turns.onward, states, island)
     network = Network(
         turns=turns,
         rules=rules,
-        **states._replace(use=areas.use)._asdict(),
-        island=areas.island,
+        **states._asdict(),
+        island=island,
         turn_seconds=seconds,
         turn_use=use,
         turn_rule=rule,
         least_cm_per_cm=_least_per_cm(states.centimetres, reach),
         least_seconds_per_cm=_least_per_cm(states.seconds, reach),
-        landmark_metres=landmarks.to_states(states.centimetres / 100, states.length_factor, 0, 0),
+        landmark_metres=landmarks.to_states(
+            states.centimetres / 100, states.length_factor, 0, 0, ways_back=2
+        ),
         landmark_seconds=landmarks.to_states(states.seconds, states.factor, states.delay, seconds),
     )
     for array in (*vars(network).values(), turns.arcs, *turns.onward, *turns.backward):

@@ -105,6 +105,20 @@ def test_only_the_versions_routed_on_last_stay_open(central, graph, publish, mon
     assert [router() is not None for router in routers] == [False] + [True] * VERSIONS_KEPT
 
 
+def test_routes_on_other_versions_leave_the_warmed_one_open(
+    central, graph, publish, satellite, monkeypatch
+):
+    monkeypatch.setattr("graphium.server.routers.VERSIONS_KEPT", 1)
+    publish("v1")
+    publish("v2")
+    server = satellite("car")
+    central.client.activate(graph, "v1")
+    central.client.activate(graph, "v2")
+    assert length(server, graph, "v1") == 445
+    monkeypatch.setattr(Router, "__init__", None)
+    assert length(server, graph) == 445
+
+
 def test_a_satellite_builds_its_modes_before_it_votes_and_others_on_first_use(
     central, graph, publish, satellite, builds
 ):
@@ -133,7 +147,7 @@ def test_the_switch_waits_for_the_warm_up(central, graph, publish, satellite, mo
     satellite("car")
     with ThreadPoolExecutor(1) as thread:
         activation = thread.submit(central.client.activate, graph, "v1")
-        eventually(lambda: step_of(central, graph) == "warming up")
+        eventually(lambda: (step_of(central, graph) or "").startswith("warming up"))
         assert central.client.fleet(graph).current is None
         may_end.set()
         activation.result()
@@ -173,7 +187,7 @@ def test_a_cancelled_activation_waits_for_no_worker(
     satellite("car")
     route = f"metadata/graphs/{graph}/versions/v1/state/ACTIVE"
     central.http.put(route, params={"wait": False}).raise_for_status()
-    eventually(lambda: step_of(central, graph) == "warming up")
+    eventually(lambda: (step_of(central, graph) or "").startswith("warming up"))
     central.client.cancel(graph)
     publish("v2")
     assert "v2" in member_of(central, graph).ready
