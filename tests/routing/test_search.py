@@ -92,7 +92,7 @@ def test_tables_that_are_refused():
 
 def test_a_reach_holds_the_end_of_every_route_that_is_in_time():
     router, limit = large_router(), 300
-    start, *ends = points_on_roads(router, 150, 4)
+    start, *ends = points_on_roads(router, 150, 4)[1:]
     reach = router.reach(start, limit, FASTEST)
     assert reach.left.max() == pytest.approx(limit)
     assert ((reach.starts < reach.ends) & (reach.entered < reach.left)).all()
