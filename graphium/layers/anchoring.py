@@ -71,7 +71,8 @@ def _require_holidays(draft: pa.Table, of_row: Ints, ids: Ints, lons: Ints, lats
     at = np.unique(of_row[np.asarray(needs_them, bool)])
     cells = np.column_stack([lons[at], lats[at]]) // _HOLIDAY_CELL
     for one in at[np.unique(cells, axis=0, return_index=True)[1]]:
-        if not knows_public_holidays(lons[one] / UNITS_PER_DEGREE, lats[one] / UNITS_PER_DEGREE):
+        lon, lat = float(lons[one]) / UNITS_PER_DEGREE, float(lats[one]) / UNITS_PER_DEGREE
+        if not knows_public_holidays(lon, lat):
             raise Unprocessable(
                 f"the hours on segment {ids[one]} name PH, but the public holidays of its country "
                 "are not known: write their dates instead, as in Jan 26,Aug 15"

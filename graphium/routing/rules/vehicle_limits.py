@@ -92,8 +92,8 @@ def _limit_values(tags: Tags, key: str, mode: int, side: str) -> Iterator[tuple[
         for trips, value in values(tags, f"{key}:{kind}", mode, side):
             yield trips & trucks, value
     for purpose in limits.LOCAL_EXCEPTIONS:
-        if value := tags.get(f"{key}:{purpose}"):
-            yield TripFilter(purpose=Use.LOCAL), value
+        if exception := tags.get(f"{key}:{purpose}"):
+            yield TripFilter(purpose=Use.LOCAL), exception
 
 
 def _limit(measure: str, stated: Iterable[tuple[TripFilter, str]]) -> Restriction:
