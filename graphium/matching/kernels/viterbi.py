@@ -102,17 +102,17 @@ def follow(
             if most == 2 * splits[before]:
                 break
             label = label if way <= most else -1
-        path = [label]
+        path = [np.int64(label)]
         while labels.records[path[-1]].parent >= 0:
             path.append(np.int64(labels.records[path[-1]].parent))
-        for label in path[::-1]:
-            if label == TURNED:
+        for passed in path[::-1]:
+            if passed == TURNED:
                 steps.append((arc, start, end))
                 arc, start = arc ^ 1, roads.metres[arc] - end
                 end = start
-            elif label != AHEAD:
+            elif passed != AHEAD:
                 steps.append((arc, start, roads.metres[arc]))
-                arc, start, end = np.int64(labels.records[label].state), 0.0, 0.0
+                arc, start, end = np.int64(labels.records[passed].state), 0.0, 0.0
         step_of[n] = len(steps)
         steps.append((arc, start, max(end, candidates.along[target])))
     return steps, step_of
