@@ -134,10 +134,11 @@ def _show(graph: str, preview: Preview) -> None:
 def _rows(landing: Landing) -> list[list[object]]:
     if not landing.reason:
         return [[landing.source, _text(landing.stretches), landing.street, landing.distance]]
-    return [[landing.source, f"nothing: {landing.reason}", None, None]] + [
+    others: list[list[object]] = [
         ["", f"perhaps {_text(each.stretches)}", each.street, each.distance]
         for each in landing.candidates or ()
     ]
+    return [[landing.source, f"nothing: {landing.reason}", None, None], *others]
 
 
 def _text(stretches: Sequence[Stretch]) -> str:

@@ -1,7 +1,7 @@
 """The places on the roads near many points, and how well each fits."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -46,8 +46,8 @@ class Fits(NamedTuple):
     chains: Ints
     """Segments that follow each other without a junction have the same number."""
 
-    def take(self, chosen: Ints | Mask) -> Self:
-        return self._make(values[chosen] for values in self)
+    def take(self, chosen: Ints | Mask) -> "Fits":
+        return Fits._make(values[chosen] for values in self)
 
 
 def in_blocks(points: Ints) -> Iterator[Ints]:
@@ -85,7 +85,8 @@ class Surroundings:
         segments = joined(list(graph.batches(rows)))
         self._ids, self._lines = graph.ids[rows], Polylines.of(segments)
         self._open = open_arcs(segments, roads)
-        self._chains = _chains(*end_nodes(segments), self._open.any(axis=1))
+        self._counts: Mask = self._open[:, 0] | self._open[:, 1]
+        self._chains = _chains(*end_nodes(segments), self._counts)
         self._steps = x0, y0, x1, y1 = self._lines.steps()
         self._with_length = np.flatnonzero((x0 != x1) | (y0 != y1))
         self._tree = shapely.STRtree(shapely.box(x0, y0, x1, y1)[self._with_length])
@@ -100,15 +101,14 @@ class Surroundings:
         parts = (-(x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-12)).clip(0, 1)
         distances = np.hypot(x + parts * dx, y + parts * dy)
         near = np.flatnonzero(distances <= metres)
-        at, steps, parts, distances, dx, dy = (
-            values[near] for values in (at, steps, parts, distances, dx, dy)
-        )
+        at, steps, dx, dy = at[near], steps[near], dx[near], dy[near]
+        parts, distances = np.asarray(parts[near], float), np.asarray(distances[near], float)
 
         rows, (degrees, spreads) = self._lines.owners[steps], headings[at].T
         askew = np.abs((np.degrees(np.arctan2(dx, dy)) - degrees + 180) % 360 - 180)
         directions = np.where(np.isnan(degrees), BOTH, askew <= 90).astype(np.int8)
         beyond = np.nan_to_num(np.minimum(askew, 180 - askew) - spreads).clip(0)
-        are_open = self._open.any(axis=1)[rows]
+        are_open = self._counts[rows]
         are_ahead = (directions == BOTH) | (self._open[rows, directions] & (beyond <= MOST_DEGREES))
         misfits = np.hypot(distances, METRES_PER_DEGREE * beyond)
 

@@ -86,7 +86,8 @@ def locate_pairs(
         ways = nodes.ways[is_among(nodes.ids, distinct(pairs[apart, 0]))]
         walker, size = _Walker(graph, _nodes(graph, _rows_of_ways(graph, ways))), 0
         for pair in apart.tolist():
-            outcome = walker.between(records[pair], *pairs[pair].tolist(), directions[pair] == BOTH)
+            first, last = pairs[pair].tolist()
+            outcome = walker.between(records[pair], first, last, directions[pair] == BOTH)
             limits.check_write(Size(size := size + len(outcome.pieces)))
             yield outcome
 

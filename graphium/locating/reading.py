@@ -90,7 +90,7 @@ def _located(features: Features, options: LoadOptions, road_map: RoadMap) -> Loc
     locations = read_locations(features, rows, options.crs) if rows.any() else None
     given = draft_of_table(
         *(file, names, options.layer, partial(has_segments, graph.table), options.erasing),
-        *(options.time_unit, options.limits, key, locations and locations.used),
+        *(options.time_unit, options.limits, key, locations.used if locations else None),
     )
     outcome = Outcome(with_columns(given, PIECES, record=np.arange(len(given))))
     draft = Draft(given, key=field)

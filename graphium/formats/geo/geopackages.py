@@ -80,7 +80,8 @@ def _columns(
     rows: sqlite3.Cursor, kinds: list[str], check_size: SizeCheck
 ) -> list[pa.ChunkedArray]:
     chunks: list[list[pa.Array]] = [[] for _ in kinds]
-    block, count, size = [], 0, 0
+    block: list[tuple[Any, ...]] = []
+    size = 0
 
     def flush() -> None:
         for at, kind in enumerate(kinds):

@@ -100,7 +100,8 @@ def _crs(member: dict[str, Any] | None) -> str | None:
 
 def _row(record: Record, wanted: Collection[str], headers: dict[str, str]) -> dict[str, bytes]:
     """A column takes the first spelling of its name that any record has."""
-    row, own, more = {}, {}, {}
+    row, own = {}, {}
+    more: Any = {}
     try:
         for name, value in record.items():
             if (bare := _bare(name)) == _bare(OWN_FIELDS):
