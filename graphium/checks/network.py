@@ -13,9 +13,9 @@ import pyarrow as pa
 from graphium.checks.pair import Pair, greatest, kilometres, longest_ways, metres_of, place
 from graphium.checks.verdicts import MAX_PLACES, Check, Place, Verdict
 from graphium.graph.columnar.arrays import Floats, components
-from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.request import Mode
-from graphium.routing.turns import build_turns
+from graphium.routing.topology.connectivity import Connectivity, profile_of
+from graphium.routing.topology.turns import build_turns
 
 _PLACES_OF_A_PIECE = 3
 

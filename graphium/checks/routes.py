@@ -13,9 +13,9 @@ from graphium.checks.verdicts import MAX_PLACES, Check, Outcome, Place, Verdict
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.batches import array
 from graphium.graph.diff import Diff
-from graphium.routing.network_builder import build_network
+from graphium.routing.building.builder import build_network
 from graphium.routing.options import RouteOptions
-from graphium.routing.route import Route
+from graphium.routing.replies import Route
 from graphium.routing.router import Router
 from graphium.store.unpacked import Unpacked
 

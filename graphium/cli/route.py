@@ -61,7 +61,7 @@ def route(
             given = travel.arguments(options, criteria=options.criterion, steps=steps)
             found = client.route(stored[0], stops, stored[1], **given)
     else:
-        from graphium.osrm.directions import find_route
+        from graphium.osrm.guidance.directions import find_route
 
         with travel.router_on(source) as router:
             found = find_route(router, stops, options, steps=steps)
@@ -197,7 +197,7 @@ def isochrone(
             given = travel.arguments(options, criteria=options.criterion)
             areas = client.isochrone(stored[0], start, limits, stored[1], **given)
     else:
-        from graphium.routing.isochrones import isochrones
+        from graphium.routing.isochrones.polygons import isochrones
 
         with travel.router_on(source) as router:
             areas = isochrones(router, start, limits, options)

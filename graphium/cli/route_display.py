@@ -10,9 +10,8 @@ from rich.cells import cell_len, set_cell_size
 
 from graphium.cli.output import many, out, plain, say, show_table, table
 from graphium.cli.travelling import size_text
-from graphium.routing.replies import NearbyRoad, TravelTable
+from graphium.routing.replies import NearbyRoad, Route, TravelTable
 from graphium.routing.request import Mode
-from graphium.routing.route import Route
 from graphium.util.atomic import replacing
 
 _SAFE_NUMBER = re.compile(r"[1-9][0-9]{0,10}")

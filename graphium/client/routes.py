@@ -6,9 +6,15 @@ from typing import Any, TypedDict, Unpack
 from graphium.client.connection import VERSION, Calls, body_of, path
 from graphium.errors import Conflict, InvalidInput
 from graphium.models.versions import CURRENT
-from graphium.routing.replies import NearbyRoad, NearestReply, TableRequest, TravelTable
+from graphium.routing.replies import (
+    NearbyRoad,
+    NearestReply,
+    Route,
+    RouteReply,
+    TableRequest,
+    TravelTable,
+)
 from graphium.routing.request import Criterion, Mode, parse_point
-from graphium.routing.route import Route, RouteReply
 from graphium.util.times import for_query
 
 Point = tuple[float, float] | str

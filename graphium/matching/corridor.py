@@ -13,7 +13,7 @@ from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.kernels.limits import LONGEST_JUMP, MOST_OUTLIERS, TOP_SPEED
 from graphium.matching.kernels.positions import overlaps
 from graphium.matching.model import Model
-from graphium.routing.turns import Turns
+from graphium.routing.topology.turns import Turns
 from graphium.store.unpacked import Unpacked
 
 _RUN_METRES, _RUNS_PER_QUERY = 250, 12

@@ -19,7 +19,7 @@ from graphium.routing.network import Network
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from graphium.routing.rules.kinds import Use
-from graphium.routing.turns import NOWHERE, links_between
+from graphium.routing.topology.turns import NOWHERE, links_between
 
 _PATHS = pa.array(["footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform"])
 _SLOWEST = 3  # times the usual pace, since a track or a ferry may be faster than the rules say

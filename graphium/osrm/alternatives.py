@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphium.graph.columnar.arrays import Ints, Mask
-from graphium.routing.itinerary import Itinerary, Leg
+from graphium.routing.results import Itinerary, Leg
 
 MOST_SHARED = 0.75
 """Of its length, with any route before it."""

@@ -11,8 +11,8 @@ import xxhash
 
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.osrm.geometry import offset
-from graphium.routing.itinerary import Stop
 from graphium.routing.request import Location
+from graphium.routing.results import Stop
 
 _HINT = struct.Struct("<iiI")  # the stop's longitude and latitude, and a checksum
 _ASIDE_METRES = 0.5

@@ -11,11 +11,11 @@ from graphium.errors import NoRoad, OsrmError
 from graphium.graph.columnar.arrays import Ints
 from graphium.matching.results import Matching
 from graphium.matching.trace import MatchOptions
-from graphium.osrm.match_request import MatchRequest
+from graphium.osrm.guidance.steps import Json
+from graphium.osrm.parsing.match_request import MatchRequest
 from graphium.osrm.routes import route_object
-from graphium.osrm.steps import Json
-from graphium.routing.itinerary import Leg, Stop
 from graphium.routing.request import Location
+from graphium.routing.results import Leg, Stop
 
 if TYPE_CHECKING:
     from graphium.osrm.services import Services
@@ -90,7 +90,7 @@ def _tracepoints(
 
 def _route(services: "Services", request: MatchRequest, matching: Matching, cuts: Ints) -> Json:
     """Describe a matching with legs between some of its fixes, the first and last among them."""
-    from graphium.routing.measuring import measured
+    from graphium.routing.searching.measuring import measured
 
     router, options, asked = services.router, services.options, request.route
     stretches = matching.arcs.astype(np.int64), matching.starts, matching.ends

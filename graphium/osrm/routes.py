@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphium.osrm.courses import Course, running_totals
 from graphium.osrm.geometry import encoded, overview
-from graphium.osrm.requests import RouteRequest
-from graphium.osrm.steps import Json, steps_of, summary
-from graphium.routing.itinerary import Leg, joined
+from graphium.osrm.guidance.steps import Json, steps_of, summary
+from graphium.osrm.leg_geometry import Course, running_totals
+from graphium.osrm.parsing.requests import RouteRequest
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Location
+from graphium.routing.results import Leg, joined
 from graphium.store.unpacked import Unpacked
 
 if TYPE_CHECKING:

@@ -14,17 +14,17 @@ from graphium.graph.geometry.distance import MEAN_RADIUS, to_cartesian
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import LayerStore
 from graphium.osrm.alternatives import alternatives
-from graphium.osrm.courses import node_ids
-from graphium.osrm.general import General
 from graphium.osrm.geometry import offset
+from graphium.osrm.guidance.roads import street_names
+from graphium.osrm.guidance.steps import Json
 from graphium.osrm.hints import Hints
-from graphium.osrm.requests import NearestRequest, RouteRequest, TableRequest
-from graphium.osrm.roads import street_names
+from graphium.osrm.leg_geometry import node_ids
+from graphium.osrm.parsing.common_options import General
+from graphium.osrm.parsing.requests import NearestRequest, RouteRequest, TableRequest
 from graphium.osrm.routes import route_object
-from graphium.osrm.steps import Json
-from graphium.routing.itinerary import Stop
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Location, Mode
+from graphium.routing.results import Stop
 
 if TYPE_CHECKING:
     from graphium.routing.router import Router

@@ -1,5 +1,5 @@
 """Shortest and fastest routes on a road graph.
 
-`request` says what can be asked and `route` what is answered; neither is slow to import.
+`request` says what can be asked and `replies` what is answered; neither is slow to import.
 `router.Router` finds the routes.
 """

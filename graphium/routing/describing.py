@@ -6,9 +6,9 @@ from pydantic import TypeAdapter
 
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.routing.itinerary import Itinerary, joined
 from graphium.routing.line_reader import LineReader
-from graphium.routing.route import Route, RouteSegment, Waypoint
+from graphium.routing.replies import Route, RouteSegment, Waypoint
+from graphium.routing.results import Itinerary, joined
 
 _SEGMENTS = TypeAdapter(tuple[RouteSegment, ...])
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from graphium.errors import NoRoad
 from graphium.layers.lsm import EMPTY, LayerStore
-from graphium.routing.itinerary import Stop
 from graphium.routing.options import RouteOptions
-from graphium.routing.replies import NearbyRoad, TableRequest, TravelTable
+from graphium.routing.replies import NearbyRoad, TableRequest, TravelTable, Waypoint
 from graphium.routing.request import Where
-from graphium.routing.route import Waypoint
+from graphium.routing.results import Stop
 from graphium.routing.router import Router
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.geometry.distance import to_cartesian
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import Turns
+from graphium.routing.topology.turns import Turns
 
 # The ellipsoid's least radius of curvature: no chord of this sphere is longer than the road.
 _RADIUS_CM = 633_543_900

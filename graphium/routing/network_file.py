@@ -11,14 +11,14 @@ from graphium.errors import Corrupt
 from graphium.routing.network import Network
 from graphium.routing.request import Mode
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import Links, Turns
+from graphium.routing.topology.turns import Links, Turns
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
 
 
 def write_network(graph: Path, mode: Mode, target: Path) -> None:
     """Build the network of an unpacked copy."""
-    from graphium.routing.network_builder import build_network  # readers need no scipy
+    from graphium.routing.building.builder import build_network  # readers need no scipy
 
     write_mapped(_as_table(build_network(Unpacked(graph).table, mode)), target)
 

@@ -19,17 +19,14 @@ from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.graph.columnar.lists import ranges
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.lsm import EMPTY, LayerStore
-from graphium.routing.closures import CurrentClosures
-from graphium.routing.conditions import Conditions
+from graphium.routing.building.builder import build_network
 from graphium.routing.describing import describe, line_along
-from graphium.routing.itineraries import find_itinerary
-from graphium.routing.itinerary import Itinerary, Leg, Reach, Stop, Table
 from graphium.routing.kernels.arrays import BETWEEN, frozen
 from graphium.routing.line_reader import LineReader
+from graphium.routing.live.closures import CurrentClosures
 from graphium.routing.network import Network
-from graphium.routing.network_builder import build_network
 from graphium.routing.options import RouteOptions
-from graphium.routing.reaches import find_reach
+from graphium.routing.replies import Route
 from graphium.routing.request import (
     MAX_CELLS,
     MAX_LOCATIONS,
@@ -40,13 +37,16 @@ from graphium.routing.request import (
     check_points,
     check_ranges,
 )
-from graphium.routing.route import Route
-from graphium.routing.search import Outlasted, Search, Workspaces
-from graphium.routing.shortcuts import ShortcutCache
-from graphium.routing.snapping import Snapper
-from graphium.routing.stops import nearest_stops
-from graphium.routing.tables import find_table
-from graphium.routing.turns import NOWHERE
+from graphium.routing.results import Itinerary, Leg, Reach, Stop, Table
+from graphium.routing.searching.contexts import Conditions
+from graphium.routing.searching.itineraries import find_itinerary
+from graphium.routing.searching.reaches import find_reach
+from graphium.routing.searching.search import Outlasted, Search, Workspaces
+from graphium.routing.searching.shortcuts import ShortcutCache
+from graphium.routing.searching.snapping import Snapper
+from graphium.routing.searching.stops import nearest_stops
+from graphium.routing.searching.tables import find_table
+from graphium.routing.topology.turns import NOWHERE
 from graphium.store.parts import write_part
 from graphium.store.unpacked import Unpacked, unpack
 from graphium.util.times import zone_at

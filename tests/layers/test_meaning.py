@@ -14,7 +14,7 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.scopes import MODES
-from graphium.routing.periods import zone_of_segment
+from graphium.routing.live.periods import zone_of_segment
 from graphium.routing.request import Mode
 from graphium.util.time_parsing import TimeUnit
 from graphium.util.times import local_text

@@ -13,7 +13,7 @@ import pytest
 from graphium.errors import NotFound, Unprocessable
 from graphium.graph.geometry.distance import step_lengths
 from graphium.layers.records import PLACED
-from graphium.routing.osrm import speed_file
+from graphium.osrm.speed_file import speed_file
 from graphium.routing.request import Mode
 from tests.support.maps import Map
 from tests.support.needs import lacking
@@ -101,7 +101,7 @@ def test_directions_and_stretches():
 
 
 def test_random_records_against_a_plain_loop(monkeypatch):
-    monkeypatch.setattr("graphium.routing.osrm.BATCH_ROWS", 50)
+    monkeypatch.setattr("graphium.osrm.speed_file.BATCH_ROWS", 50)
     graph, draw, records, expected = random_graph(120), random.Random(1), [], []
     for row in graph.to_pylist():
         own = [

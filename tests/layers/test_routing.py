@@ -14,8 +14,8 @@ from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record, draft_of_records
 from graphium.layers.records import removals, with_columns
 from graphium.layers.scopes import Scope
+from graphium.routing.live.schedules import schedules_of
 from graphium.routing.request import Criterion, Mode
-from graphium.routing.schedules import schedules_of
 from graphium.util.times import EARLIEST, LATEST, parse_time
 from tests.support.layered_town import AROUND, DIRECT, HOUR, START, STEP, TOWN, Roads, on
 from tests.support.servers import eventually

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from graphium.layers.records import removals
-from graphium.routing.closures import CurrentClosures
+from graphium.routing.live.closures import CurrentClosures
+from graphium.routing.live.speeds import CurrentSeconds
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
-from graphium.routing.speeds import CurrentSeconds
 from tests.support.layered_town import HOUR, START, Roads, on
 
 ZONE = ZoneInfo("Etc/GMT-1")

@@ -14,7 +14,7 @@ from graphium.locating.options import LoadOptions
 from graphium.locating.reading import locate_again, locate_records
 from graphium.models.layers import Candidate
 from graphium.models.locating import Roads
-from graphium.routing.osrm import speed_file
+from graphium.osrm.speed_file import speed_file
 from tests.locating.town import NAMES, TOWN, at, fields, line, load, places, road_map
 from tests.support.loading import road_map_of
 from tests.support.maps import Map

@@ -4,7 +4,7 @@ from functools import partial
 
 from graphium.layers.lsm import EMPTY
 from graphium.osrm.alternatives import alternatives
-from graphium.osrm.courses import Course
+from graphium.osrm.leg_geometry import Course
 from graphium.routing.options import RouteOptions
 from graphium.routing.router import Router
 from tests.support.maps import Map

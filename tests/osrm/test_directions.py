@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphium.osrm.directions import find_route
+from graphium.osrm.guidance.directions import find_route
 from graphium.routing.options import RouteOptions
 from graphium.routing.router import Router
 from tests.support.maps import Map

@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphium.osrm.steps import itinerary_steps
+from graphium.osrm.guidance.steps import itinerary_steps
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router

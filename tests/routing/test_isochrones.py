@@ -7,7 +7,7 @@ import shapely
 from shapely.geometry import shape
 
 from graphium.errors import InvalidInput
-from graphium.routing.isochrones import isochrones
+from graphium.routing.isochrones.polygons import isochrones
 from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import parse_minutes
 from graphium.routing.request import Criterion, Mode

@@ -12,11 +12,11 @@ from scipy.sparse.csgraph import connected_components
 
 from graphium.graph.schema import SCHEMA, Access
 from graphium.routing.building import areas
-from graphium.routing.network_builder import build_network
+from graphium.routing.building.builder import build_network
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
 from graphium.routing.rules.kinds import Use
-from graphium.routing.turns import build_turns
+from graphium.routing.topology.turns import build_turns
 from graphium.routing.vehicles import Vehicle
 from tests.support.maps import Map
 from tests.support.random_graphs import tangled_graph

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from graphium.errors import Corrupt
-from graphium.routing.network_builder import build_network
+from graphium.routing.building.builder import build_network
 from graphium.routing.network_file import open_network, write_network
 from graphium.routing.request import Mode
 from graphium.store.mapped import write_mapped

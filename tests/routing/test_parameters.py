@@ -10,7 +10,7 @@ import pytest
 from graphium.errors import InvalidInput
 from graphium.layers.scopes import parse_modes
 from graphium.models.modes import MODE_NAMES, Mode, parse_mode
-from graphium.osrm.requests import parse_profile
+from graphium.osrm.parsing.requests import parse_profile
 from graphium.routing.parameters import parse_departure, parse_minutes, parse_vehicle
 from graphium.util.times import to_datetime
 from satellite_server.settings import SatelliteSettings

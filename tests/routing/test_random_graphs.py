@@ -14,7 +14,7 @@ from graphium.routing.options import RouteOptions
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
-from graphium.routing.turns import build_turns
+from graphium.routing.topology.turns import build_turns
 from tests.support.random_graphs import SOUTH, WEST, random_graph, tangled_graph
 from tests.support.reference_router import Reference
 

@@ -147,7 +147,7 @@ def test_a_private_road_out_of_a_public_street_is_reported():
 
 
 def test_a_point_moves_off_a_cut_off_road_to_one_that_is_open_by_then(monkeypatch):
-    monkeypatch.setattr("graphium.routing.search.SMALL_COMPONENT_STATES", 4)
+    monkeypatch.setattr("graphium.routing.searching.search.SMALL_COMPONENT_STATES", 4)
     town = Town(
         "A-B-C-D-E\n\n  G-H\n  I-J\n   x",
         dict.fromkeys(["AB", "BC", "CD", "DE", "GH"], "")

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 from graphium.errors import GraphiumError, RolloutFailed, Unavailable
 from graphium.layers.lsm import EMPTY
 from graphium.routing import network_file
+from graphium.routing.live.speeds import CurrentSeconds
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
-from graphium.routing.speeds import CurrentSeconds
 from graphium.server.routers import VERSIONS_KEPT, Routers
 from satellite_server.settings import SatelliteSettings
 from tests.support.maps import Map

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from graphium.errors import InvalidInput, NoRoad, TooLarge
-from graphium.routing import shortcuts, tables
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
+from graphium.routing.searching import shortcuts, tables
 from tests.support.random_graphs import random_graph, tangled_graph
 from tests.support.reference_search import (
     DEPARTURE,

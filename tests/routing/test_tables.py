@@ -8,12 +8,12 @@ import pytest
 
 from graphium.layers.lsm import EMPTY
 from graphium.layers.records import removals
-from graphium.routing import shortcuts, tables
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
 from graphium.routing.router import Router
 from graphium.routing.rules.kinds import RoadClass
-from graphium.routing.search import Search
+from graphium.routing.searching import shortcuts, tables
+from graphium.routing.searching.search import Search
 from graphium.routing.vehicles import Vehicle
 from tests.support.layered_town import HOUR, START, TOWN, Roads, on
 from tests.support.maps import Map

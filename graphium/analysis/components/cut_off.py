@@ -18,10 +18,10 @@ from graphium.errors import InvalidInput
 from graphium.graph.columnar import strings
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array
-from graphium.routing.closures import Closures
-from graphium.routing.connectivity import Connectivity, profile_of
+from graphium.routing.live.closures import Closures
 from graphium.routing.request import Mode
-from graphium.routing.turns import NOWHERE, build_turns
+from graphium.routing.topology.connectivity import Connectivity, profile_of
+from graphium.routing.topology.turns import NOWHERE, build_turns
 from graphium.util.json_lists import json_list
 
 _PROPERTIES = ["id", "way_id", "name", "street_type", "length_cm"]

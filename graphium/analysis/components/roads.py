@@ -9,9 +9,9 @@ from graphium.analysis.components.report import Component, Method, RoadComponent
 from graphium.analysis.components.streams import BLOCK_UPDATES, Pairs
 from graphium.graph.columnar.arrays import Floats, Ints, distinct
 from graphium.graph.columnar.batches import array
-from graphium.routing.connectivity import Connectivity, profile_of
 from graphium.routing.request import Mode
-from graphium.routing.turns import build_turns
+from graphium.routing.topology.connectivity import Connectivity, profile_of
+from graphium.routing.topology.turns import build_turns
 
 
 def road_components(

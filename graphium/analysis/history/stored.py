@@ -17,7 +17,7 @@ from graphium.analysis.history.roads import FOREVER, INTERVALS, PROPERTIES, inte
 from graphium.errors import TooLarge
 from graphium.graph.columnar.batches import array, end_nodes
 from graphium.layers.scopes import Scope, scopes_of
-from graphium.routing.periods import Periods
+from graphium.routing.live.periods import Periods
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
 from graphium.store.unpacked import Unpacked

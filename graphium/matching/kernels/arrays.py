@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.matching.kernels.limits import MOST_CANDIDATES
 from graphium.routing.kernels.arrays import Labels
-from graphium.routing.turns import States
+from graphium.routing.topology.turns import States
 
 
 class Fixes(NamedTuple):

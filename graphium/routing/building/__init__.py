@@ -1,4 +1,4 @@
-"""The steps by which `routing.network_builder` makes a network from a graph and the rules.
+"""The steps by which `builder` makes a network from a graph and the rules.
 
 `states` applies the rules to the roads, `links` finds the turns between them, `bans` reads the
 turn restrictions, and `areas` looks at what is connected to what.

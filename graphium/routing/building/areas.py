@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from graphium.graph.columnar.arrays import Ints, Mask, components
 from graphium.routing.building.states import Roads
 from graphium.routing.building.ways_in import rules_by_ways_in
-from graphium.routing.connectivity import Connectivity, strong_components
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import Links, Turns
+from graphium.routing.topology.connectivity import Connectivity, strong_components
+from graphium.routing.topology.turns import Links, Turns
 
 MAIN_STATES = 2000
 """Through roads that form a component of this many states are a network in their own right."""

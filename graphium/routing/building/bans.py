@@ -15,14 +15,14 @@ from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
 from graphium.graph.schema import UNITS_PER_DEGREE, Access
 from graphium.routing.building.states import BaseStates, last_points
-from graphium.routing.forbidden_paths import (
+from graphium.routing.rules.table import RuleTable
+from graphium.routing.topology.forbidden_paths import (
     ALWAYS,
     ForbiddenPath,
     in_either_direction,
     stored_paths,
 )
-from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import NOWHERE, turn_keys
+from graphium.routing.topology.turns import NOWHERE, turn_keys
 
 _MOTOR = Access.PRIVATE_CAR | Access.TRUCK | Access.PUBLIC_BUS
 

@@ -13,10 +13,10 @@ from scipy.sparse.csgraph import dijkstra
 from graphium.graph.columnar.arrays import Ints
 from graphium.routing.building.areas import MAIN_STATES
 from graphium.routing.building.states import Roads
-from graphium.routing.connectivity import strong_components
-from graphium.routing.kernels.surcharges import LOCAL_SURCHARGE, MINOR_SURCHARGE, PRIVATE_SURCHARGE
+from graphium.routing.kernels.penalties import LOCAL_SURCHARGE, MINOR_SURCHARGE, PRIVATE_SURCHARGE
 from graphium.routing.rules.kinds import RoadClass, Use
-from graphium.routing.turns import Links
+from graphium.routing.topology.connectivity import strong_components
+from graphium.routing.topology.turns import Links
 
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
 _SAMPLE = 20_000

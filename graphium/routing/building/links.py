@@ -21,13 +21,13 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.osm.network import MAX_SEGMENTS_AT_NODE
 from graphium.routing.building.bans import Bans, like_modes
 from graphium.routing.building.states import BaseStates, last_points
-from graphium.routing.forbidden_paths import ALWAYS
 from graphium.routing.network import in_centimetres
 from graphium.routing.profiles import Profile
 from graphium.routing.rules.driving_side import drives_on_left
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import NOWHERE, States, stored_turns, turn_keys
+from graphium.routing.topology.forbidden_paths import ALWAYS
+from graphium.routing.topology.turns import NOWHERE, States, stored_turns, turn_keys
 
 TURNING_ROUND_SECONDS = 30
 """What a motor vehicle needs on top of a U-turn's usual time, where the road goes on."""

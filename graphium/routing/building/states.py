@@ -26,7 +26,7 @@ from graphium.routing.profiles import Profile
 from graphium.routing.rules.arcs import by_arc
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import NOWHERE, Links, States, links_between
+from graphium.routing.topology.turns import NOWHERE, Links, States, links_between
 
 TURNING_PLACES = ("turning_circle", "turning_loop", "mini_roundabout")
 """The values of a node's `highway` tag that let a vehicle turn round."""

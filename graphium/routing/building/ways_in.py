@@ -14,7 +14,7 @@ from graphium.graph.columnar.arrays import Mask
 from graphium.routing.building.states import Roads
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.turns import Turns
+from graphium.routing.topology.turns import Turns
 
 _MOST_WAYS = 16
 """A state keeps so many ways in, those with the fewest rules."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.routing.turns import States
+from graphium.routing.topology.turns import States
 
 LEAVING, BETWEEN, ARRIVING = PHASES = range(3)
 """A leg's phases: before its first through road, then among them, and after the last."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.routing.kernels.arrays import ARRIVING, BETWEEN, Context
-from graphium.routing.kernels.surcharges import (
+from graphium.routing.kernels.penalties import (
     GATE_METRES,
     GATE_SECONDS,
     LAST_RESORT,
@@ -15,7 +15,7 @@ from graphium.routing.kernels.surcharges import (
     PRIVATE_SURCHARGE,
 )
 from graphium.routing.rules.kinds import SECONDS_FOR_A_CM, RoadClass, Use
-from graphium.routing.turns import States
+from graphium.routing.topology.turns import States
 from graphium.util.jit import inlined
 
 CLOSED, PRIVATE, LOCAL, THROUGH = map(int, Use)

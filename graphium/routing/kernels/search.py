@@ -25,8 +25,8 @@ from graphium.routing.kernels.costs import (
     turn_use_at,
     unknown_rule,
 )
+from graphium.routing.kernels.penalties import LAST_RESORT
 from graphium.routing.kernels.queue import find_label, improve, pop, push
-from graphium.routing.kernels.surcharges import LAST_RESORT
 from graphium.util.jit import inlined, without_allocation
 
 _TIE_METRES_PER_SECOND = 1e-6

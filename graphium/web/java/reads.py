@@ -19,7 +19,7 @@ from graphium.models.accounts import Role
 from graphium.models.base import Name
 from graphium.models.layers import CLOSURES
 from graphium.models.versions import CURRENT, State
-from graphium.routing.periods import zones_of_segments
+from graphium.routing.live.periods import zones_of_segments
 from graphium.server.exports import export, short_read
 from graphium.server.versions import Version, VersionSource
 from graphium.store.unpacked import Unpacked

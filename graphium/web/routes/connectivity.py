@@ -67,7 +67,7 @@ def connectivity_routes(source: VersionSource) -> APIRouter:
         key: _Key, graph: Unpacked, store: LayerStore, moment: float | str, ids: list[int]
     ) -> Iterator[bytes]:
         from graphium.analysis.components.cut_off import CutOff, OpenRoads, closing
-        from graphium.routing.closures import Closures
+        from graphium.routing.live.closures import Closures
 
         closures = closing(graph.table, ids, Closures.at(moment, key[1], store, graph))
         if not closures:

@@ -85,7 +85,7 @@ def layer_routes(source: VersionSource) -> APIRouter:
 
         It has the speeds that hold now for a mode.
         """
-        from graphium.routing.osrm import speed_file
+        from graphium.osrm.speed_file import speed_file
 
         found, store = await with_layers(source, graph, version)
         roads = (await source.segments(found)).unpacked

@@ -12,11 +12,11 @@ from graphium.errors import InvalidInput, OsrmError, TooLarge
 from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT
-from graphium.osrm.general import General
-from graphium.osrm.match_request import MAX_FIXES, MatchRequest
 from graphium.osrm.matches import match
-from graphium.osrm.options import GENERAL_OPTIONS, OPTIONS
-from graphium.osrm.requests import (
+from graphium.osrm.parsing.common_options import General
+from graphium.osrm.parsing.match_request import MAX_FIXES, MatchRequest
+from graphium.osrm.parsing.options import GENERAL_OPTIONS, OPTIONS
+from graphium.osrm.parsing.requests import (
     PROFILES,
     NearestRequest,
     RouteRequest,

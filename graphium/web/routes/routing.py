@@ -14,7 +14,7 @@ from graphium.errors import InvalidInput
 from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT
-from graphium.osrm.directions import find_route
+from graphium.osrm.guidance.directions import find_route
 from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import (
     EXCLUDABLE,
@@ -28,6 +28,7 @@ from graphium.routing.parameters import (
 from graphium.routing.replies import (
     MAX_NEAREST,
     NearestReply,
+    RouteReply,
     TableRequest,
     TravelTable,
     check_number,
@@ -42,7 +43,6 @@ from graphium.routing.request import (
     check_ranges,
     parse_point,
 )
-from graphium.routing.route import RouteReply
 from graphium.server.routers import Routers
 from graphium.server.versions import VersionSource
 from graphium.web.authorization import guarded
@@ -192,7 +192,7 @@ def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
         options = await _options(query, start, _DURATIONS)
 
         def work(router: "Router", layers: LayerStore) -> bytes:
-            from graphium.routing.isochrones import isochrones
+            from graphium.routing.isochrones.polygons import isochrones
 
             return orjson.dumps(isochrones(router, start, minutes, options, layers))
 

@@ -9,8 +9,8 @@ from graphium.graph.columnar.batches import array
 from graphium.layers.lsm import LayerStore
 from graphium.layers.scopes import have_scopes, scopes_of
 from graphium.models.layers import CLOSURES
-from graphium.routing.periods import BLOCK_BYTES
-from graphium.routing.schedules import Schedule, schedules_of
+from graphium.routing.live.periods import BLOCK_BYTES
+from graphium.routing.live.schedules import Schedule, schedules_of
 from graphium.store.unpacked import Unpacked
 from satellite_server.consumers.postgis.database import Connection, one
 from satellite_server.consumers.postgis.schemas import Schemas

@@ -1,0 +1,1 @@
+"""Reading OSRM's requests from the text of a URL."""

@@ -1,0 +1,1 @@
+"""What the layers `closures` and `speeds` mean for a network, at the time of a request."""

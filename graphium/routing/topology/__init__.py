@@ -1,0 +1,1 @@
+"""Which arc may follow which: turns, bans over several segments, and strong components."""

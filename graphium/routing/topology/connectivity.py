@@ -1,0 +1,72 @@
+"""The sets of states between which a mode can travel there and back, obeying the turns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct
+from graphium.routing.profiles import PROFILES, Profile
+from graphium.routing.request import Mode
+from graphium.routing.topology.turns import Links, Turns
+
+
+def profile_of(mode: Mode, tracks: bool) -> Profile:
+    return replace(PROFILES[mode], tracks=tracks)
+
+
+@dataclass(frozen=True)
+class Connectivity:
+    """Turn i leads from the state `tails[i]` to the state `heads[i]`."""
+
+    tails: Ints
+    heads: Ints
+    rows: Ints
+    """The segment of each state."""
+
+    @classmethod
+    def of(cls, turns: Turns) -> Self:
+        return cls(turns.onward.tails(), turns.onward.heads, turns.arcs // 2)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """The strong component of each state."""
+        matrix = _matrix(self.tails, self.heads, len(self.rows))
+        return np.asarray(connected_components(matrix, connection="strong")[1])
+
+    def memberships(self) -> tuple[Ints, Ints]:
+        """Return components, rising, and their segments. A lone state is no network."""
+        in_a_cycle = np.bincount(self.labels)[self.labels] > 1
+        count = self.rows.max(initial=0) + 1
+        pairs = distinct((self.labels.astype(np.int64) * count + self.rows)[in_a_cycle])
+        return pairs // count, pairs % count
+
+    def holding_most(self, metres: Floats) -> Mask:
+        """Tell which segments are in the component that has most of some length of each."""
+        labels, rows = self.memberships()
+        inside = np.zeros(len(metres), bool)
+        inside[rows[labels == np.bincount(labels, metres[rows], 1).argmax()]] = True
+        return inside
+
+    def reached(self, starts: Ints, backward: bool = False) -> Ints:
+        """Return the states that some states lead to, or else those that lead to them."""
+        tails, heads = (self.heads, self.tails) if backward else (self.tails, self.heads)
+        root = len(self.rows)
+        tails, heads = np.append(tails, np.full_like(starts, root)), np.append(heads, starts)
+        matrix = _matrix(tails, heads, root + 1)
+        return np.asarray(breadth_first_order(matrix, root, return_predecessors=False)[1:])
+
+
+def strong_components(links: Links) -> Ints:
+    """Return the component of each state, with little memory. No link may be there twice."""
+    count, weights = len(links.offsets) - 1, np.broadcast_to(1.0, len(links.heads))
+    matrix = csr_array((weights, links.heads, links.offsets.astype(np.int32)), (count, count))
+    return np.asarray(connected_components(matrix, connection="strong")[1])
+
+
+def _matrix(tails: Ints, heads: Ints, count: int) -> csr_array:
+    """This also merges repeated turns, which the search for strong components needs."""
+    return csr_array((np.ones(len(tails)), (tails, heads)), shape=(count, count))
