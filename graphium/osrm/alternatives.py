@@ -1,4 +1,4 @@
-"""Other good routes, found by searching again with a dislike of the roads already offered."""
+"""Other good routes, found by searching again with a penalty on the roads already offered."""
 
 from collections.abc import Callable
 
@@ -16,34 +16,34 @@ _LEAST_BYPASSED = 0.1
 
 
 def alternatives(find: Callable[[Ints], Itinerary], best: list[Leg], wanted: int) -> list[Leg]:
-    """Return up to `wanted` routes, given a search that dislikes some arcs.
+    """Return up to `wanted` routes, given a search that avoids some arcs.
 
     As in OSRM, a route with via points has none.
     """
     if len(best) > 1:
         return []
-    offered, disliked = list(best), best[0].arcs
+    offered, avoided = list(best), best[0].arcs
     for _ in range(wanted):
-        leg = _without_detours(find, best[0], disliked)
+        leg = _without_detours(find, best[0], avoided)
         if leg is None or _seconds(leg) > MOST_SLOWER * _seconds(best[0]):
             break
         shared = max(leg.metres[np.isin(leg.arcs, other.arcs)].sum() for other in offered)
         if shared <= MOST_SHARED * leg.metres.sum():
             offered.append(leg)
-        disliked = np.union1d(disliked, leg.arcs)
+        avoided = np.union1d(avoided, leg.arcs)
     return sorted(offered[1:], key=_seconds)
 
 
-def _without_detours(find: Callable[[Ints], Itinerary], best: Leg, disliked: Ints) -> Leg | None:
-    """A dislike also leads off the main road for a block or two. A second search mends that."""
-    leg = _leg(find(disliked))
-    if leg is None or np.isin(leg.arcs, disliked).all():
+def _without_detours(find: Callable[[Ints], Itinerary], best: Leg, avoided: Ints) -> Leg | None:
+    """The penalty also leads off the main road for a block or two. A second search mends that."""
+    leg = _leg(find(avoided))
+    if leg is None or np.isin(leg.arcs, avoided).all():
         return None
     bypassed = ~np.isin(best.arcs, leg.arcs)
     for_long = _in_long_runs(bypassed, best)
     if (for_long == bypassed).all():
         return leg
-    return _leg(find(np.setdiff1d(disliked, best.arcs[~for_long])))
+    return _leg(find(np.setdiff1d(avoided, best.arcs[~for_long])))
 
 
 def _leg(itinerary: Itinerary) -> Leg | None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Course:
+class LegGeometry:
     """Arc i of the leg runs from `points[offsets[i]]` to `points[offsets[i + 1]]`."""
 
     leg: Leg
@@ -42,7 +42,7 @@ class Course:
                 counts[end] -= 1
         return cls(leg, points[kept], offsets_of(counts), places[kept])
 
-    def spread(self, of_arcs: Floats) -> Floats:
+    def apportion(self, of_arcs: Floats) -> Floats:
         """Share out an amount of each arc among the pieces between its points, by their length."""
         owners = rows_of(self.offsets)
         metres = step_lengths(self.points[:, 0], self.points[:, 1]) + 1e-9

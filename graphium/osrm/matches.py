@@ -28,9 +28,9 @@ _TIDY_METRES = 15
 def match(services: "Services", request: MatchRequest) -> Json:
     from graphium.matching.matcher import Matcher
 
-    general = services.general
+    common = services.common
     options = MatchOptions(services.options.mode, request.split_gaps)
-    found = Matcher(services.router).match(request.trace(general), options)
+    found = Matcher(services.router).match(request.trace(common), options)
     if not found:
         code = "NoMatch" if _is_near_a_road(services) else "NoSegment"
         raise OsrmError(f"the trace follows no road for the mode {options.mode}", code)
@@ -39,7 +39,7 @@ def match(services: "Services", request: MatchRequest) -> Json:
         raise OsrmError(f"coordinate {fix} is a waypoint, but could not be matched", "NoMatch")
 
     routes: list[Json] = []
-    tracepoints: list[Json | None] = [None] * len(general.locations)
+    tracepoints: list[Json | None] = [None] * len(common.locations)
     for number, matching in enumerate(found):
         is_wanted = np.isin(matching.fixes, wanted)
         is_wanted[[0, -1]] = True
@@ -47,15 +47,15 @@ def match(services: "Services", request: MatchRequest) -> Json:
         cuts = np.flatnonzero(is_wanted) if request.has_waypoints else kept
         confidence = round(float(matching.confidence), 4)
         routes.append({"confidence": confidence} | _route(services, request, matching, cuts))
-        if not general.skip_waypoints:
+        if not common.skip_waypoints:
             for fix, point in _tracepoints(services, matching, kept, cuts).items():
                 tracepoints[fix] = point | {"matchings_index": number}
     reply = {"code": "Ok", "matchings": routes}
-    return reply if general.skip_waypoints else reply | {"tracepoints": tracepoints}
+    return reply if common.skip_waypoints else reply | {"tracepoints": tracepoints}
 
 
 def _is_near_a_road(services: "Services") -> bool:
-    for each in services.general.locations:
+    for each in services.common.locations:
         with suppress(NoRoad):
             near = Location(each.lon, each.lat, radius=_NEAR_METRES, any_road=True)
             return bool(services.router.nearest(near, 1, services.options))
@@ -96,7 +96,7 @@ def _route(services: "Services", request: MatchRequest, matching: Matching, cuts
     stretches = matching.arcs.astype(np.int64), matching.starts, matching.ends
     whole = measured(router, stretches, matching.metres, options, services.layers)
     places = list(zip(matching.steps[cuts].tolist(), matching.shares[cuts].tolist(), strict=True))
-    locations = [services.general.locations[fix] for fix in matching.fixes[cuts].tolist()]
+    locations = [services.common.locations[fix] for fix in matching.fixes[cuts].tolist()]
     if asked.steps or asked.annotations or asked.overview == "by_legs":
         legs = [_between(whole, *ends) for ends in pairwise(places)]
         asked = replace(asked, waypoints=list(range(len(cuts))))

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphium.osrm.geometry import encoded, overview
 from graphium.osrm.guidance.steps import Json, steps_of, summary
-from graphium.osrm.leg_geometry import Course, running_totals
+from graphium.osrm.leg_geometry import LegGeometry, running_totals
 from graphium.osrm.parsing.requests import RouteRequest
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Location
@@ -38,16 +38,16 @@ def route_object(
         legs.append(described)
         if request.overview == "false" and not (request.steps or request.annotations):
             continue
-        course = Course.of(router, leg)
-        lines.append(course.points)
+        geometry = LegGeometry.of(router, leg)
+        lines.append(geometry.points)
         if request.steps:
             ends = locations[first], locations[last]
-            steps = steps_of(router, course, ends, options, request.geometries)
+            steps = steps_of(router, geometry, ends, options, request.geometries)
             described |= {"steps": steps, "summary": summary(steps)}
         if request.annotations:
-            described["annotation"] = _annotation(router.graph, course, request.annotations)
+            described["annotation"] = _annotation(router.graph, geometry, request.annotations)
         if request.overview == "by_legs":
-            described["geometry"] = encoded(course.points, request.geometries)
+            described["geometry"] = encoded(geometry.points, request.geometries)
 
     route: Json = {
         name: round(sum(leg[name] for leg in legs), 1)
@@ -64,18 +64,18 @@ def _totals(leg: Leg) -> Json:
     return {"distance": metres, "duration": seconds, "weight": weight}
 
 
-def _annotation(graph: Unpacked, course: Course, names: Sequence[str]) -> Json:
+def _annotation(graph: Unpacked, geometry: LegGeometry, names: Sequence[str]) -> Json:
     """Return values from each point of a leg to the next. As in OSRM, they leave out turns."""
-    leg = course.leg
-    metres, seconds = course.spread(leg.metres), course.spread(leg.seconds)
+    leg = geometry.leg
+    metres, seconds = geometry.apportion(leg.metres), geometry.apportion(leg.seconds)
     annotation: Json = {
         "distance": metres.round(3),
         "duration": seconds.round(3),
-        "weight": course.spread(np.maximum(leg.weights - leg.turn_seconds, 0)).round(3),
+        "weight": geometry.apportion(np.maximum(leg.weights - leg.turn_seconds, 0)).round(3),
         "speed": (metres / np.maximum(seconds, 1e-9)).round(1),
-        "datasources": leg.live.astype(np.uint8).repeat(np.diff(course.offsets)),
+        "datasources": leg.live.astype(np.uint8).repeat(np.diff(geometry.offsets)),
     }
     if "nodes" in names:
-        annotation["nodes"] = course.nodes(graph)
+        annotation["nodes"] = geometry.nodes(graph)
     metadata = {"metadata": {"datasource_names": DATASOURCES}} if "datasources" in names else {}
     return {name: annotation[name] for name in names} | metadata

@@ -19,8 +19,8 @@ from graphium.osrm.guidance.roads import street_names
 from graphium.osrm.guidance.steps import Json
 from graphium.osrm.hints import Hints
 from graphium.osrm.leg_geometry import node_ids
-from graphium.osrm.parsing.common_options import General
-from graphium.osrm.parsing.requests import NearestRequest, RouteRequest, TableRequest
+from graphium.osrm.parsing.common_options import CommonOptions
+from graphium.osrm.parsing.requests import NearestRequest, OsrmTableRequest, RouteRequest
 from graphium.osrm.routes import route_object
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Location, Mode
@@ -44,7 +44,7 @@ class Services:
     router: "Router"
     layers: LayerStore
     options: RouteOptions
-    general: General
+    common: CommonOptions
     data: str = ""
     """What tells this version from others, so that its hints hold nowhere else."""
 
@@ -62,13 +62,13 @@ class Services:
             raise OsrmError("there is no route between the coordinates", "NoRoute")
         others = [[leg] for leg in alternatives(find, best.legs, request.alternatives)]
         routes = [
-            route_object(self.router, legs, self.general.locations, options, request)
+            route_object(self.router, legs, self.common.locations, options, request)
             for legs in (best.legs, *others)
         ]
         numbers = range(len(best.stops))
         return {"code": "Ok", "routes": routes} | self.waypoints("waypoints", numbers, best.stops)
 
-    def table(self, request: TableRequest) -> Json:
+    def table(self, request: OsrmTableRequest) -> Json:
         sides = request.sources, request.destinations
         sources, destinations = ([self._locations[number] for number in side] for side in sides)
         wants_metres = "distance" in request.annotations
@@ -84,7 +84,7 @@ class Services:
         if request.fallback_speed:
             ends: Sequence[Sequence[Stop | Location]] = table.sources, table.destinations
             if request.fallback_coordinate == "input":
-                ends = [[self.general.locations[number] for number in side] for side in sides]
+                ends = [[self.common.locations[number] for number in side] for side in sides]
             direct, missing = _great_circles(*ends), np.isnan(seconds)
             seconds = np.where(missing, direct / request.fallback_speed, seconds)
             metres = None if metres is None else np.where(missing, direct, metres)
@@ -98,7 +98,7 @@ class Services:
 
     def nearest(self, request: NearestRequest) -> Json:
         (location,) = self._locations
-        number = request.number if location is self.general.locations[0] else 1  # a hint's road
+        number = request.number if location is self.common.locations[0] else 1  # a hint's road
         try:
             stops = self.router.nearest(location, number, self._options, self.layers)
         except NoRoad as error:
@@ -111,26 +111,26 @@ class Services:
 
     @cached_property
     def _options(self) -> RouteOptions:
-        return replace(self.options, exclude=self.general.exclude)
+        return replace(self.options, exclude=self.common.exclude)
 
     @cached_property
     def _hints(self) -> Hints:
         return Hints(
-            f"{self.data} {self.options.mode} {self.options.vehicle} {self.general.exclude}"
+            f"{self.data} {self.options.mode} {self.options.vehicle} {self.common.exclude}"
         )
 
     @cached_property
     def _locations(self) -> list[Location]:
-        return list(map(self._hints.follow, self.general.locations, self.general.hints))
+        return list(map(self._hints.follow, self.common.locations, self.common.hints))
 
     def waypoints(self, member: str, numbers: Sequence[int], stops: list[Stop]) -> Json:
         """Return a member of the reply: where the coordinates with some numbers met the road."""
-        if self.general.skip_waypoints:
+        if self.common.skip_waypoints:
             return {}
         waypoints = []
         names = street_names(self.router.graph, np.array([stop.row for stop in stops]))
         for number, stop, name in zip(numbers, stops, names, strict=True):
-            asked, metres = self.general.locations[number], stop.distance
+            asked, metres = self.common.locations[number], stop.distance
             if asked is not self._locations[number]:
                 metres = offset((asked.lon, asked.lat), (stop.lon, stop.lat))[0]
             waypoint = {
@@ -138,7 +138,7 @@ class Services:
                 "location": [stop.lon, stop.lat],
                 "distance": round(metres, 2),
             }
-            if self.general.generate_hints:
+            if self.common.generate_hints:
                 waypoint["hint"] = self._hints.make(asked, stop)
             waypoints.append(waypoint)
         return {member: waypoints}

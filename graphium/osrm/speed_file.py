@@ -21,7 +21,7 @@ from graphium.layers.records import in_direction
 from graphium.layers.scopes import scopes_as_written, scopes_of
 from graphium.models.layers import SPEEDS
 from graphium.routing.live.periods import Periods, numbers_in
-from graphium.routing.live.speed_records import CRAWL, counting, last_covering
+from graphium.routing.live.speed_records import CRAWL, by_precedence, last_covering
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
 
@@ -37,7 +37,7 @@ def speed_file(
     It has the speeds that hold for a mode at `moment`, in milliseconds since 1970.
     """
     scopes, codes = scopes_of(rows) if layer == SPEEDS else scopes_as_written(rows)
-    order = counting(rows, scopes, codes, mode)
+    order = by_precedence(rows, scopes, codes, mode)
     periods = Periods.of_speeds(records := rows.take(order), scopes, codes[order], graph)
     records = records.filter(periods.hold_at(moment))
     records = records.append_column("speed", [_speeds(records)])

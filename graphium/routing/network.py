@@ -32,7 +32,7 @@ class Network:
     length_factor: NDArray[np.float32]
     entries: NDArray[np.int32]
     """Where the state's arc begins, as `in_centimetres` gives it."""
-    island: NDArray[np.int32]
+    component: NDArray[np.int32]
     """The weak component. No route leads from one to another."""
 
     # For each link of `turns.onward`: the turn together with the node that it passes.

@@ -43,7 +43,7 @@ class Leg(NamedTuple):
     turn_seconds: Floats
     """At the junction after the arc. The leg takes the sum of these and of `seconds`."""
     weights: Floats
-    """Metres or seconds with the turn, raised on roads that the mode dislikes."""
+    """Metres or seconds with the turn, raised on roads that the mode avoids."""
     live: Mask
     """Whether the layer `speeds` gave the seconds."""
 

@@ -38,10 +38,10 @@ from graphium.routing.request import (
     check_ranges,
 )
 from graphium.routing.results import Itinerary, Leg, Reach, Stop, Table
-from graphium.routing.searching.contexts import Conditions
+from graphium.routing.searching.contexts import ContextFactory
 from graphium.routing.searching.itineraries import find_itinerary
 from graphium.routing.searching.reaches import find_reach
-from graphium.routing.searching.search import Outlasted, Search, Workspaces
+from graphium.routing.searching.search import Search, TimeWindowExceeded, Workspaces
 from graphium.routing.searching.shortcuts import ShortcutCache
 from graphium.routing.searching.snapping import Snapper
 from graphium.routing.searching.stops import nearest_stops
@@ -52,7 +52,7 @@ from graphium.store.unpacked import Unpacked, unpack
 from graphium.util.times import zone_at
 
 HOURS_AHEAD = (6, 48, 384)
-"""How far a search knows the timed rules and layers. One that outlasts them begins again."""
+"""How far a search knows the timed rules and layers. One that goes further begins again."""
 
 T = TypeVar("T")
 _DEFAULTS = RouteOptions()
@@ -60,7 +60,7 @@ _DEFAULTS = RouteOptions()
 
 class _Prepared(NamedTuple):
     network: Network
-    conditions: Conditions
+    contexts: ContextFactory
     workspaces: Workspaces
     shortcuts: ShortcutCache
 
@@ -92,15 +92,15 @@ class Router:
         locations: Sequence[Where],
         options: RouteOptions = _DEFAULTS,
         layers: LayerStore = EMPTY,
-        disliked: Ints | None = None,
+        avoided: Ints | None = None,
     ) -> Itinerary:
         """Return the best way through some locations, in their order.
 
-        Disliked arcs weigh half as much again, which leads to alternatives.
+        Avoided arcs weigh half as much again, which leads to alternatives.
         """
         check_points(locations, MAX_LOCATIONS)
         stops = list(map(as_location, locations))
-        return self._with(options, layers, lambda s: find_itinerary(s, stops, options), disliked)
+        return self._with(options, layers, lambda s: find_itinerary(s, stops, options), avoided)
 
     def route(
         self, points: Sequence[Where], options: RouteOptions = _DEFAULTS, layers: LayerStore = EMPTY
@@ -187,9 +187,9 @@ class Router:
         with self._preparing[mode]:
             if mode not in self._prepared:
                 network = self._networks(Mode(mode))
-                conditions = Conditions(self.graph, network, Mode(mode), self._closures)
+                contexts = ContextFactory(self.graph, network, Mode(mode), self._closures)
                 self._prepared[mode] = _Prepared(
-                    network, conditions, Workspaces(network), ShortcutCache()
+                    network, contexts, Workspaces(network), ShortcutCache()
                 )
             return self._prepared[mode]
 
@@ -198,24 +198,24 @@ class Router:
         options: RouteOptions,
         layers: LayerStore,
         work: Callable[[Snapper], T],
-        disliked: Ints | None = None,
+        avoided: Ints | None = None,
     ) -> T:
-        network, conditions, workspaces, _ = self._prepare(options.mode)
+        network, contexts, workspaces, _ = self._prepare(options.mode)
         departure = time.time() * 1000 if options.departure is None else options.departure
 
         def attempt(hours: int) -> T:
-            situation = conditions.during(hours, departure, options, layers)
-            context = situation.context
-            if disliked is not None:
-                context = context._replace(disliked=frozen(distinct(disliked.astype(np.int64))))
+            during = contexts.during(hours, departure, options, layers)
+            context = during.context
+            if avoided is not None:
+                context = context._replace(avoided=frozen(distinct(avoided.astype(np.int64))))
             if hours == HOURS_AHEAD[-1]:
                 context = context._replace(until=inf)
-            search = Search(network, situation._replace(context=context), workspace)
+            search = Search(network, during._replace(context=context), workspace)
             return work(Snapper(self.graph, self.reader, search))
 
         with workspaces.borrow() as workspace:
             for hours in HOURS_AHEAD[:-1]:
-                with suppress(Outlasted):
+                with suppress(TimeWindowExceeded):
                     return attempt(hours)
             return attempt(HOURS_AHEAD[-1])
 

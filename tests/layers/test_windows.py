@@ -9,7 +9,7 @@ import pytest
 
 from graphium.layers.records import removals
 from graphium.routing.live.closures import CurrentClosures
-from graphium.routing.live.speeds import CurrentSeconds
+from graphium.routing.live.speeds import LiveTravelTimes
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
 from tests.support.layered_town import HOUR, START, Roads, on
@@ -86,7 +86,7 @@ def histories(roads, layer, dice, make):
 def test_random_speeds_while_they_are_written(roads, seed):
     dice, mode = random.Random(seed), [Mode.CAR, Mode.TRUCK][seed % 2]
     network = roads.router.network(mode)
-    current = CurrentSeconds(roads.router.graph, network, mode)
+    current = LiveTravelTimes(roads.router.graph, network, mode)
 
     def make():
         return random_record(dice) | {"speed": dice.randint(5, 80)}
@@ -119,7 +119,7 @@ def test_random_closures_while_they_are_written(roads, seed):
 def test_later_requests_get_the_same_arrays(roads):
     graph, network = roads.router.graph, roads.router.network(Mode.CAR)
     roads.write("speeds", on("BC", speed=9, hours="Fr 09:00-10:00"))
-    speeds, store = CurrentSeconds(graph, network, Mode.CAR), roads.layer_store
+    speeds, store = LiveTravelTimes(graph, network, Mode.CAR), roads.layer_store
     first = speeds.during(START, START + HOUR, store)
     assert speeds.during(START + 99 * HOUR, START + 100 * HOUR, store) is not first
     assert speeds.during(START + HOUR, START + 2 * HOUR, store) is first
@@ -128,7 +128,7 @@ def test_later_requests_get_the_same_arrays(roads):
     assert newer is not first
     assert speeds.during(START, START + HOUR, store) is newer  # a request that the write overtook
     walking = roads.router.network(Mode.PEDESTRIAN)
-    unchanged = CurrentSeconds(graph, walking, Mode.PEDESTRIAN).during(START, START + HOUR, store)
+    unchanged = LiveTravelTimes(graph, walking, Mode.PEDESTRIAN).during(START, START + HOUR, store)
     assert unchanged.first is walking.seconds
 
     roads.write("closures", on("BC", validTo=START + HOUR))
@@ -163,7 +163,7 @@ def test_of_one_write_the_narrower_speed_counts_and_of_two_the_newer(roads):
 def speed_of(roads, mode, moment=START):
     """Return the km/h on BC, or None if the layer changes nothing there."""
     network = roads.router.network(mode := Mode(mode))
-    current = CurrentSeconds(roads.router.graph, network, mode)
+    current = LiveTravelTimes(roads.router.graph, network, mode)
     [state] = network.turns.states(roads.arc("BC", True))
     seconds = seconds_at(current.during(moment, moment + 1, roads.layer_store), state, moment)
     speed = round(float(network.centimetres[state]) * 0.036 / seconds)

@@ -4,7 +4,7 @@ from functools import partial
 
 from graphium.layers.lsm import EMPTY
 from graphium.osrm.alternatives import alternatives
-from graphium.osrm.leg_geometry import Course
+from graphium.osrm.leg_geometry import LegGeometry
 from graphium.routing.options import RouteOptions
 from graphium.routing.router import Router
 from tests.support.maps import Map
@@ -22,7 +22,7 @@ def routes(ways, wanted):
     router = Router.of(town.graph().to_batches())
     find = partial(router.find, [town.locations[name] for name in "AF"], RouteOptions(), EMPTY)
     legs = alternatives(find, find().legs, wanted)
-    return ["".join(map(chr, Course.of(router, leg).nodes(router.graph))) for leg in legs]
+    return ["".join(map(chr, LegGeometry.of(router, leg).nodes(router.graph))) for leg in legs]
 
 
 def test_alternatives_come_in_order_and_leave_out_a_short_detour():

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from graphium.osrm.leg_geometry import Course
+from graphium.osrm.leg_geometry import LegGeometry
 from graphium.routing.results import joined
 from graphium.routing.router import Router
 from tests.support.maps import Map
@@ -29,8 +29,8 @@ def test_the_points_of_joined_legs_are_at_their_nodes():
         places = [(9 + chance.uniform(0, 0.015), -chance.uniform(0, 0.004)) for _ in range(2)]
         places.insert(chance.randrange(3), chance.choice(list(TOWN.locations.values())))
         found = router.find(places)
-        course = Course.of(router, joined(found.legs))
-        points, nodes = course.points / 1e7, course.nodes(router.graph)
+        geometry = LegGeometry.of(router, joined(found.legs))
+        points, nodes = geometry.points / 1e7, geometry.nodes(router.graph)
         ends = [(stop.lon, stop.lat) for stop in found.stops[::2]]
         assert np.allclose(points[[0, -1]], ends, rtol=0, atol=2e-7)
         for point, node in zip(points[1:-1].tolist(), nodes[1:-1], strict=True):
@@ -40,7 +40,7 @@ def test_the_points_of_joined_legs_are_at_their_nodes():
                 for place in (TOWN.locations[chr(node)], via)
             )
         metres = sum(leg.metres.sum() for leg in found.legs)
-        assert course.spread(course.leg.metres).sum() == pytest.approx(metres)
+        assert geometry.apportion(geometry.leg.metres).sum() == pytest.approx(metres)
 
 
 def test_a_point_that_the_source_gave_no_node_has_0():
@@ -50,7 +50,7 @@ def test_a_point_that_the_source_gave_no_node_has_0():
     ]
     router = Router.of(pa.Table.from_pylist(rows, TOWN.graph().schema).to_batches())
     (leg,) = router.find([TOWN.locations[name] for name in "FA"]).legs
-    assert Course.of(router, leg).nodes(router.graph).tolist() == [
+    assert LegGeometry.of(router, leg).nodes(router.graph).tolist() == [
         ord("F"),
         0,
         ord("D"),

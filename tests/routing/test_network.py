@@ -318,11 +318,11 @@ def test_a_graph_from_elsewhere_has_just_the_turns_of_its_columns(seed, mode):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_islands_are_the_weak_components(seed):
+def test_a_network_knows_its_weak_components(seed):
     chance = np.random.default_rng(seed)
     tags = ["", "", "oneway=yes", "oneway=-1", "access=private", "highway=track", "access=no"]
     network = Walks(streets({name: str(chance.choice(tags)) for name in streets().ways})).network
     offsets, heads = network.turns.onward
     matrix = csr_array((np.ones(len(heads)), heads, offsets), (len(offsets) - 1,) * 2)
     count, labels = connected_components(matrix, connection="weak")
-    assert len({*zip(labels, network.island, strict=True)}) == len({*network.island}) == count
+    assert len({*zip(labels, network.component, strict=True)}) == len({*network.component}) == count

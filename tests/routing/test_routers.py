@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from graphium.errors import GraphiumError, RolloutFailed, Unavailable
 from graphium.layers.lsm import EMPTY
 from graphium.routing import network_file
-from graphium.routing.live.speeds import CurrentSeconds
+from graphium.routing.live.speeds import LiveTravelTimes
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from graphium.server.routers import VERSIONS_KEPT, Routers
@@ -157,7 +157,7 @@ def test_the_switch_waits_for_the_warm_up(central, graph, publish, satellite, mo
 def test_the_next_versions_speeds_are_read_before_the_switch(
     central, graph, publish, satellite, monkeypatch
 ):
-    readers, during = set(), CurrentSeconds.during
+    readers, during = set(), LiveTravelTimes.during
 
     def record(reader, since, until, store):
         readers.update([reader] if store is not EMPTY else [])
@@ -167,7 +167,7 @@ def test_the_next_versions_speeds_are_read_before_the_switch(
     central.client.activate(graph, "v1")
     segment = Map("A-B", {"AB": ""}).segment("AB")["id"]
     central.client.write_layer(graph, "speeds", [{"segmentId": segment, "speed": 10}])
-    monkeypatch.setattr(CurrentSeconds, "during", record)
+    monkeypatch.setattr(LiveTravelTimes, "during", record)
     satellite("car")
     eventually(lambda: len(readers) == 1)
     publish("v2")

@@ -136,13 +136,13 @@ def test_a_radius_lowers_or_lifts_the_limit():
     assert caught.value.index == 1
 
 
-def test_classes_of_road_that_are_excluded_and_arcs_that_are_disliked():
+def test_classes_of_road_that_are_excluded_and_arcs_that_are_avoided():
     town = bypassed("toll=yes")
     assert town.drawn("AD", exclude=RoadClass.TOLL) == "ABEFCD"
     town = Town("A-----B\nC-----D", {"AB": "", "ACDB": ""})
     trip = [town.at["A"], town.at["B"]]
     (best,) = town.router.find(trip).legs
-    (other,) = town.router.find(trip, disliked=best.arcs).legs
+    (other,) = town.router.find(trip, avoided=best.arcs).legs
     assert best.metres.sum() < other.metres.sum() == pytest.approx(other.weights.sum())
 
 

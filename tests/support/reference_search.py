@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 
 from graphium.routing.building.areas import find_areas
-from graphium.routing.building.states import Roads
+from graphium.routing.building.states import StateColumns
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from graphium.routing.rules.kinds import RoadClass, Use
@@ -44,7 +44,7 @@ def restricted_router(table, seed):
         turn_use=np.minimum(network.turn_use, turn_use),
         turn_rule=drawn(network.rule, links, 0, timed, 0.02),
     )
-    roads = Roads(*(getattr(network, name) for name in Roads._fields))
+    roads = StateColumns(*(getattr(network, name) for name in StateColumns._fields))
     roads, _ = find_areas(network.turns, network.turn_use, network.turn_rule, roads, rules)
     network = replace(network, **roads._asdict())
     return Router(router.graph, lambda mode: network)
@@ -93,15 +93,15 @@ class ReferenceSearch:
                 continue
             done.add((state, stage, share))
             use = self._use(self.network.use[state], self.network.rule[state], seconds)
-            own, surcharge, own_seconds, own_metres = self._costs(state, use, stage)
+            own, penalty, own_seconds, own_metres = self._costs(state, use, stage)
             if ends.get(state, -1) >= share and (share or may_arrive or stage != "arriving"):
                 part = ends[state] - share
-                total = weight + part * (own if share else own + surcharge)
+                total = weight + part * (own if share else own + penalty)
                 if total < inf:
                     found.append((total, seconds + part * own_seconds, metres + part * own_metres))
-            if surcharge < inf:
+            if penalty < inf:
                 part = 1 - share
-                weight += part * (own + surcharge)
+                weight += part * (own + penalty)
                 after = weight, seconds + part * own_seconds, metres + part * own_metres
                 for entry in self._turns(state, "between" if use == Use.THROUGH else stage, *after):
                     heapq.heappush(queue, entry)

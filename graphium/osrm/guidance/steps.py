@@ -12,7 +12,7 @@ from graphium.osrm.guidance.junctions import Junction, read_junctions
 from graphium.osrm.guidance.legs import manoeuvres
 from graphium.osrm.guidance.manoeuvres import Manoeuvre
 from graphium.osrm.guidance.roads import Road, bearings
-from graphium.osrm.leg_geometry import Course, running_totals
+from graphium.osrm.leg_geometry import LegGeometry, running_totals
 from graphium.routing.options import RouteOptions
 from graphium.routing.parameters import EXCLUDABLE
 from graphium.routing.request import Location, Mode, Where, as_location
@@ -38,22 +38,22 @@ def itinerary_steps(
 ) -> list[list[Json]]:
     """Return the steps of each leg between some points, with lines in GeoJSON."""
     return [
-        steps_of(router, Course.of(router, leg), ends, options, "geojson")
+        steps_of(router, LegGeometry.of(router, leg), ends, options, "geojson")
         for leg, ends in zip(legs, pairwise(map(as_location, points)), strict=True)
     ]
 
 
 def steps_of(
     router: "Router",
-    course: Course,
+    geometry: LegGeometry,
     ends: tuple[Location, Location],
     options: RouteOptions,
     geometries: str,
 ) -> list[Json]:
     """Return the steps of a leg between two locations, from "depart" to "arrive"."""
-    leg, last = course.leg, len(course.leg.arcs)
+    leg, last = geometry.leg, len(geometry.leg.arcs)
     roads, junctions = read_junctions(router, leg, options)
-    places = in_degrees(course.points[course.offsets]).tolist()
+    places = in_degrees(geometry.points[geometry.offsets]).tolist()
     outward, backward = bearings(
         router,
         np.array([leg.arcs[0], leg.arcs[-1] ^ 1]),
@@ -76,7 +76,7 @@ def steps_of(
     for manoeuvre, following in pairwise([depart, *turns, arrive, arrive]):
         begin, end = manoeuvre.at, following.at
         metres, seconds, weight = (totals[:, end] - totals[:, begin]).round(1).tolist()
-        points = course.points[course.offsets[begin] : course.offsets[end] + 1]
+        points = geometry.points[geometry.offsets[begin] : geometry.offsets[end] + 1]
         passed = [intersections[at] for at in range(begin + 1, end) if junctions[at - 1].others]
         step = _signs(manoeuvre) | {
             "mode": "ferry" if manoeuvre.road.is_ferry else _MODES.get(options.mode, "driving"),
@@ -85,7 +85,7 @@ def steps_of(
             "duration": seconds,
             "weight": weight,
             "geometry": encoded(points if end > begin else points.repeat(2, axis=0), geometries),
-            "maneuver": _maneuver(manoeuvre, intersections[begin]),
+            "maneuver": _manoeuvre_object(manoeuvre, intersections[begin]),
             "intersections": [intersections[begin], *passed],
         }
         steps.append(step)
@@ -124,7 +124,7 @@ def _signs(manoeuvre: Manoeuvre) -> Json:
     return {"name": road.name} | {key: text for key, text in optional.items() if text}
 
 
-def _maneuver(manoeuvre: Manoeuvre, intersection: Json) -> Json:
+def _manoeuvre_object(manoeuvre: Manoeuvre, intersection: Json) -> Json:
     directions, into, out = (
         intersection["bearings"],
         intersection.get("in"),

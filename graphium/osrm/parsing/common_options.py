@@ -26,7 +26,7 @@ _ENCODED_POINTS = re.compile(r"(?:(?:[_-~]{0,6}[?-^]){2})+")
 
 
 @dataclass(frozen=True)
-class General:
+class CommonOptions:
     locations: list[Location]
     hints: list[str]
     exclude: int

@@ -8,7 +8,7 @@ import numpy as np
 from graphium.errors import OsrmError
 from graphium.graph.columnar.arrays import Floats
 from graphium.matching.trace import Trace
-from graphium.osrm.parsing.common_options import General
+from graphium.osrm.parsing.common_options import CommonOptions
 from graphium.osrm.parsing.requests import Query, RouteRequest
 from graphium.osrm.parsing.values import elements, flag, whole_number, word
 from graphium.routing.request import MAX_RADIUS_METRES
@@ -41,9 +41,9 @@ class MatchRequest:
             tidy=flag(query, "tidy", default=False),
         )
 
-    def trace(self, general: General) -> Trace:
-        locations = general.locations
-        if general.exclude or any(each.curb or each.opposite for each in locations):
+    def trace(self, common: CommonOptions) -> Trace:
+        locations = common.locations
+        if common.exclude or any(each.curb or each.opposite for each in locations):
             message = "match finds the roads that were taken: leave out exclude and approaches"
             raise OsrmError(message, "NotImplemented")
         radiuses = np.array([each.radius for each in locations], np.float64)

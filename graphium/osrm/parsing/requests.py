@@ -65,7 +65,7 @@ class RouteRequest:
 
 
 @dataclass(frozen=True)
-class TableRequest:
+class OsrmTableRequest:
     sources: list[int]
     destinations: list[int]
     annotations: set[str]

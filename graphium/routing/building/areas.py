@@ -1,4 +1,4 @@
-"""What is connected to what: the islands, and the areas behind restricted roads.
+"""What is connected to what: the components, and the areas behind restricted roads.
 
 A route uses roads below `Use.THROUGH` only at the start and the end of a leg. An ordinary street
 behind a private gate could then never be reached, so it counts as private too. Behind a gate that
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Ints, Mask, components
-from graphium.routing.building.states import Roads
+from graphium.routing.building.states import StateColumns
 from graphium.routing.building.ways_in import rules_by_ways_in
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.table import RuleTable
@@ -27,8 +27,8 @@ Uses = NDArray[np.uint8]
 
 
 class Areas(NamedTuple):
-    roads: Roads
-    island: NDArray[np.int32]
+    roads: StateColumns
+    component: NDArray[np.int32]
 
 
 class _Connections(NamedTuple):
@@ -36,9 +36,9 @@ class _Connections(NamedTuple):
 
     worse: Uses
     better: Uses
-    island: NDArray[np.int32]
+    component: NDArray[np.int32]
 
-    def most(self, roads: Roads) -> Uses:
+    def most(self, roads: StateColumns) -> Uses:
         """Return the most use that each state's connections leave it.
 
         A main road that leaves the map has no way back, or only an odd one. So one restricted side
@@ -50,9 +50,13 @@ class _Connections(NamedTuple):
 
 
 def find_areas(
-    turns: Turns, turn_use: Uses, turn_rule: NDArray[np.int32], roads: Roads, rules: RuleTable
+    turns: Turns,
+    turn_use: Uses,
+    turn_rule: NDArray[np.int32],
+    roads: StateColumns,
+    rules: RuleTable,
 ) -> Areas:
-    """Lower the uses behind restricted roads, mark the main networks, and find the islands."""
+    """Lower the uses behind restricted roads, mark the main networks, and find the components."""
     at_best = at_worst = _connections(turns.onward, turn_use, roads)
     use, rule, least = np.minimum(roads.use, at_best.most(roads)), roads.rule, rules.least_uses()
     if least.min() < Use.THROUGH:
@@ -64,10 +68,10 @@ def find_areas(
     classes[at_worst.worse == Use.THROUGH] |= int(RoadClass.MAIN)
     for values in (use, rule, classes):
         turns.copy_to_via_states(values)
-    return Areas(roads._replace(use=use, rule=rule, classes=classes), at_best.island)
+    return Areas(roads._replace(use=use, rule=rule, classes=classes), at_best.component)
 
 
-def _connections(links: Links, turn_use: Uses, roads: Roads) -> _Connections:
+def _connections(links: Links, turn_use: Uses, roads: StateColumns) -> _Connections:
     """A *block* is a strong component of through roads, or else a single state.
 
     All but the first step work on the blocks, which are far fewer than the states.
@@ -89,11 +93,13 @@ def _connections(links: Links, turn_use: Uses, roads: Roads) -> _Connections:
     for use, connectivity in at_least.items():
         for backward in (False, True):
             best[int(backward), connectivity.reached(mains, backward)] = use
-    island = components(tails, heads, count)[blocks].astype(np.int32)
-    return _Connections(best.min(axis=0)[blocks], best.max(axis=0)[blocks], island)
+    component = components(tails, heads, count)[blocks].astype(np.int32)
+    return _Connections(best.min(axis=0)[blocks], best.max(axis=0)[blocks], component)
 
 
-def _are_main(blocks: Ints, by_any: Connectivity, by_public: Connectivity, roads: Roads) -> Mask:
+def _are_main(
+    blocks: Ints, by_any: Connectivity, by_public: Connectivity, roads: StateColumns
+) -> Mask:
     """Mark each component's longest block, and those that are large or have a major road."""
     sizes = np.bincount(blocks)
     lengths = np.bincount(blocks, roads.centimetres) * (sizes > 1)

@@ -17,7 +17,7 @@ from graphium.graph.schema import UNITS_PER_DEGREE, Access
 from graphium.routing.building.states import BaseStates, last_points
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.topology.forbidden_paths import (
-    ALWAYS,
+    UNCONDITIONAL_BAN,
     ForbiddenPath,
     in_either_direction,
     stored_paths,
@@ -35,7 +35,7 @@ def like_modes(access: Access) -> int:
 @dataclass
 class Bans:
     turns: dict[int, int] = field(default_factory=dict)
-    """By the key of a single turn, the rule of its bans, or `ALWAYS`."""
+    """By the key of a single turn, the rule of its bans, or `UNCONDITIONAL_BAN`."""
     lifted: set[int] = field(default_factory=set)
     """The keys of turns that the columns lack because of a ban which does not hold at times."""
     paths: list[ForbiddenPath] = field(default_factory=list)
@@ -54,14 +54,14 @@ def read_bans(
                 _, *between, _ = in_either_direction(path).steps
                 steps = (path[0], ban["from_tow"]), *between, (path[-1], ban["to_tow"])
                 bans.paths.append(ForbiddenPath(steps, rule))
-                if ban["always"] and rule != ALWAYS:
+                if ban["always"] and rule != UNCONDITIONAL_BAN:
                     lifted_paths.add(tuple(path))
                 continue
             to_row = min(int(ids.searchsorted(path[1])), len(ids) - 1)
             head = states.state_of[2 * to_row + ban["to_tow"]]
             if ids[to_row] == path[1] and NOWHERE not in (tail, head):
                 by_turn[key := int(turn_keys(tail, head))].append(rule)
-                if ban["always"] and rule != ALWAYS:
+                if ban["always"] and rule != UNCONDITIONAL_BAN:
                     bans.lifted.add(key)
         bans.turns |= {key: _together(own, rules) for key, own in by_turn.items()}
 
@@ -88,11 +88,11 @@ def _restrictions(
         if ban["to_ids"] and ban["conditional"]:
             yield arc, ban, rules.ban(ban["always"], ban["conditional"], *place)
         elif ban["to_ids"] and ban["always"]:
-            yield arc, ban, ALWAYS
+            yield arc, ban, UNCONDITIONAL_BAN
 
 
 def _together(numbers: list[int], rules: RuleTable) -> int:
-    return ALWAYS if ALWAYS in numbers else reduce(rules.both, numbers)
+    return UNCONDITIONAL_BAN if UNCONDITIONAL_BAN in numbers else reduce(rules.both, numbers)
 
 
 def _has_opened_road(path: list[int], ids: Ints, states: BaseStates, access: Access) -> bool:

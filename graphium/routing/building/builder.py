@@ -12,7 +12,7 @@ from graphium.routing.building.areas import find_areas
 from graphium.routing.building.bans import read_bans
 from graphium.routing.building.landmarks import Landmarks
 from graphium.routing.building.links import BatchLinks, Linker
-from graphium.routing.building.states import Roads, base_states
+from graphium.routing.building.states import StateColumns, base_states
 from graphium.routing.network import Network
 from graphium.routing.profiles import PROFILES, Profile
 from graphium.routing.request import Mode
@@ -39,19 +39,19 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
     for name, values in roads.items():
         roads[name] = np.concatenate([values, values[originals]])
 
-    states, island = find_areas(turns, use, rule, Roads(**roads), rules)
-    reach = _reach(turns, states.entries)
-    landmarks = Landmarks(turns.onward, states, island)
+    states, component = find_areas(turns, use, rule, StateColumns(**roads), rules)
+    straight_cm = _straight_line_cm(turns, states.entries)
+    landmarks = Landmarks(turns.onward, states, component)
     network = Network(
         turns=turns,
         rules=rules,
         **states._asdict(),
-        island=island,
+        component=component,
         turn_seconds=seconds,
         turn_use=use,
         turn_rule=rule,
-        least_cm_per_cm=_least_per_cm(states.centimetres, reach),
-        least_seconds_per_cm=_least_per_cm(states.seconds, reach),
+        least_cm_per_cm=_least_per_cm(states.centimetres, straight_cm),
+        least_seconds_per_cm=_least_per_cm(states.seconds, straight_cm),
         landmark_metres=landmarks.to_states(
             states.centimetres / 100, states.length_factor, 0, 0, ways_back=2
         ),
@@ -66,7 +66,7 @@ def build_network(table: pa.Table, mode: Mode) -> Network:
 def _base_network(
     table: pa.Table, ids: Ints, profile: Profile, rules: RuleTable
 ) -> tuple[States, dict[str, np.ndarray], dict[str, np.ndarray], list[ForbiddenPath]]:
-    """Return the open arcs, their `Roads` and `BatchLinks` by name, and the forbidden paths."""
+    """Return the open arcs, `StateColumns` and `BatchLinks` by name, and the forbidden paths."""
     states = base_states(table, profile, rules)
     bans = read_bans(table, ids, states, profile.access, rules)
     linker = Linker(ids, states, bans, profile, rules)
@@ -78,19 +78,19 @@ def _base_network(
     return arcs, roads, links, bans.paths
 
 
-def _reach(turns: Turns, entries: NDArray[np.int32]) -> NDArray[np.float32]:
+def _straight_line_cm(turns: Turns, entries: NDArray[np.int32]) -> NDArray[np.float32]:
     """Return how far each state carries a traveller at most, as the crow flies."""
     offsets, heads = turns.onward
-    reach = np.zeros(len(entries), np.float32)
+    straight_cm = np.zeros(len(entries), np.float32)
     for first in range(0, len(entries), BATCH_ROWS):
         bounds = offsets[first : first + BATCH_ROWS + 1]
         tails = first + rows_of(bounds)
         jumps = entries[heads[bounds[0] : bounds[-1]]] - entries[tails]
-        np.maximum.at(reach, tails, np.linalg.norm(jumps, axis=1).astype(np.float32))
-    return reach - _ROUNDING_CM
+        np.maximum.at(straight_cm, tails, np.linalg.norm(jumps, axis=1).astype(np.float32))
+    return straight_cm - _ROUNDING_CM
 
 
-def _least_per_cm(costs: NDArray[np.float32], reach: NDArray[np.float32]) -> float:
+def _least_per_cm(costs: NDArray[np.float32], straight_cm: NDArray[np.float32]) -> float:
     """Measure the bound instead of assuming it: an imported graph may have gaps at its turns."""
-    moves = reach > 0
-    return float((costs[moves] / reach[moves]).min()) * _MARGIN if moves.any() else 0.0
+    moves = straight_cm > 0
+    return float((costs[moves] / straight_cm[moves]).min()) * _MARGIN if moves.any() else 0.0

@@ -1,4 +1,4 @@
-"""Landmarks: states on the rim of a network, with the least weight from them to every state.
+"""Landmarks: states at the edge of a network, with the least weight from them to every state.
 
 If a goal lies an hour from a landmark and a state twenty minutes, the state is at least forty
 minutes from the goal. Rules and closures only raise weights, so that stays true. Weights *to* a
@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from graphium.graph.columnar.arrays import Ints
 from graphium.routing.building.areas import MAIN_STATES
-from graphium.routing.building.states import Roads
-from graphium.routing.kernels.penalties import LOCAL_SURCHARGE, MINOR_SURCHARGE, PRIVATE_SURCHARGE
+from graphium.routing.building.states import StateColumns
+from graphium.routing.kernels.penalties import LOCAL_PENALTY, MINOR_PENALTY, PRIVATE_PENALTY
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.topology.connectivity import strong_components
 from graphium.routing.topology.turns import Links
@@ -23,22 +23,22 @@ _SAMPLE = 20_000
 
 
 class Landmarks:
-    """Each large island has one at both ends of its long axis, and of its short one."""
+    """Each large component has one at both ends of its long axis, and of its short one."""
 
-    def __init__(self, links: Links, roads: Roads, island: Ints) -> None:
-        components = strong_components(links)
-        is_main = (np.bincount(components) >= MAIN_STATES)[components]
+    def __init__(self, links: Links, roads: StateColumns, component: Ints) -> None:
+        strong = strong_components(links)
+        is_main = (np.bincount(strong) >= MAIN_STATES)[strong]
         states = np.flatnonzero(
             is_main & (roads.use == Use.THROUGH) & (roads.classes & RoadClass.FERRY == 0)
         )
-        states = states[island[states].argsort(kind="stable")]
-        by_island = np.split(states, np.flatnonzero(np.diff(island[states])) + 1)
-        chosen = [_outermost(own, roads.entries) for own in by_island if len(own) > 2]
+        states = states[component[states].argsort(kind="stable")]
+        by_component = np.split(states, np.flatnonzero(np.diff(component[states])) + 1)
+        chosen = [_outermost(own, roads.entries) for own in by_component if len(own) > 2]
         self._links, self._by_direction = links, np.array(chosen).T
         is_local, is_minor = roads.use == Use.LOCAL, roads.classes & RoadClass.MINOR != 0
-        self._surcharges = np.select(
+        self._penalties = np.select(
             [roads.use == Use.PRIVATE, is_local & is_minor, is_local],
-            np.array([PRIVATE_SURCHARGE, MINOR_SURCHARGE, LOCAL_SURCHARGE], np.float32),
+            np.array([PRIVATE_PENALTY, MINOR_PENALTY, LOCAL_PENALTY], np.float32),
         )
 
     def to_states(
@@ -53,7 +53,7 @@ class Landmarks:
 
         The negated weights back to the first `ways_back` landmarks follow.
         """
-        of_states = usual * (factor + self._surcharges.astype(float)) + delay
+        of_states = usual * (factor + self._penalties.astype(float)) + delay
         (offsets, heads), count = self._links, len(of_states)
         outward, back = self._by_direction, self._by_direction[:ways_back]
         found = np.empty((count, len(outward) + len(back)), np.float32)

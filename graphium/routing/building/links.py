@@ -26,7 +26,7 @@ from graphium.routing.profiles import Profile
 from graphium.routing.rules.driving_side import drives_on_left
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.topology.forbidden_paths import ALWAYS
+from graphium.routing.topology.forbidden_paths import UNCONDITIONAL_BAN
 from graphium.routing.topology.turns import NOWHERE, States, stored_turns, turn_keys
 
 TURNING_ROUND_SECONDS = 30
@@ -175,7 +175,7 @@ class Linker:
         """Apply the turn restrictions, and drop what is closed."""
         at, is_banned = find(self._banned, found.keys)
         for turn in np.flatnonzero(is_banned).tolist():
-            if (rule := int(self._ban_rules[at[turn]])) == ALWAYS:
+            if (rule := int(self._ban_rules[at[turn]])) == UNCONDITIONAL_BAN:
                 found.use[turn] = Use.CLOSED
             else:
                 found.rule[turn] = self._rules.both(int(found.rule[turn]), rule)

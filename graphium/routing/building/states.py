@@ -32,7 +32,7 @@ TURNING_PLACES = ("turning_circle", "turning_loop", "mini_roundabout")
 """The values of a node's `highway` tag that let a vehicle turn round."""
 
 
-class Roads(NamedTuple):
+class StateColumns(NamedTuple):
     """What a `Network` keeps of each state."""
 
     use: NDArray[np.uint8]
@@ -67,7 +67,7 @@ class BaseStates:
     arcs: States
     state_of: States
     """The state of every arc of the graph, or `NOWHERE`."""
-    roads: Roads
+    roads: StateColumns
     ends: Ends
     junction: Ints
     """The junction at which each state ends."""
@@ -90,7 +90,7 @@ def base_states(table: pa.Table, profile: Profile, rules: RuleTable) -> BaseStat
     one_way_origins = origin[state_of[arcs ^ 1] == NOWHERE]
     degrees = np.bincount(np.append(junction, one_way_origins)).astype(np.int32)
     exits = links_between(origin, states, len(nodes))
-    roads, ends = Roads._make(map(columns.pop, Roads._fields)), Ends(**columns)
+    roads, ends = StateColumns._make(map(columns.pop, StateColumns._fields)), Ends(**columns)
     return BaseStates(arcs, state_of, roads, ends, junction, exits, degrees)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Mask
-from graphium.routing.building.states import Roads
+from graphium.routing.building.states import StateColumns
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.topology.turns import Turns
@@ -26,7 +26,7 @@ def rules_by_ways_in(
     turns: Turns,
     turn_use: NDArray[np.uint8],
     turn_rule: NDArray[np.int32],
-    roads: Roads,
+    roads: StateColumns,
     rules: RuleTable,
     least: NDArray[np.uint8],
     is_behind: Mask,

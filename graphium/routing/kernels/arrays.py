@@ -11,7 +11,7 @@ from graphium.routing.topology.turns import States
 LEAVING, BETWEEN, ARRIVING = PHASES = range(3)
 """A leg's phases: before its first through road, then among them, and after the last."""
 
-DONE, OUTLASTED = 0, -1
+DONE, TIME_WINDOW_EXCEEDED = 0, -1
 """What a kernel returns in place of a rule: the latter if it has come to `Context.until`."""
 
 _EDGES_PER_NODE = 12
@@ -26,7 +26,7 @@ def frozen(values: A) -> A:
     return view
 
 
-class Roads(NamedTuple):
+class NetworkArrays(NamedTuple):
     """Those of a `Network`."""
 
     arcs: States
@@ -61,7 +61,7 @@ class RulePeriods(NamedTuple):
     top_speeds: NDArray[np.float32]
 
 
-class Closed(NamedTuple):
+class ClosureArrays(NamedTuple):
     """Those of `Closures`."""
 
     arcs: Ints
@@ -73,8 +73,8 @@ class Closed(NamedTuple):
     turn_ends: Floats
 
 
-class Speeds(NamedTuple):
-    """Those of `Seconds`."""
+class SpeedArrays(NamedTuple):
+    """Those of `TravelTimes`."""
 
     first: NDArray[np.float32]
     states: States
@@ -86,11 +86,11 @@ class Speeds(NamedTuple):
 class Context(NamedTuple):
     """All that decides where one traveller may go, and at what cost."""
 
-    roads: Roads
+    roads: NetworkArrays
     periods: RulePeriods
-    closed: Closed
-    speeds: Speeds
-    disliked: Ints
+    closed: ClosureArrays
+    speeds: SpeedArrays
+    avoided: Ints
     """Arcs, rising."""
     by_length: bool
     least_ratio: float
@@ -109,10 +109,10 @@ SEED = np.dtype(
 """Where a search begins, and what it took to get there."""
 
 TARGET = np.dtype(
-    [("state", "i4"), ("last_phase", "i4"), ("share", "f8"), ("floor", "f8"), ("last", "f8")]
+    [("state", "i4"), ("last_phase", "i4"), ("share", "f8"), ("lower_bound", "f8"), ("last", "f8")]
 )
-"""Where it may end. A path through a label weighs at least the label's key plus the floor, and
-the part on the target's own state at least `last`."""
+"""Where it may end. A path through a label weighs at least the label's key plus `lower_bound`,
+and the part on the target's own state at least `last`."""
 
 ARRIVAL = np.dtype([("target", "i4"), ("label", "i4"), *_COSTS])
 """The best way to a group of targets. Its weight is infinite if there is none."""
@@ -195,10 +195,10 @@ class Goal(NamedTuple):
     position: NDArray[np.int32]
     landmarks: Floats
     is_guided: bool
-    """Whether to head for the position, and by the landmarks: see `Search.aim`."""
+    """Whether to head for the position, and by the landmarks: see `Search.prepare_targets`."""
     shortcuts: Shortcuts
-    discounts: Labels
-    """Labels whose weights, all below 0, are added to keys: see `look_back`."""
+    bound_offsets: Labels
+    """Labels whose weights, all below 0, are added to keys: see `backward_bounds`."""
     may_arrive: bool
     """Whether the phase `ARRIVING` is of any use."""
     most_seconds: float

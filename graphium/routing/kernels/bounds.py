@@ -17,8 +17,8 @@ from graphium.routing.kernels.costs import (
     follows_main,
     leads_to_main,
     link_between,
-    surcharge_of,
-    turn_surcharge,
+    penalty_of,
+    turn_penalty,
     turn_use_at,
     unknown_rule,
     use_at,
@@ -45,14 +45,19 @@ def _queue_by_weight(labels: Labels, state: int, phase: int, weight: float) -> N
 
 
 @without_allocation
-def look_back(
-    c: Context, target: np.ndarray, first_phase: int, most: int, labels: Labels, discounts: Labels
+def backward_bounds(
+    c: Context,
+    target: np.ndarray,
+    first_phase: int,
+    most: int,
+    labels: Labels,
+    bound_offsets: Labels,
 ) -> int:
-    """Label up to `most` states with the least surcharge from them to one target.
+    """Label up to `most` states with the least penalty from them to one target.
 
     Every other state pays at least as much as the last of them. That much is added to the target's
-    floor, and what the nearer ones pay less is their discount. Without this, a search would try
-    the whole network before it paid a surcharge that it cannot avoid.
+    lower bound, and what the nearer ones pay less is their offset. Without this, a search would
+    try the whole network before it paid a penalty that it cannot avoid.
     """
     roads, goal = c.roads, target[0]
     state, share = goal.state, goal.share
@@ -60,7 +65,7 @@ def look_back(
     least, greatest = _uses_at_any_time(c, roads.use[state], roads.rule[state])
     for phase in range(first_phase, goal.last_phase + 1):
         for use in range(least, greatest + 1):
-            weight = share * surcharge_of(c, state, use, phase) if share else 0.0
+            weight = share * penalty_of(c, state, use, phase) if share else 0.0
             _queue_by_weight(labels, state, phase, weight)
     paid, own = 0.0, labels.keys[0] if labels.sizes[1] else inf
     for _ in range(most):
@@ -79,26 +84,28 @@ def look_back(
                 continue
             link = link_between(c, tail, head)
             _, use = _uses_at_any_time(c, roads.turn_use[link], roads.turn_rule[link])
-            turned = paid + turn_surcharge(c, use, onward)
+            turned = paid + turn_penalty(c, use, onward)
             least, greatest = _uses_at_any_time(c, roads.use[tail], roads.rule[tail])
             for use in range(least, greatest + 1):
                 for phase in range(first_phase, last_phase + 1):
                     has_left = use == THROUGH or (phase == LEAVING and leads_to_main(c, tail))
                     after = BETWEEN if has_left else phase
-                    weight = turned + surcharge_of(c, tail, use, phase)
+                    weight = turned + penalty_of(c, tail, use, phase)
                     if (after == LEAVING) == (onward == LEAVING):
                         _queue_by_weight(labels, tail, phase, weight)
     for record in labels.records[: labels.sizes[0]]:
         if record.weight < paid:
-            improve(discounts, record.state, record.phase, 0, record.weight - paid)
+            improve(bound_offsets, record.state, record.phase, 0, record.weight - paid)
     usual = 0.01 * roads.centimetres[state] if c.by_length else roads.seconds[state]
     last = share * usual * roads.factor[state] * c.least_ratio
-    goal.floor, goal.last = paid + last, last + (own if own < inf else 0.0)
+    goal.lower_bound, goal.last = paid + last, last + (own if own < inf else 0.0)
     return DONE
 
 
 @without_allocation
-def flood(c: Context, start: int, backward: bool, moment: float, most: int, labels: Labels) -> int:
+def count_reachable(
+    c: Context, start: int, backward: bool, moment: float, most: int, labels: Labels
+) -> int:
     """Label about `most` of the states that one leads to at a moment, or that lead to it."""
     roads = c.roads
     offsets, others = (

@@ -10,9 +10,9 @@ from graphium.routing.kernels.penalties import (
     GATE_METRES,
     GATE_SECONDS,
     LAST_RESORT,
-    LOCAL_SURCHARGE,
-    MINOR_SURCHARGE,
-    PRIVATE_SURCHARGE,
+    LOCAL_PENALTY,
+    MINOR_PENALTY,
+    PRIVATE_PENALTY,
 )
 from graphium.routing.rules.kinds import SECONDS_FOR_A_CM, RoadClass, Use
 from graphium.routing.topology.turns import States
@@ -20,7 +20,7 @@ from graphium.util.jit import inlined
 
 CLOSED, PRIVATE, LOCAL, THROUGH = map(int, Use)
 
-DISLIKE = 1.5
+ALTERNATIVE_FACTOR = 1.5
 _MINOR, _ROUGH, _MAIN = map(int, (RoadClass.MINOR, RoadClass.ROUGH, RoadClass.MAIN))
 
 
@@ -158,7 +158,7 @@ def follows_main(c: Context, state: int) -> bool:
 
 
 @inlined
-def surcharge_of(c: Context, state: int, use: int, phase: int) -> float:
+def penalty_of(c: Context, state: int, use: int, phase: int) -> float:
     """Return what a state weighs in addition for its use. Infinity means that it is barred."""
     if use == THROUGH:
         return inf if phase == ARRIVING else 0.0
@@ -167,7 +167,7 @@ def surcharge_of(c: Context, state: int, use: int, phase: int) -> float:
 
 
 @inlined
-def turn_surcharge(c: Context, use: int, phase: int) -> float:
+def turn_penalty(c: Context, use: int, phase: int) -> float:
     if use == THROUGH:
         return 0.0
     return _times(use, phase, 0, GATE_METRES if c.by_length else GATE_SECONDS)
@@ -178,16 +178,16 @@ def _times(use: int, phase: int, classes: int, usual: float) -> float:
     if phase == BETWEEN and classes & _ROUGH:
         return inf
     if use == LOCAL:
-        at_an_end = MINOR_SURCHARGE if classes & _MINOR else LOCAL_SURCHARGE
+        at_an_end = MINOR_PENALTY if classes & _MINOR else LOCAL_PENALTY
         return usual * (LAST_RESORT if phase == BETWEEN else at_an_end)
-    return usual * PRIVATE_SURCHARGE if use == PRIVATE and phase != BETWEEN else inf
+    return usual * PRIVATE_PENALTY if use == PRIVATE and phase != BETWEEN else inf
 
 
 @inlined
 def travel(
     c: Context, state: int, phase: int, start: float, end: float, elapsed: float
 ) -> tuple[float, float, float, int]:
-    """Return the weight, surcharge and seconds from one share to a later one, and the new phase.
+    """Return the weight, penalty and seconds from one share to a later one, and the new phase.
 
     The weight is infinite where the way is closed.
     """
@@ -198,9 +198,9 @@ def travel(
     weight, seconds = whole_costs(c, state, moment)
     if use == CLOSED or open_until(c, state, start, end, moment, seconds) < inf:
         weight = inf
-    elif len(c.disliked):
-        at = first_from(c.disliked, c.roads.arcs[state])
-        if at < len(c.disliked) and c.disliked[at] == c.roads.arcs[state]:
-            weight *= DISLIKE
-    share, surcharge = end - start, surcharge_of(c, state, use, phase)
-    return weight * share, surcharge * share, seconds * share, BETWEEN if use == THROUGH else phase
+    elif len(c.avoided):
+        at = first_from(c.avoided, c.roads.arcs[state])
+        if at < len(c.avoided) and c.avoided[at] == c.roads.arcs[state]:
+            weight *= ALTERNATIVE_FACTOR
+    share, penalty = end - start, penalty_of(c, state, use, phase)
+    return weight * share, penalty * share, seconds * share, BETWEEN if use == THROUGH else phase

@@ -11,7 +11,7 @@ from graphium.routing.kernels.costs import (
     layer_seconds,
     link_between,
     open_until,
-    surcharge_of,
+    penalty_of,
     use_at,
     whole_costs,
 )
@@ -58,6 +58,6 @@ def furthest(c: Context, records: np.ndarray, starts: Floats, limit: float, foun
         _, seconds = whole_costs(c, state, moment)
         end = min(1.0, start + (limit - elapsed) / seconds) if seconds else 1.0
         end = min(end, open_until(c, state, start, end, moment, seconds))
-        if surcharge_of(c, state, use_at(c, state, moment), record.phase) == inf:
+        if penalty_of(c, state, use_at(c, state, moment), record.phase) == inf:
             end = start
         found[0, n], found[1, n] = end, elapsed + seconds * (end - start)

@@ -9,7 +9,7 @@ from graphium.routing.kernels.arrays import (
     BETWEEN,
     DONE,
     LEAVING,
-    OUTLASTED,
+    TIME_WINDOW_EXCEEDED,
     Context,
     Goal,
     Labels,
@@ -21,7 +21,7 @@ from graphium.routing.kernels.costs import (
     is_turn_closed,
     leads_to_main,
     travel,
-    turn_surcharge,
+    turn_penalty,
     turn_use_at,
     unknown_rule,
 )
@@ -38,7 +38,7 @@ _POPS_PER_CHECK = 32
 
 @inlined
 def _estimate(c: Context, goal: Goal, state: int) -> float:
-    """Return what a path from a state to any target weighs at least, besides the target's floor."""
+    """Return what a path from a state to any target weighs at least, besides its `lower_bound`."""
     if not goal.is_guided:
         return 0.0
     roads = c.roads
@@ -58,9 +58,9 @@ def _offer(
     """Queue a state if this way to it is the best so far, and return its label or else -1."""
     label = improve(labels, state, phase, parent, weight)
     if label >= 0:
-        near = find_label(goal.discounts, state, phase) if goal.discounts.sizes[0] else -1
-        discount = goal.discounts.records[near].weight if near >= 0 else 0.0
-        push(labels, label, weight + _estimate(c, goal, state) + discount)
+        near = find_label(goal.bound_offsets, state, phase) if goal.bound_offsets.sizes[0] else -1
+        bound_offset = goal.bound_offsets.records[near].weight if near >= 0 else 0.0
+        push(labels, label, weight + _estimate(c, goal, state) + bound_offset)
     return label
 
 
@@ -69,8 +69,8 @@ def expand(c: Context, goal: Goal, labels: Labels, label: int, start: float) -> 
     """Travel a label's state from a share to its end, and label what comes next."""
     roads, record = c.roads, labels.records[label]
     state, elapsed = record.state, record.elapsed
-    weight, surcharge, seconds, phase = travel(c, state, record.phase, start, 1.0, elapsed)
-    weight, elapsed = record.weight + weight + surcharge, elapsed + seconds
+    weight, penalty, seconds, phase = travel(c, state, record.phase, start, 1.0, elapsed)
+    weight, elapsed = record.weight + weight + penalty, elapsed + seconds
     if weight == inf:
         return
     moment = c.departure + 1000 * elapsed
@@ -87,7 +87,7 @@ def expand(c: Context, goal: Goal, labels: Labels, label: int, start: float) -> 
         turned = weight + turn * (_TIE_METRES_PER_SECOND if c.by_length else 1.0)
         is_arrival = may_arrive and (roads.use[head] < THROUGH or roads.rule[head] != 0)
         for onward in range(phase, (ARRIVING if is_arrival else phase) + 1):
-            total = turned + turn_surcharge(c, use, onward)
+            total = turned + turn_penalty(c, use, onward)
             better = _offer(c, goal, labels, label, head, onward, total)
             if better >= 0:
                 labels.records[better].elapsed = elapsed + turn
@@ -126,7 +126,7 @@ def _arrive(
     best.weight = inf
     for number in range(goal.groups[group], goal.groups[group + 1]):
         target = goal.targets[number]
-        state, floor = target.state, target.floor
+        state, lower_bound = target.state, target.lower_bound
         for way in range(len(seeds) + target.last_phase + 1):
             is_seed = way < len(seeds)
             label = way if is_seed else find_label(labels, state, way - len(seeds))
@@ -136,20 +136,20 @@ def _arrive(
             record = labels.records[label]
             if record.phase > target.last_phase:
                 continue
-            weight, surcharge, seconds, _ = travel(
+            weight, penalty, seconds, _ = travel(
                 c, state, record.phase, start, target.share, record.elapsed
             )
             if weight == inf and not is_seed and record.position < 0:
-                floor = inf
+                lower_bound = inf
             # A segment is no short cut to or from a stop that lies on it and on no through road.
             is_needed = is_seed and (record.phase == LEAVING or target.last_phase == ARRIVING)
-            weight += record.weight + (0.0 if is_needed else surcharge)
+            weight += record.weight + (0.0 if is_needed else penalty)
             if weight < best.weight:
                 best.target, best.label = number, label
                 last = 0.01 * c.roads.centimetres[state] * (target.share - start)
                 best.metres = record.metres + last
                 best.weight, best.elapsed = weight, record.elapsed + seconds
-        least = min(least, floor)
+        least = min(least, lower_bound)
     return bool(not labels.sizes[1] or labels.keys[0] + least >= best.weight)
 
 
@@ -182,7 +182,7 @@ def search(c: Context, seeds: np.ndarray, goal: Goal, labels: Labels, arrivals: 
             pop(labels)
             continue
         if c.departure + 1000 * record.elapsed >= c.until:
-            return OUTLASTED
+            return TIME_WINDOW_EXCEEDED
         node = _with_shortcuts(goal.shortcuts, record)
         rule = unknown_rule(c, record.state) if node < 0 else 0
         if rule:

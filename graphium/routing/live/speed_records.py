@@ -25,7 +25,7 @@ CRAWL = 1
 
 @dataclass(frozen=True)
 class SpeedRecords:
-    """One mode's records on some segments, in the order of `counting`."""
+    """One mode's records on some segments, in the order of `by_precedence`."""
 
     rows: NDArray[np.int32]
     directions: Mask
@@ -39,7 +39,7 @@ class SpeedRecords:
     def of(
         cls, records: pa.Table, scopes: Sequence[Scope], codes: Ints, mode: Mode, graph: Unpacked
     ) -> Self:
-        order = counting(records, scopes, codes, mode)
+        order = by_precedence(records, scopes, codes, mode)
         records, codes = records.take(order), codes[order]
         top_speeds = [
             np.inf if each.modes == (mode,) else PROFILES[mode].top_speed for each in scopes
@@ -103,7 +103,7 @@ class SpeedRecords:
         return np.bincount(pieces[last], shares, count).astype(float), paced.astype(float)
 
 
-def counting(records: pa.Table, scopes: Sequence[Scope], codes: Ints, mode: Mode) -> Ints:
+def by_precedence(records: pa.Table, scopes: Sequence[Scope], codes: Ints, mode: Mode) -> Ints:
     """Return the positions of a mode's speeds, so that on a segment a later one overrules.
 
     That is the newer one. Of one write, it is one with modes or hours, wherever the file had it.

@@ -30,7 +30,7 @@ _Block = tuple[Ints, SpeedRecords]
 
 
 @dataclass(frozen=True)
-class Seconds:
+class TravelTimes:
     """A state takes the value of its last change that has begun, or else its first."""
 
     first: NDArray[np.float32]
@@ -55,11 +55,11 @@ class Seconds:
 
 
 class _Window(NamedTuple):
-    seconds: Seconds
+    seconds: TravelTimes
     cursor: Cursor | None
 
 
-class CurrentSeconds:
+class LiveTravelTimes:
     """Searches that are under way keep the arrays they have, so a change makes new ones.
 
     Segments whose records always hold are worked out once. The other segments' records are kept
@@ -69,7 +69,7 @@ class CurrentSeconds:
     def __init__(self, graph: Unpacked, network: Network, mode: Mode) -> None:
         self._graph, self._network, self._mode = graph, network, mode
         self._lock = threading.Lock()
-        self._usual = Seconds.of(network.seconds)
+        self._usual = TravelTimes.of(network.seconds)
         self._steady = _Window(self._usual, None)
         self._timed: list[SpeedRecords] = []
         self._added_blocks = 0
@@ -79,7 +79,7 @@ class CurrentSeconds:
         self._via_states = turns.base_count + np.argsort(turns.arcs[turns.base_count :])
         self._via_arcs = turns.arcs[self._via_states]
 
-    def during(self, since: float, until: float, store: LayerStore) -> Seconds:
+    def during(self, since: float, until: float, store: LayerStore) -> TravelTimes:
         """Return the same object for as long as it will do. Times are in milliseconds."""
         with self._lock:
             window = self._kept(since, until, store)
@@ -156,7 +156,7 @@ class CurrentSeconds:
         cuts = np.flatnonzero(np.diff(store.sizes(ids).cumsum() // BLOCK_BYTES)) + 1
         return map(block, np.split(ids, cuts))
 
-    def _with(self, earlier: Seconds, blocks: Iterable[_Block]) -> Seconds:
+    def _with(self, earlier: TravelTimes, blocks: Iterable[_Block]) -> TravelTimes:
         """Set the seconds of some segments anew, from their records or else the network."""
         usual, first, ratio = self._network.seconds, earlier.first, earlier.least_ratio
         touched: list[Ints] = []
@@ -182,7 +182,7 @@ class CurrentSeconds:
         order = np.argsort(states, kind="stable")
         starts = np.flatnonzero(run_starts(states := states[order]))
         columns = states[starts], np.append(starts, len(states)), begins[order], values[order]
-        return Seconds(first, *columns, ratio, earlier.since, earlier.until)
+        return TravelTimes(first, *columns, ratio, earlier.since, earlier.until)
 
     def _timeline(
         self, records: SpeedRecords, since: float, until: float

@@ -7,10 +7,16 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from graphium.layers.lsm import LayerStore
-from graphium.routing.kernels.arrays import Closed, Context, Roads, Speeds, frozen
+from graphium.routing.kernels.arrays import (
+    ClosureArrays,
+    Context,
+    NetworkArrays,
+    SpeedArrays,
+    frozen,
+)
 from graphium.routing.live.closures import CurrentClosures
 from graphium.routing.live.periods import HOUR
-from graphium.routing.live.speeds import CurrentSeconds, Seconds
+from graphium.routing.live.speeds import LiveTravelTimes, TravelTimes
 from graphium.routing.network import Network
 from graphium.routing.options import RouteOptions
 from graphium.routing.request import Criterion, Mode
@@ -21,14 +27,14 @@ _VEHICLE_RULES_KEPT = 64
 _NO_ARCS = frozen(np.empty(0, np.int64))
 
 
-class Situation(NamedTuple):
+class SearchContext(NamedTuple):
     """What one traveller meets, from the departure until `context.until`."""
 
     context: Context
     rules: VehicleRules
 
 
-class Conditions:
+class ContextFactory:
     """Those of one network. All modes share `closures`, so that its memory is needed once."""
 
     def __init__(
@@ -36,15 +42,15 @@ class Conditions:
     ) -> None:
         self._network, self._closures = network, closures
         self._current, self._usual = (
-            CurrentSeconds(graph, network, mode),
-            Seconds.of(network.seconds),
+            LiveTravelTimes(graph, network, mode),
+            TravelTimes.of(network.seconds),
         )
         self._rules = cached(LRUCache(_VEHICLE_RULES_KEPT), lock=threading.Lock())(VehicleRules)
         self._roads = {by_length: _roads(network, by_length) for by_length in (False, True)}
 
     def during(
         self, hours: int, departure: float, options: RouteOptions, layers: LayerStore
-    ) -> Situation:
+    ) -> SearchContext:
         """Look some hours ahead, from the whole hour before a departure in milliseconds."""
         network, criterion = self._network, Criterion(options.criterion)
         since = int(departure // HOUR) * HOUR
@@ -57,8 +63,8 @@ class Conditions:
         context = Context(
             self._roads[by_length],
             rules.periods,
-            Closed(*(frozen(getattr(closures, name)) for name in Closed._fields)),
-            Speeds(*(frozen(getattr(seconds, name)) for name in Speeds._fields)),
+            ClosureArrays(*(frozen(getattr(closures, name)) for name in ClosureArrays._fields)),
+            SpeedArrays(*(frozen(getattr(seconds, name)) for name in SpeedArrays._fields)),
             _NO_ARCS,
             by_length,
             float(seconds.least_ratio),
@@ -66,10 +72,10 @@ class Conditions:
             float(departure),
             float(min(rules.until, closures.until, seconds.until)),
         )
-        return Situation(context, rules)
+        return SearchContext(context, rules)
 
 
-def _roads(network: Network, by_length: bool) -> Roads:
+def _roads(network: Network, by_length: bool) -> NetworkArrays:
     turns = network.turns
     arrays: tuple[np.ndarray, ...] = (
         *(turns.arcs, *turns.onward, *turns.backward),
@@ -80,4 +86,4 @@ def _roads(network: Network, by_length: bool) -> Roads:
         network.landmark_metres if by_length else network.landmark_seconds,
     )
     least = network.least_cm_per_cm / 100 if by_length else network.least_seconds_per_cm
-    return Roads._make([*map(frozen, arrays), float(least)])
+    return NetworkArrays._make([*map(frozen, arrays), float(least)])

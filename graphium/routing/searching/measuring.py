@@ -10,7 +10,7 @@ from graphium.layers.lsm import LayerStore
 from graphium.routing.kernels.paths import measure
 from graphium.routing.options import RouteOptions
 from graphium.routing.results import Leg
-from graphium.routing.searching.search import Outlasted, Search
+from graphium.routing.searching.search import Search, TimeWindowExceeded
 from graphium.routing.topology.turns import NOWHERE, States, Turns
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def measured(
                 found[:, first:stop] = run
             elapsed += float(found[1:3, first:stop].sum())
         if search.departure + 1000 * elapsed >= search.context.until:
-            raise Outlasted
+            raise TimeWindowExceeded
         weights, seconds, turn_seconds, live = found
         return Leg(arcs, starts, ends, metres, seconds, turn_seconds, weights, live > 0)
 

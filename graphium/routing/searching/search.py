@@ -17,21 +17,21 @@ from graphium.routing.kernels.arrays import (
     BETWEEN,
     DONE,
     LEAVING,
-    OUTLASTED,
     PHASES,
     SEED,
     TARGET,
+    TIME_WINDOW_EXCEEDED,
     Context,
     Goal,
     Labels,
     Shortcuts,
 )
-from graphium.routing.kernels.bounds import flood, look_back
+from graphium.routing.kernels.bounds import backward_bounds, count_reachable
 from graphium.routing.kernels.paths import furthest, trace
 from graphium.routing.kernels.search import search
 from graphium.routing.kernels.shortcuts import Known, collect
 from graphium.routing.network import Network, in_centimetres
-from graphium.routing.searching.contexts import Situation
+from graphium.routing.searching.contexts import SearchContext
 from graphium.routing.topology.turns import States
 
 SMALL_COMPONENT_STATES = 1000
@@ -44,7 +44,7 @@ _NO_SHORTCUTS = Shortcuts.empty(0, 0)
 _NOWHERE = np.zeros(3, np.int32)
 
 
-class Outlasted(Exception):
+class TimeWindowExceeded(Exception):
     """A search came to a time for which it lacks the rules and layers."""
 
 
@@ -64,7 +64,7 @@ class Target(NamedTuple):
     share: float
 
 
-class Aim(NamedTuple):
+class PreparedTargets(NamedTuple):
     """Groups of targets, made ready for any number of searches."""
 
     goal: Goal
@@ -73,7 +73,7 @@ class Aim(NamedTuple):
     position: Position | None
 
 
-def _goal(targets: np.ndarray, groups: Sequence[Sequence[Target]], discounts: Labels) -> Goal:
+def _goal(targets: np.ndarray, groups: Sequence[Sequence[Target]], bound_offsets: Labels) -> Goal:
     return Goal(
         targets,
         np.cumsum([0, *map(len, groups)]),
@@ -81,7 +81,7 @@ def _goal(targets: np.ndarray, groups: Sequence[Sequence[Target]], discounts: La
         np.empty(0),
         False,
         _NO_SHORTCUTS,
-        discounts,
+        bound_offsets,
         not groups or ARRIVING in targets["last_phase"].tolist(),
         inf,
         np.array([inf]),
@@ -91,7 +91,7 @@ def _goal(targets: np.ndarray, groups: Sequence[Sequence[Target]], discounts: La
 class Workspace:
     def __init__(self, states: int) -> None:
         most = len(PHASES) * states + _USUAL_SEEDS
-        self.labels, self.discounts = Labels.empty(states, most), Labels.empty(states, most)
+        self.labels, self.bound_offsets = Labels.empty(states, most), Labels.empty(states, most)
         self.path = np.empty(len(self.labels.records), np.int32)
         self.most_labels = 0
 
@@ -119,9 +119,9 @@ class Workspaces:
 class Search:
     """For one thread. Each call replaces the labels of the one before."""
 
-    def __init__(self, network: Network, situation: Situation, workspace: Workspace) -> None:
+    def __init__(self, network: Network, context: SearchContext, workspace: Workspace) -> None:
         self.network, self._workspace = network, workspace
-        self._context, self.rules = situation
+        self._context, self.rules = context
         self.departure = self._context.departure
 
     @property
@@ -148,29 +148,30 @@ class Search:
 
     def is_connected(self, state: int, backward: bool, moment: float) -> bool:
         """Tell whether a state leads out of any small component, or is reached from outside."""
-        self._call(flood, state, backward, moment, SMALL_COMPONENT_STATES, self.labels)
+        self._call(count_reachable, state, backward, moment, SMALL_COMPONENT_STATES, self.labels)
         return len(self.labels.made) >= SMALL_COMPONENT_STATES
 
-    def aim(
+    def prepare_targets(
         self,
         groups: Sequence[Sequence[Target]],
         may_leave: bool,
         position: Position | None = None,
-    ) -> Aim:
+    ) -> PreparedTargets:
         """Prepare for searches, whose seeds are in the phase `LEAVING` only if they may be.
 
         A position near the targets guides a search, and cannot change a weight.
         """
         targets = np.array([(*target, 0.0, 0.0) for group in groups for target in group], TARGET)
-        labels, discounts, upstream = self.labels, self._workspace.discounts, {}
-        discounts.sizes[:] = 0
+        labels, bound_offsets, upstream = self.labels, self._workspace.bound_offsets, {}
+        bound_offsets.sizes[:] = 0
         first_phase = LEAVING if may_leave else BETWEEN
         for n in range(len(targets)):
-            arguments = targets[n : n + 1], first_phase, SMALL_COMPONENT_STATES, labels, discounts
-            self._call(look_back, *arguments)
+            target = targets[n : n + 1]
+            arguments = target, first_phase, SMALL_COMPONENT_STATES, labels, bound_offsets
+            self._call(backward_bounds, *arguments)
             if not labels.sizes[1]:
                 upstream[n] = {int(targets["state"][n]), *labels.made["state"].tolist()}
-        return Aim(_goal(targets, groups, discounts), upstream, position)
+        return PreparedTargets(_goal(targets, groups, bound_offsets), upstream, position)
 
     def collect(
         self, shortcuts: Shortcuts, seeds: Sequence[Seed], known: Known, ball: tuple[Floats, float]
@@ -179,23 +180,26 @@ class Search:
         goal = _goal(np.empty(0, TARGET), [], _NO_SHORTCUTS.region)._replace(shortcuts=shortcuts)
         self._call(collect, np.array(seeds, SEED), goal, known, ball, self.labels)
 
-    def run(self, seeds: Sequence[Seed], aim: Aim) -> np.ndarray:
+    def run(self, seeds: Sequence[Seed], prepared: PreparedTargets) -> np.ndarray:
         """Return an `ARRIVAL` for each group of targets."""
-        targets, states = aim.goal.targets.copy(), [seed.state for seed in seeds]
-        islands = self.network.island
-        targets["floor"][(islands[targets["state"], None] != islands[states]).all(axis=1)] = inf
-        for n, upstream in aim.upstream.items():
+        targets, states = prepared.goal.targets.copy(), [seed.state for seed in seeds]
+        components = self.network.component
+        is_apart = (components[targets["state"], None] != components[states]).all(axis=1)
+        targets["lower_bound"][is_apart] = inf
+        for n, upstream in prepared.upstream.items():
             if upstream.isdisjoint(states):
-                targets["floor"][n] = inf
-        goal = aim.goal._replace(targets=targets)
-        return self._run(seeds, self._guided(goal, aim.position) if aim.position else goal)
+                targets["lower_bound"][n] = inf
+        goal = prepared.goal._replace(targets=targets)
+        if prepared.position:
+            goal = self._guided(goal, prepared.position)
+        return self._run(seeds, goal)
 
-    def spread(self, seeds: Sequence[Seed], seconds: float) -> tuple[States, Floats]:
+    def reachable(self, seeds: Sequence[Seed], seconds: float) -> tuple[States, Floats]:
         """Return the states that can be travelled within some seconds, in whole or in part.
 
         Four rows say at which share each starts and ends, and after how many seconds.
         """
-        self._run(seeds, self.aim([], True).goal._replace(most_seconds=float(seconds)))
+        self._run(seeds, self.prepare_targets([], True).goal._replace(most_seconds=float(seconds)))
         made = self.labels.made
         starts = np.zeros(len(made))
         starts[: len(seeds)] = [seed.share for seed in seeds]
@@ -219,25 +223,26 @@ class Search:
         self._call(search, np.array(seeds, SEED), goal, self.labels, arrivals)
         workspace.most_labels = max(workspace.most_labels, len(self.labels.made))
         if (self.departure + 1000 * arrivals["elapsed"] >= self._context.until).any():
-            raise Outlasted
+            raise TimeWindowExceeded
         return arrivals
 
     def _guided(self, goal: Goal, position: Position) -> Goal:
         """Set the floors and the landmarks' weights so that no estimate is too high."""
         roads, ratio, targets = self._context.roads, self._context.least_ratio, goal.targets
         point, states = in_centimetres(*np.array([position]).T)[0], targets["state"]
-        offsets, floors = (roads.entries[states] - point).astype(float), targets["floor"]
-        floors -= np.sqrt((offsets**2).sum(axis=1)) * roads.least_per_cm * ratio
-        wanted = floors < inf
+        offsets = (roads.entries[states] - point).astype(float)
+        lower_bounds = targets["lower_bound"]
+        lower_bounds -= np.sqrt((offsets**2).sum(axis=1)) * roads.least_per_cm * ratio
+        wanted = lower_bounds < inf
         if len(goal.groups) == 2:  # The landmarks then tell which of the targets is the best.
-            floors[wanted] = floors.min()
-        beyond = (targets["last"] - floors)[wanted, None] / ratio
+            lower_bounds[wanted] = lower_bounds.min()
+        beyond = (targets["last"] - lower_bounds)[wanted, None] / ratio
         weights = (roads.landmarks[states[wanted]] + beyond).min(axis=0, initial=inf)
         weights[weights == inf] = -inf
         return goal._replace(position=point, landmarks=weights, is_guided=True)
 
     def _call(self, kernel: Callable[..., int], *arguments: object) -> None:
         while (rule := kernel(self.context, *arguments)) != DONE:
-            if rule == OUTLASTED:
-                raise Outlasted
+            if rule == TIME_WINDOW_EXCEEDED:
+                raise TimeWindowExceeded
             self.rules.evaluate(rule)

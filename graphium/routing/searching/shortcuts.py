@@ -13,7 +13,7 @@ from graphium.graph.columnar.lists import offsets_of, spread
 from graphium.routing.kernels.arrays import PHASES, TARGET, Labels, Shortcuts
 from graphium.routing.kernels.shortcuts import EDGE, Known, contract
 from graphium.routing.kernels.ways_back import ways_to
-from graphium.routing.searching.search import Aim, Search, Seed
+from graphium.routing.searching.search import PreparedTargets, Search, Seed
 
 _NODES = 2**19
 _BYTES_KEPT = 128 << 20
@@ -21,7 +21,7 @@ _SEARCHES_EXPECTED = 100
 _OWN_EFFORT_DIVISOR = 10
 """The nodes that are left for a table have many edges, so taking one out pays less often."""
 _RADII_COVERED, _RADII_NEEDED = 3, 1.5
-"""In radii of a table's points. A search from the rim goes as far outward as it must go inward."""
+"""In radii of a table's points. A search from the boundary goes as far out as it must go in."""
 _NO_EDGES = np.empty(0, EDGE)
 _NOTHING_KNOWN = Known(Shortcuts.empty(0, 0), _NO_EDGES, np.empty(0, np.int64))
 
@@ -75,9 +75,11 @@ class ShortcutCache:
         self._regions: LRUCache[_Key, _Region] = LRUCache(_BYTES_KEPT, _Region.size)
         self._lock = threading.Lock()
 
-    def added_to(self, aim: Aim, search: Search, searches: Sequence[Sequence[Seed]]) -> Aim:
+    def added_to(
+        self, prepared: PreparedTargets, search: Search, searches: Sequence[Sequence[Seed]]
+    ) -> PreparedTargets:
         """Speed up the searches from each of some seeds. Their labels then give no `path`."""
-        seeds, targets = [seed for own in searches for seed in own], aim.goal.targets
+        seeds, targets = [seed for own in searches for seed in own], prepared.goal.targets
         ends = search.network.entries[[*(s.state for s in seeds), *targets["state"]]].astype(float)
         centre = (ends.min(axis=0) + ends.max(axis=0)) / 2
         radius = float(np.linalg.norm(ends - centre, axis=1).max())
@@ -90,7 +92,7 @@ class ShortcutCache:
                     self._regions[_Key(conditions, tuple(centre), ball[1])] = region
         shortcuts = _collected(search, seeds, region.towards(targets["state"]), ball)
         contract(shortcuts, targets, len(searches) // _OWN_EFFORT_DIVISOR, _NO_EDGES)
-        return aim._replace(goal=aim.goal._replace(shortcuts=shortcuts))
+        return prepared._replace(goal=prepared.goal._replace(shortcuts=shortcuts))
 
     def _covering(self, conditions: Hashable, centre: Floats, radius: float) -> _Region | None:
         with self._lock:
@@ -106,7 +108,7 @@ def _conditions(search: Search) -> Hashable:
     c, digest = search.context, hashlib.sha256()
     moments = c.closed.begins, c.closed.ends, c.closed.turn_begins, c.closed.turn_ends
     have_passed = (each <= c.departure for each in moments)
-    for values in (*c.closed, *have_passed, c.speeds.first, c.speeds.states, c.disliked):
+    for values in (*c.closed, *have_passed, c.speeds.first, c.speeds.states, c.avoided):
         digest.update(b"%d:" % values.nbytes)
         digest.update(np.ascontiguousarray(values.ravel()).data)
     return search.rules, c.by_length, c.exclude, c.until, digest.digest()

@@ -34,7 +34,7 @@ _SEARCH_METRES = (25, 150, SNAP_METRES, 4000)
 _BEARING_METRES = 1
 
 
-class Place(NamedTuple):
+class ArcPosition(NamedTuple):
     """An arc, and a share of it in the direction of travel."""
 
     arc: int
@@ -45,7 +45,7 @@ class Snap(NamedTuple):
     position: Position
     distance: float
     """Metres from the point that was asked for."""
-    places: list[Place]
+    places: list[ArcPosition]
     """The position on each open arc that passes it: at a junction, there are many."""
     is_on_through_road: bool
     until: float = inf
@@ -53,7 +53,7 @@ class Snap(NamedTuple):
     nearer_opens: float = inf
     """The same, counting only the nearer roads, which are closed until then."""
 
-    def stop(self, place: Place | None = None) -> Stop:
+    def stop(self, place: ArcPosition | None = None) -> Stop:
         arc, share = place or self.places[0]
         lon, lat = (unit / UNITS_PER_DEGREE for unit in self.position)
         forward = arc % 2 == 1
@@ -107,7 +107,9 @@ class Snapper:
             covered = max(covered, end) if start <= covered else covered
         return covered >= 1
 
-    def _surroundings(self, location: Location, moment: float) -> Iterator[tuple["_Roads", float]]:
+    def _surroundings(
+        self, location: Location, moment: float
+    ) -> Iterator[tuple["_NearbySegments", float]]:
         """Yield ever more roads, each time with the rank up to which none is missing."""
         limit = metres_allowed(location)
         for radius in (*(metres for metres in _SEARCH_METRES if metres < limit), limit):
@@ -115,7 +117,9 @@ class Snapper:
             rows, _ = self.graph.near(boxes_of(*box))
             rows = rows[self.search.network.turns.is_open(rows)]
             if len(rows):
-                roads = _Roads(location, rows, self.reader.read(rows)[0], self.search, moment)
+                roads = _NearbySegments(
+                    location, rows, self.reader.read(rows)[0], self.search, moment
+                )
                 yield roads, inf if radius == limit else radius
 
 
@@ -123,7 +127,7 @@ def metres_allowed(location: Location) -> float:
     return SNAP_METRES if location.radius is None else min(location.radius, MAX_RADIUS_METRES)
 
 
-class _Roads:
+class _NearbySegments:
     """Some segments as seen from a location. Each has its arcs in the order "bkw", "tow"."""
 
     def __init__(
@@ -168,10 +172,10 @@ class _Roads:
     def position(self, line: int) -> Position:
         return Position(*map(round, self._positions[:, line].tolist()))
 
-    def places(self, line: int, share: float) -> Iterator[Place]:
+    def places(self, line: int, share: float) -> Iterator[ArcPosition]:
         for tow in (1, 0):
             if self._uses[line, tow] and self._suits(line, share, bool(tow)):
-                yield Place(2 * int(self._rows[line]) + tow, share if tow else 1 - share)
+                yield ArcPosition(2 * int(self._rows[line]) + tow, share if tow else 1 - share)
 
     def _suits(self, line: int, share: float, tow: bool) -> bool:
         """Tell whether a direction has the bearing and the side that the location asks for."""

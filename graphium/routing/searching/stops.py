@@ -12,7 +12,7 @@ from graphium.routing.results import Stop
 from graphium.routing.searching.search import Seed, Target
 from graphium.routing.searching.snapping import (
     ON_THE_ROAD_METRES,
-    Place,
+    ArcPosition,
     Snap,
     Snapper,
     metres_allowed,
@@ -53,7 +53,7 @@ def no_road(location: Location, mode: Mode, index: int = 0, *, is_barred: bool =
     )
 
 
-def second_choice(
+def snap_to_connected(
     snapper: Snapper, location: Location, snap: Snap, *, to_reach: bool, to_leave: bool
 ) -> Snap:
     """Move a stop off a road that closes on the way, or that is cut off and merely beside it."""
@@ -83,7 +83,7 @@ def second_choice(
     return snap
 
 
-def on_arrival(snapper: Snapper, location: Location, snap: Snap, seconds: float) -> Snap:
+def snap_at_arrival(snapper: Snapper, location: Location, snap: Snap, seconds: float) -> Snap:
     """Move a stop to a nearer road that has opened by the time the traveller comes."""
     moment = snapper.search.departure + 1000 * seconds
     later = snapper.snap(location, moment) if moment >= snap.nearer_opens else None
@@ -112,7 +112,7 @@ def targets_at(turns: Turns, snap: Snap) -> list[Target]:
     ]
 
 
-def way_back(snap: Snap, arc: int, share: float) -> Place | None:
+def way_back(snap: Snap, arc: int, share: float) -> ArcPosition | None:
     """Return the same place in the other direction, if that is open."""
     backs = (p for p in snap.places if p.arc == arc ^ 1 and abs(p.share + share - 1) < 0.5)
     return next(backs, None)

@@ -13,10 +13,10 @@ from graphium.routing.searching.search import Search
 from graphium.routing.searching.shortcuts import ShortcutCache
 from graphium.routing.searching.snapping import Snap, Snapper
 from graphium.routing.searching.stops import (
-    on_arrival,
-    second_choice,
     seeds_at,
     snap_all,
+    snap_at_arrival,
+    snap_to_connected,
     targets_at,
 )
 
@@ -38,18 +38,18 @@ def find_table(
     starts, ends = snaps[: len(sources)], snaps[len(sources) :]
     cells = find(starts, ends)
     missing, ends_used = np.isnan(cells[0]), list(ends)
-    for later_ends, wanted in _on_arrival(snapper, destinations, ends, cells[0].copy()):
+    for later_ends, wanted in _ends_at_arrival(snapper, destinations, ends, cells[0].copy()):
         is_moved = _fill(find, starts, later_ends, wanted, cells)
         ends_used = _chosen(ends_used, later_ends, np.asarray(is_moved.any(axis=0)))
     if missing.any():
         rows, columns = np.flatnonzero(missing.any(axis=1)), np.flatnonzero(missing.any(axis=0))
         moved_starts, moved_ends = list(starts), list(ends)
         for n in rows.tolist():
-            moved_starts[n] = second_choice(
+            moved_starts[n] = snap_to_connected(
                 snapper, sources[n], starts[n], to_reach=False, to_leave=True
             )
         for n in columns.tolist():
-            moved_ends[n] = second_choice(
+            moved_ends[n] = snap_to_connected(
                 snapper, destinations[n], ends[n], to_reach=True, to_leave=False
             )
         is_start_moved, is_end_moved = _differ(starts, moved_starts), _differ(ends, moved_ends)
@@ -63,7 +63,7 @@ def find_table(
     return Table(first, last, cells[0], cells[1] if distances else None)
 
 
-def _on_arrival(
+def _ends_at_arrival(
     snapper: Snapper, destinations: Sequence[Location], ends: list[Snap], seconds: Floats
 ) -> Iterator[tuple[list[Snap], Mask]]:
     """Yield the ends with some moved to nearer roads, and the cells that find those roads open."""
@@ -73,7 +73,7 @@ def _on_arrival(
         moved, wanted = list(ends), np.zeros_like(left)
         for n in np.flatnonzero(left.any(axis=0)).tolist():
             first = seconds[left[:, n], n].min()
-            moved[n] = on_arrival(snapper, destinations[n], ends[n], first)
+            moved[n] = snap_at_arrival(snapper, destinations[n], ends[n], first)
             then = snapper.snap(destinations[n], snapper.search.departure + 1000 * first)
             alike = moments[:, n] < then.until if then else seconds[:, n] == first
             wanted[:, n] = left[:, n] & alike
@@ -115,8 +115,10 @@ def _cells(
     turns = search.network.turns
     may_leave = not all(start.is_on_through_road for start in starts)
     groups, seeds = [targets_at(turns, end) for end in ends], [seeds_at(turns, s) for s in starts]
-    aim = search.aim(groups, may_leave, ends[0].position if len(ends) == 1 else None)
+    prepared = search.prepare_targets(
+        groups, may_leave, ends[0].position if len(ends) == 1 else None
+    )
     if len(starts) >= SOURCES_FOR_SHORTCUTS:
-        aim = shortcuts.added_to(aim, search, seeds)
-    arrivals = np.stack([search.run(own, aim) for own in seeds])
+        prepared = shortcuts.added_to(prepared, search, seeds)
+    arrivals = np.stack([search.run(own, prepared) for own in seeds])
     return np.where(arrivals["weight"] < inf, [arrivals["elapsed"], arrivals["metres"]], nan)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.lists import rows_of, unnest
 
-ALWAYS = -1
+UNCONDITIONAL_BAN = -1
 """In place of a rule's number, for a ban that has no condition."""
 
 Step = tuple[int, bool | None]
@@ -19,7 +19,7 @@ Step = tuple[int, bool | None]
 
 class ForbiddenPath(NamedTuple):
     steps: tuple[Step, ...]
-    rule: int = ALWAYS
+    rule: int = UNCONDITIONAL_BAN
 
 
 class Move(NamedTuple):
@@ -95,7 +95,7 @@ def follow(
         for link, head in links_of(base):
             followed = extend(begun, head)
             rules = sorted({rule for prefix in followed for rule in prefix.rules})
-            if ALWAYS in rules:
+            if UNCONDITIONAL_BAN in rules:
                 continue
             kept = frozenset(prefix for prefix in followed if prefix.longer)
             if kept and (head, kept) not in numbers:

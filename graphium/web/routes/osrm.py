@@ -13,14 +13,14 @@ from graphium.layers.lsm import LayerStore
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT
 from graphium.osrm.matches import match
-from graphium.osrm.parsing.common_options import General
+from graphium.osrm.parsing.common_options import CommonOptions
 from graphium.osrm.parsing.match_request import MAX_FIXES, MatchRequest
 from graphium.osrm.parsing.options import GENERAL_OPTIONS, OPTIONS
 from graphium.osrm.parsing.requests import (
     PROFILES,
     NearestRequest,
+    OsrmTableRequest,
     RouteRequest,
-    TableRequest,
     parse_profile,
 )
 from graphium.osrm.services import Services, to_json
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 # How each service reads its request, and the method that answers it.
 _SERVICES: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "route": (RouteRequest.parse, Services.route),
-    "table": (TableRequest.parse, Services.table),
+    "table": (OsrmTableRequest.parse, Services.table),
     "nearest": (NearestRequest.parse, Services.nearest),
     "match": (MatchRequest.parse, match),
 }
@@ -67,15 +67,15 @@ def osrm_routes(source: VersionSource, routers: Routers) -> APIRouter:
         coordinates, query = _coordinates_and_query(request)
         require_known(query, [*OPTIONS[service] | GENERAL_OPTIONS, *VEHICLE_AND_TIME])
         most = MAX_FIXES if service == "match" else MAX_LOCATIONS
-        mode, general = parse_profile(path["profile"]), General.parse(coordinates, query, most)
-        asked = parse(query, len(general.locations))
-        start = general.locations[asked.sources[0] if service == "table" else 0]
+        mode, common = parse_profile(path["profile"]), CommonOptions.parse(coordinates, query, most)
+        asked = parse(query, len(common.locations))
+        start = common.locations[asked.sources[0] if service == "table" else 0]
         options = await route_options(query, start, mode, Criterion.CURRENT_DURATION)
         version = await source.version(path["graph"], path.get("version", CURRENT))
         data = version.require_manifest().graph_part.digest
 
         def work(router: "Router", layers: LayerStore) -> bytes:
-            return to_json(answer(Services(router, layers, options, general, data), asked))
+            return to_json(answer(Services(router, layers, options, common, data), asked))
 
         try:
             body = await routers.run(version, mode, work)
