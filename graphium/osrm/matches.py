@@ -90,7 +90,7 @@ def _tracepoints(
 
 def _route(services: "Services", request: MatchRequest, matching: Matching, cuts: Ints) -> Json:
     """Describe a matching with legs between some of its fixes, the first and last among them."""
-    from graphium.routing.searching.measuring import measured
+    from graphium.routing.measuring import measured
 
     router, options, asked = services.router, services.options, request.route
     stretches = matching.arcs.astype(np.int64), matching.starts, matching.ends
