@@ -52,7 +52,7 @@ def measured(
         weights, seconds, turn_seconds, live = found
         return Leg(arcs, starts, ends, metres, seconds, turn_seconds, weights, live > 0)
 
-    return router._with(options, layers, lambda snapper: leg(snapper.search))
+    return router.search(options, layers, lambda snapper: leg(snapper.search))
 
 
 def _states(turns: Turns, arcs: Ints, ends: Floats) -> tuple[States, Mask]:

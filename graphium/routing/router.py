@@ -100,7 +100,7 @@ class Router:
         """
         check_points(locations, MAX_LOCATIONS)
         stops = list(map(as_location, locations))
-        return self._with(options, layers, lambda s: find_itinerary(s, stops, options), avoided)
+        return self.search(options, layers, lambda s: find_itinerary(s, stops, options), avoided)
 
     def route(
         self, points: Sequence[Where], options: RouteOptions = _DEFAULTS, layers: LayerStore = EMPTY
@@ -134,7 +134,7 @@ class Router:
         check_ranges([*sources, *destinations])
         starts, ends = list(map(as_location, sources)), list(map(as_location, destinations))
         shortcuts = self._prepare(options.mode).shortcuts
-        return self._with(
+        return self.search(
             options,
             layers,
             lambda s: find_table(s, shortcuts, starts, ends, options.mode, distances),
@@ -150,7 +150,7 @@ class Router:
         """Return a stop on each of up to `number` segments, the nearest first."""
         check_ranges([location])
         point = as_location(location)
-        return self._with(options, layers, lambda s: nearest_stops(s, point, number, options.mode))
+        return self.search(options, layers, lambda s: nearest_stops(s, point, number, options.mode))
 
     def reach(
         self,
@@ -164,12 +164,12 @@ class Router:
         if options.criterion == Criterion.LENGTH:
             options = replace(options, criterion=Criterion.MIN_DURATION)
         point = as_location(location)
-        return self._with(options, layers, lambda s: find_reach(s, point, seconds, options.mode))
+        return self.search(options, layers, lambda s: find_reach(s, point, seconds, options.mode))
 
     def exits(self, arcs: Ints, options: RouteOptions = _DEFAULTS) -> list[list[int]]:
         """Return for each arc those that the rules allow next, at the time of departure."""
         by_rules = replace(options, criterion=Criterion.LENGTH)
-        return self._with(by_rules, EMPTY, lambda s: _exits(s.search, np.asarray(arcs)))
+        return self.search(by_rules, EMPTY, lambda s: _exits(s.search, np.asarray(arcs)))
 
     def warm_up(self, mode: Mode, layers: LayerStore = EMPTY) -> None:
         """Do what only the first request would have to do, by routing along one segment."""
@@ -183,23 +183,14 @@ class Router:
             with suppress(NoRoad):
                 self.route(ends.tolist(), RouteOptions(mode, Criterion.CURRENT_DURATION), layers)
 
-    def _prepare(self, mode: Mode) -> _Prepared:
-        with self._preparing[mode]:
-            if mode not in self._prepared:
-                network = self._networks(Mode(mode))
-                contexts = ContextFactory(self.graph, network, Mode(mode), self._closures)
-                self._prepared[mode] = _Prepared(
-                    network, contexts, Workspaces(network), ShortcutCache()
-                )
-            return self._prepared[mode]
-
-    def _with(
+    def search(
         self,
         options: RouteOptions,
         layers: LayerStore,
         work: Callable[[Snapper], T],
         avoided: Ints | None = None,
     ) -> T:
+        """Run some work on a search. It begins again if it outlasts the hours that are known."""
         network, contexts, workspaces, _ = self._prepare(options.mode)
         departure = time.time() * 1000 if options.departure is None else options.departure
 
@@ -218,6 +209,16 @@ class Router:
                 with suppress(TimeWindowExceeded):
                     return attempt(hours)
             return attempt(HOURS_AHEAD[-1])
+
+    def _prepare(self, mode: Mode) -> _Prepared:
+        with self._preparing[mode]:
+            if mode not in self._prepared:
+                network = self._networks(Mode(mode))
+                contexts = ContextFactory(self.graph, network, Mode(mode), self._closures)
+                self._prepared[mode] = _Prepared(
+                    network, contexts, Workspaces(network), ShortcutCache()
+                )
+            return self._prepared[mode]
 
 
 def _exits(search: Search, arcs: Ints) -> list[list[int]]:

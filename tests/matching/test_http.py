@@ -215,3 +215,12 @@ def test_matchtrack_without_a_match_or_with_bad_parameters(central):
     for query in ("routingMode=boat", "startSegmentId=1", "timeoutMs=0", "colour=red"):
         reply = matchtrack(central, drive("sC").tolist(), query)
         assert (reply.status_code, query.split("=")[0] in reply.json()["message"]) == (400, True)
+
+
+def test_matchtrack_gives_up_after_its_timeout_and_serves_on(central):
+    laps = drive("B" + "DHFB" * 100, interval=1, noise=5).tolist()
+    for name in ("timeoutMs", "timeoutMS"):
+        reply = matchtrack(central, laps, f"{name}=1")
+        assert reply.status_code == 500
+        assert reply.json()["message"] == "matching took more than 1 ms: raise timeoutMs"
+    assert matchtrack(central, drive("sC").tolist()).json()["finished"]
