@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core import event
 
+from graphium.util.compile_lock import CompileLock
 from graphium.util.sources import source_digest
 
 P = ParamSpec("P")
@@ -15,6 +17,8 @@ R = TypeVar("R")
 _njit: Any = numba.njit  # Its annotations lack some of its options.
 # Numba would otherwise count references to each array of a tuple whenever the tuple is passed on.
 _LEAN = {"_nrt": False, "error_model": "numpy"}
+
+cast(Any, event).register("numba:compiler_lock", CompileLock(Path(__file__)))
 
 
 def compiled(function: Callable[P, R], **options: object) -> Callable[P, R]:
