@@ -182,6 +182,12 @@ def _of(graph: str, layer: str) -> sa.ColumnElement[bool]:
     return (log.c.graph == graph) & (log.c.layer == layer)
 
 
+def require_room_for(connection: sa.Connection, graph: str, layer: str) -> None:
+    """Refuse a new layer as `append` would."""
+    if connection.scalar(sa.select(log.c.seq).where(_of(graph, layer)).limit(1)) is None:
+        _require_room(connection, graph)
+
+
 def _require_room(connection: sa.Connection, graph: str) -> None:
     """A deleted layer has no entry with rows, so it does not count."""
     filled = (log.c["count"] > 0) & _HAS_ROWS

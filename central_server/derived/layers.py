@@ -26,7 +26,7 @@ from graphium.layers.compatibility import readable
 from graphium.layers.key_index import KeyIndex
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
 from graphium.layers.placing import Placement, Placer, placed_change
-from graphium.layers.records import LOGGED
+from graphium.layers.records import LOGGED, live
 from graphium.layers.shapes import count_moved_far
 from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
@@ -231,7 +231,14 @@ class Layers:
                     layer: placed_change(change, placer, subset, before, layer)
                     for layer, change in changes.items()
                 }
-                return before.advanced(folder, records.head, placed, records.writes)
+                writes = {  # a view learns nothing of a layer that never had a record on it
+                    layer: seq
+                    for layer, seq in records.writes.items()
+                    if view == graph.name
+                    or layer in before.writes
+                    or (layer in placed and len(live(placed[layer].rows)))
+                }
+                return before.advanced(folder, records.head, placed, writes)
 
         return await asyncio.to_thread(write)
 
@@ -240,7 +247,7 @@ class Layers:
 
     def _placed_folder(self, graph: GraphSnapshot, view: str, version: str) -> Path:
         digests = graph.part(graph.name, version).digest, graph.part(view, version).digest
-        return self._folder(graph.name, *digests)
+        return self._folder(graph.name, "graph" if view == graph.name else "view", *digests)
 
     def _folder(self, *key: str) -> Path:
         """Another release may match roads differently, so it starts afresh."""

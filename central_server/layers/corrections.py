@@ -96,8 +96,11 @@ async def _replace_orphans(
             now = Target(graph := await central.graphs.get(target.graph.name), target.version)
             records, found = await _orphans(central, now, layer, id, only_unplaced)
             new = await successors(now, found.orphans)
-            rest = with_new_ids(pa.concat_tables([found.pieces, new]))
-            rows = pa.concat_tables([removals(records), rest])
+            still = new.filter(new["unplaced"].is_valid())  # whose ids a user may have noted
+            placed = pa.concat_tables([found.pieces, new.filter(new["unplaced"].is_null())])
+            rest = pa.concat_tables([still, with_new_ids(placed)])
+            gone = records.filter(pc.invert(pc.is_in(records["id"], still["id"])))
+            rows = pa.concat_tables([removals(gone), rest])
             room = await room_for(central, graph, Size.of([rest]) - Size.of([records]))
             entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)
             added = new["unplaced"].null_count

@@ -14,7 +14,7 @@ from graphium.layers.from_json import drafts_of_xinfo
 from graphium.layers.limits import LayerLimits
 from graphium.layers.records import release_memory
 from graphium.locating.options import LoadOptions, Located
-from graphium.locating.roads import RoadMap
+from graphium.locating.roads import ProcessWanted, RoadMap
 from graphium.routing.request import Mode
 from graphium.server.budget import Priority, ProcessBudget
 from graphium.server.networks import network
@@ -43,17 +43,20 @@ def is_large(path: Path) -> bool:
 async def located(
     central: "Central", to: "Target", work: Callable[[RoadMap], Located], large: bool
 ) -> Located:
-    """Run picklable work on a version. If it turns out to need a network, it begins again."""
+    """Run picklable work on a version. It begins again if it needs a network or a process."""
     part = to.graph.part(to.graph.name, to.version)
     copy, networks = await central.copy_path(part, Priority.URGENT), dict[Mode, Path]()
     for mode in Mode:
         networks[mode] = central.derived.folder / network(part, mode).file_name
-    read, made = partial(_located_tables, work, copy, networks), set[Mode]()
+    made = set[Mode]()
     while True:
         try:
+            read = partial(_located_tables, work, copy, networks, not large)
             tables, rest = await _run(central.derived.budget, read, large)
             draft = Draft(tables["rows"], tables["unplaced"], rest[0])
             return Located(draft, rest[1], tables.get("landings"))
+        except ProcessWanted:
+            large = True
         except NetworkWanted as wanted:
             if (mode := Mode(wanted.args[0])) in made:
                 raise Corrupt(f"the network for the mode {mode} cannot be read") from None
@@ -109,9 +112,12 @@ def _saved(read: Callable[[], tuple[Tables, T]], folder: Path) -> tuple[dict[str
 
 
 def _located_tables(
-    work: Callable[[RoadMap], Located], copy: Path, networks: Mapping[Mode, Path]
+    work: Callable[[RoadMap], Located],
+    copy: Path,
+    networks: Mapping[Mode, Path],
+    is_in_server: bool,
 ) -> tuple[Tables, tuple[str | None, str | None]]:
-    found = work(RoadMap(Unpacked(copy), partial(_network, networks)))
+    found = work(RoadMap(Unpacked(copy), partial(_network, networks), is_in_server))
     tables = {"rows": found.draft.rows, "unplaced": found.draft.unplaced}
     if found.landings is not None:
         tables["landings"] = found.landings

@@ -22,7 +22,7 @@ _MAX_ROWS_IN_A_THREAD = 500
 async def located_again(
     central: Central, layer: str, target: Target, records: pa.Table
 ) -> pa.Table:
-    """Return the rows that take their place. Each keeps its record's fields, key and age."""
+    """Return the rows that take their place. Each keeps its record's id, fields, key and age."""
     from graphium.locating.options import LoadOptions
     from graphium.locating.reading import locate_again
 
@@ -51,4 +51,4 @@ def _as_logged(draft: Draft, records: pa.Table, graph: pa.Table, target: Target)
     placed = anchored(draft.rows, graph, target.version, target.number, 0)
     rows = pa.concat_tables([placed, unplaced.as_logged(draft.unplaced, graph, target.number, 0)])
     sources = records.take([orjson.loads(data)[_ROW] for data in rows["data"].to_pylist()])
-    return with_columns(rows, LOGGED, **{n: sources[n] for n in ("data", "key", "written")})
+    return with_columns(rows, LOGGED, **{n: sources[n] for n in ("id", "data", "key", "written")})

@@ -22,12 +22,20 @@ from graphium.layers.anchoring import anchored
 from graphium.layers.drafts import Draft
 from graphium.layers.erasing import erasure, overlapping
 from graphium.layers.fields import ROUTING_FIELDS
-from graphium.layers.keys import required_keys, with_keys
+from graphium.layers.keys import (
+    as_numbers,
+    refuse_misspelled,
+    refuse_numbers,
+    required_keys,
+    with_keys,
+)
 from graphium.layers.limits import Size
 from graphium.layers.periods import count_ended
 from graphium.layers.records import LOGGED, only, removals, with_columns
 from graphium.models.layers import Origin, WriteMode, Written
 from graphium.server.budget import Priority
+
+_SAMPLE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -67,31 +75,18 @@ async def write(
 ) -> list[Written]:
     """Write drafts to their layers, all or none."""
     graph, version = target.graph, target.version
-    for layer in drafts:
-        await _check_name(central, graph, layer)
-    table = await target.table(central)
     async with AsyncExitStack() as locks:
         for layer in sorted(drafts):
             await locks.enter_async_context(central.layers.lock("write", graph.name, layer))
-        now = time.time_ns() // 1000
-        given = {
-            layer: await asyncio.to_thread(_as_logged, draft, mode, table, target, now)
-            for layer, draft in drafts.items()
-        }
-        central.settings.layer_limits.check_write(Size.of(given.values()))
+        given = await _given(central, target, mode, drafts)
         while True:
             graph = await central.graphs.get(graph.name)
-            prepared = [
-                await _prepare(
-                    central, Target(graph, version), mode, layer, rows, drafts[layer].key
-                )
-                for layer, rows in given.items()
-            ]
-            growth = sum((each.growth for each in prepared), Size())
-            room = await room_for(
-                central, graph, growth, given if mode is WriteMode.REPLACE else ()
-            )
-
+            prepared, room = await _planned(central, Target(graph, version), mode, drafts, given)
+            for each, draft in zip(prepared, drafts.values(), strict=True):
+                if not (len(draft.rows) or draft.key or each.written.erased) and len(
+                    draft.unplaced
+                ):
+                    raise unplaced.none_placed(draft.unplaced)
             record = partial(_record, target, mode, [each.written for each in prepared])
 
             reads_first = any(each.written.erased is not None for each in prepared)
@@ -99,6 +94,16 @@ async def write(
             if await commit(central, graph, account, entries, record, reads_first, room):
                 waits = graph.fleet.diverged or None
                 return [each.written.replace(waits_for_repair=waits) for each in prepared]
+
+
+async def check(
+    central: Central, target: Target, mode: WriteMode, drafts: dict[str, Draft]
+) -> None:
+    """Refuse what a write would refuse, and change nothing."""
+    given = await _given(central, target, mode, drafts)
+    await _planned(central, target, mode, drafts, given)
+    for layer in drafts:
+        await central.catalog.ask(layer_log.require_room_for, target.graph.name, layer)
 
 
 async def delete_layer(
@@ -165,6 +170,38 @@ async def commit(
         return (await central.graphs.change(graph.name, account, append))[0]
 
 
+async def _given(
+    central: Central, target: Target, mode: WriteMode, drafts: dict[str, Draft]
+) -> dict[str, pa.Table]:
+    """Return each layer's rows for the log, as far as they do not depend on what it has."""
+    for layer in drafts:
+        await _check_name(central, target.graph, layer)
+    table, now = await target.table(central), time.time_ns() // 1000
+    given = {
+        layer: await asyncio.to_thread(_as_logged, draft, mode, table, target, now)
+        for layer, draft in drafts.items()
+    }
+    central.settings.layer_limits.check_write(Size.of(given.values()))
+    return given
+
+
+async def _planned(
+    central: Central,
+    target: Target,
+    mode: WriteMode,
+    drafts: dict[str, Draft],
+    given: dict[str, pa.Table],
+) -> tuple[list[_Prepared], int | None]:
+    """Return what each layer gets, and the room that is left."""
+    prepared = [
+        await _prepare(central, target, mode, layer, rows, drafts[layer].key)
+        for layer, rows in given.items()
+    ]
+    growth = sum((each.growth for each in prepared), Size())
+    replaced = given if mode is WriteMode.REPLACE else ()
+    return prepared, await room_for(central, target.graph, growth, replaced)
+
+
 def _record(target: Target, mode: WriteMode, written: list[Written], tx: Transaction) -> None:
     target.pin(tx)
     for each in written:
@@ -218,7 +255,16 @@ async def _prepare(
         written = written.replace(ended=ended or None)
     hit = LOGGED.empty_table()
     if key and mode is not WriteMode.REPLACE:
-        hit = await central.layers.with_keys(target.graph, layer, key, given["key"].unique())
+        find, keys = (
+            partial(central.layers.with_keys, target.graph, layer, key),
+            given["key"].unique(),
+        )
+        if len(numbers := await asyncio.to_thread(as_numbers, keys)):
+            await asyncio.to_thread(refuse_numbers, await find(numbers), key)
+        hit = await find(keys)
+        if mode is WriteMode.ERASE and not len(hit):
+            blocks = (await central.layers.records(target.graph)).blocks(layer, _SAMPLE_BYTES)
+            await asyncio.to_thread(refuse_misspelled, blocks, key)
         rows = pa.concat_tables([removals(hit), rows])
         written = written.replace(erased=len(hit["key"].unique()))
     elif mode in (WriteMode.UPDATE, WriteMode.ERASE):

@@ -15,12 +15,11 @@ from pydantic import SkipValidation, ValidationError
 from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.layers import parsing
-from central_server.layers.writes import Target, delete_layer, write
+from central_server.layers.writes import Target, check, delete_layer, write
 from central_server.routes.common import base_graph
 from central_server.routes.layer_writes import put_records, target, uploaded
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables.csv import bare_name
-from graphium.layers.anchoring import anchored
 from graphium.layers.from_json import Record
 from graphium.locating.names import needs_locating
 from graphium.locating.options import LoadOptions, Located
@@ -134,8 +133,7 @@ def layer_write_routes(central: Central) -> APIRouter:
         to = await target(central, graph, version)
         read = partial(read_file, to, replace(options, dry_run=True))
         async with uploaded(central, request, to, read) as found:
-            table = await to.table(central)
-            await asyncio.to_thread(anchored, found.draft.rows, table, to.version, to.number, 0)
+            await check(central, to, options.mode, {options.layer: found.draft})
         head = Preview(layer=options.layer, version=to.version, encoding=found.encoding, records=[])
         return StreamingResponse(_preview(head, found), media_type="application/json")
 

@@ -4,7 +4,9 @@ As a key is an ordinary field, satellites and exports have it without knowing th
 log notes it too, as `field=value`, so that a recovery can tell which writes replaced each other.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +25,8 @@ from graphium.layers.records import LOGGED, blocks_of, removals, with_columns
 
 MAX_KEY_LENGTH = 200
 
+_WHOLE_AS_DECIMAL = re.compile(r"(0|-?[1-9]\d*)[.,]0")
+_DECIMAL = r"^[^=]*=-?(0|[1-9]\d*)[.,]\d+$"
 _bare = lru_cache(maxsize=1024)(bare_name)
 _SAME_ROW = ["segment_id", "direction_tow", "start", "end", "to_id", "to_tow", "unplaced", "data"]
 
@@ -30,11 +34,39 @@ _SAME_ROW = ["segment_id", "direction_tow", "start", "end", "to_id", "to_tow", "
 def keys_of(records: pa.Table, field: str) -> Iterator[str | None]:
     """Yield each row's key as `field=value`, which is the same however either is spelled."""
     name = _bare(field)
-    for block in blocks_of(records.select(["data"])):
-        for data in block["data"].to_pylist():
-            fields = orjson.loads(data or "{}")
-            value = next((v for each, v in fields.items() if _bare(each) == name), None)
-            yield f"{name}={text}" if (text := _text(value)) else None
+    for value in _values(records, name):
+        yield f"{name}={text}" if (text := _text(value)) else None
+
+
+def as_numbers(keys: pa.Array) -> pa.Array:
+    """Return what keys such as 12.10 were stored as, if their file was loaded without a key."""
+    decimals = keys.filter(pc.match_substring_regex(keys, _DECIMAL)).to_pylist()
+    parts = (key.split("=") for key in decimals)
+    numbers = {f"{name}={_text(float(text.replace(',', '.')))}" for name, text in parts}
+    found = pa.array(numbers, keys.type)
+    return found.filter(pc.invert(pc.is_in(found, keys)))
+
+
+def refuse_numbers(records: pa.Table, field: str) -> None:
+    """Take the records found by `as_numbers`. Whether a write means them cannot be told."""
+    for value in _values(records, _bare(field)):
+        if not isinstance(value, str):
+            raise InvalidInput(
+                f"the layer has the number {value} in {field[:60]}, which one of these keys "
+                f"spells otherwise: write it as {value}, or replace the whole layer with this key"
+            )
+
+
+def refuse_misspelled(blocks: Iterable[pa.Table], field: str) -> None:
+    """Refuse a key that no record has, if the first records have a field of nearly its name."""
+    meant: list[str] = []
+    for block in blocks:
+        names = {_bare(name): name for data in block["data"] for name in orjson.loads(data.as_py())}
+        meant = meant or [names[each] for each in get_close_matches(_bare(field), names, 1, 0.8)]
+        if _bare(field) in names or not meant:
+            return
+    if meant:
+        raise InvalidInput(f"no record has the field {field[:60]}: did you mean {meant[0][:60]}?")
 
 
 def required_keys(records: pa.Table, field: str) -> pa.Array:
@@ -101,10 +133,19 @@ def reconciled(
     return pa.concat_tables([removals(replaced), redone.filter(~are_replaced(redone)), lost])
 
 
+def _values(records: pa.Table, name: str) -> Iterator[Any]:
+    for block in blocks_of(records.select(["data"])):
+        for data in block["data"].to_pylist():
+            fields = orjson.loads(data or "{}")
+            yield next((value for each, value in fields.items() if _bare(each) == name), None)
+
+
 def _text(value: Any) -> str | None:
     """A spreadsheet or a data frame turns 17 into 17.0 or "17" as it likes."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    if isinstance(value, str) and (whole := _WHOLE_AS_DECIMAL.fullmatch(value.strip())):
+        return whole[1]
     return str(value).strip() if isinstance(value, str | int | float) else None
 
 

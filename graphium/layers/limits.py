@@ -10,6 +10,7 @@ from graphium.errors import TooLarge
 
 MAX_RECORDS = 4_000_000
 _FIELD_BYTES, _CELL_BYTES, _UPLOAD_BYTES = 50, 64, 256  # for each record that is allowed
+_LINE_METRES = 25  # likewise
 _RAISE = "or raise the central's --max-records"
 
 
@@ -66,6 +67,12 @@ class LayerLimits:
             raise TooLarge(f"one write may have {self.write_records:,} records: split it, {_RAISE}")
         if size.field_bytes > self.field_bytes:
             raise TooLarge(self._too_many_bytes)
+
+    def check_lines(self, metres: float) -> None:
+        if metres > (limit := self.records * _LINE_METRES):
+            raise TooLarge(
+                f"the lines of one write may be {limit / 1000:,g} km long: split it, {_RAISE}"
+            )
 
     def allow(self, size: Size) -> bool:
         return size.records <= self.records and size.field_bytes <= self.field_bytes

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from graphium.errors import Unprocessable
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.drafts import UNPLACED
 from graphium.layers.fields import ROUTING_FIELDS
@@ -56,6 +58,15 @@ def as_logged(unplaced: pa.Table, graph: pa.Table, number: int, written: int) ->
             lat=pa.array(lats, mask=is_unknown),
         )
     )
+
+
+def none_placed(failures: pa.Table, is_projected: bool = False) -> Unprocessable:
+    """Return the refusal of a write in which no record has found a road."""
+    counts = pc.value_counts(failures["reason"]).sort("descending", by="counts").to_pylist()
+    causes = "; ".join(f"{each['values']} ({each['counts']:,})" for each in counts[:3])
+    if is_projected and pc.all(pc.equal(failures["candidates"], "[]")).as_py():
+        causes += ". Check the coordinate system, and that the eastward coordinate comes first"
+    return Unprocessable(f"no record can be placed: {causes}")
 
 
 def as_given(records: pa.Table) -> pa.Table:

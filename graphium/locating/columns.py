@@ -1,6 +1,8 @@
 """Which cells of a user's table say where each record is, and what they say."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,12 +26,18 @@ from graphium.locating.names import (
     GEOMETRIES,
     HEADINGS,
     NORTHINGS,
+    OSM_TYPE,
     TO_NODES,
     WAYS,
 )
 from graphium.locating.outcomes import BOTH, TOW
 
 _MOST_METRES = 10**9
+_CODE = r"^'?0*\d([.,]0*)?$"
+_MAY_BE_A_CODE = (
+    "which may be a code: give a word such as N or SW, or call the column heading if it has degrees"
+)
+_NO_HEADING = re.compile(r"'?-1([.,]0*)?")  # as devices write it
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Locations:
     shapes: Shapes
     """In WGS84 degrees, unless they are out of range."""
     ways: pa.Array
+    stated_ways: pa.Array
+    """The way that a row names beside its shape."""
     from_nodes: pa.Array
     to_nodes: pa.Array
     directions: Ints
@@ -65,15 +75,42 @@ def is_filled(table: pa.Table, name: str) -> Mask:
     return ~np.asarray(values.is_null(nan_is_null=True), bool)
 
 
-def read_locations(features: Features, rows: Mask, crs: str | None) -> Locations:
-    """Read some rows. The first of these counts: nodes, a geometry, coordinates and a way."""
+def read_locations(
+    features: Features, rows: Mask, crs: str | None, are_links: Mask | None = None
+) -> Locations:
+    """Read some rows. The first of these counts: nodes, a geometry, coordinates and a way.
+
+    The nodes of links are the user's own. They only say that a line runs from one to the other.
+    """
     reader = _Reader(features.file.table, rows)
-    from_nodes, to_nodes = reader.ids(FROM_NODES, TO_NODES)
+    are_links = np.zeros(len(rows), bool) if are_links is None else are_links
+    from_nodes, to_nodes = reader.ids(FROM_NODES, TO_NODES, among=~are_links)
     shapes = reader.geometries(features, crs)
     reader.add_points(shapes, crs)
-    (ways,) = reader.ids(WAYS)
-    directions, headings, texts = reader.courses(shapes, np.asarray(from_nodes.is_valid(), bool))
-    return Locations(shapes, ways, from_nodes, to_nodes, directions, headings, texts, reader.used)
+    (ways,) = reader.ids(WAYS, among=reader.may_be_ways())
+    are_directed = np.asarray(from_nodes.is_valid(), bool)
+    are_directed = are_directed | (are_links & (shapely.get_dimensions(shapes) == 1))
+    ids = ways, reader.stated_ways(shapes), from_nodes, to_nodes
+    return Locations(shapes, *ids, *reader.courses(shapes, are_directed), reader.used)
+
+
+def osm_ids(table: pa.Table, name: str, rows: Mask) -> pa.Array:
+    """OSM's editors write an id as w123 or way/123."""
+    table, kind = (
+        _only(table, name, rows),
+        "way" if files.find_column(table.select([name]), *WAYS) else "node",
+    )
+    if not pa.types.is_floating(table[name].type):
+        texts = files.texts_of(table, name)
+        bare = pc.replace_substring_regex(texts, rf"^(?i:{kind}|{kind[0]})[/ ]?(\d)", r"\1")
+        table = table.set_column(0, name, bare)
+    return optional_ids(table, name, None, f"an OSM id of a {kind}")
+
+
+def _only(table: pa.Table, name: str, rows: Mask) -> pa.Table:
+    """Return a column that is empty but for some rows, and still knows its lines."""
+    table = table.select([name])
+    return table if rows.all() else table.set_column(0, name, pc.if_else(rows, table[0], None))
 
 
 class _Reader:
@@ -81,20 +118,26 @@ class _Reader:
         self.used: dict[str, Mask] = {}
         self._table, self._rows, self._left = table, rows, rows.copy()
 
-    def ids(self, *spellings: tuple[str, ...]) -> list[pa.Array]:
-        """OSM's editors write an id as w123 or way/123."""
-        if not (names := self._claim(*spellings)):
+    def ids(self, *spellings: tuple[str, ...], among: Mask | bool = True) -> list[pa.Array]:
+        if not (names := self._claim(*spellings, among=among)):
             return [pa.nulls(len(self._table), pa.int64())] * len(spellings)
-        columns = []
-        for name in names:
-            table = self._only(name, self.used[name])
-            if not pa.types.is_floating(table[name].type):
-                bare = pc.replace_substring_regex(
-                    files.texts_of(table, name), r"^(?i:way|node|w|n)[/ ]?(\d)", r"\1"
-                )
-                table = table.set_column(0, name, bare)
-            columns.append(optional_ids(table, name, None, "an OSM id"))
-        return columns
+        return [osm_ids(self._table, name, self.used[name]) for name in names]
+
+    def may_be_ways(self) -> Mask | bool:
+        """Beside an `osm_id`, a column may say that it is that of a node or a relation."""
+        name, kind = (files.find_column(self._table, *each) for each in (WAYS, [OSM_TYPE]))
+        if not (name and kind) or "way" in name.lower():
+            return True
+        kinds = files.texts_of(self._table, kind).fill_null("")
+        return ~np.asarray(pc.match_substring_regex(kinds, "^(?i:n|node|r|relation)$"), bool)
+
+    def stated_ways(self, shapes: Shapes) -> pa.Array:
+        """Beside a shape, the column is an own field, which may hold anything."""
+        if name := files.find_column(self._table, *WAYS):
+            with suppress(InvalidInput):
+                rows = ~shapely.is_missing(shapes) & is_filled(self._table, name)
+                return osm_ids(self._table, name, rows & self.may_be_ways())
+        return pa.nulls(len(self._table), pa.int64())
 
     def geometries(self, features: Features, crs: str | None) -> Shapes:
         names = self._claim((features.geometry,) if features.geometry else GEOMETRIES)
@@ -103,7 +146,9 @@ class _Reader:
         rows = self.used[names[0]]
         if features.bounds:
             self.used[features.bounds] = rows
-        shapes = read_shapes(self._only(names[0], rows)[0], partial(files.where, self._table))
+        shapes = read_shapes(
+            _only(self._table, names[0], rows)[0], partial(files.where, self._table)
+        )
         codes = shapely.get_srid(shapes)
         for code in np.unique(codes[codes >= 0]).tolist():
             if system := crs or (f"EPSG:{code}" if code else features.crs):
@@ -116,10 +161,10 @@ class _Reader:
             points = np.column_stack([self._numbers(name, rows, crs)[rows] for name in names])
             shapes[rows] = shapely.points(to_degrees(crs)(points) if crs else points)
 
-    def courses(self, shapes: Shapes, are_pairs: Mask) -> tuple[Ints, Floats, pa.Array]:
+    def courses(self, shapes: Shapes, are_directed: Mask) -> tuple[Ints, Floats, pa.Array]:
         """Return the directions and the headings. A column `direction` may hold either."""
         count, has_shape = len(self._table), ~shapely.is_missing(shapes)
-        directions = np.where(are_pairs, TOW, BOTH).astype(np.int8)
+        directions = np.where(are_directed, TOW, BOTH).astype(np.int8)
         headings, texts = np.full((count, 2), np.nan), pa.nulls(count, pa.large_string())
         are_points = shapely.get_dimensions(shapes) == 0
         heading = files.find_column(self._table, *HEADINGS)
@@ -154,18 +199,23 @@ class _Reader:
             except ValueError:
                 return None
 
-        return cells.parsed(self._only(name, rows), name, parse, pa.int8(), "")
+        return cells.parsed(_only(self._table, name, rows), name, parse, pa.int8(), "")
 
     def _headings(self, name: str, rows: Mask, may_be_codes: bool) -> Floats:
-        table = self._only(name, rows)
+        table = _only(self._table, name, rows)
         distinct = files.texts_of(table, name).unique().drop_null()
         words = distinct.filter(pc.utf8_is_alpha(distinct)).to_pylist()[:100]
-        are_codes = may_be_codes and pc.all(pc.less(pc.utf8_length(distinct), 2)).as_py()
+        numbers = distinct.filter(pc.match_substring_regex(distinct, r"\d"))
+        are_codes = may_be_codes and pc.all(pc.match_substring_regex(numbers, _CODE)).as_py()
+
+        if are_codes:
+            row = files.texts_of(table, name).index(numbers[0]).as_py()
+            files.refuse(table, name, row, _MAY_BE_A_CODE)
 
         def parse(text: str) -> tuple[float, float]:
-            if are_codes and text.isdecimal():
-                raise ValueError(text)
-            return parse_heading(text, words) if text.lower() not in ("", "both") else (np.nan,) * 2
+            if text.lower() in ("", "both") or (not may_be_codes and _NO_HEADING.fullmatch(text)):
+                return np.nan, np.nan
+            return parse_heading(text, words)
 
         meaning = A_HEADING + " (rename a field that is something else)"
         pairs = cells.parsed(table, name, parse, pa.list_(pa.float64(), 2), meaning)
@@ -173,7 +223,7 @@ class _Reader:
 
     def _numbers(self, name: str, rows: Mask, crs: str | None) -> Floats:
         """Coordinates out of range are refused later, when it is known whether they are swapped."""
-        table = self._only(name, rows)
+        table = _only(self._table, name, rows)
         try:
             return degrees(table, name, _MOST_METRES, optional=True)
         except InvalidInput:
@@ -181,17 +231,12 @@ class _Reader:
                 return degrees(table, name, 180, optional=True)
         return np.asarray(cells.numbers(table, name).to_numpy(zero_copy_only=False))
 
-    def _claim(self, *spellings: tuple[str, ...]) -> list[str]:
+    def _claim(self, *spellings: tuple[str, ...], among: Mask | bool = True) -> list[str]:
         """Take the rows that are left and have a value in each of some columns."""
         names = [name for each in spellings if (name := files.find_column(self._table, *each))]
         if len(names) < len(spellings):
             return []
-        rows = self._left & np.all([is_filled(self._table, name) for name in names], axis=0)
+        rows = self._left & among & np.all([is_filled(self._table, name) for name in names], axis=0)
         self._left &= ~rows
         self.used |= dict.fromkeys(names, rows)
         return names if rows.any() else []
-
-    def _only(self, name: str, rows: Mask) -> pa.Table:
-        """Return a column that is empty but for some rows, and still knows its lines."""
-        table = self._table.select([name])
-        return table if rows.all() else table.set_column(0, name, pc.if_else(rows, table[0], None))

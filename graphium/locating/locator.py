@@ -3,23 +3,26 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from graphium.errors import InvalidInput
 from graphium.formats.geo.shapes import Shapes
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.batches import array
+from graphium.graph.geometry.distance import step_lengths
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.layers.limits import Size
-from graphium.layers.records import with_columns
 from graphium.locating import reasons
 from graphium.locating.columns import Locations
 from graphium.locating.lines import locate_line
 from graphium.locating.nearby import rows_near
 from graphium.locating.options import LoadOptions
-from graphium.locating.osm_ids import locate_pairs, locate_ways
-from graphium.locating.outcomes import PIECES, Outcome, failures_of
+from graphium.locating.osm_ids import locate_pairs, locate_ways, off_their_ways
+from graphium.locating.outcomes import Outcome, failures_of, merged
 from graphium.locating.points import locate_points
-from graphium.locating.roads import RoadMap
+from graphium.locating.roads import ProcessWanted, RoadMap
 from graphium.models.layers import SPEEDS
 from graphium.models.locating import Roads
 from graphium.store.unpacked import Unpacked
@@ -27,6 +30,7 @@ from graphium.store.unpacked import Unpacked
 ROADS = list(Roads)
 
 _SAMPLE = 200
+_MOST_METRES_IN_A_SERVER = 200_000
 _SWAPPED = "latitude and longitude are swapped: the longitude is x, and comes first in a geometry"
 
 
@@ -34,11 +38,17 @@ def locate(
     road_map: RoadMap, locations: Locations, rows: Mask, roads: Ints, options: LoadOptions
 ) -> Outcome:
     """Locate some rows. `roads` has for each row a position in `ROADS`."""
+    options.limits.check_lines(metres := _length_of_lines(locations.shapes))
+    if road_map.is_in_server and metres > _MOST_METRES_IN_A_SERVER:
+        raise ProcessWanted
     outcomes, size = [], 0
     for outcome in _outcomes(road_map, locations, rows, roads, options):
         options.limits.check_write(Size(size := size + len(outcome.pieces)))
         outcomes.append(outcome)
-    return Outcome.joined(outcomes)
+    found = Outcome.joined(outcomes)
+    found = found._replace(pieces=merged(found.pieces))
+    doubts = list(off_their_ways(road_map.graph, found.pieces, locations.stated_ways))
+    return Outcome.joined([found, *doubts]) if doubts else found
 
 
 def check_coordinates(graph: Unpacked, shapes: Shapes, where: Callable[[int], str]) -> None:
@@ -46,8 +56,10 @@ def check_coordinates(graph: Unpacked, shapes: Shapes, where: Callable[[int], st
     points, records = shapely.get_coordinates(shapes, return_index=True)
     sample = points[:: len(points) // _SAMPLE + 1]
     as_given = _count_near_roads(graph, sample)
-    if 2 * as_given < len(sample) and _count_near_roads(graph, sample[:, ::-1]) > 2 * as_given:
-        raise InvalidInput(_SWAPPED)
+    if 2 * as_given < len(sample):
+        swapped = _count_near_roads(graph, sample[:, ::-1])
+        if swapped > 2 * as_given and (as_given or 2 * swapped >= len(sample)):
+            raise InvalidInput(_SWAPPED)
     for at in np.flatnonzero(~_on_earth(points))[:1]:
         x, y = points[at]
         remedy = "name their coordinate system, as in --crs EPSG:25832"
@@ -55,6 +67,18 @@ def check_coordinates(graph: Unpacked, shapes: Shapes, where: Callable[[int], st
             f"{where(records[at])}: {x:.10g}, {y:.10g} is no longitude and latitude. If the "
             f"coordinates are not WGS84 degrees, {remedy}"
         )
+
+
+def _length_of_lines(shapes: Shapes) -> float:
+    lines = shapes[shapely.get_dimensions(shapes) > 0]
+    parts, _ = _parts(lines, np.arange(len(lines)))
+    points, owners = shapely.get_coordinates(
+        parts[shapely.get_dimensions(parts) == 1], return_index=True
+    )
+    if not len(points):
+        return 0
+    lons, lats = np.rint(points.T * UNITS_PER_DEGREE).astype(np.int64)
+    return float(step_lengths(lons, lats)[np.diff(owners) == 0].sum())
 
 
 def _on_earth(points: Floats) -> Mask:
@@ -94,13 +118,28 @@ def _of_shapes(
     dimensions, most = shapely.get_dimensions(shapes), options.max_distance
     yield Outcome(failures=failures_of(records[dimensions == 2], reasons.AN_AREA))
     points, own = shapely.get_coordinates(shapes[dimensions == 0]), records[dimensions == 0]
-    for found in locate_points(road_map.graph, own, points, locations.headings[own], roads, most):
-        if options.layer == SPEEDS:  # where a record without length would have no effect
-            found = found._replace(pieces=with_columns(found.pieces, PIECES, start=0.0, end=1.0))
-        yield found
+    whole = options.layer == SPEEDS  # where a record without length would have no effect
+    headings = locations.headings[own]
+    found = Outcome.joined(locate_points(road_map.graph, own, points, headings, roads, most, whole))
+    yield _with_swaps_named(road_map.graph, found, own, points, roads, most)
     for line, record in zip(shapes[dimensions == 1], records[dimensions == 1], strict=True):
         course = locations.directions[record], locations.headings[record, 0]
         yield locate_line(road_map, record, shapely.get_coordinates(line), *course, roads, most)
+
+
+def _with_swaps_named(
+    graph: Unpacked, found: Outcome, records: Ints, points: Floats, roads: Roads, most: float
+) -> Outcome:
+    """A point with no road around it may have one if its coordinates change places."""
+    failures, swapped = found.failures, points[:, ::-1]
+    far = array(failures.filter(pc.equal(failures["candidates"], "[]")), "record")
+    if not (tried := np.isin(records, far) & _on_earth(swapped)).any():
+        return found
+    headings = np.full((tried.sum(), 2), np.nan)
+    again = locate_points(graph, records[tried], swapped[tried], headings, roads, most)
+    fit = pc.is_in(failures["record"], Outcome.joined(again).pieces["record"])
+    texts = pc.if_else(fit, pa.scalar(reasons.SWAPPED, pa.large_string()), failures["reason"])
+    return found._replace(failures=failures.set_column(1, "reason", texts))
 
 
 def _parts(shapes: Shapes, records: Ints) -> tuple[Shapes, Ints]:

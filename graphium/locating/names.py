@@ -10,8 +10,13 @@ from graphium.formats.user_tables.places import LATITUDES, LONGITUDES
 GEOMETRIES = (aliases.GEOMETRY_NOTE, "geometry", "geom", "wkt", "the_geom", "wkb_geometry")
 EASTINGS = (*LONGITUDES, "easting", "längengrad", "rechtswert")
 NORTHINGS = (*LATITUDES, "northing", "breitengrad", "hochwert")
-HEADINGS = ("heading", "bearing", "azimuth")
+HEADINGS = tuple(
+    name + unit
+    for unit in ("", "_deg", "_degree", "_degrees", "_in_degrees", "_angle")
+    for name in ("heading", "bearing", "azimuth", "course")
+)
 WAYS = ("way_id", "osm_way_id", "osm_id")
+OSM_TYPE = "osm_type"
 FROM_NODES = ("from_node_id", "from_node", "from_osm_id", "start_node_id", "osm_start_node_id")
 TO_NODES = ("to_node_id", "to_node", "to_osm_id", "end_node_id", "osm_end_node_id")
 
@@ -23,7 +28,7 @@ HEADER_KEYS = (
 )
 MEMBERS = LOCATORS | {
     bare_name(name)
-    for names in (NORTHINGS, HEADINGS, TO_NODES, *aliases.SPELLINGS.values())
+    for names in (NORTHINGS, HEADINGS, TO_NODES, [OSM_TYPE], *aliases.SPELLINGS.values())
     for name in names
 }
 """The bare names that can have a meaning."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Floats, Ints, distinct, is_among
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array, numbered_batches
 from graphium.graph.columnar.lists import any_in_lists, equal_pairs, rows_of, unnest
 from graphium.graph.geometry.polylines import Polylines
@@ -90,6 +90,25 @@ def locate_pairs(
             outcome = walker.between(records[pair], first, last, directions[pair] == BOTH)
             limits.check_write(Size(size := size + len(outcome.pieces)))
             yield outcome
+
+
+def has_nodes(graph: Unpacked, ids: Ints) -> Mask:
+    return is_among(ids, distinct(_nodes(graph, _rows_with_nodes(graph, distinct(ids))).ids))
+
+
+def off_their_ways(graph: Unpacked, pieces: pa.Table, ways: pa.Array) -> Iterator[Outcome]:
+    """Fail the records that name a way of the graph, and whose sorted pieces are all on others."""
+    pieces = pieces.filter(ways.take(pieces["record"]).is_valid())
+    if not len(pieces):
+        return
+    records, stated = array(pieces, "record"), np.asarray(ways.take(pieces["record"]))
+    rows = _rows_of_ways(graph, stated)
+    known = distinct(array(graph.columns(["way_id"], rows), "way_id"))
+    found = graph.columns(["way_id"], graph.positions(array(pieces, "segment_id")))
+    agree = records[array(found, "way_id") == stated]
+    for record in np.setdiff1d(records[is_among(stated, known)], agree).tolist():
+        first, stop = records.searchsorted([record, record + 1])
+        yield failure(graph, record, reasons.OTHER_WAY, pieces[first:stop])
 
 
 class _Walker:

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Ints, distinct, is_among
+from graphium.graph.columnar.arrays import Ints, distinct, is_among, run_starts
 from graphium.graph.columnar.batches import array
 from graphium.graph.columnar.strings import TEXT
 from graphium.layers.records import only, with_columns
@@ -55,6 +55,26 @@ def pieces_of(records: Ints, ids: Ints, directions: Ints, **columns: object) -> 
         direction_tow=pa.array(directions == TOW, mask=directions == BOTH),
         **{"start": 0.0, "end": 1.0} | columns,
     )
+
+
+def merged(pieces: pa.Table) -> pa.Table:
+    """Join those pieces of a record that overlap on one segment, in one direction."""
+    records, ids = array(pieces, "record"), array(pieces, "segment_id")
+    if run_starts(records).all():
+        return pieces
+    starts, ends = array(pieces, "start"), array(pieces, "end")
+    tows = np.asarray(pieces["direction_tow"].cast(pa.int8()).fill_null(BOTH))
+    order = np.lexsort((starts, tows, ids, records))
+    is_first = run_starts(records[order]) | run_starts(ids[order]) | run_starts(tows[order])
+    if is_first.all():
+        return pieces
+    offsets = 2 * is_first.cumsum()  # so that one running maximum serves all segments
+    reach = np.maximum.accumulate(ends[order] + offsets)
+    firsts = np.flatnonzero(np.append(True, (starts[order] + offsets)[1:] > reach[:-1]))
+    joined = with_columns(
+        pieces.take(order[firsts]), PIECES, end=np.maximum.reduceat(ends[order], firsts)
+    )
+    return joined.take(np.argsort(np.minimum.reduceat(order, firsts)))
 
 
 def failures_of(

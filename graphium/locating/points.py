@@ -35,9 +35,18 @@ _PLACED, _FAR, _OTHER_ROAD, _OTHER_WAY, _UNCLEAR = range(5)
 
 
 def locate_points(
-    graph: Unpacked, records: Ints, degrees: Floats, headings: Floats, roads: Roads, most: float
+    graph: Unpacked,
+    records: Ints,
+    degrees: Floats,
+    headings: Floats,
+    roads: Roads,
+    most: float,
+    whole: bool = False,
 ) -> Iterator[Outcome]:
-    """Take a longitude and a latitude in each row, and the most metres to a road."""
+    """Take a longitude and a latitude in each row, and the most metres to a road.
+
+    With `whole`, a point stands for its whole segment.
+    """
     everywhere = np.rint(degrees * UNITS_PER_DEGREE).astype(np.int64)
     widest = max(2 * most, 3 * _FIRST_METRES)
     texts = np.array(
@@ -58,10 +67,12 @@ def locate_points(
             if metres < widest:
                 unsettled = best.points[AS_NEAR_TIMES * best.misfits + AS_NEAR_METRES > metres]
                 verdicts[unsettled] = _UNCLEAR
-            yield Outcome(_pieces(records[block], best.take(verdicts[best.points] == _PLACED)))
+            yield Outcome(
+                _pieces(records[block], best.take(verdicts[best.points] == _PLACED), whole)
+            )
             has_failed = verdicts != _PLACED
             block = block[has_failed]
-        candidates = _candidates(graph, fits, has_failed)
+        candidates = _candidates(graph, fits, has_failed, whole)
         yield Outcome(failures=failures_of(records[block], texts[verdicts[has_failed]], candidates))
 
 
@@ -91,19 +102,21 @@ def _judge(fits: Fits, count: int, most: float) -> tuple[Ints, Fits]:
     return np.select(list(faults.values()), list(faults), _PLACED), best
 
 
-def _pieces(records: Ints, fits: Fits) -> pa.Table:
-    place = {"start": fits.shares, "end": fits.shares, "distance": fits.distances}
-    return pieces_of(records[fits.points], fits.ids, fits.directions, **place)
+def _pieces(records: Ints, fits: Fits, whole: bool) -> pa.Table:
+    place = {} if whole else {"start": fits.shares, "end": fits.shares}
+    return pieces_of(
+        records[fits.points], fits.ids, fits.directions, distance=fits.distances, **place
+    )
 
 
-def _candidates(graph: Unpacked, fits: Fits, has_failed: Mask) -> list[bytes]:
+def _candidates(graph: Unpacked, fits: Fits, has_failed: Mask, whole: bool) -> list[bytes]:
     """Return as JSON the best roads of each failed point. The nearest is always among them."""
     fits = fits.take(has_failed[fits.points])
     ranks = np.arange(len(fits.points)) - fits.points.searchsorted(fits.points)
     is_nearest = fits.distances == least(fits.points, fits.distances, len(has_failed))[fits.points]
     is_listed = (ranks < _MOST_CANDIDATES) & fits.are_open & fits.are_ahead
     fits = fits.take(is_listed | is_nearest)
-    pieces = _pieces(np.arange(len(has_failed)), fits)
+    pieces = _pieces(np.arange(len(has_failed)), fits, whole)
     described = stretches_of(pieces), streets_of(graph, pieces), fits.distances.tolist()
     listed = [
         candidate([stretch], [street], metres)

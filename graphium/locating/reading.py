@@ -1,6 +1,6 @@
 """From a user's file or records to a draft, in which each record has its roads or a reason."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from graphium.errors import InvalidInput, Unprocessable
+from graphium.errors import InvalidInput
 from graphium.formats.geo.features import FeatureReader, Features
 from graphium.formats.user_tables import files
 from graphium.formats.user_tables.csv import bare_name
@@ -25,18 +25,20 @@ from graphium.layers.limits import Size
 from graphium.layers.placing import has_segments
 from graphium.layers.records import DRAFT, blocks_of, with_columns
 from graphium.layers.scopes import scopes_as_written, scopes_of
+from graphium.layers.unplaced import none_placed
 from graphium.locating.columns import (
     Locations,
     can_locate,
     read_locations,
 )
 from graphium.locating.locator import ROADS, check_coordinates, locate
-from graphium.locating.names import HEADER_KEYS, MEMBERS
+from graphium.locating.names import HEADER_KEYS, MEMBERS, WAYS
 from graphium.locating.options import LoadOptions, Located
 from graphium.locating.outcomes import BOTH, PIECES, TOW, Outcome
 from graphium.locating.previews import landings
 from graphium.locating.roads import RoadMap
-from graphium.locating.segment_column import key_column, names_in
+from graphium.locating.segment_column import key_column, links_in, names_in
+from graphium.models.layers import WriteMode
 from graphium.models.locating import Roads
 
 
@@ -54,7 +56,7 @@ def locate_records(records: Iterable[Record], options: LoadOptions, road_map: Ro
 
 def locate_again(unplaced: pa.Table, options: LoadOptions, road_map: RoadMap) -> Located:
     """Look once more for the roads of unplaced records. It is no fault if none is found."""
-    places = (orjson.loads(text or "{}") for text in unplaced["place"].to_pylist())
+    places = map(_place_of, unplaced.select(["geometry", "place", "data"]).to_pylist())
     shapes = (shape and shape.hex() for shape in unplaced["geometry"].to_pylist())
     records = (place | {"geometry": shape} for place, shape in zip(places, shapes, strict=True))
     rows = np.ones(len(unplaced), bool)
@@ -62,6 +64,13 @@ def locate_again(unplaced: pa.Table, options: LoadOptions, road_map: RoadMap) ->
     given = with_columns(unplaced, DRAFT)
     outcome = locate(road_map, locations, rows, _roads(given, options), options)
     return Located(_draft(given, outcome, locations, options.key, options))
+
+
+def _place_of(row: Mapping[str, str]) -> dict[str, object]:
+    """A way that was named beside a position is among the record's own fields."""
+    fields = {bare_name(name): value for name, value in orjson.loads(row["data"]).items()}
+    ways = (fields[name] for name in map(bare_name, WAYS) if row["geometry"] and name in fields)
+    return {"way_id": next(ways, None), **orjson.loads(row["place"] or "{}")}
 
 
 def _members(options: LoadOptions) -> frozenset[str]:
@@ -87,7 +96,9 @@ def _located(features: Features, options: LoadOptions, road_map: RoadMap) -> Loc
         rows = np.asarray(optional_ids(table, name, partial(has_segments, graph.table)).is_null())
         for row in () if can_locate(features) else np.flatnonzero(rows)[:1]:
             files.refuse(table, name, row, f"but must be {files.AN_ID}")
-    locations = read_locations(features, rows, options.crs) if rows.any() else None
+    locations = None
+    if rows.any():
+        locations = read_locations(features, rows, options.crs, links_in(features, graph, rows))
     given = draft_of_table(
         *(file, names, options.layer, partial(has_segments, graph.table), options.erasing),
         *(options.time_unit, options.limits, key, locations.used if locations else None),
@@ -99,14 +110,20 @@ def _located(features: Features, options: LoadOptions, road_map: RoadMap) -> Loc
         check_coordinates(graph, locations.shapes, where)
         found = locate(road_map, locations, rows, _roads(given, options), options)
         outcome = Outcome.joined([found, Outcome(outcome.pieces.filter(~rows))])
-        if not (len(outcome.pieces) or options.dry_run):
-            raise Unprocessable(f"no record can be placed: {_causes(outcome.failures)}")
+        may_mean_orphans = not key and options.mode in (WriteMode.UPDATE, WriteMode.ERASE)
+        if not (len(outcome.pieces) or options.dry_run or may_mean_orphans):
+            raise none_placed(outcome.failures, bool(options.crs or features.crs))
         draft = _draft(given, outcome, locations, field, options)
     if not options.dry_run:
         return Located(draft, features.encoding)
     if not has_segments(graph.table, array(draft.rows, "segment_id")).all():
         return Located(draft, features.encoding)  # which is refused
-    return Located(draft, features.encoding, landings(graph, outcome, len(table), where))
+    sources = partial(_with_key, where, files.texts_of(table, key)) if key else where
+    return Located(draft, features.encoding, landings(graph, outcome, len(table), sources))
+
+
+def _with_key(where: Callable[[int], str], keys: pa.Array, row: int) -> str:
+    return f"{where(row)}, key {keys[row].as_py()}"
 
 
 def _check_whole(given: pa.Table, rows: Mask, table: pa.Table) -> None:
@@ -122,11 +139,6 @@ def _roads(given: pa.Table, options: LoadOptions) -> Ints:
     scopes, codes = (scopes_of if options.layer in ROUTING_FIELDS else scopes_as_written)(given)
     positions = [ROADS.index(Roads(each.modes[0]) if each.modes else Roads.CAR) for each in scopes]
     return np.array(positions, np.int8)[codes]
-
-
-def _causes(failures: pa.Table) -> str:
-    counts = pc.value_counts(failures["reason"]).sort("descending", by="counts").to_pylist()
-    return "; ".join(f"{each['values']} ({each['counts']:,})" for each in counts[:3])
 
 
 def _draft(

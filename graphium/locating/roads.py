@@ -18,11 +18,16 @@ if TYPE_CHECKING:
     from graphium.routing.network import Network
 
 
+class ProcessWanted(Exception):
+    """The work is too long for a thread of a server."""
+
+
 @dataclass(frozen=True)
 class RoadMap:
     graph: Unpacked
     networks: "Callable[[Mode], Network] | None" = None
     """Only lines need one. By default it is built in memory."""
+    is_in_server: bool = False
 
     @cached_property
     def matcher(self) -> "Matcher":

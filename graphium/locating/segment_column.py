@@ -1,4 +1,4 @@
-"""Telling a table's column of segment ids from a column that numbers the user's own things."""
+"""Telling a table's ids of segments and nodes from those that number the user's own things."""
 
 from collections.abc import Mapping
 
@@ -8,12 +8,14 @@ import shapely
 
 from graphium.errors import InvalidInput
 from graphium.formats.geo.features import Features
-from graphium.formats.user_tables import aliases, files
+from graphium.formats.user_tables import aliases, cells, files
 from graphium.formats.user_tables.csv import bare_name
-from graphium.graph.columnar.arrays import is_among
+from graphium.graph.columnar.arrays import Mask, is_among
 from graphium.layers.from_tables import meanings, optional_ids
-from graphium.locating.columns import can_locate, read_locations
+from graphium.locating.columns import can_locate, is_filled, osm_ids, read_locations
+from graphium.locating.names import FROM_NODES, GEOMETRIES, TO_NODES
 from graphium.locating.options import LoadOptions
+from graphium.locating.osm_ids import has_nodes
 from graphium.store.unpacked import Unpacked
 
 _SAMPLE = 100
@@ -35,7 +37,7 @@ def key_column(table: pa.Table, options: LoadOptions) -> str | None:
 def names_in(
     features: Features, graph: Unpacked, key: str | None, options: LoadOptions
 ) -> Mapping[str, str]:
-    """Return the columns that have a meaning. Without segments, `start` and `end` have none."""
+    """Return the columns that have a meaning. Without segments, `start` may be anything."""
     table, own = features.file.table, [key]
     while name := meanings(table, options.layer, own).get("segmentId"):
         if bare_name(name) == "segmentid" or not can_locate(features):
@@ -46,8 +48,33 @@ def names_in(
     if not can_locate(features):
         listed = ", ".join(name for name in table.column_names if name != "own_fields")[:300]
         raise InvalidInput(f"{_NO_COLUMN}. The columns are: {listed}")
-    names = meanings(table, options.layer, [*own, "start", "end"])
+    names = meanings(table, options.layer, own if _are_shares(table) else [*own, "start", "end"])
     return {ours: theirs for ours, theirs in names.items() if ours != "directionTow"}
+
+
+def links_in(features: Features, graph: Unpacked, rows: Mask) -> Mask | None:
+    """Return the rows with a geometry and two nodes, if most of these nodes are not the graph's."""
+    table = features.file.table
+    first, last = (files.find_column(table, *names) for names in (FROM_NODES, TO_NODES))
+    geometry = features.geometry or files.find_column(table, *GEOMETRIES)
+    if not (first and last and geometry) or "osm" in bare_name(first):
+        return None
+    rows = rows & is_filled(table, first) & is_filled(table, last) & is_filled(table, geometry)
+    try:
+        nodes = np.concatenate([osm_ids(table, name, rows).drop_null() for name in (first, last)])
+    except InvalidInput:
+        return rows
+    return rows if len(nodes) and has_nodes(graph, nodes).mean() < 0.5 else None
+
+
+def _are_shares(table: pa.Table) -> bool:
+    """Tell whether `start` and `end` are both numbers from 0 to 1."""
+    names = [name for each in ("start", "end") if (name := files.find_column(table, each))]
+    try:
+        values = [np.asarray(cells.numbers(table, name).drop_null()) for name in names]
+    except InvalidInput:
+        return False
+    return len(values) == 2 and all(len(v) and 0 <= v.min() <= v.max() <= 1 for v in values)
 
 
 def _are_segments(features: Features, name: str, graph: Unpacked, options: LoadOptions) -> bool:

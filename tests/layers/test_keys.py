@@ -1,6 +1,7 @@
 """Random writes by key, against a dictionary: no record is lost, and none is there twice."""
 
 import random
+import re
 import shutil
 from collections import Counter
 
@@ -10,6 +11,7 @@ from central_server.layers import compaction
 from graphium import errors
 from graphium.catalog import tables
 from graphium.catalog.database import Catalog
+from tests.support.backends import BACKENDS, options_for
 from tests.support.in_process import graphium
 from tests.support.servers import eventually
 from tests.system.layers.towns import NEW, OLD, on, unordered
@@ -184,3 +186,57 @@ def test_through_a_backup_and_the_recovery_of_lost_writes(servers, graph, tmp_pa
         feed.check(version)
         feed.write(version)
         feed.check(version)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_through_the_rebasing_of_a_deleted_version(site, graph, tmp_path, monkeypatch, backend):
+    monkeypatch.setattr(compaction, "MAX_DELETED_ORIGINS", 1)
+    with options_for(backend) as options:
+        central = site.central(**options)
+        client, feed = central.client, Feed(central.client, graph, seed=3)
+        for version, town in {"old": OLD, "later": OLD, "new": NEW}.items():
+            client.import_version(town.write(tmp_path / "town.osm"), graph, version)
+        client.activate(graph, "new", force=True)
+        for _ in range(6):
+            feed.write("old")
+        client.write_layer(graph, "notes", [on(OLD, "CF")], "later")
+        for version in ("old", "later"):
+            client.delete(graph, version)
+        eventually(lambda: "rebase records" in [each.action for each in client.audit(graph)])
+
+        feed.check("new")
+        feed.erase(sorted(feed.expected)[:2])
+        for _ in range(4):
+            feed.write("new")
+            feed.check("new")
+        feed.erase(range(8))
+        assert client.records(graph, LAYER) == client.orphans(graph, LAYER) == []
+        client.delete_layer(graph, LAYER)
+        with pytest.raises(errors.NotFound):
+            client.erase_records(graph, LAYER, "ref", [1])
+        central.kill()
+
+
+def test_a_view_tells_only_of_the_layers_that_lie_on_it(servers, graph):
+    central, satellite = servers
+    client, view = central.client, f"{graph}_main"
+    client.create_view(view, graph, where="streetType = 'primary'")
+    client.write_layer(graph, "secret", [on(OLD, "CF")])
+    client.write_layer(graph, "public", [on(OLD, "CD")])
+    satellite.subscribe(view, central)
+
+    def told(server, name):
+        text = server.http.get(f"events?follow=false&layers=true&graph={name}").text
+        return re.findall(r'"layer":"(\w+)"', text)
+
+    assert told(central, graph) == ["public", "secret"]
+    for server in servers:
+        assert (
+            told(server, view) == [each.name for each in server.client.layers(view)] == ["public"]
+        )
+        with pytest.raises(errors.NotFound):
+            server.client.records(view, "secret")
+        assert server.client.layer_changes(view, "secret") == server.client.layer_changes(view, "x")
+    client.write_layer(graph, "public", [], mode="replace")
+    for server in servers:
+        eventually(lambda server=server: server.client.records(view, "public") == [])

@@ -119,7 +119,9 @@ def test_an_unplaced_record_is_kept_once_and_placed_on_a_candidate(central, clie
     for _ in range(2):
         assert client.write_layer("town", "stations", rows, mode="update").unplaced == 2
     assert client.count_orphans("town") == {"stations": 2}
+    ids = {each["id"] for each in client.orphans("town", "stations")}
     assert client.place_orphans("town", "stations").unplaced == 2
+    assert sorted(each["id"] for each in client.orphans("town", "stations")) == sorted(ids)
 
     layer_command(central, "orphans", "stations", "--output", tmp_path / "lost.geojson")
     features = json.loads((tmp_path / "lost.geojson").read_text())["features"]

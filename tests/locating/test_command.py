@@ -5,6 +5,7 @@ import json
 import pytest
 from shapely import Point
 
+from central_server.catalog import layer_log
 from graphium import errors
 from tests.locating.town import NAMES, TOWN, at, feature_collection, line, write_gis
 
@@ -71,10 +72,59 @@ def test_swapped_coordinates_replace_nothing(central, stations):
     assert roads(central, "kept") == before
 
 
-def test_a_dry_run_refuses_what_a_write_would(central, tmp_path):
-    (path := tmp_path / "a.csv").write_text("segment_id\n5\n")
-    with pytest.raises(errors.Unprocessable, match="lacks 1 of the segments"):
-        central.client.preview_load("town", "trial", path)
+@pytest.mark.parametrize(
+    ("layer", "content", "key", "cause"),
+    [
+        ("trial", "segment_id\n5\n", None, "lacks 1 of the segments"),
+        ("trial", "way_id,ref,n\n1,a,1\n2,a,2\n", "ref", "rows with different fields"),
+        ("trial", "way_id,ref\n1,a\n2,\n", "ref", "no text or number in the key"),
+        ("Closure", "way_id\n1\n", None, "call it closures"),
+    ],
+)
+def test_a_dry_run_refuses_what_a_write_would(central, tmp_path, layer, content, key, cause):
+    (path := tmp_path / "a.csv").write_text(content)
+    for send in (central.client.preview_load, central.client.load_layer):
+        with pytest.raises(errors.GraphiumError, match=cause):
+            send("town", layer, path, key=key)
+
+
+def test_a_dry_run_knows_the_limit_of_layers_and_names_the_keys(central, stations, monkeypatch):
+    first, *_ = central.client.preview_load("town", "trial", stations, key="id").records
+    assert first.source == "line 2, key K1"
+    monkeypatch.setattr(layer_log, "MAX_LAYERS", 0)
+    with pytest.raises(errors.TooLarge, match="layers"):
+        central.client.preview_load("town", "trial", stations)
+
+
+def test_a_key_is_the_same_as_a_data_frame_writes_it_or_is_refused(central, tmp_path):
+    def write(ref, **options):
+        (path := tmp_path / "a.csv").write_text(f"way_id,ref\n2,{ref}\n")
+        return central.client.load_layer("town", "refs", path, **options)
+
+    write("17")
+    write("12.10")
+    assert [write(ref, key="ref").erased for ref in ("17.0", "17", "017")] == [1, 1, 0]
+    with pytest.raises(errors.InvalidInput, match=r"has the number 12\.1 in ref"):
+        write("12.10", key="ref")
+    with pytest.raises(errors.InvalidInput, match="did you mean ref"):
+        central.client.erase_records("town", "refs", "reff", [17])
+    assert central.client.erase_records("town", "refs", "ref", [99]).erased == 0
+
+
+def test_an_orphan_alone_is_updated_and_erased_by_its_position(central, stations):
+    central.client.load_layer("town", "doubts", stations)
+    row = dict(zip(("lon", "lat"), at("H", 72, -5), strict=True))
+    for mode, left in (("update", 1), ("erase", 0)):
+        assert central.client.write_layer("town", "doubts", [row], mode=mode).erased == 1
+        assert len(central.client.orphans("town", "doubts")) == left
+    with pytest.raises(errors.Unprocessable, match="no record can be placed"):
+        central.client.write_layer("town", "doubts", [row], mode="update")
+
+
+def test_a_file_far_from_the_map_points_to_its_coordinate_system(central, tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n676800,5473000\n")
+    with pytest.raises(errors.Unprocessable, match="Check the coordinate system"):
+        central.client.load_layer("town", "trial", path, crs="EPSG:25832")
 
 
 @pytest.mark.parametrize(

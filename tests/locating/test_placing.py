@@ -1,6 +1,7 @@
 """Which road a point, a line, a way or a pair of nodes gets, and when it gets none."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from graphium.layers.limits import LayerLimits
 from graphium.locating.headings import parse_heading
 from graphium.locating.options import LoadOptions
 from graphium.locating.reading import locate_again, locate_records
+from graphium.locating.roads import ProcessWanted
 from graphium.models.layers import Candidate
 from graphium.models.locating import Roads
 from graphium.osrm.speed_file import speed_file
@@ -42,6 +44,14 @@ def drawn(*points, **members):
         (point("x", 0, 6, heading="W"), [("AxB", False, 0.5, 0.5)]),
         (point("x", 0, 6, direction="Westbound"), [("AxB", False, 0.5, 0.5)]),
         (point("x", 0, 6, direction="both"), [("AxB", None, 0.5, 0.5)]),
+        (point("x", 0, 6, course=93), [("AxB", True, 0.5, 0.5)]),
+        (point("x", 0, 6) | {"Heading (deg)": 270}, [("AxB", False, 0.5, 0.5)]),
+        (point("x", 0, 6, heading=-1), [("AxB", None, 0.5, 0.5)]),
+        (
+            {"geometry": {"type": "Point", "coordinates": [*at("x"), 9, 1e9]}},
+            [("AxB", None, 0.5, 0.5)],
+        ),
+        (drawn(at("A"), at("y"), at("x")), [("AxB", None, 0, 1), ("ByC", None, 0, 0.5)]),
         (point("D", -0.1, 4), [("CD", None, 1, 1)]),
         (point("H", 72, -2, heading=270), [("MJ", True, 0.5, 0.5)]),
         (point("B", 8, -9, heading=90), [("ByC", True, 0.06, 0.06)]),
@@ -117,6 +127,45 @@ def test_a_speed_at_a_point_holds_for_its_segment():
     assert places(draft) == [("AxB", True, 0, 1)]
 
 
+def test_so_do_its_candidates_and_it_is_stored_once():
+    twice = {"geometry": shapely.MultiPoint([at("x"), at("x", 9)]).wkt, "speed": 30}
+    draft = located(twice, point("H", 72, -5, speed=30), layer="speeds")
+    assert places(draft) == [("AxB", None, 0, 1)]
+    offered = [each["stretches"][0] for each in json.loads(draft.unplaced["candidates"][0].as_py())]
+    assert [(each["startShare"], each["endShare"]) for each in offered] == [(0, 1)] * 2
+
+
+def test_a_position_must_agree_with_the_way_that_its_row_names():
+    ways = TOWN.way_id("KMJ"), 987, TOWN.way_id("HLI")
+    draft = located(*(point("H", 40, -9, way_id=way) for way in ways))
+    assert fields(draft.rows) == [{"way_id": way} for way in ways[:2]]
+    again = locate_again(draft.unplaced, LoadOptions("notes"), road_map()).draft
+    for each in (draft, again):
+        assert ["another way" in reason for reason in each.unplaced["reason"].to_pylist()] == [True]
+
+
+@pytest.mark.parametrize("nodes", [(1001, 1002), ("a7", "a8")])
+def test_a_link_with_nodes_of_its_own_goes_by_its_line(nodes):
+    own = dict(zip(("from_node", "to_node"), nodes, strict=True))
+    draft = located(drawn(at("B"), at("x"), **own))
+    assert (places(draft), fields(draft.rows)) == ([("AxB", False, 0.5, 1)], [own])
+
+
+def test_one_swapped_point_among_others_is_named_as_such():
+    swapped = dict(zip(("lat", "lon"), at("x"), strict=True))
+    records = [swapped, point("x", 0, 4000), point("y", 0, 4000)]
+    reasons = located(*records, dry_run=True).unplaced["reason"].to_pylist()
+    assert ["swapped" in reason for reason in reasons] == [True, False, False]
+
+
+def test_long_lines_leave_the_server_and_count_against_a_limit():
+    long = drawn(at("A"), at("A", 0, 150_000))
+    with pytest.raises(ProcessWanted):
+        locate_records([long] * 2, LoadOptions("notes"), replace(road_map(), is_in_server=True))
+    with pytest.raises(TooLarge, match="250 km"):
+        located(long, long, limits=LayerLimits(10_000))
+
+
 def test_beside_a_segment_id_the_same_names_are_own_fields():
     own = point("x", heading=90, wayId=1, geometry={"type": "Point", "coordinates": [1, 2]})
     draft = located({"segmentId": TOWN.segment("DE")["id"]} | own, point("y"))
@@ -143,6 +192,11 @@ def test_a_column_id_names_segments_only_where_the_positions_agree():
         ([ANY, {"lon": "8°40'", "lat": 49.4}], "row 2: lon is"),
         ([point("x", heading=400)], "heading is '400'"),
         ([point("x", direction=1), point("y", direction=2)], "direction is '1'"),
+        ([point("x", direction="01"), point("y", direction="02")], "may be a code"),
+        ([point("x", direction="2.0"), point("y", direction="NE")], "may be a code"),
+        ([ANY | {"start": 0, "end": 0.5}], "need a segment_id"),
+        ([{"osm_id": "node/2"}], "id of a way"),
+        ([{"osm_id": 2, "osm_type": "node"}], "no position"),
         ([point("x", direction="forward")], "clockwise from north"),
         ([ANY | {"startShare": 0.5}], "need a segment_id"),
         ([{"wayId": "High Street"}], "an OSM id"),

@@ -23,6 +23,8 @@ _SHORT = 1000
 _SRID = re.compile(r"(?i)SRID=(\d+); *")
 _NESTING_WKT = re.compile(r"(?i)COLLECTION|CURVE|SURFACE")
 _HEXADECIMAL = re.compile(r"(?:\\x)?(0[01](?:[0-9a-fA-F]{2})+)")
+_BEYOND_XY = re.compile(r"(\[[-+.\deE\s]+,[-+.\deE\s]+),[^\[\]]*\]")
+"""A position may go on with a height and a time, and GEOS takes three numbers at most."""
 _MOST_LEVELS = 4
 
 
@@ -76,7 +78,7 @@ def _format_of(value: object) -> tuple[Callable[..., Any], int, str | bytes]:
     if value.startswith("{"):
         if len(value) > _SHORT:
             orjson.loads(value)  # which limits the depth
-        return shapely.from_geojson, 0, value
+        return shapely.from_geojson, 0, _BEYOND_XY.sub(r"\1]", value)
     if len(value) > _SHORT and len(_NESTING_WKT.findall(value)) > _MOST_LEVELS:
         raise ValueError("it has too many collections")
     srid = _SRID.match(value)

@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from fastapi import APIRouter, Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from graphium.errors import Forbidden, GraphiumError, Unavailable
+from graphium.errors import Forbidden, GraphiumError, NotFound, Unavailable
 from graphium.events import KEEP_ALIVE_SECONDS, Offer, Offers, changes
 from graphium.models.accounts import Account, Role
 from graphium.models.base import Name
+from graphium.server.versions import VersionSource
 from graphium.server.worker import Worker
 from graphium.web.authentication import Authenticator
 from graphium.web.authorization import guarded
@@ -118,7 +120,8 @@ def event_routes(feed: Feed, logins: Authenticator, worker: Worker) -> APIRouter
         _granted(feed.offers, request.user, graph, told={})
         header = dict(request.scope["headers"]).get(b"authorization")
         login = partial(logins.account, header, request.client.host if request.client else "")
-        return _EventStream(_texts(feed, login, graph, follow, layers), worker)
+        shown = partial(_with_layers, request.app.state.source if layers else None)
+        return _EventStream(_texts(feed, login, graph, follow, shown), worker)
 
     return router
 
@@ -128,15 +131,15 @@ async def _texts(
     login: Callable[[], Awaitable[Account]],
     graph: str | None,
     follow: bool,
-    layers: bool,
+    shown: Callable[[Offers, Offers], Awaitable[Offers]],
 ) -> AsyncGenerator[str]:
     """A listener is told how the newest state differs from what it knows, so nothing queues up."""
     clock = asyncio.get_running_loop().time
     try:
         with feed.listening():
             account, seen = await login(), feed.offers
-            told = _granted(seen, account, graph, told={})
-            yield _news({}, told, layers) + _READY
+            told = await shown(_granted(seen, account, graph, told={}), {})
+            yield _news({}, told) + _READY
             due = clock() + KEEP_ALIVE_SECONDS
             while follow:
                 await feed.after(seen, due)
@@ -144,8 +147,8 @@ async def _texts(
                 while _closes(told, feed.offers) and clock() < deadline:
                     await feed.after(feed.offers, deadline)
                 account, seen = await login(), feed.offers
-                before, told = told, _granted(seen, account, graph, told)
-                if (text := _news(before, told, layers)) or clock() >= due:
+                before, told = told, await shown(_granted(seen, account, graph, told), told)
+                if (text := _news(before, told)) or clock() >= due:
                     yield text or _KEEP_ALIVE
                     due = clock() + KEEP_ALIVE_SECONDS
     except GraphiumError as error:
@@ -165,13 +168,28 @@ def _granted(offers: Offers, account: Account, graph: str | None, told: Offers) 
     }
 
 
+async def _with_layers(source: VersionSource | None, offers: Offers, told: Offers) -> Offers:
+    """A view has only those layers of its graph that lie on it. Without a source, none is told."""
+    shown = {}
+    for name, offer in offers.items():
+        layers = offer.layers if source else {}
+        if source and layers and offer.view_of not in ("", name):
+            known = told.get(name, Offer()).layers
+            with suppress(NotFound, Unavailable):
+                if offer.current:
+                    version = await source.version(name, offer.current)
+                    known = (await source.layer_store(version)).writes
+            layers = {layer: write for layer, write in layers.items() if layer in known}
+        shown[name] = replace(offer, layers=layers)
+    return shown
+
+
 def _closes(told: Offers, offers: Offers) -> bool:
     return any(told[name].current and not offers[name].current for name in told.keys() & offers)
 
 
-def _news(before: Offers, after: Offers, layers: bool) -> str:
+def _news(before: Offers, after: Offers) -> str:
     return "".join(
         f"event: {each.event}\ndata: {each.model_dump_json()}\n\n"
         for each in changes(before, after)
-        if layers or each.event != "layer"
     )
