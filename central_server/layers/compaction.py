@@ -13,7 +13,8 @@ from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.layers.writes import Target, commit
+from central_server.layers.target import Target
+from central_server.layers.writes import commit
 from graphium.catalog import audit
 from graphium.errors import Conflict
 from graphium.graph.columnar.batches import array

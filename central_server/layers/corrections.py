@@ -13,8 +13,10 @@ import pyarrow.compute as pc
 from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
+from central_server.layers.planning import room_for
 from central_server.layers.retrying import located_again
-from central_server.layers.writes import Target, commit, room_for
+from central_server.layers.target import Target
+from central_server.layers.writes import commit
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.layers.anchoring import anchored
 from graphium.layers.limits import Size

@@ -24,7 +24,7 @@ from graphium.store.unpacked import Unpacked
 
 if TYPE_CHECKING:  # the child process needs neither
     from central_server.central import Central
-    from central_server.layers.writes import Target
+    from central_server.layers.target import Target
     from graphium.routing.network import Network
 
 T = TypeVar("T")

@@ -12,7 +12,8 @@ from central_server.catalog.layer_log import EntryKind, LogEntry
 from central_server.catalog.snapshot import GraphSnapshot, load_members
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
-from central_server.layers.writes import Target, commit
+from central_server.layers.target import Target
+from central_server.layers.writes import commit
 from graphium.errors import Conflict, GraphiumError
 from graphium.fleet import recovery
 from graphium.fleet.state import Member

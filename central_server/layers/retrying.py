@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from central_server.central import Central
 from central_server.layers import parsing
-from central_server.layers.writes import Target
+from central_server.layers.target import Target
 from graphium.layers import unplaced
 from graphium.layers.anchoring import anchored
 from graphium.layers.drafts import UNPLACED, Draft

@@ -12,7 +12,8 @@ from central_server.catalog import jobs
 from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.layers import parsing
-from central_server.layers.writes import Target, write
+from central_server.layers.target import Target
+from central_server.layers.writes import write
 from central_server.routes.common import base_graph
 from graphium.errors import InvalidInput
 from graphium.layers.drafts import Draft

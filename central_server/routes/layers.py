@@ -15,7 +15,8 @@ from pydantic import SkipValidation, ValidationError
 from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.layers import parsing
-from central_server.layers.writes import Target, check, delete_layer, write
+from central_server.layers.target import Target
+from central_server.layers.writes import check, delete_layer, write
 from central_server.routes.common import base_graph
 from central_server.routes.layer_writes import put_records, target, uploaded
 from graphium.errors import InvalidInput

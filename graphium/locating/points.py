@@ -72,6 +72,8 @@ def locate_points(
             )
             has_failed = verdicts != _PLACED
             block = block[has_failed]
+        if (by_distance := np.isin(verdicts, (_OTHER_ROAD, _OTHER_WAY))).any():
+            fits = _nearest_first(fits, by_distance)
         candidates = _candidates(graph, fits, has_failed, whole)
         yield Outcome(failures=failures_of(records[block], texts[verdicts[has_failed]], candidates))
 
@@ -107,6 +109,12 @@ def _pieces(records: Ints, fits: Fits, whole: bool) -> pa.Table:
     return pieces_of(
         records[fits.points], fits.ids, fits.directions, distance=fits.distances, **place
     )
+
+
+def _nearest_first(fits: Fits, chosen: Mask) -> Fits:
+    """A point that is on an unsuitable road more likely belongs there than to one far away."""
+    is_nearest = fits.distances == least(fits.points, fits.distances, len(chosen))[fits.points]
+    return fits.take(np.lexsort((~(is_nearest & chosen[fits.points]), fits.points)))
 
 
 def _candidates(graph: Unpacked, fits: Fits, has_failed: Mask, whole: bool) -> list[bytes]:

@@ -118,12 +118,20 @@ def _located(features: Features, options: LoadOptions, road_map: RoadMap) -> Loc
         return Located(draft, features.encoding)
     if not has_segments(graph.table, array(draft.rows, "segment_id")).all():
         return Located(draft, features.encoding)  # which is refused
-    sources = partial(_with_key, where, files.texts_of(table, key)) if key else where
+    taken = {*names.values(), *(locations.used if locations else ())}
+    sources = _sources(table, key or next((n for n in table.column_names if n not in taken), None))
     return Located(draft, features.encoding, landings(graph, outcome, len(table), sources))
 
 
-def _with_key(where: Callable[[int], str], keys: pa.Array, row: int) -> str:
-    return f"{where(row)}, key {keys[row].as_py()}"
+def _sources(table: pa.Table, label: str | None) -> Callable[[int], str]:
+    """Name each row by where it stands, and by one of its own fields."""
+
+    def source(row: int) -> str:
+        value = table[label][row].as_py() if label else None
+        is_plain = isinstance(value, str | int) and value != ""
+        return files.where(table, row) + f", {label} {str(value)[:40]}" * is_plain
+
+    return source
 
 
 def _check_whole(given: pa.Table, rows: Mask, table: pa.Table) -> None:

@@ -7,6 +7,7 @@ from shapely import Point
 
 from central_server.catalog import layer_log
 from graphium import errors
+from graphium.locating import locator
 from tests.locating.town import NAMES, TOWN, at, feature_collection, line, write_gis
 
 
@@ -56,7 +57,7 @@ def test_a_dry_run_shows_each_record_and_changes_nothing(central, stations):
     assert f"{TOWN.segment('AxB')['id']} bkw at 50%" in done.stdout
     assert "2 of 3 records would be placed" in done.stdout
     first, second, _ = central.client.preview_load("town", "trial", stations).records
-    assert (first.source, first.street, first.distance) == ("line 2", "High Street", 5)
+    assert (first.source, first.street, first.distance) == ("line 2, id K1", "High Street", 5)
     assert second.reason == "several roads fit about equally"
     route = "layers/graphs/town/versions/v1/trial/file?dryRun=true"
     assert central.http.post(route, files={"file": stations.read_bytes()}).status_code == 400
@@ -90,7 +91,7 @@ def test_a_dry_run_refuses_what_a_write_would(central, tmp_path, layer, content,
 
 def test_a_dry_run_knows_the_limit_of_layers_and_names_the_keys(central, stations, monkeypatch):
     first, *_ = central.client.preview_load("town", "trial", stations, key="id").records
-    assert first.source == "line 2, key K1"
+    assert first.source == "line 2, id K1"
     monkeypatch.setattr(layer_log, "MAX_LAYERS", 0)
     with pytest.raises(errors.TooLarge, match="layers"):
         central.client.preview_load("town", "trial", stations)
@@ -144,6 +145,13 @@ def test_a_closure_sends_routes_the_other_way(central, tmp_path, shape, members,
     for trip in ("AE", "EA"):
         route = central.client.route("town", [at(node) for node in trip])
         assert route.length == pytest.approx(546 if trip in closed else 435, abs=2)
+
+
+def test_long_lines_are_placed_in_a_process(central, monkeypatch):
+    monkeypatch.setattr(locator, "_MOST_METRES_IN_A_SERVER", 10)
+    row = {"geometry": line(at("B"), at("C")).wkt, "id": "long"}
+    central.client.write_layer("town", "lines", [row])
+    assert roads(central, "lines") == {"long": ("ByC", None)}
 
 
 def test_an_empty_feed_empties_its_layer(central, stations, tmp_path):

@@ -113,6 +113,14 @@ def test_a_doubtful_record_is_kept_aside_and_the_others_load(record, reason, can
     assert fields(draft.unplaced) == [{"name": "it"}]
 
 
+def test_the_road_that_a_point_lies_on_is_its_first_candidate():
+    (listed,) = located(ANY, point("B", -25, 1, heading=0)).unplaced["candidates"].to_pylist()
+    assert [NAMES[each["stretches"][0]["segmentId"]] for each in json.loads(listed)] == [
+        "AxB",
+        "BF",
+    ]
+
+
 def test_options_widen_the_roads_and_the_distance_for_records_that_were_kept_aside():
     unplaced = located(ANY, point("x", 0, 45, heading="W"), point("P", 29, 1)).unplaced
     options = LoadOptions("notes", roads=Roads.ALL, max_distance=50)
