@@ -3,6 +3,7 @@
 import os
 from datetime import tzinfo
 from functools import partial
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated
@@ -73,8 +74,15 @@ def match(
             traces = Traces(files, reading, scratch, progress)
         if speeds and len(traces.untimed) == len(traces):
             raise InvalidInput("speeds need times, and the traces have none: give --time-column")
+        if speeds and len(traces.untimed) + len(traces.coarse) == len(traces):
+            raise InvalidInput(
+                f"the times are too coarse for speeds: {traces.coarse[0][:80]} is in several "
+                "places at one time. If a spreadsheet has cut off the seconds, export the traces "
+                "again. If these are several vehicles, give --vehicle-column"
+            )
         with router_on(source, None) as router, progress_bar() as progress:
-            job = Job(Rows(router, write is not write_csv), MatchOptions(mode, split_gaps), product)
+            options = MatchOptions(mode, split_gaps, most_metres=inf)
+            job = Job(Rows(router, write is not write_csv), options, product)
             run = Run(job, traces, progress)
             with sharing(job, threads or os.cpu_count() or 1) as each, replacing(output) as draft:
                 write(run.batches(partial(each, Job.run), min_passages), draft)
@@ -82,6 +90,12 @@ def match(
     if untimed := traces.untimed:
         effect = "tell no speeds" if speeds else "were taken in the order of their rows"
         warn(f"Traces without times {effect}: {len(untimed):,}, such as {untimed[0][:80]}.")
+    if coarse := traces.coarse:
+        effect = "tell no speeds" if speeds else "have inexact times"
+        warn(
+            f"Traces that are in several places at one time {effect}: {len(coarse):,}, "
+            f"such as {coarse[0][:80]}."
+        )
     say(
         f"Matched {run.matched:,} of {traces.rows:,} fixes, from {many(len(traces), 'trace')}, "
         f"in {many(run.matchings, 'matching')}."

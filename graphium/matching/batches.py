@@ -11,13 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.columnar.batches import replaced
 from graphium.matching.files.gathering import NamedTrace, Traces
-from graphium.matching.fixes import GAP_SECONDS
+from graphium.matching.fixes import GAP_SECONDS, has_coarse_times
 from graphium.matching.matcher import Matcher
 from graphium.matching.rows import Matched, Rows
-from graphium.matching.speeds import LONGEST_INTERVAL, Speeds, passage_speeds
+from graphium.matching.speeds import LONGEST_INTERVAL, Observed, Speeds, passage_speeds
 from graphium.matching.trace import MatchOptions, Trace
 from graphium.util.progress import Progress
 
@@ -43,7 +42,7 @@ class Done(NamedTuple):
     matched: int
     matchings: int
     rows: pa.RecordBatch | None
-    speeds: list[tuple[Ints, Floats]]
+    speeds: list[Observed]
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,16 @@ class Job:
         found = [
             Matched(name, trace, matching)
             for name, trace in task
+            if not (self.product is Product.SPEEDS and has_coarse_times(trace))
             for matching in matcher.match(trace, self.options)
         ]
         fixes, matched = sum(len(t.lons) for _, t in task), sum(len(m.fixes) for _, _, m in found)
         done = Done(fixes, matched, len(found), None, [])
         if self.product is Product.SPEEDS:
-            speeds = [passage_speeds(m, t.times) for _, t, m in found if t.times is not None]
+            network = self.rows.router.network(self.options.mode)
+            speeds = [
+                passage_speeds(m, t.times, network) for _, t, m in found if t.times is not None
+            ]
             return done._replace(speeds=speeds)
         describe = self.rows.fixes if self.product is Product.FIXES else self.rows.passages
         return done._replace(rows=describe(found)) if found else done
@@ -79,14 +82,15 @@ class Run:
         self, each: Callable[[Iterator[Task]], Iterable[Done]], least_passages: int = 1
     ) -> Iterator[pa.RecordBatch]:
         """Yield one batch or more, given a function that runs the job's tasks in their order."""
-        speeds, fixes = Speeds(), 0
+        running, overall, fixes = Speeds(), Speeds(), 0
         self._progress("matching", 0)
         for done in each(_tasks(self._traces, self._job.options.split_gaps)):
             if (rows := done.rows) is not None:
                 self.rows += len(rows)
                 yield replaced(rows, "matching", pc.add(rows["matching"], self.matchings + 1))
-            for arcs, values in done.speeds:
-                speeds.add(arcs, values)
+            for observed in done.speeds:
+                running.add(observed.arcs, observed.running)
+                overall.add(observed.arcs, observed.overall)
             self.matched, self.matchings = (
                 self.matched + done.matched,
                 self.matchings + done.matchings,
@@ -95,21 +99,23 @@ class Run:
         if not self.matchings:
             raise InvalidInput(f"nothing could be matched: {self._why_unmatched()}")
         if self._job.product is Product.SPEEDS:
-            yield from self._speeds(speeds, least_passages)
+            yield from self._speeds(running, overall, least_passages)
 
-    def _speeds(self, speeds: Speeds, least_passages: int) -> Iterator[pa.RecordBatch]:
-        arcs, medians, passages = speeds.medians()
+    def _speeds(
+        self, running: Speeds, overall: Speeds, least_passages: int
+    ) -> Iterator[pa.RecordBatch]:
+        arcs, medians, passages = running.medians()
         if not len(arcs):
             raise InvalidInput(
-                "the traces tell no speed: none moves along half of a segment, with fixes that "
+                "the traces tell no speed: none clearly follows half of a segment, with fixes that "
                 f"are at most {LONGEST_INTERVAL} s apart"
             )
         if not (kept := passages >= least_passages).any():
             most = passages.max()
             raise InvalidInput(f"no segment has {least_passages} passages: the most is {most}")
         self.rows = int(kept.sum())
-        mode = self._job.options.mode
-        return self._job.rows.speeds(arcs[kept], medians[kept], passages[kept], mode)
+        observed = Observed(arcs[kept], medians[kept], overall.medians()[1][kept])
+        return self._job.rows.speeds(observed, passages[kept], self._job.options.mode)
 
     def _why_unmatched(self) -> str:
         long = (trace for _, trace in self._traces if len(trace.lons) > 1)

@@ -4,11 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphium.errors import InvalidInput
+from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.distance import to_cartesian
+from graphium.graph.geometry.distance import step_lengths, to_cartesian
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
+from graphium.matching.kernels.limits import LONGEST_JUMP
 from graphium.matching.kernels.positions import choose_keys
 from graphium.matching.model import LEAST_ACCURACY, WORST_ACCURACY, Model
 from graphium.matching.trace import Trace
@@ -16,6 +17,7 @@ from graphium.matching.trace import Trace
 GAP_SECONDS, GAP_INTERVALS = (180, 900), 3
 """A gap is so many of a trace's usual intervals, within these bounds."""
 
+_COARSE_SECONDS, _MOST_IN_NO_TIME, _DRIFT_METRES = 5, 0.1, 10
 _EARTH_METRES = 6_371_000
 
 
@@ -37,6 +39,32 @@ def checked(trace: Trace) -> Trace:
         for n in np.flatnonzero(np.diff(times) < 0)[:1]:
             raise InvalidInput(f"point {n + 2} is earlier than the point before it")
     return Trace(lons, lats, *arrays[2:])
+
+
+def metres_between(lons: Floats, lats: Floats) -> Floats:
+    """Return the distance from each point to the next, given their degrees."""
+    return step_lengths(*(np.rint(x * UNITS_PER_DEGREE).astype(np.int64) for x in (lons, lats)))
+
+
+def check_length(trace: Trace, most_metres: float) -> None:
+    """The work grows with the distance. A far outlier counts as the longest jump that is tried."""
+    metres = metres_between(trace.lons, trace.lats).clip(max=LONGEST_JUMP).sum()
+    if metres > most_metres:
+        raise TooLarge(
+            f"a trace may be at most {most_metres / 1000:,.0f} km long from point to point, "
+            f"and this one has {metres / 1000:,.0f} km or more: send it in parts"
+        )
+
+
+def has_coarse_times(trace: Trace) -> bool:
+    """Tell whether much of the way takes no time, as when times are cut to the minute."""
+    if trace.times is None:
+        return False
+    metres, seconds = metres_between(trace.lons, trace.lats), np.diff(trace.times) / 1000
+    if (seconds > 0).any() and np.median(seconds[seconds > 0]) < _COARSE_SECONDS:
+        return False
+    at_once = metres[seconds == 0].sum()
+    return bool(at_once > max(_MOST_IN_NO_TIME * metres.sum(), _DRIFT_METRES))
 
 
 def between_gaps(times: Floats) -> list[slice]:

@@ -4,9 +4,14 @@ import numpy as np
 
 from graphium.errors import TooLarge
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.geometry.distance import step_lengths
-from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.matching.fixes import between_gaps, checked, fixes_of, key_fixes
+from graphium.matching.fixes import (
+    between_gaps,
+    check_length,
+    checked,
+    fixes_of,
+    key_fixes,
+    metres_between,
+)
 from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.lattice import Lattice
 from graphium.matching.lines import (
@@ -40,6 +45,8 @@ class Matcher:
     def match(self, trace: Trace, options: MatchOptions = _DEFAULTS) -> list[Matching]:
         """Return the parts of a trace that follow roads, in their order."""
         trace, parts = checked(trace), [slice(0, None)]
+        if len(trace.lons) > 1:
+            check_length(trace, options.most_metres)
         if options.split_gaps and trace.times is not None and len(trace.times) > 1:
             parts = between_gaps(trace.times)
         return [
@@ -60,8 +67,7 @@ class Matcher:
         one-way roads that run against it.
         """
         line = checked(Trace(lons, lats))
-        units = (np.rint(x * UNITS_PER_DEGREE).astype(np.int64) for x in (line.lons, line.lats))
-        if (metres := step_lengths(*units).sum()) > MAX_LINE_METRES:
+        if (metres := metres_between(line.lons, line.lats).sum()) > MAX_LINE_METRES:
             raise TooLarge(
                 f"a line may be at most {MAX_LINE_METRES // 1000:,} km long, "
                 f"not {metres / 1000:,.0f} km"

@@ -24,7 +24,8 @@ def matching_of(
     line = _line(path, around)
     own_keys = keys[lattice.owners[path.chain]]
     members, along = _place(path, line, own_keys, fixes)
-    confidence, alternatives = _certainty(path, lattice)
+    confidence, confidences, alternatives = _certainty(path, lattice)
+    latest_keys = own_keys.searchsorted(members, "right") - 1
     lons = np.interp(along, line[2], unwrapped(line[0]))
     lats = np.interp(along, line[2], line[1])
     pairs = np.column_stack([fixes.lons[members], np.rint(lons), fixes.lats[members], lats])
@@ -55,7 +56,8 @@ def matching_of(
         distances,
         eastward(0, np.rint(lons).astype(np.int64)) / UNITS_PER_DEGREE,
         np.rint(lats) / UNITS_PER_DEGREE,
-        alternatives[own_keys.searchsorted(members, "right") - 1],
+        alternatives[latest_keys],
+        np.minimum(confidences[latest_keys], confidences[own_keys.searchsorted(members)]),
         around.arcs_in_graph(arcs),
         starts,
         ends,
@@ -93,8 +95,8 @@ def _place(
     return members[is_kept], rising
 
 
-def _certainty(path: Path, lattice: Lattice) -> tuple[float, Ints]:
-    """Return the confidence, and the number of alternatives for each key fix of the path.
+def _certainty(path: Path, lattice: Lattice) -> tuple[float, Floats, Ints]:
+    """Return the confidence, and for each key fix of the path its own and its alternatives.
 
     The confidence is the mean of how well each fits, times how much worse any other road would.
     """
@@ -108,4 +110,4 @@ def _certainty(path: Path, lattice: Lattice) -> tuple[float, Ints]:
     clarity = np.tanh(margins[numbers].clip(0) / _CLEAR_MARGIN)
     deviations = lattice.candidates.distances[path.chain] / lattice.fixes.accuracies[explained]
     fit = np.exp(-((deviations - _USUAL_ACCURACIES).clip(0) ** 2))
-    return float((clarity * fit).sum() / len(margins)), counts[numbers]
+    return float((clarity * fit).sum() / len(margins)), clarity * fit, counts[numbers]

@@ -23,6 +23,8 @@ class Matching(NamedTuple):
     lats: Floats
     alternatives: Ints
     """How many arcs outside the matching would explain the fix about as well."""
+    confidences: Floats
+    """From 0 to 1, like the confidence of the whole."""
 
     # For each step. Only the first, the last and those around a U-turn cover less than an arc.
     arcs: Ints

@@ -21,6 +21,7 @@ from graphium.matching.describing import (
 )
 from graphium.matching.files.writing import GEOMETRY
 from graphium.matching.results import Matching
+from graphium.matching.speeds import Observed
 from graphium.matching.trace import Trace
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
@@ -63,14 +64,14 @@ class Rows:
         points = shapely.points(batch["lon"].to_numpy(), batch["lat"].to_numpy())
         return batch.append_column(GEOMETRY, pa.array(shapely.to_wkb(points), pa.binary()))
 
-    def speeds(
-        self, arcs: Ints, speeds: Floats, passages: Ints, mode: Mode
-    ) -> Iterator[pa.RecordBatch]:
+    def speeds(self, observed: Observed, passages: Ints, mode: Mode) -> Iterator[pa.RecordBatch]:
         """Yield records for the layer speeds. Those of cars hold for all motor traffic."""
+        arcs, running, overall = observed
         for first in range(0, len(arcs), BATCH_ROWS):
             own = arcs[part := slice(first, first + BATCH_ROWS)]
             columns = arc_columns(own, self.router.graph.ids)
-            batch = pa.record_batch(columns | {"speed": speeds[part], "passages": passages[part]})
+            columns |= {"speed": running[part], "overall_speed": overall[part]}
+            batch = pa.record_batch(columns | {"passages": passages[part]})
             if mode is not Mode.CAR:
                 batch = batch.append_column("modes", pa.array([mode.value] * len(own), TEXT))
             yield self._with_lines(batch, own, np.zeros(len(own)), np.ones(len(own)))

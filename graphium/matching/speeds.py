@@ -1,10 +1,15 @@
 """The speeds at which matched traces travelled each arc."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, run_starts
 from graphium.matching.describing import metres_along
+from graphium.matching.fixes import metres_between
 from graphium.matching.results import Matching
+from graphium.routing.measuring import waiting_seconds
+from graphium.routing.network import Network
 
 LONGEST_INTERVAL = 120
 """Of more seconds between two fixes, no one can tell on which road they were spent."""
@@ -14,17 +19,30 @@ LEAST_SHARE = 0.5
 """A passage must cover so much of its segment."""
 LEAST_METRES = 50
 """A shorter passage is timed over so many metres around it, or the fixes' errors would decide."""
-TOP_SPEED = 250
-"""In km/h. A faster passage comes of wrong times or positions."""
+LEAST_CONFIDENCE = 0.25
+"""A fix with less may belong on another road."""
+TOP_KMH = 250
+"""A faster passage comes of wrong times or positions."""
 
-_TENTHS = 10 * TOP_SPEED + 1
+_DETOUR, _DETOUR_METRES, _SPURT = 1.3, 10, 1.5
+_AROUND_SECONDS, _LEAST_KEPT = 60, 0.5
+_TENTHS = 10 * TOP_KMH + 1
 _WAITING_PASSAGES = 2**20
 
 
-def passage_speeds(matching: Matching, times: Floats) -> tuple[Ints, Floats]:
-    """Return the arcs that a matching tells a speed of, and the km/h, given its trace's times."""
+class Observed(NamedTuple):
+    """Passages or their medians, in km/h."""
+
+    arcs: Ints
+    running: Floats
+    """Without the time that routing adds for signals and turns."""
+    overall: Floats
+
+
+def passage_speeds(matching: Matching, times: Floats, network: Network) -> Observed:
+    """Return the passages of a matching that tell a speed, given its trace's times."""
     seconds, along = (times[matching.fixes] - matching.entered[0]) / 1000, metres_along(matching)
-    counts = _on_the_way(seconds, along)
+    counts = _on_the_way(seconds, along) & _are_sure(matching, seconds, along)
 
     def counted(at_fixes: Floats, starts: Floats, ends: Floats) -> Floats:
         """Return how much of each step's metres or seconds lies in the intervals that count."""
@@ -32,18 +50,54 @@ def passage_speeds(matching: Matching, times: Floats) -> tuple[Ints, Floats]:
         return np.asarray(np.interp(ends, at_fixes, running) - np.interp(starts, at_fixes, running))
 
     reached = matching.metres.cumsum(dtype=np.float64)
-    metres = counted(along, reached - matching.metres, reached)
-    taken = counted(
-        seconds, *(np.array([matching.entered, matching.left]) - matching.entered[0]) / 1000
-    )
-    shares = (matching.ends - matching.starts) * metres / np.maximum(matching.metres, 1e-9)
+    moments = (np.array([matching.entered, matching.left]) - matching.entered[0]) / 1000
+    metres, taken = counted(along, reached - matching.metres, reached), counted(seconds, *moments)
+    parts = metres / np.maximum(matching.metres, 1e-9)
+    speeds = 3.6 * metres / np.maximum(taken, 1e-9)
     is_short = matching.metres < LEAST_METRES
     around = (reached - matching.metres / 2)[is_short] + np.array([[-0.5], [0.5]]) * LEAST_METRES
-    metres[is_short] = counted(along, *around)
-    taken[is_short] = counted(seconds, *np.interp(around, along, seconds))
-    speeds = 3.6 * metres / np.maximum(taken, 1e-9)
-    is_known = (shares >= LEAST_SHARE) & (speeds <= TOP_SPEED)
-    return matching.arcs[is_known], speeds[is_known]
+    longer = counted(seconds, *np.interp(around, along, seconds))
+    speeds[is_short] = 3.6 * counted(along, *around) / np.maximum(longer, 1e-9)
+
+    known = ((matching.ends - matching.starts) * parts >= LEAST_SHARE) & (speeds <= TOP_KMH)
+    added = waiting_seconds(network, matching.arcs, matching.starts, matching.ends) * parts
+    metres, speeds = metres[known], speeds[known]
+    timed = 3.6 * metres / speeds
+    # What timing a short passage over more metres has gained or lost is made up for as well.
+    excess = added[known] + timed - taken[known]
+    running = 3.6 * metres / _shortened(timed, excess, metres, moments[1, known])
+    return Observed(matching.arcs[known], running.clip(max=TOP_KMH), speeds)
+
+
+def _shortened(seconds: Floats, excess: Floats, metres: Floats, moments: Floats) -> Floats:
+    """Take some seconds off each passage, as far as it was slower than those around it.
+
+    The rest comes off all of those, since a green light leaves no wait from which to take it.
+    """
+    firsts = moments.searchsorted(moments - _AROUND_SECONDS)
+    stops = moments.searchsorted(moments + _AROUND_SECONDS, "right")
+
+    def around(values: Floats) -> Floats:
+        totals = np.append(0, values.cumsum())
+        return np.asarray(totals[stops] - totals[firsts])
+
+    pace = np.maximum(around(seconds - excess), _LEAST_KEPT * around(seconds)) / around(metres)
+    own = np.minimum((seconds - metres * pace).clip(0), excess)
+    left = seconds - own
+    return np.asarray(left * (1 - around((excess - own) / around(left))).clip(_LEAST_KEPT))
+
+
+def _are_sure(matching: Matching, seconds: Floats, along: Floats) -> Mask:
+    """Mark the intervals between fixes in which the path can be trusted.
+
+    A fix's confidence says nothing of the path to it. That is doubted if it is a detour which
+    would have been travelled much faster than the intervals before and after it.
+    """
+    metres, is_sure = np.diff(along), matching.confidences >= LEAST_CONFIDENCE
+    is_detour = metres > _DETOUR * metres_between(matching.lons, matching.lats) + _DETOUR_METRES
+    speeds = np.pad(metres / np.maximum(np.diff(seconds), 1), 1)
+    is_faster = speeds[1:-1] > _SPURT * np.maximum(speeds[:-2], speeds[2:])
+    return np.asarray(is_sure[:-1] & is_sure[1:] & ~(is_detour & is_faster))
 
 
 def _on_the_way(seconds: Floats, along: Floats) -> Mask:

@@ -25,3 +25,5 @@ class MatchOptions:
     mode: Mode = Mode.CAR
     split_gaps: bool = True
     """Whether a long time without a fix ends a matching."""
+    most_metres: float = 5_000_000
+    """A longer trace is refused, which bounds the work of a request."""

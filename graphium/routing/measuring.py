@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
+from graphium.graph.columnar.lists import spread
 from graphium.layers.lsm import LayerStore
 from graphium.routing.kernels.paths import measure
+from graphium.routing.network import Network
 from graphium.routing.options import RouteOptions
 from graphium.routing.results import Leg
 from graphium.routing.searching.search import Search, TimeWindowExceeded
@@ -53,6 +55,19 @@ def measured(
         return Leg(arcs, starts, ends, metres, seconds, turn_seconds, weights, live > 0)
 
     return router.search(options, layers, lambda snapper: leg(snapper.search))
+
+
+def waiting_seconds(network: Network, arcs: Ints, starts: Floats, ends: Floats) -> Floats:
+    """Return what routing adds to each stretch at any speed: its delays, and the turn off it."""
+    (offsets, heads), (states, is_linked) = network.turns.onward, _states(network.turns, arcs, ends)
+    seconds, is_open = np.zeros(len(arcs)), states != NOWHERE
+    seconds[is_open] = network.delay[states[is_open]] * (ends - starts)[is_open]
+    steps = np.flatnonzero(is_linked[1:])
+    firsts = offsets[states[steps]]
+    at, links = spread(firsts, offsets[states[steps] + 1] - firsts)
+    is_taken = heads[links] == states[steps[at] + 1]
+    seconds[steps[at[is_taken]]] += network.turn_seconds[links[is_taken]]
+    return seconds
 
 
 def _states(turns: Turns, arcs: Ints, ends: Floats) -> tuple[States, Mask]:

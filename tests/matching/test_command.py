@@ -1,6 +1,7 @@
 """`graphium match`, and the speeds that it observes."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -11,6 +12,7 @@ from pyarrow import csv
 from graphium.matching.speeds import Speeds
 from tests.support.driven_town import START, STEP, TOWN, drive, passed
 from tests.support.in_process import graphium
+from tests.support.maps import Map
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +22,7 @@ def town(tmp_path_factory):
 
 @pytest.fixture
 def match(town, tmp_path):
-    def match(vans, *options, output="out.csv"):
+    def match(vans, *options, output="out.csv", town=town):
         """Return the rows of a CSV, or else the finished command."""
         lines = [f"{van},{x},{y},{t:.1f}\n" for van, fixes in vans.items() for x, y, t in fixes]
         (tmp_path / "vans.csv").write_text("van,lon,lat,time\n" + "".join(lines))
@@ -37,13 +39,17 @@ def places(rows):
 
 
 def speeds(rows):
-    return dict(zip(places(rows), (row["speed"] for row in rows), strict=True))
+    return dict(zip(places(rows), (row["overall_speed"] for row in rows), strict=True))
 
 
 def stand(node, start, seconds, interval=2):
     times = start + np.arange(0, seconds, interval)
     drift = np.random.default_rng(2).normal(0, 3e-5, (len(times), 2))
     return np.column_stack([(TOWN.locations[node] + drift).round(6), times])
+
+
+def to_the_minute(fixes):
+    return np.column_stack([fixes[:, :2], fixes[:, 2] // 60 * 60])
 
 
 def one_after_another(*parts):
@@ -112,6 +118,63 @@ def test_waiting_slows_a_road_and_parking_does_not(match, seconds, interval, spe
     assert found.get(halted, 36) == pytest.approx(speed, rel=0.1)
 
 
+def test_times_without_seconds_tell_no_speed_and_those_without_fractions_do(match):
+    often = drive("EA", interval=0.5)
+    often[:, 2] //= 1
+    found = speeds(match({"a": to_the_minute(drive("AE", interval=5)), "b": often}, "--speeds"))
+    assert not found.keys() & set(passed("AB", "BC", "CD", "DE"))
+    assert [found[arc] for arc in passed("DC", "CB")] == pytest.approx([36, 36], rel=0.03)
+
+
+@pytest.mark.parametrize("wait", [0, 40])
+def test_a_route_takes_as_long_as_the_drive_whose_speeds_are_loaded(
+    match, shared_site, tmp_path, wait
+):
+    signals = dict.fromkeys("CuD", "highway=traffic_signals")
+    town = replace(TOWN, nodes=signals).write(tmp_path / "signals.osm")
+    fixes = drive("ADHF", 30, 1)
+    fixes[np.argmax(fixes[:, 0] > TOWN.locations["u"][0]) :, 2] += wait
+    passages = match({"a": fixes}, town=town)[1:-1]
+    rows = match({"a": fixes}, "--speeds", town=town)
+    central = shared_site.central() if not shared_site.servers else shared_site.servers[0]
+    central.client.import_version(town, graph := f"wait{wait}", "v1")
+    central.client.activate(graph, "v1")
+    assert central.cli("layer", "load", graph, "speeds", tmp_path / "out.csv").returncode == 0
+    points = [TOWN.locations[name] for name in "BG"]
+    points.insert(1, np.mean([TOWN.locations[name] for name in "DH"], axis=0).tolist())
+    route = central.client.route(graph, points, criteria="current_duration")
+    driven = (passages[-1]["left"] - passages[0]["entered"]).total_seconds()
+    assert places(passages) == passed("BC", "CD", "DH", "HG")
+    assert route.duration == pytest.approx(driven, rel=0.02)
+    assert speeds(rows)[passed("BC")[0]] == pytest.approx(30, rel=0.02)
+
+
+def test_a_detour_that_would_take_a_spurt_tells_no_speed(match, tmp_path):
+    """The van takes a short cut to G that the map does not have."""
+    ways = {name: tags for name, tags in TOWN.ways.items() if name != "CG"}
+    town = replace(TOWN, ways=ways).write(tmp_path / "town.osm")
+    fixes = one_after_another(
+        lambda start: drive("Au", 18, 20, start=start)[:-1],
+        lambda start: drive("GFBA", 18, 20, start=start + 49),
+    )
+    passages, rows = (match({"a": fixes}, *more, town=town) for more in ([], ["--speeds"]))
+    assert set(passed("DH", "HG")) < set(places(passages))
+    assert speeds(rows) == pytest.approx(
+        dict.fromkeys(passed("AB", "BC", "GF", "FB", "BA"), 18), 0.1
+    )
+
+
+def test_fixes_that_fit_two_roads_tell_no_speed(match, tmp_path):
+    ways = {"AB": "name=In", "BCDE": "name=North", "BFGE": "name=South", "EH": "name=Out"}
+    drawing = "\n".join(
+        [" " * 31 + "C" + " " * 40 + "D", f"A{'B':>30}{'E':>43}{'H':>30}", f"{'F':>32}{'G':>41}"]
+    )
+    town = Map(drawing, ways, origin=(9, 0), step=0.0001)
+    fixes = [(9 + n / 5000, -0.0001, START + 2 * n) for n in range(52)]
+    rows = match({"a": fixes}, "--speeds", town=town.write(tmp_path / "two.osm"))
+    assert {row["segment_id"] for row in rows} == {town.segment(n)["id"] for n in ("AB", "EH")}
+
+
 def test_a_segment_that_is_only_entered_gets_no_speed(match):
     assert places(match({"a": drive("AD")[:-12]}, "--speeds")) == passed("AB", "BC")
 
@@ -136,9 +199,9 @@ def test_speeds_load_as_they_are_and_only_for_their_mode(match, shared_site, tow
     done = central.cli("layer", "load", graph, "speeds", tmp_path / name)
     assert done.returncode == 0, done.stderr
     records = central.client.records(graph, "speeds")
-    assert [(r["segmentId"], r["directionTow"], r["speed"], r["modes"]) for r in records] == [
-        (*arc, pytest.approx(18, abs=0.2), ["bike"]) for arc in passed("CB", "DC")
-    ]
+    assert [
+        (r["segmentId"], r["directionTow"], r["overall_speed"], r["modes"]) for r in records
+    ] == [(*arc, pytest.approx(18, abs=0.2), ["bike"]) for arc in passed("CB", "DC")]
 
 
 @pytest.mark.parametrize(
@@ -149,10 +212,11 @@ def test_speeds_load_as_they_are_and_only_for_their_mode(match, shared_site, tow
         (drive("st")[:1], [], "no trace has two fixes"),
         (drive("st", 9, 150), ["--speeds"], "at most 120 s apart"),
         (drive("st"), ["--speeds", "--min-passages", 2], "the most is 1"),
+        (to_the_minute(drive("AE", interval=10)), ["--speeds"], "too coarse for speeds"),
         (drive("st"), ["--speeds", "--fixes"], "either"),
         (drive("st"), ["--time-zone", "Mars"], "there is no zone 'Mars'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_failure_names_its_cause_and_writes_nothing(match, tmp_path, fixes, options, cause):
     done = match({"a": fixes}, *options)

@@ -224,3 +224,13 @@ def test_matchtrack_gives_up_after_its_timeout_and_serves_on(central):
         assert reply.status_code == 500
         assert reply.json()["message"] == "matching took more than 1 ms: raise timeoutMs"
     assert matchtrack(central, drive("sC").tolist()).json()["finished"]
+
+
+def test_a_trace_that_is_too_long_is_refused(central):
+    points = [(9 + n % 2 / 20, 0) for n in range(1000)]
+    replies = (
+        central.http.post("matching/graphs/town/match", json={"points": points}),
+        matchtrack(central, [(*point, START + 100 * n) for n, point in enumerate(points)]),
+    )
+    for reply in replies:
+        assert (reply.status_code, "at most 5,000 km" in reply.json()["message"]) == (413, True)

@@ -13,7 +13,7 @@ from graphium.errors import InvalidInput
 from graphium.matching.files.fixes import Reading
 from graphium.matching.files.gathering import Traces
 from graphium.util.time_parsing import TimeUnit
-from tests.support.driven_town import START
+from tests.support.driven_town import START, drive
 
 TWO = [[9.5, 9.501], [48.25, 48.25], [START * 1000, START * 1000 + 10_000]]
 
@@ -94,6 +94,39 @@ def test_a_vehicle_is_one_however_its_name_is_spaced(read):
     assert (name, trace[0]) == ("W 1", [9, 9.1, 9.2])
 
 
+def log(header, row, **vans):
+    fixes = [(van, *fix) for van, own in vans.items() for fix in own]
+    rows = [f"{row.format(van=van, n=n)},{x},{y},{t:.0f}" for n, (van, x, y, t) in enumerate(fixes)]
+    return "\n".join([f"{header},lon,lat,time", *rows])
+
+
+@pytest.mark.parametrize("header", ["unit,van", "unit,plate", "unit,id", "measure,unit"])
+def test_a_unit_of_measure_is_no_vehicle(read, header):
+    text = log(header, "km/h,{van}", a=drive("AE"), b=drive("EA"))
+    assert [name for name, _ in read(text)] == ["a", "b"]
+
+
+def test_a_repeated_row_does_not_turn_the_numbers_of_fixes_into_vehicles(read):
+    text = log("id", "{n}", a=drive("AE"))
+    assert read(f"{text}\n{text.split()[1]}") == read(text)
+
+
+@pytest.mark.parametrize("later", [30, 45])
+def test_vans_in_one_street_are_not_taken_for_one(read, later):
+    a, b = (drive("AE", 18, 30, start=START + start) for start in (0, 2 * later + 15))
+    with pytest.raises(InvalidInput, match="the column fahrzeug seems to name"):
+        read(log("fix,fahrzeug", "{n},{van}", a=a, b=b))
+    assert len(read(log("gear", "{van}", a=a[::2], b=a[1::2]))) == 1
+
+
+@pytest.mark.parametrize("day", ["2026-10-25", "25.10.2026"])
+def test_the_hour_that_occurs_twice_is_left_out(read, day):
+    clocks = ["01:59:50", "02:00:10", "02:59:50", "02:00:05", "03:00:00"]
+    rows = [f"9.50{n},48.25,{day} {clock}" for n, clock in enumerate(clocks)]
+    ((_, (lons, _, times)),) = read("\n".join(["lon,lat,time", *rows]))
+    assert (lons, times[1] - times[0]) == ([9.5, 9.504], 7_210_000)
+
+
 def test_trips_of_different_files_stay_apart(read):
     assert [name for name, _ in read(*["trip,lon,lat\n1,9,48\n1,9.1,48"] * 2)] == ["1", "1"]
 
@@ -135,7 +168,8 @@ MIXED = "".join(f"{'ab'[n % 2]},{9 + n % 2 / 10},48,{START + n}\n" for n in rang
         ("lon,lat,time\n9,48,0\n9,48,5", "--time-unit"),
         ("lon,lat,heading\n9,48,north", "line 2: heading is 'north'"),
         ('n,wkt\n1,"LINESTRING (1 2, 3 4)"', "must be a point"),
-        ("wagen,lon,lat,time\n" + MIXED, "leaps .* give --vehicle-column"),
+        ("wagen,lon,lat,time\n" + MIXED, "the column wagen seems to name: give --vehicle-column"),
+        ("van,lon,lat,time\n" + MIXED.replace("b", "a"), "leaps .* give --vehicle-column"),
         (GPX[:300], "not valid XML"),
         (GPX.replace('lat="3"', 'lat="93"'), "line 8: lat is '93'"),
         ("<kml/>", "root 'kml'"),

@@ -76,8 +76,8 @@ def test_speeds_from_traces_change_routes_and_outlive_the_map(tmp_path):
     driven = {(each["id"], each["linkDirectionForward"]) for each in free["segments"]}
     observed = {(row["segment_id"], row["direction_tow"]) for row in before}
     assert len(driven & observed) >= 0.9 * len(driven | observed)
-    assert np.median([row["speed"] for row in before]) == pytest.approx(10, abs=0.5)
-    assert all(5 < row["speed"] < 18 for row in before)
+    assert np.median([row["overall_speed"] for row in before]) == pytest.approx(10, abs=0.5)
+    assert all(5 < row["overall_speed"] < 18 for row in before)
 
     assert jam["segments"] != free["segments"]
     assert jam["duration"] > 1.2 * free["duration"]

@@ -13,11 +13,10 @@ from graphium.errors import InvalidInput
 from graphium.formats.sorting import SortedRuns
 from graphium.graph.columnar.arrays import Floats, run_starts
 from graphium.graph.columnar.batches import array, ids_of
-from graphium.graph.geometry.distance import step_lengths
-from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.files.fixes import FixBlock, Reading, TraceName
 from graphium.matching.files.gpx import read_gpx
 from graphium.matching.files.tables import read_table
+from graphium.matching.fixes import has_coarse_times, metres_between
 from graphium.matching.trace import Trace
 from graphium.util.progress import Progress, silent
 
@@ -49,9 +48,12 @@ class Traces:
         self._runs = SortedRuns(self._batches(paths, reading, progress), scratch)
         self.untimed: list[str] = []
         """The names of the traces that have no times."""
+        self.coarse: list[str] = []
+        """Those of the traces whose times are too coarse to tell a speed."""
         for name, trace in self:
             _refuse_mixed_vehicles(name, trace)
             self.untimed += [name] * (trace.times is None)
+            self.coarse += [name] * has_coarse_times(trace)
 
     def __len__(self) -> int:
         return len(self._counts)
@@ -112,8 +114,7 @@ def _in_order(columns: Floats) -> Trace:
 def _refuse_mixed_vehicles(name: str, trace: Trace) -> None:
     if trace.times is None:
         return
-    units = (np.rint(each * UNITS_PER_DEGREE).astype(np.int64) for each in trace[:2])
-    metres, seconds = step_lengths(*units), np.diff(trace.times) / 1000
+    metres, seconds = metres_between(trace.lons, trace.lats), np.diff(trace.times) / 1000
     leaps = np.count_nonzero((metres > _LEAP_METRES) & (metres > _LEAP_SPEED * seconds))
     if leaps > max(_MOST_LEAPS * len(metres), _FEWEST_LEAPS):
         raise InvalidInput(

@@ -24,21 +24,15 @@ from graphium.graph.columnar.arrays import Floats
 from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.matching.files.fixes import FixBlock, Reading, TraceName
 from graphium.matching.files.times import TimeColumn
+from graphium.matching.files.vehicles import TRIPS, naming_columns, require_one_vehicle
 
-
-def _with_ids(*names: str) -> tuple[str, ...]:
-    return tuple(name + end for name in names for end in ("_id", "", "_no", "_name"))
-
-
-VEHICLES = _with_ids("vehicle", "device", "tracker", "unit", "van", "car", "truck", "bus", "taxi")
-VEHICLES += ("imei", "plate", *_with_ids("driver", "user"))
-TRIPS = (*_with_ids("trace", "trip", "track", "trajectory", "journey"), "track_fid")
 TIMES = (
     *("timestamp", "date_time", "time", "gps_time", "fix_time", "recorded_at", "ts", "t"),
     *("timestamp_utc", "date_time_utc", "time_utc", "utc", "date"),
 )
 HEADINGS = ("heading", "bearing", "course")
 ACCURACIES = ("accuracy", "horizontal_accuracy")
+_SHAPES = ("geometry", "geom", "wkt")
 
 
 class _Columns(NamedTuple):
@@ -53,8 +47,7 @@ class _Columns(NamedTuple):
         if reading.vehicle_column:
             vehicles = [need_column(first, reading.vehicle_column)]
         else:
-            found = find_column(first, *VEHICLES), find_column(first, *TRIPS)
-            vehicles = list(filter(None, found)) or _repeating(first, "id", "name")
+            vehicles = naming_columns(first)
         stamps = [field.name for field in first.schema if pa.types.is_timestamp(field.type)]
         time = find_column(first, *TIMES, *stamps)
         if reading.time_column:
@@ -79,6 +72,8 @@ def read_table(path: Path, reading: Reading) -> Iterator[FixBlock]:
             times = np.full(len(table), np.nan)
             if columns.time:
                 times = clock.read(_with_days(table, columns), columns.time, lons, lats)
+            if not columns.vehicles:
+                require_one_vehicle(table, _others(table, columns), lons, lats, times)
             accuracies = _optional(table, ACCURACIES, 0.001, np.inf, "metres")
             headings = _optional(table, HEADINGS, 0, 360, "degrees clockwise from north") % 360
             names, traces = _traces(table, columns.vehicles, path)
@@ -93,14 +88,15 @@ def _named_zone(columns: _Columns) -> tzinfo | None:
     return UTC if {"utc", "gmt"} & set((columns.time or "").split("_")) else None
 
 
-def _repeating(table: pa.Table, *names: str) -> list[str]:
-    """Return the first of some columns that names vehicles, and not single fixes."""
-    found = filter(None, (find_column(table, name) for name in names))
-    return [name for name in found if pc.count_distinct(table[name]).as_py() < len(table)][:1]
+def _others(table: pa.Table, columns: _Columns) -> list[str]:
+    """Return the columns that say nothing of where and when a fix was taken."""
+    known = (*LONGITUDES, *LATITUDES, *_SHAPES, *HEADINGS, *ACCURACIES)
+    used = {columns.time, columns.day, *(find_column(table, name) for name in known)}
+    return [name for name in table.column_names if name not in used]
 
 
 def _positions(table: pa.Table) -> tuple[Floats, Floats]:
-    shapes = find_column(table, "geometry", "geom", "wkt")
+    shapes = find_column(table, *_SHAPES)
     if shapes and not find_column(table, *LONGITUDES):
         table = _points(table, shapes)
     lon, lat = need_column(table, *LONGITUDES), need_column(table, *LATITUDES)

@@ -17,6 +17,7 @@ from graphium.util.times import EARLIEST, LATEST, parse_time, zone_at
 
 _SAMPLE = 200
 _FACTORS = {TimeUnit.MILLISECONDS: 1, TimeUnit.SECONDS: 1000}
+_FOLDS = ("earliest", "latest")
 _WITH_CLOCK = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
 
 
@@ -27,7 +28,7 @@ class TimeColumn:
         self._notation, self._zone = Notation(unit), zone
 
     def read(self, table: pa.Table, column: str, lons: Floats, lats: Floats) -> Floats:
-        """Return the milliseconds since 1970, and NaN where a cell is empty."""
+        """Return the milliseconds since 1970, and NaN where a cell is empty or has two meanings."""
         placed = np.flatnonzero(abs(lons) + abs(lats) > 0)
         if self._zone is None and len(placed) and not _has_offsets(table, column):
             self._zone = zone_at(lons[placed[0]], lats[placed[0]])
@@ -48,7 +49,9 @@ class TimeColumn:
         try:
             moments = texts.cast(pa.timestamp("ns", "UTC"))
         except pa.ArrowInvalid:
-            moments = pc.assume_timezone(texts.cast(pa.timestamp("ns")), str(self._zone or UTC))
+            local, zone = texts.cast(pa.timestamp("ns")), str(self._zone or UTC)
+            first, last = (pc.assume_timezone(local, zone, ambiguous=each) for each in _FOLDS)
+            moments = pc.if_else(pc.equal(first, last), first, None)
         return np.asarray(pc.divide(moments.cast(pa.int64()), 10**6), np.float64)
 
     def _counts(self, texts: pa.Array) -> Floats | None:
@@ -65,12 +68,16 @@ class TimeColumn:
         return None if ((times < EARLIEST) | (times > LATEST)).any() else times
 
     def _each_distinct(self, table: pa.Table, texts: pa.Array) -> Floats:
-        coded, times = texts.dictionary_encode(), []
+        coded = texts.dictionary_encode()
+        times: list[int | None] = []
         self._settle(values := coded.dictionary.to_pylist())
         for code, text in enumerate(values):
             try:
                 times.append(parse_time(text, self._zone or UTC, notation=self._notation))
             except InvalidInput as error:
+                if "the clocks go back" in str(error):
+                    times.append(None)
+                    continue
                 row = pc.index(coded.indices, code).as_py()
                 hint = ". If it is in another zone, give --time-zone" * ("clocks" in str(error))
                 raise InvalidInput(f"{where(table, row)}: {error}{hint}") from None
