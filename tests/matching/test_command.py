@@ -152,16 +152,17 @@ def test_a_route_takes_as_long_as_the_drive_whose_speeds_are_loaded(
 def test_a_detour_that_would_take_a_spurt_tells_no_speed(match, tmp_path):
     """The van takes a short cut to G that the map does not have."""
     ways = {name: tags for name, tags in TOWN.ways.items() if name != "CG"}
-    town = replace(TOWN, ways=ways).write(tmp_path / "town.osm")
+    plan = replace(TOWN, ways=ways)
+    town = plan.write(tmp_path / "town.osm")
     fixes = one_after_another(
         lambda start: drive("Au", 18, 20, start=start)[:-1],
-        lambda start: drive("GFBA", 18, 20, start=start + 49),
+        lambda start: drive("GFBA", 18, 20, start=start + 59),
     )
     passages, rows = (match({"a": fixes}, *more, town=town) for more in ([], ["--speeds"]))
-    assert set(passed("DH", "HG")) < set(places(passages))
-    assert speeds(rows) == pytest.approx(
-        dict.fromkeys(passed("AB", "BC", "GF", "FB", "BA"), 18), 0.1
-    )
+    detour = {(plan.segment(name)["id"], True) for name in ("DH", "HG")}
+    assert detour < set(places(passages))
+    assert set(places(rows)) == set(places(passages)) - detour
+    assert [row["overall_speed"] for row in rows] == pytest.approx([18] * 5, rel=0.03)
 
 
 def test_fixes_that_fit_two_roads_tell_no_speed(match, tmp_path):
