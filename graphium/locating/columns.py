@@ -16,7 +16,7 @@ from graphium.formats.geo.crs import to_degrees
 from graphium.formats.geo.features import Features
 from graphium.formats.geo.shapes import Shapes, read_shapes
 from graphium.formats.user_tables import aliases, cells, files
-from graphium.formats.user_tables.places import MISSING, degrees
+from graphium.formats.user_tables.places import HEADINGS, MISSING, degrees
 from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.layers.from_tables import optional_ids
 from graphium.locating.headings import A_HEADING, parse_heading
@@ -24,7 +24,6 @@ from graphium.locating.names import (
     EASTINGS,
     FROM_NODES,
     GEOMETRIES,
-    HEADINGS,
     NORTHINGS,
     OSM_TYPE,
     TO_NODES,

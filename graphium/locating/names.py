@@ -5,16 +5,11 @@ from functools import lru_cache
 
 from graphium.formats.user_tables import aliases
 from graphium.formats.user_tables.csv import bare_name
-from graphium.formats.user_tables.places import LATITUDES, LONGITUDES
+from graphium.formats.user_tables.places import HEADINGS, LATITUDES, LONGITUDES
 
 GEOMETRIES = (aliases.GEOMETRY_NOTE, "geometry", "geom", "wkt", "the_geom", "wkb_geometry")
 EASTINGS = (*LONGITUDES, "easting", "längengrad", "rechtswert")
 NORTHINGS = (*LATITUDES, "northing", "breitengrad", "hochwert")
-HEADINGS = tuple(
-    name + unit
-    for unit in ("", "_deg", "_degree", "_degrees", "_in_degrees", "_angle")
-    for name in ("heading", "bearing", "azimuth", "course")
-)
 WAYS = ("way_id", "osm_way_id", "osm_id")
 OSM_TYPE = "osm_type"
 FROM_NODES = ("from_node_id", "from_node", "from_osm_id", "start_node_id", "osm_start_node_id")

@@ -12,12 +12,12 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.kernels.limits import LONGEST_JUMP, MOST_OUTLIERS, TOP_SPEED
 from graphium.matching.kernels.positions import overlaps
-from graphium.matching.model import Model
+from graphium.matching.model import CostModel
 from graphium.routing.topology.turns import Turns
 from graphium.store.unpacked import Unpacked
 
 _RUN_METRES, _RUNS_PER_QUERY = 250, 12
-_DETOUR, _HASTE, _MOST_MARGIN_METRES = 1.2, 1.3, 700
+_DETOUR, _SPEED_RATIO, _MOST_MARGIN_METRES = 1.2, 1.3, 700
 
 
 class Corridor(NamedTuple):
@@ -29,7 +29,7 @@ class Corridor(NamedTuple):
     """For each fix, the start and the end of the part of `near` in which its candidates are."""
 
 
-def corridor(graph: Unpacked, turns: Turns | None, fixes: Fixes, model: Model) -> Corridor:
+def corridor(graph: Unpacked, turns: Turns | None, fixes: Fixes, model: CostModel) -> Corridor:
     """Take every segment along the fixes, and the open ones by which a detour may lead."""
     steps = np.linalg.norm(np.diff(fixes.points, axis=0), axis=1)
     numbers = np.append(0, steps.cumsum()) // _RUN_METRES
@@ -56,7 +56,7 @@ def corridor(graph: Unpacked, turns: Turns | None, fixes: Fixes, model: Model) -
     return Corridor(rows, rows.searchsorted(np.concatenate(along)), ranges.repeat(sizes, axis=0))
 
 
-def _boxes(fixes: Fixes, model: Model) -> tuple[Floats, Floats]:
+def _boxes(fixes: Fixes, model: CostModel) -> tuple[Floats, Floats]:
     """Return a narrow and a wide box around each fix and the last from which it can be reached."""
     places = np.column_stack([unwrapped(fixes.lons), fixes.lats])
     radii, count = model.radius * fixes.accuracies, len(places)
@@ -70,7 +70,7 @@ def _boxes(fixes: Fixes, model: Model) -> tuple[Floats, Floats]:
         origins[joined + back] = joined
     straight = np.linalg.norm(fixes.points - fixes.points[origins], axis=1)
     usual = model.speed * (fixes.clock - fixes.clock[origins])
-    longest = np.maximum(_DETOUR * straight, _HASTE * usual)
+    longest = np.maximum(_DETOUR * straight, _SPEED_RATIO * usual)
     aside = np.minimum(np.sqrt(longest**2 - straight**2) / 2, _MOST_MARGIN_METRES)
     spans = np.hstack([np.minimum(places, places[origins]), np.maximum(places, places[origins])])
     units = 1 / np.column_stack(metres_per_unit(fixes.lats)).clip(1e-6)

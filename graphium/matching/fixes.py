@@ -11,7 +11,7 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.kernels.limits import LONGEST_JUMP
 from graphium.matching.kernels.positions import choose_keys
-from graphium.matching.model import LEAST_ACCURACY, WORST_ACCURACY, Model
+from graphium.matching.model import LEAST_ACCURACY, WORST_ACCURACY, CostModel
 from graphium.matching.trace import Trace
 
 GAP_SECONDS, GAP_INTERVALS = (180, 900), 3
@@ -78,7 +78,7 @@ def in_metres(lons: Ints, lats: Ints) -> Floats:
     return to_cartesian(lons, lats, _EARTH_METRES)
 
 
-def fixes_of(trace: Trace, accuracy: float, model: Model) -> Fixes:
+def fixes_of(trace: Trace, accuracy: float, model: CostModel) -> Fixes:
     """The accuracy is for the fixes that state none."""
     lons, lats = (np.rint(x * UNITS_PER_DEGREE).astype(np.int64) for x in (trace.lons, trace.lats))
     points, unknown = in_metres(lons, lats), np.full(len(lons), np.nan)
@@ -92,7 +92,7 @@ def fixes_of(trace: Trace, accuracy: float, model: Model) -> Fixes:
     return Fixes(lons, lats, points, accuracies, headings, np.append(0, seconds.cumsum()))
 
 
-def key_fixes(fixes: Fixes, model: Model) -> tuple[Ints, Fixes]:
+def key_fixes(fixes: Fixes, model: CostModel) -> tuple[Ints, Fixes]:
     """Return their positions, and the fixes with a clock that stops while the traveller stands."""
     is_key, spacings = np.zeros(len(fixes.lons), bool), model.spacing * fixes.accuracies
     choose_keys(fixes.points, spacings, is_key)

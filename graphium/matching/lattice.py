@@ -8,11 +8,11 @@ from graphium.graph.columnar.arrays import Floats, Ints, Mask
 from graphium.graph.columnar.lists import rows_of
 from graphium.matching.kernels.arrays import Candidates, Fixes, Workspace
 from graphium.matching.kernels.positions import find_candidates
-from graphium.matching.kernels.viterbi import explain, follow
-from graphium.matching.model import Model
+from graphium.matching.kernels.viterbi import follow, viterbi
+from graphium.matching.model import CostModel
 from graphium.matching.surroundings import Surroundings
 
-_MOST_DOUBT_SECONDS = 120
+_LONGEST_INTERVAL = 120
 
 
 class Path(NamedTuple):
@@ -34,7 +34,7 @@ class Path(NamedTuple):
 
 
 class Lattice:
-    def __init__(self, around: Surroundings, fixes: Fixes, model: Model) -> None:
+    def __init__(self, around: Surroundings, fixes: Fixes, model: CostModel) -> None:
         self.around, self.fixes, self._model = around, fixes, model
         lines, roads = around.lines, around.roads
         shapes = lines.offsets, lines.lons, lines.lats, lines.metres
@@ -44,7 +44,7 @@ class Lattice:
         self.owners = rows_of(offsets).astype(np.int64)
         """The key fix of each candidate."""
 
-        seconds = np.diff(fixes.clock).clip(max=_MOST_DOUBT_SECONDS)
+        seconds = np.diff(fixes.clock).clip(max=_LONGEST_INTERVAL)
         before, after = np.append(seconds[0], seconds), np.append(seconds, seconds[-1])
         interval = np.minimum(before, after)
         weights = np.clip(interval / model.drift_seconds, model.least_weight, 1)
@@ -52,11 +52,11 @@ class Lattice:
         misfits *= weights[self.owners]
         self.candidates = Candidates(offsets, arcs.astype(np.int64), along, distances, misfits)
 
-        doubt = model.speed / model.doubt_metres
-        outliers = np.append(0, weights * model.outlier + doubt * interval).cumsum()
-        self._splits = model.split + doubt * after
+        per_second = model.speed / model.interval_metres
+        outliers = np.append(0, weights * model.outlier + per_second * interval).cumsum()
+        self._splits = model.split + per_second * after
         self._work = Workspace.empty(len(roads.states))
-        costs, self._previous, self._following = explain(
+        costs, self._previous, self._following = viterbi(
             roads, fixes, self.candidates, outliers, self._splits, model, self._work
         )
         self.margins: Floats = costs[: len(arcs)] - costs[-1]

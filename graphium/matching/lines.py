@@ -8,13 +8,13 @@ from graphium.graph.geometry.distance import eastward, step_lengths, unwrapped
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.lattice import Lattice, Path
-from graphium.matching.model import Model
+from graphium.matching.model import CostModel
 from graphium.matching.paths import NO_LENGTH, matching_of
 from graphium.matching.results import LineMatch, Stretches
 from graphium.matching.trace import Trace
 
 VERTEX_ACCURACY = 7.0
-LINE_MODEL = Model(
+LINE_MODEL = CostModel(
     speed=10.0, spacing=1.5, least_weight=1.0, beam=60.0, clear_margin=60.0, u_turn=12.0
 )
 NO_MATCH = LineMatch(Stretches(np.empty(0, np.int64), np.empty(0), np.empty(0)), 0.0, 1.0, None)

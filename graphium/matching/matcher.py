@@ -21,7 +21,7 @@ from graphium.matching.lines import (
     line_match_of,
     trace_along,
 )
-from graphium.matching.model import USUAL_ACCURACY, USUAL_SPEEDS, Model
+from graphium.matching.model import USUAL_ACCURACY, USUAL_SPEEDS, CostModel
 from graphium.matching.paths import matching_of
 from graphium.matching.results import LineMatch, Matching
 from graphium.matching.surroundings import Rules, surroundings
@@ -91,14 +91,14 @@ class Matcher:
         return matchings
 
     def _match_at(self, accuracy: float, trace: Trace, mode: Mode) -> list[Matching]:
-        model = Model(USUAL_SPEEDS[mode])
+        model = CostModel(USUAL_SPEEDS[mode])
         fixes = fixes_of(trace, accuracy, model)
         lattice, keys = self._lattice(fixes, Rules(mode), model)
         if lattice is None:
             return []
         return [matching_of(path, lattice, keys, fixes, trace.times) for path in lattice.paths()]
 
-    def _lattice(self, fixes: Fixes, rules: Rules, model: Model) -> tuple[Lattice | None, Ints]:
+    def _lattice(self, fixes: Fixes, rules: Rules, model: CostModel) -> tuple[Lattice | None, Ints]:
         keys, chosen = key_fixes(fixes, model)
         around = surroundings(self.router, chosen, rules, model)
         return around and Lattice(around, chosen, model), keys

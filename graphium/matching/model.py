@@ -21,7 +21,7 @@ USUAL_SPEEDS = {
 """In metres per second."""
 
 
-class Model(NamedTuple):
+class CostModel(NamedTuple):
     speed: float
     """The traveller's usual one."""
     spacing: float = 3.0
@@ -45,7 +45,7 @@ class Model(NamedTuple):
     """For a heading that is wrong by a right angle or more."""
     outlier: float = 8.0
     split: float = 16.0
-    doubt_metres: float = 33.0
+    interval_metres: float = 33.0
     """Those two cost 1 more for so many of the usual distance, as the path between fixes does."""
 
     u_turn: float = 7.0

@@ -13,7 +13,7 @@ from graphium.routing.request import check_ranges
 from graphium.util.time_parsing import notation_of
 from graphium.util.times import parse_time, zone_at
 
-MAX_FIXES = 100_000
+MAX_POINTS = 100_000
 """In one request."""
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
@@ -98,5 +98,5 @@ class MatchReply(Model):
 def check_count(count: int) -> None:
     if count < 2:
         raise InvalidInput(f"a trace needs at least 2 points, not {count}")
-    if count > MAX_FIXES:
-        raise TooLarge(f"a trace may have at most {MAX_FIXES:,} points, not {count:,}")
+    if count > MAX_POINTS:
+        raise TooLarge(f"a trace may have at most {MAX_POINTS:,} points, not {count:,}")

@@ -11,8 +11,8 @@ from graphium.graph.columnar.batches import end_nodes
 from graphium.graph.geometry.polylines import Boxes, Polylines
 from graphium.matching.corridor import corridor
 from graphium.matching.fixes import in_metres
-from graphium.matching.kernels.arrays import Fixes, Links, Roads
-from graphium.matching.model import Model
+from graphium.matching.kernels.arrays import Fixes, LocalGraph, NetworkTurns
+from graphium.matching.model import CostModel
 from graphium.routing.building.states import last_points
 from graphium.routing.kernels.arrays import frozen
 from graphium.routing.network import Network
@@ -23,7 +23,7 @@ from graphium.routing.topology.turns import NOWHERE, links_between
 
 _PATHS = pa.array(["footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform"])
 _SLOWEST = 3  # times the usual pace, since a track or a ferry may be faster than the rules say
-_NO_LINKS = Links._make(
+_NO_TURNS = NetworkTurns._make(
     frozen(np.zeros(0, kind)) for kind in (np.int32, np.int64, np.int32, np.float32, np.uint8)
 )
 
@@ -42,7 +42,7 @@ class Surroundings(NamedTuple):
     """Rising. Everything else numbers the segments by their position here."""
     lines: Polylines
     boxes: Boxes
-    roads: Roads
+    roads: LocalGraph
     near: Ints
     ranges: Ints
     """As in `Corridor`."""
@@ -51,7 +51,9 @@ class Surroundings(NamedTuple):
         return np.asarray(2 * self.rows[arcs // 2] + arcs % 2)
 
 
-def surroundings(router: Router, fixes: Fixes, rules: Rules, model: Model) -> Surroundings | None:
+def surroundings(
+    router: Router, fixes: Fixes, rules: Rules, model: CostModel
+) -> Surroundings | None:
     """Return None if no segment is near."""
     turns = router.network(rules.mode).turns if rules.mode else None
     rows, near, ranges = corridor(router.graph, turns, fixes, model)
@@ -62,13 +64,15 @@ def surroundings(router: Router, fixes: Fixes, rules: Rules, model: Model) -> Su
     return Surroundings(rows, lines, lines.bounds(), roads, near, ranges)
 
 
-def _roads(router: Router, rows: Ints, lines: Polylines, rules: Rules, model: Model) -> Roads:
+def _roads(
+    router: Router, rows: Ints, lines: Polylines, rules: Rules, model: CostModel
+) -> LocalGraph:
     columns = router.graph.columns(["node_ids", "street_type"], rows)
     nodes, junction = np.unique(np.column_stack(end_nodes(columns)).ravel(), return_inverse=True)
     arcs = np.arange(2 * len(rows), dtype=np.int32)
     last = last_points(lines, arcs)
     metres = np.abs(lines.metres[last] - lines.metres[last[arcs ^ 1]]).clip(0.001)
-    states, links = np.full(len(arcs), NOWHERE), _NO_LINKS
+    states, links = np.full(len(arcs), NOWHERE), _NO_TURNS
     pace, entry = np.full(len(arcs), 1 / model.speed), np.zeros(len(arcs))
     effort = pace.copy()
     if rules.mode is not None:
@@ -85,16 +89,16 @@ def _roads(router: Router, rows: Ints, lines: Polylines, rules: Rules, model: Mo
     rate = effort * model.speed / model.travel_metres + entry / model.restricted_metres
     ends = in_metres(lines.lons[last], lines.lats[last])
     exits = links_between(junction[arcs ^ 1], arcs, len(nodes))
-    return Roads(states, metres, pace, rate, entry, ends, junction, *exits, rate.min(), links)
+    return LocalGraph(states, metres, pace, rate, entry, ends, junction, *exits, rate.min(), links)
 
 
-def _links(network: Network) -> Links:
+def _links(network: Network) -> NetworkTurns:
     arrays = network.turns.arcs, *network.turns.onward, network.turn_seconds, network.turn_use
-    return Links._make(map(frozen, arrays))
+    return NetworkTurns._make(map(frozen, arrays))
 
 
 def _entry_costs(
-    network: Network, states: Ints, street_types: pa.Array, rules: Rules, model: Model
+    network: Network, states: Ints, street_types: pa.Array, rules: Rules, model: CostModel
 ) -> Floats:
     is_open = states != NOWHERE
     has_open_arc = is_open.reshape(-1, 2).any(axis=1).repeat(2)

@@ -101,6 +101,15 @@ def test_outliers_are_left_out(outliers, north):
     assert sorted(set(range(68)) - set(matching.fixes.tolist())) == outliers
 
 
+@pytest.mark.parametrize("every", [3, 5, 10])
+def test_an_outlier_between_rare_fixes_splits_nothing(every):
+    whole = town().drive("aBCd")
+    trace = Trace._make(None if values is None else values[::every] for values in whole)
+    for outlier in range(2, len(trace.lons) - 2):
+        (matching,) = town().match(moved(trace, [outlier], 500))
+        assert outlier not in matching.fixes
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_standing_at_a_junction_adds_no_road(seed):
     trace = town().drive("aBCd", noise=6, seed=seed, wait=(1, 900))

@@ -68,7 +68,7 @@ def test_geoparquet_with_headings_and_accuracies(read):
         "geometry": pa.array(shapely.to_wkb(shapely.points(*TWO[:2]))),
         "seen": pa.array(TWO[2], pa.timestamp("ms", "Asia/Tokyo")),
         "deviceId": [3, 3],
-        "course": [360, -1],
+        "Course (deg)": [360, -1],
         "accuracy": [None, 7.5],
     }
     assert read(pa.table(table)) == [("3", TWO)]

@@ -16,6 +16,11 @@ from graphium.graph.columnar.arrays import Floats
 
 LONGITUDES = ("lon", "longitude", "lng", "long", "x")
 LATITUDES = ("lat", "latitude", "y")
+HEADINGS = tuple(
+    name + unit
+    for unit in ("", "_deg", "_degree", "_degrees", "_in_degrees", "_angle")
+    for name in ("heading", "bearing", "azimuth", "course")
+)
 NAMES = ("name", "id")
 MISSING = ("", "nan", "na", "n/a", "null", "none", "\\n", "-")
 """What programs write, in lower case, for a value that they lack."""

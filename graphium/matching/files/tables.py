@@ -19,7 +19,7 @@ from graphium.formats.user_tables.files import (
     refuse,
     texts_of,
 )
-from graphium.formats.user_tables.places import LATITUDES, LONGITUDES, MISSING, degrees
+from graphium.formats.user_tables.places import HEADINGS, LATITUDES, LONGITUDES, MISSING, degrees
 from graphium.graph.columnar.arrays import Floats
 from graphium.graph.columnar.strings import TEXT, concatenated
 from graphium.matching.files.fixes import FixBlock, Reading, TraceName
@@ -30,7 +30,6 @@ TIMES = (
     *("timestamp", "date_time", "time", "gps_time", "fix_time", "recorded_at", "ts", "t"),
     *("timestamp_utc", "date_time_utc", "time_utc", "utc", "date"),
 )
-HEADINGS = ("heading", "bearing", "course")
 ACCURACIES = ("accuracy", "horizontal_accuracy")
 _SHAPES = ("geometry", "geom", "wkt")
 

@@ -23,7 +23,7 @@ class Fixes(NamedTuple):
     """Seconds of travel since the first fix. Without times, they are told from the distances."""
 
 
-class Links(NamedTuple):
+class NetworkTurns(NamedTuple):
     """The turns that the mode may take, as its `Network` has them."""
 
     arcs: States
@@ -33,7 +33,7 @@ class Links(NamedTuple):
     use: NDArray[np.uint8]
 
 
-class Roads(NamedTuple):
+class LocalGraph(NamedTuple):
     """Both arcs of each segment around a trace, numbered from 0."""
 
     states: Ints
@@ -53,7 +53,7 @@ class Roads(NamedTuple):
     exits: States
     """The arcs that begin at each junction."""
     least_rate: float
-    links: Links
+    links: NetworkTurns
 
 
 class Workspace(NamedTuple):

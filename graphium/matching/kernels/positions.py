@@ -10,7 +10,7 @@ from graphium.graph.geometry.polylines import Boxes
 from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.matching.kernels.arrays import Fixes
 from graphium.matching.kernels.limits import MOST_CANDIDATES
-from graphium.matching.model import Model
+from graphium.matching.model import CostModel
 from graphium.routing.kernels.projection import project
 from graphium.util.jit import inlined, with_folder
 
@@ -69,7 +69,7 @@ def find_candidates(
     boxes: Boxes,
     lines: tuple[Ints, Ints, Ints, Floats],
     entry: Floats,
-    model: Model,
+    model: CostModel,
 ) -> tuple[Ints, Floats]:
     """Return the offsets of `Candidates`, and a row with the other fields of each.
 

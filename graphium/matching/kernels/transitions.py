@@ -3,10 +3,10 @@
 from math import inf
 
 from graphium.graph.columnar.arrays import Floats
-from graphium.matching.kernels.arrays import Candidates, Fixes, Roads, Workspace
+from graphium.matching.kernels.arrays import Candidates, Fixes, LocalGraph, Workspace
 from graphium.matching.kernels.limits import LONGEST_JUMP, TOP_SPEED
 from graphium.matching.kernels.positions import between
-from graphium.matching.model import Model
+from graphium.matching.model import CostModel
 from graphium.routing.kernels.arrays import Labels
 from graphium.routing.kernels.queue import find_label, improve, pop, push
 from graphium.routing.rules.kinds import Use
@@ -18,11 +18,11 @@ AHEAD, TURNED = 0, 1
 _PRIVATE, _LOCAL = int(Use.PRIVATE), int(Use.LOCAL)
 _JUNCTION_METRES = 30  # a file that is not from OSM may give one id to nodes that lie apart
 _USUAL_WAY = 5.0
-_HASTE = 2.5  # nobody is likely to be more times as fast as a road lets one expect
+_MOST_SPEED_RATIO = 2.5  # nobody is likely to be more times as fast as a road lets one expect
 
 
 @inlined
-def _turn_cost(roads: Roads, tail: int, head: int, model: Model) -> float:
+def _turn_cost(roads: LocalGraph, tail: int, head: int, model: CostModel) -> float:
     entry: float = max(roads.entry[head] - roads.entry[tail], 0.0)
     links, state, onward = roads.links, roads.states[tail], roads.states[head]
     is_u_turn = head == tail ^ 1
@@ -39,7 +39,9 @@ def _turn_cost(roads: Roads, tail: int, head: int, model: Model) -> float:
 
 
 @inlined
-def _scales(fixes: Fixes, before: int, fix: int, model: Model) -> tuple[float, float, float, float]:
+def _scales(
+    fixes: Fixes, before: int, fix: int, model: CostModel
+) -> tuple[float, float, float, float]:
     """Return the metres and seconds between fixes, a metre's cost, and that of a straight road."""
     straight = between(fixes.points, before, fixes.points, fix)
     seconds = fixes.clock[fix] - fixes.clock[before]
@@ -50,21 +52,21 @@ def _scales(fixes: Fixes, before: int, fix: int, model: Model) -> tuple[float, f
 
 @without_allocation
 def search(
-    roads: Roads,
+    roads: LocalGraph,
     fixes: Fixes,
     before: int,
     fix: int,
     arc: int,
     along: float,
-    paid: float,
+    prior: float,
     most: float,
-    model: Model,
+    model: CostModel,
     work: Workspace,
 ) -> bool:
     """Label the arcs by which a fix may be reached at a cost, and tell whether it is in reach.
 
     A label tells of the start of its arc, so the first two have negative metres. The search gives
-    up where one from another candidate did much better, counting what each had `paid` before.
+    up where one from another candidate did much better, counting each one's `prior` cost.
     """
     labels, stamp = work.labels, before * len(fixes.lons) + fix
     straight, seconds, per_metre, usual = _scales(fixes, before, fix, model)
@@ -72,7 +74,7 @@ def search(
     farthest = TOP_SPEED * seconds + radius + model.radius * fixes.accuracies[before]
     if straight > min(farthest, LONGEST_JUMP):
         return False
-    if paid == -inf:  # A way that is looked for again is then sure to be found.
+    if prior == -inf:  # A way that is looked for again is then sure to be found.
         farthest = inf
     labels.sizes[:] = 0
     for seed in range(2):
@@ -88,9 +90,9 @@ def search(
         record = labels.records[label]
         tail = record.state
         if label > TURNED:
-            if work.stamps[tail] != stamp or paid + record.weight < work.least[tail]:
-                work.stamps[tail], work.least[tail] = stamp, paid + record.weight
-            elif paid + record.weight > work.least[tail] + model.clear_margin:
+            if work.stamps[tail] != stamp or prior + record.weight < work.least[tail]:
+                work.stamps[tail], work.least[tail] = stamp, prior + record.weight
+            elif prior + record.weight > work.least[tail] + model.clear_margin:
                 continue
         length, junction = roads.metres[tail], roads.junction[tail]
         weight = record.weight + length * (roads.rate[tail] + per_metre)
@@ -113,13 +115,13 @@ def search(
 
 @without_allocation
 def arrival(
-    roads: Roads,
+    roads: LocalGraph,
     fixes: Fixes,
     before: int,
     fix: int,
     candidates: Candidates,
     target: int,
-    model: Model,
+    model: CostModel,
     labels: Labels,
 ) -> tuple[float, int]:
     """Return the cost at which the last search reached a candidate, and the label of its arc."""
@@ -135,7 +137,7 @@ def arrival(
             cost += (metres / accuracy) ** 2 / 4 - metres * rate
         cost += 2 * max(straight - max(metres, 0.0), 0.0) * per_metre
         needed = record.elapsed + (along - 2 * accuracy) * roads.pace[arc]
-        cost += max(needed - _HASTE * seconds, 0.0) / (seconds / 2 + 2)
+        cost += max(needed - _MOST_SPEED_RATIO * seconds, 0.0) / (seconds / 2 + 2)
         if cost < least:
             least, best = cost, label
     return least, best
@@ -143,44 +145,46 @@ def arrival(
 
 @without_allocation
 def find_ways(
-    roads: Roads,
+    roads: LocalGraph,
     fixes: Fixes,
     before: int,
     fix: int,
     candidates: Candidates,
-    paid: Floats,
+    prior: Floats,
     limits: tuple[float, float, float],
-    model: Model,
+    model: CostModel,
     work: Workspace,
 ) -> bool:
     """Fill `work.ways`, with infinity for those that exceed the limits, unless all must.
 
     These are the best cost of reaching the fix so far, the beam above it, and the most for a way.
     """
-    (best, beam, dearest), offsets = limits, candidates.offsets
+    (best, beam, most_cost), offsets = limits, candidates.offsets
     first, stop, cheapest, closest = offsets[before], offsets[before + 1], offsets[before], inf
     for source in range(first, stop):
-        cheapest = source if paid[source] < paid[cheapest] else cheapest
+        cheapest = source if prior[source] < prior[cheapest] else cheapest
     for target in range(offsets[fix], offsets[fix + 1]):
         closest = min(closest, candidates.costs[target])
-    if first == stop or paid[cheapest] + closest > best + beam:
+    if first == stop or prior[cheapest] + closest > best + beam:
         return False
     # The cheapest goes first, with a short search for a way that limits all the others.
     for n in range(first - 1, stop):
         source = cheapest if n < first else n
-        most = min(best + beam - paid[source] - closest, _USUAL_WAY if n < first else dearest)
+        most = min(best + beam - prior[source] - closest, _USUAL_WAY if n < first else most_cost)
         arc, along = candidates.arcs[source], candidates.along[source]
         is_reached = most >= 0 and search(
-            roads, fixes, before, fix, arc, along, paid[source], most, model, work
+            roads, fixes, before, fix, arc, along, prior[source], most, model, work
         )
         for target in range(offsets[fix], offsets[fix + 1]):
             way = inf
             if is_reached:
                 way, _ = arrival(roads, fixes, before, fix, candidates, target, model, work.labels)
-            cost = paid[source] + way + candidates.costs[target]
+            cost = prior[source] + way + candidates.costs[target]
             if way > most or cost > best + beam:
                 way = inf
             else:
                 best = min(best, cost)
+            if n == cheapest:  # What the short search found is now at the limit, and may be missed.
+                way = min(way, work.ways[source - first, target - offsets[fix]])
             work.ways[source - first, target - offsets[fix]] = way
     return True

@@ -9,21 +9,21 @@ from math import inf
 import numpy as np
 
 from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.matching.kernels.arrays import Candidates, Fixes, Roads, Workspace
+from graphium.matching.kernels.arrays import Candidates, Fixes, LocalGraph, Workspace
 from graphium.matching.kernels.limits import MOST_OUTLIERS
 from graphium.matching.kernels.transitions import AHEAD, TURNED, arrival, find_ways, search
-from graphium.matching.model import Model
+from graphium.matching.model import CostModel
 from graphium.util.jit import with_folder
 
 
 @with_folder
-def explain(
-    roads: Roads,
+def viterbi(
+    roads: LocalGraph,
     fixes: Fixes,
     candidates: Candidates,
     outliers: Floats,
     splits: Floats,
-    model: Model,
+    model: CostModel,
     work: Workspace,
 ) -> tuple[Floats, Ints, Ints]:
     """Return for each node the least cost of a path through it, and its neighbours on that path.
@@ -79,13 +79,13 @@ def explain(
 
 @with_folder
 def follow(
-    roads: Roads,
+    roads: LocalGraph,
     fixes: Fixes,
     candidates: Candidates,
     chain: Ints,
     owners: Ints,
     splits: Floats,
-    model: Model,
+    model: CostModel,
     work: Workspace,
 ) -> tuple[list[tuple[int, float, float]], Ints]:
     """Return the steps through some candidates, in metres along arcs, and the step of each."""
