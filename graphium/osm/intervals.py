@@ -22,6 +22,8 @@ from graphium.osm.input.history import OPEN_END, History
 from graphium.osm.input.snapshot import Nodes
 from graphium.osm.input.tags import Tagged
 from graphium.osm.rules.barriers import PATTERN as BARRIER
+from graphium.osm.rules.node_keys import GUARD_PATTERN
+from graphium.osm.segments import has_limit_or_ban
 from graphium.osm.way_attributes import interpret
 
 _BLOCK_POINTS = 50_000
@@ -135,12 +137,22 @@ def _node_tracks(table: pa.Table, node_ids: Ints) -> tuple[_Track, _Track, tuple
     lons, lats = (table[name].to_numpy().astype(np.int64) for name in ("lon", "lat"))
     since, until = (nodes | table[name].to_numpy() for name in ("since", "until"))
     is_located = table["visible"].to_numpy() & Nodes(nodes, lons, lats).located()
-    is_barrier = opl.matches(table["tags"], BARRIER)
+    is_barrier = _end_segments(table)
     return (
         _Track.of(len(node_ids), since, is_located.astype(np.int8)),
         _Track.of(len(node_ids), since, lons << 32 | lats & 0xFFFF_FFFF),
         (since[is_barrier], until[is_barrier]),
     )
+
+
+def _end_segments(nodes: pa.Table) -> Mask:
+    """Tell which states of nodes are barriers, or cut a road as barriers do."""
+    ends, has_tags = np.zeros(len(nodes), np.bool_), np.asarray(nodes["tags"].is_valid())
+    if len(nodes := nodes.filter(has_tags)):
+        is_guard = opl.matches(nodes["tags"], GUARD_PATTERN)
+        may_stop = has_limit_or_ban(Tagged.parse("node", nodes), is_guard)
+        ends[has_tags] = opl.matches(nodes["tags"], BARRIER) | may_stop
+    return ends
 
 
 def _junctions(count: int, lines: _Lines, barriers: tuple[Ints, Ints]) -> _Track:

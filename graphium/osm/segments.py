@@ -52,10 +52,14 @@ def at_junctions(snapshot: Snapshot, points: Ints, ways: Ints) -> Mask:
     is_cut = np.bincount(points, minlength=len(snapshot.nodes.ids)) > 1
     is_cut[find(snapshot.nodes.ids, snapshot.barriers.ids)[0]] = True
     tagged = snapshot.tagged_nodes
-    may_stop = tagged.having(node_keys.ACCESS_KEYS, _is_ban) & snapshot.is_guard
-    may_stop |= tagged.having(tagged.keys_like(node_keys.LIMIT_KEY), bool)
+    may_stop = has_limit_or_ban(tagged, snapshot.is_guard)
     is_cut[find(snapshot.nodes.ids, tagged.ids[may_stop])[0]] = True
     return is_cut.take(points)
+
+
+def has_limit_or_ban(nodes: Tagged, is_guard: Mask) -> Mask:
+    has_ban = nodes.having(node_keys.ACCESS_KEYS, _is_ban) & is_guard
+    return has_ban | nodes.having(nodes.keys_like(node_keys.LIMIT_KEY), bool)
 
 
 def _is_ban(value: str) -> bool:

@@ -119,9 +119,9 @@ def test_gaining_or_losing_the_columns_is_no_change():
     assert changes(WITHOUT, GRAPH) == changes(GRAPH, WITHOUT) == {}
 
 
-def test_a_changed_node_retags_its_segment():
+def test_a_changed_node_retags_the_segments_on_both_sides():
     found = changes(GRAPH, with_nodes(SIGNED_TOWN, h="maxheight=2").graph())
-    assert [each["fields"] for each in found.pop("retagged")] == [
+    assert [each["fields"] for each in found.pop("retagged")] == 2 * [
         {f"nodeTags.{ord('h')}.maxheight": {"before": "3", "after": "2"}}
     ]
     assert found == {}

@@ -239,7 +239,7 @@ def test_the_modes_as_people_type_them(text, modes):
     assert list(SatelliteSettings(data=".", name="north", **given).modes) == modes
 
 
-@pytest.mark.parametrize("text", ["lorry", "none,car", ","])
+@pytest.mark.parametrize("text", ["tram", "none,car", ","])
 def test_unknown_modes_are_refused(text):
     with pytest.raises(ValidationError, match="give none, or some of car, truck"):
         SatelliteSettings(data=".", name="north", routing_modes=text)

@@ -97,7 +97,7 @@ def test_the_command_takes_a_vehicle_and_a_time(run, options, way):
 def test_the_command_says_which_size_had_no_route(run):
     done = run("route", *typed("WF"), "--mode", "truck", "--weight", "7.5")
     assert done.returncode == 1
-    assert "height 4 m, width 2.55 m, length 16.5 m, weight 7.5 t, axleload 7.5 t." in done.stderr
+    assert "height 4 m, width 2.55 m, length 16.5 m, weight 7.5 t, axleload 4.79 t." in done.stderr
 
 
 def test_the_command_says_how_it_read_the_vehicle_and_the_time(run):

@@ -42,7 +42,7 @@ def random_history(chance):
         for id in ids:
             for version, when in enumerate(sorted(chance.choices(range(1, 7), k=3)), 1):
                 if kind == "n":
-                    tags = chance.choice(["", "", "", "barrier=gate"])
+                    tags = chance.choice(["", "", "", "", "barrier=gate", "maxheight=3", "hgv=no"])
                     state = f"T{tags} x-9.00{chance.randrange(10)} y-0.00{chance.randrange(10)}"
                 else:
                     tags = chance.choice(["highway=path", "highway=trunk,oneway=yes", "building=x"])
