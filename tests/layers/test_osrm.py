@@ -153,7 +153,7 @@ def test_osrm_drives_at_the_exported_speeds(site, graph, tmp_path):
     client, road = central.client, {"segmentId": TOWN.segment("AbcD")["id"]}
     client.import_version(TOWN.write(tmp_path / "town.osm"), graph, "v1")
     client.export_osrm_speeds(graph, "speeds", tmp_path / "empty.csv", "v1")
-    with pytest.raises(NotFound, match="layer sppeds has no records"):
+    with pytest.raises(NotFound, match="the graph has no layer sppeds"):
         client.export_osrm_speeds(graph, "sppeds", tmp_path / "empty.csv", "v1")
     client.write_layer(graph, "speeds", [road | {"speed": 40}], "v1")
     jam = road | {"speed": 10, "directionTow": True, "startShare": 0.75}
