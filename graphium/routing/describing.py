@@ -28,7 +28,7 @@ def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Rou
         duration=round(sum(leg.seconds.sum() + leg.turn_seconds.sum() for leg in legs)),
         geometry=str(shapely.to_wkt(shapely.linestrings(points), rounding_precision=7)),
         segments=_SEGMENTS.validate_python(
-            [{"id": id_, "link_direction_forward": tow} for id_, tow in segments]
+            [{"id": id_, "linkDirectionForward": tow} for id_, tow in segments]
         ),
         waypoints=waypoints,
         last_resort=any(stop.by_last_resort for stop in itinerary.stops),
@@ -37,8 +37,9 @@ def describe(itinerary: Itinerary, reader: LineReader, segment_ids: Ints) -> Rou
 
 def line_along(reader: LineReader, arcs: Ints, starts: Floats, ends: Floats) -> Ints:
     """Return a point in each row, none of them repeated unless that would leave only one."""
-    lines, _ = reader.read(arcs // 2)
+    rows, line_of = np.unique(arcs // 2, return_inverse=True)  # rising rows are read fastest
+    lines, _ = reader.read(rows)
     shares = np.where(arcs % 2 == 1, [starts, ends], [1 - starts, 1 - ends])
-    points = lines.follow(np.arange(len(arcs)), *shares)
+    points = lines.follow(line_of, *shares)
     points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
     return np.asarray(points.repeat(2, axis=0) if len(points) == 1 else points)
