@@ -3,34 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-import orjson
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from graphium.formats.geo.table_writers import write_features, write_row_groups
 from graphium.formats.user_tables.aliases import GEOMETRY_NOTE
 
 Columns = dict[str, list[Any]]
 
 
 def write_geoparquet(columns: Columns, path: Path) -> None:
-    column = {"encoding": "WKB", "geometry_types": []}
-    geo = {"version": "1.1.0", "primary_column": GEOMETRY_NOTE, "columns": {GEOMETRY_NOTE: column}}
-    pq.write_table(_table(columns).replace_schema_metadata({"geo": orjson.dumps(geo)}), path)
+    write_row_groups(iter([_table(columns)]), path)
 
 
 def write_geojson(columns: Columns, path: Path) -> None:
-    import shapely
-
     fields = {name: values for name, values in columns.items() if name != GEOMETRY_NOTE}
-    shapes = shapely.to_geojson(_shapes(columns))
-    with path.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
-        for row, shape in enumerate(shapes):
-            properties = {name: values[row] for name, values in fields.items()}
-            geometry = orjson.loads(shape or "null")
-            feature = {"type": "Feature", "geometry": geometry, "properties": properties}
-            file.write((b",\n" if row else b"\n") + orjson.dumps(feature))
-        file.write(b"\n]}\n")
+    rows = (dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True))
+    write_features(zip(_shapes(columns), rows, strict=True), path)
 
 
 def write_geopackage(columns: Columns, path: Path) -> None:

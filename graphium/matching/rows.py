@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
+from graphium.formats.user_tables.aliases import GEOMETRY_NOTE
 from graphium.graph.columnar.arrays import Floats, Ints
 from graphium.graph.columnar.lists import rows_of
 from graphium.graph.columnar.strings import TEXT
@@ -19,7 +20,6 @@ from graphium.matching.describing import (
     line_shares,
     passage_columns,
 )
-from graphium.matching.files.writing import GEOMETRY
 from graphium.matching.results import Matching
 from graphium.matching.speeds import Observed
 from graphium.matching.trace import Trace
@@ -62,7 +62,7 @@ class Rows:
         if not self.with_geometry:
             return batch
         points = shapely.points(batch["lon"].to_numpy(), batch["lat"].to_numpy())
-        return batch.append_column(GEOMETRY, pa.array(shapely.to_wkb(points), pa.binary()))
+        return batch.append_column(GEOMETRY_NOTE, pa.array(shapely.to_wkb(points), pa.binary()))
 
     def speeds(self, observed: Observed, passages: Ints, mode: Mode) -> Iterator[pa.RecordBatch]:
         """Yield records for the layer speeds. Those of cars hold for all motor traffic."""
@@ -101,4 +101,4 @@ class Rows:
         stretches = np.arange(len(arcs)), line_shares(arcs, starts), line_shares(arcs, ends)
         points = lines.follow(*stretches) / UNITS_PER_DEGREE
         shapes = shapely.linestrings(points, indices=rows_of(lines.touched(*stretches)[0]))
-        return batch.append_column(GEOMETRY, pa.array(shapely.to_wkb(shapes), pa.binary()))
+        return batch.append_column(GEOMETRY_NOTE, pa.array(shapely.to_wkb(shapes), pa.binary()))

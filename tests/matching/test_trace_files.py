@@ -1,7 +1,8 @@
 """Reading traces from GPX, CSV and Parquet."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 from tempfile import TemporaryFile
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -119,12 +120,33 @@ def test_vans_in_one_street_are_not_taken_for_one(read, later):
     assert len(read(log("gear", "{van}", a=a[::2], b=a[1::2]))) == 1
 
 
+@pytest.mark.parametrize("notation", ["%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M:%S"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_order_of_rows_tells_which_repeated_hour_is_meant(read, notation, order):
+    nights = [datetime(*day, tzinfo=UTC).timestamp() for day in [(2025, 10, 26), (2026, 10, 25)]]
+    seconds = [night + step for night in nights for step in range(-600, 8000, 290)]
+    clocks = [datetime.fromtimestamp(each, ZoneInfo("Europe/Berlin")) for each in seconds]
+    rows = [f"{van},9.5,48.25,{clock:{notation}}" for clock in clocks for van in "ab"]
+    rows.insert(30, "a,9.5,48.25,")
+    rows = rows[::order]
+    traces = read(*("\n".join(["van,lon,lat,time", *part]) for part in (rows[:20], rows[20:])))
+    assert [times for _, (_, _, times) in traces] == [[each * 1000 for each in seconds]] * 2
+
+
 @pytest.mark.parametrize("day", ["2026-10-25", "25.10.2026"])
-def test_the_hour_that_occurs_twice_is_left_out(read, day):
-    clocks = ["01:59:50", "02:00:10", "02:59:50", "02:00:05", "03:00:00"]
-    rows = [f"9.50{n},48.25,{day} {clock}" for n, clock in enumerate(clocks)]
-    ((_, (lons, _, times)),) = read("\n".join(["lon,lat,time", *rows]))
-    assert (lons, times[1] - times[0]) == ([9.5, 9.504], 7_210_000)
+@pytest.mark.parametrize(
+    "clocks",
+    [
+        "01:59:50 02:00:05 02:00:10 02:59:50 03:00:00",  # sorted by local time
+        "01:59:50 02:10:05 02:10:00 02:10:10 03:00:00",  # a row was logged late
+        "01:59:50 02:50:00 02:05:00 02:55:00 02:10:00 03:00:00",
+        "03:00:00 02:10:00 02:20:00 02:55:00 02:05:00 02:06:00 02:07:00 01:59:50",
+    ],
+)
+def test_the_repeated_hour_is_left_out_where_the_order_does_not_tell(read, day, clocks):
+    rows = [f"9.50{n},48.25,{day} {clock}" for n, clock in enumerate(clocks.split())]
+    ((_, (_, _, times)),) = read("\n".join(["lon,lat,time", *rows]))
+    assert np.diff(times).tolist() == [7_210_000]
 
 
 def test_trips_of_different_files_stay_apart(read):

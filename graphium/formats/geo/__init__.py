@@ -1,1 +1,1 @@
-"""Graphs as GeoParquet, GeoJSON and GeoPackage."""
+"""Graphs and users' tables as GeoParquet, GeoJSON and GeoPackage."""

@@ -35,6 +35,8 @@ class FixBlock(NamedTuple):
     lons: Floats
     lats: Floats
     times: Floats
+    latest_times: Floats
+    """Later than `times` for a local time that occurs twice, and otherwise the same."""
     accuracies: Floats
     headings: Floats
     share_read: float

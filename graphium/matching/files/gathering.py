@@ -15,11 +15,14 @@ from graphium.graph.columnar.arrays import Floats, run_starts
 from graphium.graph.columnar.batches import array, ids_of
 from graphium.matching.files.fixes import FixBlock, Reading, TraceName
 from graphium.matching.files.gpx import read_gpx
+from graphium.matching.files.repeated_hour import resolved
 from graphium.matching.files.tables import read_table
 from graphium.matching.fixes import has_coarse_times, metres_between
 from graphium.matching.trace import Trace
 from graphium.util.progress import Progress, silent
 
+_COLUMNS = (*Trace._fields, "latest_times")
+_TIMES = _COLUMNS.index("times")
 _FIXES_FOR_A_SAMPLE = 64
 _LEAP_METRES, _LEAP_SPEED, _MOST_LEAPS = 300, 100, 0.2
 """No vehicle goes so far at so many metres a second, between such a share of its fixes."""
@@ -63,7 +66,7 @@ class Traces:
         names = list(self._numbers)
         numbers, counts = np.array(sorted(self._counts.items())).T
         for batch in self._runs.merged(numbers.repeat(1 + counts // _FIXES_FOR_A_SAMPLE)):
-            ids, columns = ids_of(batch), np.array([array(batch, name) for name in Trace._fields])
+            ids, columns = ids_of(batch), np.array([array(batch, name) for name in _COLUMNS])
             for first, stop in pairwise([*np.flatnonzero(run_starts(ids)).tolist(), len(ids)]):
                 yield NamedTrace(names[ids[first]].text, _in_order(columns[:, first:stop]))
 
@@ -87,7 +90,7 @@ class Traces:
         numbers, counts = np.unique(ids[is_placed], return_counts=True)
         self._counts.update(dict(zip(numbers.tolist(), counts.tolist(), strict=True)))
         self.rows += len(ids)
-        columns = {name: getattr(block, name) for name in Trace._fields}
+        columns = {name: getattr(block, name) for name in _COLUMNS}
         return pa.record_batch({"id": ids} | columns).filter(is_placed)
 
 
@@ -101,8 +104,10 @@ def _is_xml(path: Path) -> bool:
 
 def _in_order(columns: Floats) -> Trace:
     """Sort by time, and drop fixes that lack the time which others have, or that repeat."""
+    columns, latest = columns[:-1], columns[-1]
+    columns[_TIMES] = times = resolved(columns[_TIMES], latest)
     trace = Trace(*columns)
-    if has_times := not np.isnan(times := columns[Trace._fields.index("times")]).all():
+    if has_times := not np.isnan(times).all():
         columns = columns[:, np.argsort(times, kind="stable")[: np.count_nonzero(times == times)]]
         is_new = np.append(True, (np.diff(columns[:3]) != 0).any(axis=0))
         trace = Trace(*np.ascontiguousarray(columns[:, is_new]))

@@ -63,9 +63,12 @@ class _Points:
         table = pa.table(columns, ["lon", "lat", "time"], metadata=origin)
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         lons, lats = degrees(table, "lon", 180), degrees(table, "lat", 90)
-        times, unknown = clock.read(table, "time", lons, lats), np.full(len(table), np.nan)
+        times, latest = clock.read(table, "time", lons, lats)
+        unknown = np.full(len(table), np.nan)
         traces = np.array([numbers[name] for name in names])
-        return FixBlock(list(numbers), traces, lons, lats, times, unknown, unknown, share_read)
+        return FixBlock(
+            list(numbers), traces, lons, lats, times, latest, unknown, unknown, share_read
+        )
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag, self._text = tag.rpartition(":")[2], ""

@@ -68,17 +68,18 @@ def read_table(path: Path, reading: Reading) -> Iterator[FixBlock]:
                 continue
             columns = columns or _Columns.of(table, reading)
             clock = clock or TimeColumn(reading.time_unit, reading.zone or _named_zone(columns))
-            times = np.full(len(table), np.nan)
+            times = latest = np.full(len(table), np.nan)
             if columns.time:
-                times = clock.read(_with_days(table, columns), columns.time, lons, lats)
+                times, latest = clock.read(_with_days(table, columns), columns.time, lons, lats)
             if not columns.vehicles:
-                require_one_vehicle(table, _others(table, columns), lons, lats, times)
+                certain = np.where(times == latest, times, np.nan)
+                require_one_vehicle(table, _others(table, columns), lons, lats, certain)
             accuracies = _optional(table, ACCURACIES, 0.001, np.inf, "metres")
             headings = _optional(table, HEADINGS, 0, 360, "degrees clockwise from north") % 360
             names, traces = _traces(table, columns.vehicles, path)
         except InvalidInput as error:
             raise InvalidInput(f"cannot read {path.name}: {error}") from None
-        yield FixBlock(names, traces, lons, lats, times, accuracies, headings, share_read)
+        yield FixBlock(names, traces, lons, lats, times, latest, accuracies, headings, share_read)
     if columns is None:
         raise InvalidInput(f"cannot read {path.name}: it has no rows")
 

@@ -1,7 +1,7 @@
 """The times of one file's fixes."""
 
 from contextlib import suppress
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from graphium.formats.user_tables.files import texts_of, where
 from graphium.formats.user_tables.places import MISSING
 from graphium.graph.columnar.arrays import Floats
 from graphium.util.time_parsing import Notation, TimeUnit, notation_of
-from graphium.util.times import EARLIEST, LATEST, parse_time, zone_at
+from graphium.util.times import EARLIEST, LATEST, iso_time, parse_time, zone_at
 
 _SAMPLE = 200
 _FACTORS = {TimeUnit.MILLISECONDS: 1, TimeUnit.SECONDS: 1000}
@@ -28,18 +28,21 @@ class TimeColumn:
         self._notation, self._zone = Notation(unit), zone
 
     def read(self, table: pa.Table, column: str, lons: Floats, lats: Floats) -> Floats:
-        """Return the milliseconds since 1970, and NaN where a cell is empty or has two meanings."""
+        """Return two rows: each cell's earliest and latest meaning, in milliseconds since 1970.
+
+        They differ in the hour that occurs twice, and are NaN where a cell is empty.
+        """
         placed = np.flatnonzero(abs(lons) + abs(lats) > 0)
         if self._zone is None and len(placed) and not _has_offsets(table, column):
             self._zone = zone_at(lons[placed[0]], lats[placed[0]])
         texts = texts_of(table, column)
         texts = pc.if_else(pc.is_in(pc.utf8_lower(texts), pa.array(MISSING)), None, texts)
         if texts.null_count == len(texts):
-            return np.full(len(texts), np.nan)
+            return np.full((2, len(texts)), np.nan)
         with suppress(pa.ArrowException):
             return self._iso_times(texts)
         if (times := self._counts(texts)) is not None:
-            return times
+            return np.array([times, times])
         return self._each_distinct(table, texts)
 
     def _iso_times(self, texts: pa.Array) -> Floats:
@@ -47,12 +50,11 @@ class TimeColumn:
         if not pc.all(pc.match_substring_regex(texts, _WITH_CLOCK)).as_py():
             raise pa.ArrowInvalid
         try:
-            moments = texts.cast(pa.timestamp("ns", "UTC"))
+            folds = [texts.cast(pa.timestamp("ns", "UTC"))] * 2
         except pa.ArrowInvalid:
             local, zone = texts.cast(pa.timestamp("ns")), str(self._zone or UTC)
-            first, last = (pc.assume_timezone(local, zone, ambiguous=each) for each in _FOLDS)
-            moments = pc.if_else(pc.equal(first, last), first, None)
-        return np.asarray(pc.divide(moments.cast(pa.int64()), 10**6), np.float64)
+            folds = [pc.assume_timezone(local, zone, ambiguous=each) for each in _FOLDS]
+        return np.array([np.asarray(pc.divide(f.cast(pa.int64()), 10**6), float) for f in folds])
 
     def _counts(self, texts: pa.Array) -> Floats | None:
         """Return the times if all are plain numbers of seconds or milliseconds."""
@@ -69,19 +71,25 @@ class TimeColumn:
 
     def _each_distinct(self, table: pa.Table, texts: pa.Array) -> Floats:
         coded = texts.dictionary_encode()
-        times: list[int | None] = []
+        times: list[list[int]] = []
         self._settle(values := coded.dictionary.to_pylist())
         for code, text in enumerate(values):
             try:
-                times.append(parse_time(text, self._zone or UTC, notation=self._notation))
+                times.append(self._meanings(text))
             except InvalidInput as error:
-                if "the clocks go back" in str(error):
-                    times.append(None)
-                    continue
                 row = pc.index(coded.indices, code).as_py()
                 hint = ". If it is in another zone, give --time-zone" * ("clocks" in str(error))
                 raise InvalidInput(f"{where(table, row)}: {error}{hint}") from None
-        return np.asarray(pa.array(times, pa.int64()).take(coded.indices), np.float64)
+        return np.array([*times, [np.nan] * 2])[coded.indices.fill_null(-1).to_numpy()].T
+
+    def _meanings(self, text: str) -> list[int]:
+        try:
+            return [parse_time(text, self._zone or UTC, notation=self._notation)] * 2
+        except InvalidInput as error:
+            if "occurs twice, since the clocks go back" not in str(error):
+                raise
+        local = datetime.fromisoformat(iso_time(text, self._notation))
+        return [parse_time(local.replace(tzinfo=self._zone, fold=fold)) for fold in (0, 1)]
 
     def _settle(self, values: list[Any]) -> None:
         before, found = self._notation, notation_of(values, self._notation.unit)

@@ -4,30 +4,22 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import shapely
 from pyarrow import csv
 
 from graphium.errors import InvalidInput
+from graphium.formats.geo.table_writers import Feature, write_features, write_row_groups
+from graphium.formats.user_tables.aliases import GEOMETRY_NOTE
 from graphium.formats.user_tables.cells import with_text_marks
 from graphium.graph.columnar.batches import rechunked
 from graphium.graph.columnar.strings import TEXT
-
-GEOMETRY = "graphiumGeometry"
-"""The column of WKB, which a CSV does without. A layer takes no field from this name."""
 
 Batches = Iterator[pa.RecordBatch]
 Writer = Callable[[Batches, Path], None]
 
 _ROWS_IN_A_GROUP = 2**16
-_GEO = {
-    "version": "1.1.0",
-    "primary_column": GEOMETRY,
-    "columns": {GEOMETRY: {"encoding": "WKB", "geometry_types": []}},
-}
 
 
 def writer_for(path: Path) -> Writer:
@@ -46,27 +38,17 @@ def write_csv(batches: Batches, path: Path) -> None:
 
 
 def _write_geojson(batches: Batches, path: Path) -> None:
-    with path.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
-        for number, feature in enumerate(chain.from_iterable(map(_features, batches))):
-            file.write((b",\n" if number else b"\n") + feature)
-        file.write(b"\n]}\n")
+    write_features(chain.from_iterable(map(_features, batches)), path)
 
 
 def _write_geoparquet(batches: Batches, path: Path) -> None:
-    first = next(batches)
-    schema = first.schema.with_metadata({"geo": orjson.dumps(_GEO)})
-    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        for batch in rechunked(chain([first], batches), _ROWS_IN_A_GROUP):
-            writer.write_batch(batch)
+    write_row_groups(rechunked(batches, _ROWS_IN_A_GROUP), path)
 
 
-def _features(batch: pa.RecordBatch) -> Iterable[bytes]:
-    shapes = shapely.to_geojson(shapely.from_wkb(batch[GEOMETRY].to_pylist()))
-    rows = _with_text_times(batch.drop_columns([GEOMETRY])).to_pylist()
-    for shape, row in zip(shapes, rows, strict=True):
-        geometry = orjson.Fragment(shape)
-        yield orjson.dumps({"type": "Feature", "geometry": geometry, "properties": row})
+def _features(batch: pa.RecordBatch) -> Iterable[Feature]:
+    shapes = shapely.from_wkb(batch[GEOMETRY_NOTE].to_pylist())
+    rows = _with_text_times(batch.drop_columns([GEOMETRY_NOTE])).to_pylist()
+    return zip(shapes, rows, strict=True)
 
 
 def _with_text_times(batch: pa.RecordBatch) -> pa.RecordBatch:
