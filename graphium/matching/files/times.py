@@ -80,7 +80,8 @@ class TimeColumn:
                 row = pc.index(coded.indices, code).as_py()
                 hint = ". If it is in another zone, give --time-zone" * ("clocks" in str(error))
                 raise InvalidInput(f"{where(table, row)}: {error}{hint}") from None
-        return np.array([*times, [np.nan] * 2])[coded.indices.fill_null(-1).to_numpy()].T
+        codes = np.asarray(coded.indices.fill_null(-1))
+        return np.array([*times, [np.nan] * 2]).T.take(codes, axis=1)
 
     def _meanings(self, text: str) -> list[int]:
         try:
