@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx
 
+from graphium.cli.convert import show_report
 from graphium.cli.options import area_text
 from graphium.cli.output import err, exit_on_errors, progress_bar, say
-from graphium.cli.versions import show_report
 from graphium.client import account
 from graphium.conversion import is_osm
 from graphium.errors import InvalidInput

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphium.client import Client
 from graphium.errors import InvalidInput
-from graphium.net.downloads import local_files
+from graphium.util.paths import is_url, require_readable
 from graphium.util.progress import Progress
 
 _GRAPH_NAME = re.compile(r"\w[\w-]*")
@@ -28,6 +27,8 @@ def source_files(sources: Sequence[str], progress: Progress) -> Iterator[list[Pa
         located = []
         for source in sources:
             if stored := stored_version(source):
+                from graphium.client import Client  # slow to import
+
                 source = str(Path(folder, f"{source}.json"))
                 with Client() as client:
                     client.export(*stored, source, progress)
@@ -37,5 +38,12 @@ def source_files(sources: Sequence[str], progress: Progress) -> Iterator[list[Pa
                     f"For a graph on the server, write {source}@current"
                 )
             located.append(source)
-        with local_files(located, progress) as files:
-            yield files
+        if any(map(is_url, located)):
+            from graphium.net.downloads import local_files  # slow to import
+
+            with local_files(located, progress) as files:
+                yield files
+        else:
+            for source in located:
+                require_readable(source)
+            yield [Path(source) for source in located]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphium.errors import TooLarge
-from graphium.graph.columnar.arrays import Ints, find
+from graphium.graph.columnar.arrays import Ints, find, sorted_with_order
 from graphium.graph.columnar.lists import offsets_of
 from graphium.osm.findings import Findings
 from graphium.osm.input.tags import Tagged
@@ -52,7 +52,7 @@ def connect(
             f"{degrees.max():,} segments meet at node/{node_ids[degrees.argmax()]}; "
             f"the limit is {MAX_SEGMENTS_AT_NODE}"
         )
-    exits = np.argsort(origins, kind="stable").astype(np.int32)
+    exits = sorted_with_order(origins.astype(np.int64))[1].astype(np.int32, copy=False)
 
     at = find(node_ids, barrier_nodes.ids)[0]
     results, cases = barrier_nodes.apply(barriers.passes, barriers.KEYS)

@@ -104,7 +104,7 @@ def _stretches(snapshot: Snapshot, is_road: Mask) -> tuple[Ints, Ints, Mask, Mas
     points, counts = snapshot.way_nodes, np.diff(snapshot.way_offsets)
     ways = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     keep = np.repeat(is_road, counts) & (run_starts(points) | run_starts(ways))
-    points, ways = points.compress(keep), ways.compress(keep)
+    points, ways = points[keep], ways[keep]
 
     located = snapshot.nodes.located().take(points)
     goes_on = np.zeros(len(points), np.bool_)
@@ -112,7 +112,7 @@ def _stretches(snapshot: Snapshot, is_road: Mask) -> tuple[Ints, Ints, Mask, Mas
     keep = goes_on | np.roll(goes_on, 1)
     is_whole = np.ones(len(counts), np.bool_)
     is_whole[ways[~located]] = False
-    return points.compress(keep), ways.compress(keep), goes_on.compress(keep), is_whole
+    return points[keep], ways[keep], goes_on[keep], is_whole
 
 
 def _check_tag_sizes(tagged: Tagged, ways: Ints) -> None:

@@ -22,7 +22,7 @@ from typer.testing import CliRunner
 
 from central_server.app import central_app
 from central_server.settings import CentralSettings
-from graphium.cli import app
+from graphium.cli.application import app
 from graphium.cli.output import exit_on_errors
 from graphium.fleet.member_state import Start
 from graphium.server.settings import reveal

@@ -71,7 +71,7 @@ def number_values(values: Ints) -> tuple[Ints, Ints]:
 
     This is `np.unique(return_inverse=True)` in a fraction of the time and memory.
     """
-    values, order = _sorted_with_order(values)
+    values, order = sorted_with_order(values)
     starts = run_starts(values)
     values = values.compress(starts)
     ranks = np.cumsum(starts, dtype=np.int32)
@@ -81,8 +81,11 @@ def number_values(values: Ints) -> tuple[Ints, Ints]:
     return values, positions
 
 
-def _sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
-    """Sort values with their positions in the low bits where both fit, which beats argsort."""
+def sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
+    """Return 64-bit values in rising order, and the position that each had.
+
+    Where both fit, the positions are sorted along in the low bits, which beats argsort.
+    """
     bits = len(values).bit_length()
     if len(values) == 0 or (int(values.max()) - int(values.min())) >> (64 - bits):
         order = np.argsort(values, kind="stable")
@@ -91,7 +94,7 @@ def _sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
     packed = (values - lowest).view(np.uint64)
     packed <<= bits
     packed |= np.arange(len(values), dtype=np.uint32)
-    packed.sort(kind="stable")
+    packed.sort()  # no two are equal, so equal values keep their order
     positions = packed.astype(np.int32)
     positions &= (1 << bits) - 1
     packed >>= bits

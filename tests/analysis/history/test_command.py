@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from graphium.cli import app
+from graphium.cli.application import app
 from graphium.errors import InvalidInput
 from tests.analysis.history.answers import printed
 from tests.support.in_process import graphium

@@ -4,7 +4,7 @@ import json
 
 from typer.testing import CliRunner
 
-from graphium.cli import app
+from graphium.cli.application import app
 
 
 def mine(*arguments):

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from graphium import remap
-from graphium.cli import app
+from graphium.cli.application import app
 from graphium.errors import InvalidInput
 from tests.support.maps import Map
 

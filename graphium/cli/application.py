@@ -1,0 +1,38 @@
+"""All commands, in the order of the help."""
+
+from graphium.cli import (
+    administration,
+    attachments,
+    changes,
+    checks,
+    components,
+    convert,
+    demo,
+    history,
+    layers,
+    match,
+    mine,
+    query,
+    rollouts,
+    route,
+    status,
+    subscriptions,
+    updates,
+    users,
+    versions,
+    views,
+    watch,
+)
+from graphium.cli.root import root_command
+
+app = root_command()
+for module in (demo, convert, versions, changes, rollouts, status, route, subscriptions):
+    app.add_typer(module.commands)
+for module in (administration, match, checks, history, components, query, updates, watch):
+    app.add_typer(module.commands)
+app.add_typer(views.commands, name="view", rich_help_panel="Versions")
+app.add_typer(attachments.commands, name="attachment", rich_help_panel="Versions")
+app.add_typer(mine.commands, name="mine", rich_help_panel="Analysis")
+app.add_typer(layers.commands, name="layer", rich_help_panel="Your data")
+app.add_typer(rollouts.group_commands, name="group", rich_help_panel="Rollouts")
+app.add_typer(users.commands, name="user", rich_help_panel="Administration")
