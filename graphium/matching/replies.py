@@ -2,16 +2,10 @@
 
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.graph.columnar.arrays import Floats
-from graphium.matching.trace import Trace
 from graphium.models.base import Model
-from graphium.routing.request import check_ranges
-from graphium.util.time_parsing import notation_of
-from graphium.util.times import parse_time, zone_at
 
 MAX_POINTS = 100_000
 """In one request."""
@@ -29,27 +23,6 @@ class TraceRequest(Model, extra="forbid"):
     """The standard deviation of each position, in metres."""
     headings: list[Annotated[Number, Field(ge=0, le=360)] | None] | None = None
     """Degrees clockwise from north."""
-
-    def trace(self) -> Trace:
-        check_count(count := len(self.points))
-        check_ranges(self.points)
-        for name in ("times", "accuracies", "headings"):
-            if (values := getattr(self, name)) is not None and len(values) != count:
-                raise InvalidInput(f"there are {count:,} points, but {len(values):,} {name}")
-        lons, lats = np.array(self.points).T.copy()
-        accuracies = np.array([each or None for each in self.accuracies or [0] * count], float)
-        headings = np.array(self.headings or [None] * count, float) % 360
-        return Trace(lons, lats, self._times(), accuracies, headings)
-
-    def _times(self) -> Floats | None:
-        if self.times is None:
-            return None
-        notation = notation_of(self.times)
-        times = (
-            parse_time(time, lambda: zone_at(*self.points[0]), notation=notation)
-            for time in self.times
-        )
-        return np.fromiter(times, np.float64)
 
 
 class MatchedFix(Model):

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from graphium.layers.lsm import LayerStore
 from graphium.matching.replies import MatchReply, TraceRequest
+from graphium.matching.requests import trace_of
 from graphium.matching.trace import MatchOptions
 from graphium.models.accounts import Role
 from graphium.models.versions import CURRENT
@@ -36,7 +37,7 @@ def matching_routes(source: VersionSource, routers: Routers) -> APIRouter:
         require_known(query, [parameter["name"] for parameter in _PARAMETERS])
         mode = Mode(choice(query, "mode", list(Mode)))
         options = MatchOptions(mode, split_gaps=choice(query, "gaps", _GAPS) == "split")
-        trace = await asyncio.to_thread(asked.trace)
+        trace = await asyncio.to_thread(trace_of, asked)
 
         def work(router: "Router", layers: LayerStore) -> str:
             from graphium.matching import describing

@@ -147,7 +147,7 @@ def test_a_taken_port_or_data_folder_is_named(central, site):
 
 
 def test_the_commands_start_without_the_heavy_libraries():
-    probe = "import sys, graphium.cli; print(*sys.modules)"
+    probe = "import sys, graphium.cli.application; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", probe], capture_output=True, text=True, check=True
     )
