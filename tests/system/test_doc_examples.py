@@ -82,6 +82,8 @@ def server(shared_site, inputs):
     central.client.import_version(inputs / "january.osm.pbf", "osm", "2026-11")
     central.client.import_version(inputs / "andorra.parquet", "osm", "2026-12")
     central.client.activate("osm", "2026-12")
+    central.client.import_version(real_data("osm/extracts/malta-2016-11-09.osm.pbf"), "malta", "v1")
+    central.client.activate("malta", "v1")
     central.client.import_version(inputs / "films.rdf.gz", "films", "v1")
     central.client.activate("films", "v1")
     return central
@@ -101,7 +103,7 @@ def folder(server, inputs, tmp_path):
 def test_the_examples_of_a_page(page, server, folder):
     code = "\n".join(blocks(page, "python"))
     code = re.sub(r"(localhost|127\.0\.0\.1):8080", f"127.0.0.1:{server.port}", code)
-    (folder / "example.py").write_text(code)
+    (folder / "example.py").write_text(code.replace('("reader", "PASSWORD")', repr(ADMIN)))
     settings = {
         "GRAPHIUM_URL": server.url,
         "GRAPHIUM_USER": ADMIN[0],

@@ -23,7 +23,8 @@ MAX_ROW_CHARACTERS = 2**20
 _BLOCK_CHARACTERS = 2**20
 _SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+# Before Python 3.11.5, as on Debian 12, a group with `*+` matches wrongly. Atomic groups work.
+_QUOTED = r'"[^"]*+(?>(?:""[^"]*+)*)"'
 
 
 @dataclass(frozen=True)
@@ -124,12 +125,12 @@ def _row(separator: str) -> str:
     """Return the pattern of a row whose quotes are in order, which Arrow does not check."""
     mark = re.escape(separator)
     cell = rf'(?: *+{_QUOTED} *+|(?! *")[^{mark}\r\n]*+)'
-    return rf"{cell}(?:{mark}{cell})*+(?:\r\n?|\n)"
+    return rf"{cell}(?>(?:{mark}{cell})*)(?:\r\n?|\n)"
 
 
 def _whole_rows(texts: Iterator[str], line: int, separator: str) -> Iterator[tuple[int, str]]:
     """Cut text at the ends of rows, and yield each piece with the number of its first line."""
-    rows, rest = re.compile(f"(?:{_row(separator)})*+"), ""
+    rows, rest = re.compile(f"(?:{_row(separator)})*"), ""
     for more in chain(texts, [""]):
         text = rest + (more or "\n" * bool(rest))
         end = len(text) - text.endswith("\r")  # which may be half of a line's end

@@ -40,7 +40,8 @@ def python(tmp_path_factory):
     """The command that runs Python with the released code in place of today's."""
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(Path(__file__).with_name("9697ac4-code.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+        archive.extractall(folder)
     return ["env", f"--chdir={folder}", f"PYTHONPATH={folder}", sys.executable]
 
 

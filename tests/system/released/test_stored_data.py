@@ -34,7 +34,8 @@ SIGNALLED = Map(
 def released(tmp_path):
     """Unpacks central/, satellite/ and backup.tar, and gives the released servers' replies."""
     with tarfile.open(Path(__file__).with_name("9697ac4.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+        archive.extractall(tmp_path)
     return json.loads((tmp_path / "replies.json").read_text())
 
 
