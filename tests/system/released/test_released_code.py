@@ -59,7 +59,7 @@ def test_the_first_import_under_todays_rules_keeps_ids_and_passes_the_checks(rel
     old, new = graphium.read(released_graph), SIGNED_TOWN.graph()
     assert set(new["id"].to_pylist()) - set(old["id"].to_pylist()) == {
         SIGNED_TOWN.segment(name)["id"]
-        for name in ("DP", "Bh", "hC")  # a pier, and a height limit
+        for name in ("DP", "Bh", "hCg")  # a pier, and a height limit
     }
     routes = [{"name": mode, "points": POINTS, "mode": mode} for mode in ("car", "truck")]
     assert failed(verdicts(old, new, routes)) == set()
