@@ -26,8 +26,6 @@ def _all_commands() -> Typer:
 def _convert_alone() -> Typer:
     """Set the process up for a conversion, without the other commands, which are slow to load."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts threads that only spin
-    # Arrow and numpy then reuse each other's freed memory, and need fewer fresh pages.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(100_000)  # a conversion makes many small objects, and few cycles
 
     from graphium.cli import convert
