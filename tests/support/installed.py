@@ -1,15 +1,20 @@
 """Graphium as a user gets it: built from the checkout and installed somewhere else."""
 
+import contextlib
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 import pyarrow
 
 from tests.support.needs import ROOT
+from tests.support.servers import clean_environment
 
 _SOURCES = ["graphium", "central_server", "satellite_server", "migrations"]
 _MADE = ["__pycache__", "maplibre"]
@@ -40,3 +45,24 @@ def shell_blocks(page, ports):
     """Return a page's commands as one script, with each of its ports replaced by a free one."""
     script = "".join(re.findall(r"```sh\n(.*?)```", Path(page).read_text(), re.DOTALL))
     return re.sub(r"\b80\d\d\b", lambda port: str(ports[int(port[0])]), script)
+
+
+def run_tutorial(page, ports, folder, variables, seconds):
+    """Return what a page's commands print. They must succeed, and nothing outlives them."""
+    with tempfile.NamedTemporaryFile("w") as output:
+        shell = subprocess.Popen(
+            ["bash", "-ec", shell_blocks(page, ports)],
+            cwd=folder,
+            env=clean_environment() | variables,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        try:
+            shell.wait(seconds)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+        printed = Path(output.name).read_text()
+    assert shell.returncode == 0, printed
+    return printed

@@ -1,10 +1,7 @@
 """The tutorial on traces as it is written, on two years of Andorra."""
 
-import contextlib
 import json
 import os
-import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -16,9 +13,9 @@ from shapely.ops import substring
 
 from graphium import read
 from graphium.graph.schema import UNITS_PER_DEGREE
-from tests.support.installed import shell_blocks
+from tests.support.installed import run_tutorial
 from tests.support.needs import ROOT, real_data
-from tests.support.servers import clean_environment, reserve_port
+from tests.support.servers import reserve_port
 
 TUTORIAL = ROOT / "tutorial/traces"
 METRES_IN_A_DEGREE = 82_000, 111_100
@@ -44,21 +41,7 @@ def test_speeds_from_traces_change_routes_and_outlive_the_map(tmp_path):
     ports = {port: holder.getsockname()[1] for port, holder in holders.items()}
     variables = {"OLD": old, "NEW": new, "VANS": TUTORIAL / "vans.py"}
     variables["PATH"] = f"{Path(sys.executable).parent}:{os.defpath}"
-    with (tmp_path / "output").open("w") as output:
-        shell = subprocess.Popen(
-            ["bash", "-ec", shell_blocks(TUTORIAL / "README.md", ports)],
-            cwd=tmp_path,
-            env=clean_environment() | variables,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        shell.wait(400)
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(shell.pid, signal.SIGKILL)
-    assert shell.returncode == 0, (tmp_path / "output").read_text()
+    run_tutorial(TUTORIAL / "README.md", ports, tmp_path, variables, 400)
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
 
     def rows(name):

@@ -1,16 +1,13 @@
 """The tutorial as it is written, from an installed wheel, on two months of Andorra."""
 
-import contextlib
 import json
 import os
 import re
-import signal
-import subprocess
 
 from graphium import read
-from tests.support.installed import install_wheel, shell_blocks
+from tests.support.installed import install_wheel, run_tutorial
 from tests.support.needs import ROOT, program, real_data
-from tests.support.servers import clean_environment, reserve_port
+from tests.support.servers import reserve_port
 
 
 def test_five_satellites_take_a_monthly_update(tmp_path):
@@ -29,23 +26,7 @@ def test_five_satellites_take_a_monthly_update(tmp_path):
     holders = {port: reserve_port() for port in range(8080, 8086)}
     ports = {port: holder.getsockname()[1] for port, holder in holders.items()}
     variables = {"JULY": july, "AUGUST": august, "PATH": f"{commands}:{os.defpath}"}
-    with (tmp_path / "output").open("w") as output:
-        shell = subprocess.Popen(
-            ["bash", "-ec", shell_blocks(ROOT / "tutorial/README.md", ports)],
-            cwd=folder,
-            env=clean_environment() | variables,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        shell.wait(400)
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(shell.pid, signal.SIGKILL)
-
-    printed = (tmp_path / "output").read_text()
-    assert shell.returncode == 0, printed
+    printed = run_tutorial(ROOT / "tutorial/README.md", ports, folder, variables, 400)
     canary = ["july"] * 3 + ["august"] * 2
     assert re.findall(r"graphium-version: (\w+)", printed) == (
         ["july"] * 10 + ["august"] * 5 + ["july"] * 5 + canary + ["august"] * 5
