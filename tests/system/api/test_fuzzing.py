@@ -48,6 +48,7 @@ def fuzz(server, folder):
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
         options = ["--auth", ":".join(ADMIN), "--checks", "not_a_server_error", "--seed", "1"]
         options += ["--phases", "fuzzing", "--max-examples", "12", "--no-color"]
+        options += ["--request-timeout", "300"]  # an installation's first route is compiled first
         run = subprocess.run(
             command + options, cwd=folder, capture_output=True, text=True, check=False
         )
