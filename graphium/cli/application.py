@@ -15,6 +15,7 @@ from graphium.cli import (
     query,
     rollouts,
     route,
+    search,
     status,
     subscriptions,
     updates,
@@ -28,7 +29,7 @@ from graphium.cli.root import root_command
 app = root_command()
 for module in (demo, convert, versions, changes, rollouts, status, route, subscriptions):
     app.add_typer(module.commands)
-for module in (administration, match, checks, history, components, query, updates, watch):
+for module in (administration, search, match, checks, history, components, query, updates, watch):
     app.add_typer(module.commands)
 app.add_typer(views.commands, name="view", rich_help_panel="Versions")
 app.add_typer(attachments.commands, name="attachment", rich_help_panel="Versions")

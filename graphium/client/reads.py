@@ -6,6 +6,7 @@ from typing import Any
 from graphium.client.connection import VERSION, Calls, path
 from graphium.errors import NotFound
 from graphium.models.api import ServerStatus
+from graphium.models.streets import DEFAULT_STREETS, Street, Streets
 from graphium.models.versions import CURRENT, Metadata
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
@@ -46,6 +47,19 @@ class Reads(Calls):
         route = path("segments/" + VERSION, graph, version)
         document = self._http.get(dict[str, Any], route, layers=layers, **query)
         return list(document.get(document["graphVersionMetadata"]["type"], []))
+
+    def search(
+        self,
+        graph: str,
+        text: str,
+        version: str = CURRENT,
+        *,
+        near: tuple[float, float] | None = None,
+        limit: int = DEFAULT_STREETS,
+    ) -> list[Street]:
+        """Find streets by a name, a ref or "way/ID". `near` is (longitude, latitude)."""
+        route, place = path("search/" + VERSION, graph, version), near and f"{near[0]},{near[1]}"
+        return self._http.get(Streets, route, text=text, near=place, limit=limit).results
 
     def export(
         self, graph: str, version: str, target: Location, progress: Progress = silent

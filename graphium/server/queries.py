@@ -23,6 +23,7 @@ from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.server import lineages
 from graphium.server.budget import Priority
 from graphium.server.settings import ServerSettings
+from graphium.server.streets import streets
 from graphium.server.versions import Version, VersionSource
 from graphium.server.worker import Worker
 from graphium.store.unpacked import Copy, Unpacked
@@ -109,4 +110,8 @@ class QueryRunner:
         def lineage(name: str, budget: QueryBudget) -> pa.Table:
             return wait(trace(name), budget, "the lineage")
 
-        return RoadSource(graph, layer_store, lineage)
+        def street_index(budget: QueryBudget) -> pa.Table:
+            recipe = streets(version.require_manifest().graph_part)
+            return wait(versions.derived.get(recipe, Priority.READER), budget, "the street index")
+
+        return RoadSource(graph, layer_store, lineage, street_index)

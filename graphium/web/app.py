@@ -34,6 +34,7 @@ from graphium.web.routes.metrics import CollectMetrics, metrics_routes
 from graphium.web.routes.osrm import osrm_routes
 from graphium.web.routes.query import query_routes
 from graphium.web.routes.routing import routing_routes
+from graphium.web.routes.search import search_routes
 from graphium.web.routes.segments import segment_routes
 from graphium.web.routes.status import probe_routes, status_routes
 from graphium.web.routes.tiles import tile_routes
@@ -94,6 +95,7 @@ def create_app(server: Server) -> FastAPI:
         query_routes(source, server.worker, server.settings),
         *server.routers,
         metadata_routes(source),
+        search_routes(source, server.worker),
         routing_routes(source, routers),
         osrm_routes(source, routers),
         matching_routes(source, routers),

@@ -21,6 +21,7 @@ from graphium.analysis.query.planning import ENTITIES, Info, Planner, slot, wind
 from graphium.analysis.query.roads import RoadSource
 from graphium.errors import GraphiumError, InvalidInput
 from graphium.graph.schema import ATTRIBUTES, Access, Attribute
+from graphium.graph.streets import find_streets, street_index
 
 
 def _declaration(attribute: Attribute) -> str:
@@ -146,12 +147,21 @@ def _root(context: _Context, info: Info, given: dict[str, Any]) -> list[Object]:
         if info.field_name == "box":
             sides = (given[side] for side in ("west", "south", "east", "north"))
             positions = roads.graph.within(*sides)[window(given) or slice(None)]
+        elif info.field_name == "search":
+            positions = roads.graph.find(_searched(context, given["text"], given["streets"]))
         else:
             positions = roads.graph.find(map(_id, given.get("ids", [given.get("id")])))
         budget.spend(_ROOT_BYTES * len(positions))
         ids = roads.graph.columns(["id"], positions)["id"].to_pylist()
         roots = [Entity("segment", id) for id in ids]
     return expand(roads, roots, steps, budget)
+
+
+def _searched(context: _Context, text: str, limit: int) -> list[int]:
+    roads, table = context.roads, context.roads.graph.table
+    index = roads.streets(context.budget) if roads.streets else street_index(table)
+    found = find_streets(table, index, text, limit=limit)
+    return [id for street in found for id in street.segment_ids]
 
 
 def _id(text: str) -> int:

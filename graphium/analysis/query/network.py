@@ -43,6 +43,8 @@ class Network:
     layer_store: Callable[[QueryBudget], LayerStore] = lambda budget: EMPTY
     lineage: Callable[[str, QueryBudget], pa.Table] = _no_lineage
     """From this version to another. Like the layers, it is fetched only if a query needs it."""
+    streets: Callable[[QueryBudget], pa.Table] | None = None
+    """Fetches the street index. Without this, it is made when a query searches."""
 
     def rows(self, ids: Collection[int], columns: list[str]) -> dict[int, Row]:
         rows = self.graph.columns(list(dict.fromkeys(["id", *columns])), self.graph.find(ids))
