@@ -5,20 +5,16 @@ The tenfold input takes a few minutes to make; name a folder to keep it there fo
 """
 
 import os
-import re
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from subprocess import PIPE, STDOUT, Popen
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import osmium
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from benchmarks.copies import copies_in
 from benchmarks.measures import at_most
 from graphium.osm import read_osm
 from graphium.store.parts import write_part
@@ -37,10 +33,6 @@ MAX_STORED_PER_SEGMENT = 75
 IDLE_PASS = [sys.executable, "-c", "import osmium, sys; osmium.apply(sys.argv[1])"]
 CONVERT = [str(Path(sys.executable).with_name("graphium")), "convert"]
 
-ID_STRIDE = 15_000_000_000
-DEGREES_APART = 0.5
-_ID_OR_LATITUDE = re.compile(r"(?:(?<=^[nwr])|(?<=[NM,][nwr]))([0-9]+)|(?<= y)([-0-9.]+)", re.M)
-
 
 class Cost(NamedTuple):
     seconds: float
@@ -58,49 +50,14 @@ def cost(command: list[str], *files: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
-def write_copies(source: Path, target: Path) -> None:
-    """Write a sorted file of copies, each with higher ids and further north than the last."""
-    with TemporaryDirectory() as folder, osmium.SimpleWriter(target, overwrite=True) as writer:
-        text = Path(folder, "objects.opl")
-        for entities in (osmium.osm.NODE, osmium.osm.WAY, osmium.osm.RELATION):
-            with osmium.SimpleWriter(text, overwrite=True) as opl:
-                osmium.apply(osmium.io.Reader(source, entities), opl)
-            blocks = list(_taken_apart(text))
-            for copy in range(COPIES):
-                for block in blocks:
-                    osmium.apply(osmium.io.FileBuffer(_moved(*block, copy), "opl"), writer)
-
-
-def _taken_apart(opl: Path) -> Iterator[tuple[pa.Array, pa.Array, pa.Array]]:
-    """Yield blocks of text as pieces, each followed by an id, a latitude or neither."""
-    with opl.open(encoding="utf-8") as file:
-        while lines := file.readlines(8 << 20):
-            parts = [*_ID_OR_LATITUDE.split("".join(lines)), None, None]
-            pieces, ids, lats = (pa.array(parts[first::3], pa.string()) for first in range(3))
-            yield pieces, ids.cast(pa.int64()), lats.cast(pa.float64())
-
-
-def _moved(pieces: pa.Array, ids: pa.Array, lats: pa.Array, copy: int) -> bytes:
-    ids = pc.add(ids, copy * ID_STRIDE).cast(pa.string())
-    lats = pc.round(pc.add(lats, copy * DEGREES_APART), 7).cast(pa.string())
-    joined = pc.binary_join_element_wise(pieces, pc.coalesce(ids, lats, ""), "")
-    whole = pc.binary_join(pa.ListArray.from_arrays([0, len(joined)], joined), "")
-    return bytes(whole[0].as_buffer())
-
-
 def main(folder: Path) -> bool:
-    output, tenfold = folder / "graph.parquet", folder / "tenfold.osm.pbf"
+    output = folder / "graph.parquet"
     rounds = [(cost(IDLE_PASS, WORLD), cost(CONVERT, WORLD, output)) for _ in range(ROUNDS)]
     idle, once = (median(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
     segments = pq.read_metadata(output).num_rows
     print(f"{segments:,} segments in {once:.2f} s; the idle pass takes {idle:.2f} s")
 
-    if not tenfold.exists():
-        # A child's peak memory starts at its parent's, so the parent has to stay small.
-        unfinished = folder / "unfinished.osm.pbf"
-        script = f"import sys, {__spec__.name} as b; b.write_copies(*sys.argv[1:])"
-        cost([sys.executable, "-c", script], WORLD, unfinished)
-        unfinished.rename(tenfold)
+    tenfold = copies_in(folder, WORLD, COPIES)
     large = cost(CONVERT, tenfold, output)
     many = pq.read_metadata(output).num_rows
     print(f"{many:,} segments in {large.seconds:.2f} s and {large.peak_bytes / 1e9:.2f} GB")
