@@ -46,7 +46,9 @@ async def collect_metrics(central: Central) -> list[Metric]:
             members = {graph.name: load_members(connection, graph.name) for graph in graphs}
             totals, running = counters.read(connection), jobs.running(connection)
         now = time.time()
-        fleets = [describe(g.name, g.fleet, g.retained, members[g.name], now) for g in graphs]
+        fleets = [
+            describe(g.name, g.fleet, g.retained, members[g.name], now, g.protocols) for g in graphs
+        ]
         return [
             *_members(fleets),
             *_rollouts(fleets, now),

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import httpx
 
 from graphium.errors import Corrupt, TooLarge
-from graphium.fleet.messages import Answer, Joining, LayerRequest, Plan, Report
+from graphium.fleet.messages import PROTOCOL, Answer, Joining, LayerRequest, Plan, Report
 from graphium.models.base import Model
 from graphium.models.versions import Part
 from graphium.net.http import reaching, require_success, uses_environment
@@ -38,7 +38,8 @@ class CentralClient:
         await self._http.aclose()
 
     async def preview(self) -> Plan:
-        return await self._call(Plan, "GET", "preview", params={"groupname": self._group})
+        asked = {"groupname": self._group, "protocol": PROTOCOL}
+        return await self._call(Plan, "GET", "preview", params=asked)
 
     async def join(self, member: str, who: Joining) -> Plan:
         return await self._call(Plan, "PUT", f"members/{member}", json=who.model_dump())

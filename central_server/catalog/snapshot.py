@@ -1,13 +1,14 @@
 """One graph as the catalog has it at one instant."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from graphium.catalog import tables
 from graphium.errors import NotFound
+from graphium.fleet.compatibility import Protocols, protocol_for
 from graphium.fleet.membership import plan_for
 from graphium.fleet.messages import Plan, Release
 from graphium.fleet.state import Fleet, Member
@@ -50,6 +51,10 @@ class GraphSnapshot:
         """Roads or RDF. None while it has no version, view or layer that would tell."""
         kinds = (content.manifest.kind for content in self.contents.values())
         return next(kinds, ROADS if len(self.views) > 1 or self.log.seq else None)
+
+    @cached_property
+    def protocols(self) -> Protocols:
+        return {key: protocol_for(content.manifest) for key, content in self.contents.items()}
 
     def resolve(self, version: str) -> str:
         """Return the name of a version that was given by name or as `current`."""
@@ -98,7 +103,7 @@ class GraphSnapshot:
                 metadata = metadata.replace(state=State.ACTIVE, valid_to=valid_to)
             return Release(metadata=metadata, manifest=self.contents[member.view, name].manifest)
 
-        return plan_for(self.fleet, member, release).replace(log=self.log)
+        return plan_for(self.fleet, member, release, self.protocols).replace(log=self.log)
 
 
 def load(connection: sa.Connection, name: str) -> GraphSnapshot:

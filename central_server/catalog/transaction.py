@@ -102,7 +102,8 @@ class Transaction:
 
     def finish(self) -> GraphSnapshot:
         if self._review_due and _is_moving(self.fleet):
-            self.apply(review(self.fleet, self.members(), self.now, self._timing))
+            members, protocols = self.members(), self.graph.protocols
+            self.apply(review(self.fleet, members, self.now, self._timing, protocols))
         if self.graph is self._stored:
             return self.graph
         self._retain()

@@ -29,11 +29,12 @@ def join(tx: Transaction, view: str, id: str, who: Joining) -> Member:
     if member := tx.find_members([id]).get(id):
         require_own(member, view, tx.account)
         membership.require_plans(tx.fleet)
-        member = member.replace(contact=max(member.contact, tx.now))
+        member = member.replace(contact=max(member.contact, tx.now), protocol=who.protocol)
     else:
         require_room(tx)
         tx.apply(membership.open_group(tx.fleet, who.group))
         member = membership.newcomer(tx.fleet, id, who, view, tx.account, tx.now)
+        membership.require_servable(tx.fleet, member, tx.graph.protocols)
         member = member.replace(log=tx.graph.log)
         tx.record("join", detail=member.label)
         tx.review()

@@ -129,6 +129,7 @@ def _hear(
     if recovery.holds_lost_records(tx.fleet, member):
         fleet = recovery.note_loss(tx.fleet, view, member.log)
         diverge(tx, fleet, f"{member.label}: {recovery.LOST_RECORDS}")
+    tx.apply(membership.replan_for(tx.fleet, before, member, tx.graph.protocols))
     if (member.readiness, member.cloned) != (before.readiness, before.cloned):
         tx.review()
     return _Heard(member, membership.may_wait(known, report))

@@ -12,7 +12,7 @@ from central_server.fleet import members
 from central_server.routes.common import Download
 from graphium.errors import NotFound, Unavailable
 from graphium.fleet import membership
-from graphium.fleet.messages import Answer, Joining, Plan, Report, Token
+from graphium.fleet.messages import Answer, Joining, Plan, ProtocolVersion, Report, Token
 from graphium.fleet.state import Member
 from graphium.models.accounts import Role
 from graphium.models.base import Model, Name
@@ -34,14 +34,16 @@ def protocol_routes(central: Central) -> APIRouter:
         return _json(await central.worker.wait(request, answering))
 
     @router.get("/graphs/{graph}/preview", response_model=Plan)
-    async def preview(graph: str, groupname: Name, caller: Caller) -> Response:
+    async def preview(
+        graph: str, groupname: Name, caller: Caller, protocol: ProtocolVersion = 1
+    ) -> Response:
         """The plan that a new member of a group would get, so that it can download first."""
         try:
             found = await central.graphs.get(graph)
         except NotFound:
             return _json(Plan(member="", epoch=0, tag=""))
         nobody = Member(id="", name="", group=groupname, view=graph, account=caller.name, contact=0)
-        return _json(found.plan(nobody))
+        return _json(found.plan(nobody.replace(protocol=protocol)))
 
     @router.put(_MEMBER, response_model=Plan)
     async def join(graph: str, member: Token, who: Joining, caller: Caller) -> Response:

@@ -42,7 +42,9 @@ def report_routes(central: Central) -> APIRouter:
 
         def read(connection: sa.Connection) -> FleetStatus:
             found, members = load(connection, graph), load_members(connection, graph)
-            return describe(graph, found.fleet, found.retained, members, time.time())
+            return describe(
+                graph, found.fleet, found.retained, members, time.time(), found.protocols
+            )
 
         return await central.catalog.ask(read)
 

@@ -17,7 +17,7 @@ from graphium.models.versions import Metadata, State
 
 commands = Typer()
 
-_HELD_BACK = "They keep serving, but are not sent records that their release would misread."
+_HELD_BACK = "They keep serving, but are not sent the records and versions that they would misread."
 _LOST_RECORDS = (
     "Satellites hold layer records that the central has lost. "
     "The repair recovers them, unless you add --drop-lost-records."

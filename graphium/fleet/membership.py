@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from graphium.errors import Conflict, InvalidInput, TooLarge
+from graphium.fleet.compatibility import NEEDS_UPGRADE, Protocols, can_hold
 from graphium.fleet.messages import Identity, Joining, Phase, Plan, Release, Report
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.review import abort
@@ -132,13 +133,31 @@ def require_plans(fleet: Fleet) -> None:
         raise Conflict(DIVERGED)
 
 
-def plan_for(fleet: Fleet, member: Member, release: Callable[[str], Release]) -> Plan:
-    group = fleet.groups.get(member.group, fleet.central)
+def replan_for(fleet: Fleet, before: Member, after: Member, protocols: Protocols) -> Fleet:
+    """A member whose upgrade lets it hold more versions accepts them only in a new epoch."""
+    if before.protocol == after.protocol:
+        return fleet
+    is_same = _kept(fleet, before, protocols) == _kept(fleet, after, protocols)
+    return fleet if is_same else fleet.replanned()
+
+
+def require_servable(fleet: Fleet, member: Member, protocols: Protocols) -> None:
+    """There is no plan for a member that cannot read its group's current version."""
+    current = fleet.groups.get(member.group, fleet.central).current
+    if current and not can_hold(member, current, protocols):
+        raise Conflict(f"the satellite cannot serve version {current}: {NEEDS_UPGRADE}")
+
+
+def plan_for(
+    fleet: Fleet, member: Member, release: Callable[[str], Release], protocols: Protocols
+) -> Plan:
+    require_servable(fleet, member, protocols)
+    group, kept = fleet.groups.get(member.group, fleet.central), _kept(fleet, member, protocols)
     activation = fleet.activation
-    if activation and member.group not in activation.groups:
+    if activation and not (member.group in activation.groups and activation.version in kept):
         activation = None
     arriving = [activation.version] if activation else []
-    live = [*arriving, *group.history[-2:], *group.published[-2:]]
+    live = [*arriving, *group.history[-2:], *kept[-2:]]
     return Plan(
         member=member.id,
         epoch=fleet.epoch,
@@ -147,10 +166,15 @@ def plan_for(fleet: Fleet, member: Member, release: Callable[[str], Release]) ->
         current=group.current,
         next=activation.version if activation else None,
         activation=activation.id if activation else None,
-        keep={version: release(version) for version in group.published},
-        live=list(dict.fromkeys(live)),
+        keep={version: release(version) for version in kept},
+        live=[version for version in dict.fromkeys(live) if version in kept],
         lease=member.lease,
     )
+
+
+def _kept(fleet: Fleet, member: Member, protocols: Protocols) -> list[str]:
+    published = fleet.groups.get(member.group, fleet.central).published
+    return [version for version in published if can_hold(member, version, protocols)]
 
 
 def _with_group(fleet: Fleet, group: str) -> Fleet:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from graphium.fleet.compatibility import NEEDS_UPGRADE, Protocols, can_hold
 from graphium.fleet.messages import Phase
 from graphium.fleet.state import CENTRAL, Activation, Fleet, Group, Kind, Member, Outcome, Timing
 from graphium.models.versions import State
@@ -11,15 +12,17 @@ MAX_CULPRITS_NAMED = 10
 CLONED = "two satellites share its member id; evict it, and both will join again"
 
 
-def review(fleet: Fleet, members: Sequence[Member], now: float, timing: Timing) -> Fleet:
+def review(
+    fleet: Fleet, members: Sequence[Member], now: float, timing: Timing, protocols: Protocols
+) -> Fleet:
     """Advance or abort the activation, and bring the states of published versions up to date."""
     while fleet.activation:
         before = fleet.epoch
-        fleet = _step(fleet, fleet.activation, members, now, timing)
+        fleet = _step(fleet, fleet.activation, members, now, timing, protocols)
         if fleet.epoch == before:
             break
     arriving = {
-        version: _publication(fleet, version, members)
+        version: _publication(fleet, version, members, protocols)
         for version, state in fleet.states.items()
         if state in (State.PUBLISH, State.PUBLISH_FAILED)
     }
@@ -33,8 +36,10 @@ def abort(fleet: Fleet, refusal: str) -> Fleet:
     return fleet.replanned(activation=None, outcome=outcome)
 
 
-def failure(fleet: Fleet, member: Member, version: str) -> str | None:
+def failure(fleet: Fleet, member: Member, version: str, protocols: Protocols) -> str | None:
     """Return why a member could not get a version, unless it is yet to try again."""
+    if not can_hold(member, version, protocols):
+        return NEEDS_UPGRADE
     readiness = member.readiness
     if version in readiness.ready:
         return None
@@ -43,19 +48,24 @@ def failure(fleet: Fleet, member: Member, version: str) -> str | None:
 
 
 def _step(
-    fleet: Fleet, activation: Activation, members: Sequence[Member], now: float, timing: Timing
+    fleet: Fleet,
+    activation: Activation,
+    members: Sequence[Member],
+    now: float,
+    timing: Timing,
+    protocols: Protocols,
 ) -> Fleet:
     """Apply one rule:
 
-    1. Once every member has voted yes for this very epoch, check leads to hold and hold commits.
-    2. Otherwise a repair waits.
-    3. Otherwise a no, a clone or an overdue vote aborts.
+    1. A member that cannot read the version aborts at once, before anyone has to hold.
+    2. Once every member has voted yes for this very epoch, check leads to hold and hold commits.
+    3. Otherwise a repair waits.
+    4. Otherwise a no, a clone or an overdue vote aborts.
     """
-    missing = [
-        member
-        for member in members
-        if member.group in activation.groups and (member.agreed != fleet.epoch or member.cloned)
-    ]
+    voters = [member for member in members if member.group in activation.groups]
+    if outdated := [m for m in voters if not can_hold(m, activation.version, protocols)]:
+        return _abort_for(fleet, [f"{member.label}: {NEEDS_UPGRADE}" for member in outdated])
+    missing = [member for member in voters if member.agreed != fleet.epoch or member.cloned]
     if not missing and activation.phase is Phase.CHECK:
         return fleet.replanned(activation=activation.replace(phase=Phase.HOLD, since=now))
     if not missing:
@@ -79,11 +89,14 @@ def _step(
         return None
 
     culprits = [f"{member.label}: {why}" for member in missing if (why := objection(member))]
-    if len(culprits) > MAX_CULPRITS_NAMED:
-        culprits[MAX_CULPRITS_NAMED:] = [f"and {len(culprits) - MAX_CULPRITS_NAMED} more"]
     if culprits:
-        return abort(fleet, "; ".join(culprits))
+        return _abort_for(fleet, culprits)
     return fleet.replace(activation=activation.replace(deadline=min(map(deadline, missing))))
+
+
+def _abort_for(fleet: Fleet, culprits: list[str]) -> Fleet:
+    named, more = culprits[:MAX_CULPRITS_NAMED], len(culprits) - MAX_CULPRITS_NAMED
+    return abort(fleet, "; ".join([*named, f"and {more} more"] if more > 0 else named))
 
 
 def _commit(fleet: Fleet, activation: Activation) -> Fleet:
@@ -117,9 +130,11 @@ def _moved(group: Group, version: str, back: bool) -> Group:
     return group.replace(history=history, published=published)
 
 
-def _publication(fleet: Fleet, version: str, members: Sequence[Member]) -> State:
+def _publication(
+    fleet: Fleet, version: str, members: Sequence[Member], protocols: Protocols
+) -> State:
     groups = {name for name, group in fleet.groups.items() if version in group.published}
     lacking = [m for m in members if m.group in groups and version not in m.readiness.ready]
-    if any(failure(fleet, member, version) for member in lacking):
+    if any(failure(fleet, member, version, protocols) for member in lacking):
         return State.PUBLISH_FAILED
     return State.PUBLISH if lacking else State.SYNCHRONIZED

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from graphium.fleet.compatibility import Protocols
 from graphium.fleet.messages import MAX_WAIT, PROTOCOL, Activity, ConsumerStatus
 from graphium.fleet.recovery import LOST_RECORDS, holds_lost_records
 from graphium.fleet.review import CLONED, failure
@@ -61,7 +62,12 @@ class FleetStatus(Model):
 
 
 def describe(
-    graph: str, fleet: Fleet, versions: Sequence[str], members: Sequence[Member], now: float
+    graph: str,
+    fleet: Fleet,
+    versions: Sequence[str],
+    members: Sequence[Member],
+    now: float,
+    protocols: Protocols,
 ) -> FleetStatus:
     ordered = sorted(members, key=lambda member: (member.name, member.id))
     groups = [
@@ -71,7 +77,7 @@ def describe(
             previous=group.previous,
             published=group.published,
             lease=group.lease,
-            members=[_describe(fleet, member, now) for member in ordered if member.group == name],
+            members=[_describe(fleet, m, now, protocols) for m in ordered if m.group == name],
         )
         for name, group in sorted(fleet.groups.items())
         if name
@@ -94,7 +100,7 @@ def is_silent(member: Member, now: float) -> bool:
     return now - member.contact > MAX_WAIT + 5
 
 
-def _describe(fleet: Fleet, member: Member, now: float) -> MemberStatus:
+def _describe(fleet: Fleet, member: Member, now: float, protocols: Protocols) -> MemberStatus:
     published = fleet.groups[member.group].published
     fault = LOST_RECORDS if holds_lost_records(fleet, member) else member.readiness.fault
     return MemberStatus(
@@ -107,7 +113,7 @@ def _describe(fleet: Fleet, member: Member, now: float) -> MemberStatus:
         voted=member.agreed == fleet.epoch,
         ready=member.readiness.ready,
         activity=member.readiness.activity,
-        errors={version: why for version in published if (why := failure(fleet, member, version))},
+        errors={v: why for v in published if (why := failure(fleet, member, v, protocols))},
         fault=CLONED if member.cloned else fault,
         layer_error=member.readiness.layer_error,
         consumers=member.readiness.consumers,

@@ -98,7 +98,7 @@ def test_deleting_frees_the_files_that_nothing_else_names(central, graph, tmp_pa
         client.import_version(road, graph, version)
     client.activate(graph, "v1")
     client.activate(graph, "v2")
-    plan = central.http.get(f"graphs/{graph}/preview?groupname=any").json()
+    plan = central.http.get(f"graphs/{graph}/preview?groupname=any&protocol=2").json()
     sha256 = plan["keep"]["v1"]["manifest"]["parts"]["segments"]["sha256"]
 
     def is_stored():

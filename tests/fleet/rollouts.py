@@ -20,8 +20,8 @@ def started(fleet, version, group=None):
     return requests.activate(fleet, version, group, "attempt", now=0)
 
 
-def reviewed(fleet, *members, now=0):
-    return review(fleet, members, now, TIMING)
+def reviewed(fleet, *members, now=0, protocols=None):
+    return review(fleet, members, now, TIMING, protocols or {})
 
 
 def activated(fleet, version, group=None):

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 from graphium.errors import Gone, NotFound, Unavailable
 from graphium.fleet import member_state, membership, review
 from graphium.fleet.member_state import MemberState, Start
-from graphium.fleet.messages import Answer, Identity, Phase, Readiness, Release, Report
+from graphium.fleet.messages import PROTOCOL, Answer, Identity, Phase, Readiness, Release, Report
 from graphium.fleet.state import Fleet, Timing
 from graphium.models.versions import Manifest, Metadata
 
 TIMING = Timing(check=20, hold=5, lease_margin=1)
 START_TIMEOUT = 10
 RELEASE = Release(metadata=Metadata(), manifest=Manifest(parts={}))
+
+PROTOCOLS = {("roads", "v3"): 2, ("roads", "last"): 2}
+"""These versions are stored as patches."""
 
 _numbers = itertools.count(1)
 
@@ -37,7 +40,7 @@ class Central:
     def commit(self, fleet, now):
         epoch = self.fleet.epoch
         self._apply(fleet)
-        self._apply(review.review(fleet, list(self.members.values()), now, TIMING))
+        self._apply(review.review(fleet, list(self.members.values()), now, TIMING, PROTOCOLS))
         if self.fleet.epoch != epoch:
             self.fleet = self.fleet.replace(tag=token())
             self.tags |= {self.fleet.tag}
@@ -47,10 +50,12 @@ class Central:
             raise Gone
         if member := self.members.get(id):
             membership.require_plans(self.fleet)
-            self.members[id] = member.replace(contact=now)
+            self.members[id] = member.replace(contact=now, protocol=who.protocol)
         else:
             fleet = membership.open_group(self.fleet, who.group)
-            self.members[id] = membership.newcomer(fleet, id, who, "roads", "satellite", now)
+            member = membership.newcomer(fleet, id, who, "roads", "satellite", now)
+            membership.require_servable(fleet, member, PROTOCOLS)
+            self.members[id] = member
             self.commit(fleet, now)
         return self._plan(self.members[id])
 
@@ -62,6 +67,7 @@ class Central:
         member = self.members[id] = membership.hear(before, report, now)
         if membership.proves_loss(known, report, report.readiness.tag in self.tags):
             fleet = membership.diverge(fleet, member, report)
+        fleet = membership.replan_for(fleet, before, member, PROTOCOLS)
         news = member.readiness != before.readiness or member.cloned != before.cloned
         if news or fleet is not self.fleet:
             self.commit(fleet, now)
@@ -91,7 +97,7 @@ class Central:
         self.on_change(before, fleet)
 
     def _plan(self, member):
-        return membership.plan_for(self.fleet, member, lambda version: RELEASE)
+        return membership.plan_for(self.fleet, member, lambda version: RELEASE, PROTOCOLS)
 
 
 class Satellite:
@@ -114,6 +120,10 @@ class Satellite:
         self.run, self.sent, self.heard = token(), 0, 0
         self.failed, self.checked = frozenset(), None
 
+    def upgrade(self, now):
+        self.who = self.who.replace(protocol=PROTOCOL)
+        self.restart(now)
+
     def drop_plan(self):
         self.member_state, self.heard = MemberState(member=token()), 0
 
@@ -135,7 +145,7 @@ class Satellite:
             ready=sorted(self.ready),
             errors=dict.fromkeys(sorted(self.failed), "the disk is full"),
         )
-        identity = Identity(name=self.who.name, group=self.who.group, lease=plan.lease)
+        identity = Identity(**self.who.model_dump(), lease=plan.lease)
         return Report(
             identity=identity, readiness=readiness, run=self.run, number=self.sent, heard=self.heard
         )

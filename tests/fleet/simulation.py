@@ -7,10 +7,11 @@ from random import Random
 
 from graphium.errors import Conflict, Gone, NotFound
 from graphium.fleet import membership, requests
-from graphium.fleet.messages import Answer, Joining
+from graphium.fleet.compatibility import NEEDS_UPGRADE
+from graphium.fleet.messages import PROTOCOL, Answer, Joining
 from graphium.fleet.state import CENTRAL
 from graphium.models.versions import State
-from tests.fleet.simulated import Central, Satellite, token
+from tests.fleet.simulated import PROTOCOLS, Central, Satellite, token
 
 GROUPS = ["east", "west", "late"]
 VERSIONS = ["v1", "v2", "v3"]
@@ -29,6 +30,7 @@ EVERYDAY = {
     "fail_download": 1,
     "crash": 2,
     "change_worker": 1,
+    "upgrade": 1,
     "crash_central": 0.5,
     "activate": 9,
     "roll_back": 5,
@@ -36,7 +38,7 @@ EVERYDAY = {
     "delete": 1,
     "set_lease": 1,
     "add_satellite": 1,
-    "leave": 0.5,
+    "leave": 1,
     "evict": 1,
 }
 DISASTERS = {
@@ -142,6 +144,9 @@ class Simulation:
         if run != satellite.run:
             return  # the connection ended with its process
         if answer:
+            for version in answer.plan.keep if answer.plan else []:
+                needed = PROTOCOLS.get(("roads", version), 1)
+                assert needed <= satellite.who.protocol, f"seed {self.seed}: {version} misread"
             satellite.take(id, answer, sent)
             self.restored.discard(satellite)
         elif id == satellite.id:
@@ -162,6 +167,9 @@ class Simulation:
 
     def change_worker(self):
         self._anyone().change_worker()
+
+    def upgrade(self):
+        self._anyone().upgrade(self.now)
 
     def crash_central(self):
         """It keeps all that it committed, and loses its connections."""
@@ -193,6 +201,7 @@ class Simulation:
         if len(self.satellites) < MAX_SATELLITES:
             original = self._anyone()
             self.satellites.append(self._new_satellite(original.who.group))
+            self.satellites[-1].who = original.who
             self.satellites[-1].member_state = original.member_state
             self.shared.add(original.id)
 
@@ -264,7 +273,8 @@ class Simulation:
         moved = {n for n, g in before.groups.items() if after.groups[n].current != g.current}
         if after.outcome is before.outcome or after.outcome.refusal:
             assert not moved, f"seed {self.seed}: {moved} moved without a commit"
-            self.counts["abort"] += after.outcome is not before.outcome
+            if after.outcome is not before.outcome:
+                self.counts["outdated" if NEEDS_UPGRADE in after.outcome.refusal else "abort"] += 1
             return
         activation = after.outcome.activation
         asked = {activation.group} if activation.group else set(after.groups)
@@ -282,6 +292,9 @@ class Simulation:
         self.faulty, self.cut_off = False, set()
         while self.network:
             self.deliver()
+        for satellite in self.satellites:
+            if satellite.who.protocol < PROTOCOL:
+                satellite.upgrade(self.now)
         for _ in range(ROUNDS_TO_SETTLE):
             self.sync_all()
             self._follow_status()
@@ -310,7 +323,8 @@ class Simulation:
         )
 
     def _new_satellite(self, group):
-        return Satellite(Joining(name="satellite", group=group), self.now)
+        protocol = 1 if self._chance(0.15) else PROTOCOL
+        return Satellite(Joining(name="satellite", group=group, protocol=protocol), self.now)
 
     def _anyone(self):
         return self.random.choice(self.satellites)

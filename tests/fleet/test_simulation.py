@@ -20,7 +20,7 @@ def simulate(events):
 def test_loss_repeats_reordering_and_crashes():
     counts = simulate(EVERYDAY)
     kinds = ["activation", "canary", "rollback", "abort", "rejoined", "lease expired"]
-    assert min(counts[kind] for kind in [*kinds, "join postponed"]) >= 50, counts
+    assert min(counts[kind] for kind in [*kinds, "join postponed", "outdated"]) >= 50, counts
 
 
 @pytest.mark.slow
@@ -105,6 +105,10 @@ def repair_one_group(rule):
     return broken
 
 
+def send_patches_to_all(rule):
+    return lambda member, version, protocols: rule(member, version, {})
+
+
 STALE, STUCK = "served", "no convergence"
 BROKEN_RULES = [
     (member_state, "current_version", serve_during_hold, STALE),
@@ -120,6 +124,7 @@ BROKEN_RULES = [
     (membership, "proves_loss", overlook_unknown_tags, f"{STALE}|{STUCK}"),
     (membership, "diverge", repair_below_the_lost_epochs, f"{STALE}|{STUCK}"),
     (requests, "_repair", repair_one_group, "left behind"),
+    (membership, "can_hold", send_patches_to_all, "misread"),
 ]
 
 

@@ -151,7 +151,7 @@ def is_vote(proxy, exchange, phase):
 
 def files_of(satellite, rig, version):
     """Return the paths of a version's unpacked copy and of its Parquet file."""
-    preview = rig.central.http.get(f"graphs/{GRAPH}/preview", params={"groupname": "all"})
+    preview = rig.central.http.get(f"graphs/{GRAPH}/preview?groupname=all&protocol=2")
     digest = preview.json()["keep"][version]["manifest"]["parts"]["segments"]["digest"]
     (folder,) = (satellite.data / "graphs").iterdir()
     return folder / f"{digest}.arrow", folder / f"{digest}.parquet"

@@ -102,7 +102,7 @@ def test_a_grant_covers_a_graphs_views_but_not_the_graph_of_a_view(central, grap
     with pytest.raises(errors.Conflict):
         part.fleet(view)
 
-    plan = central.http.get(f"graphs/{graph}/preview?groupname=all").json()
+    plan = central.http.get(f"graphs/{graph}/preview?groupname=all&protocol=2").json()
     sha256 = plan["keep"]["v1"]["manifest"]["parts"]["segments"]["sha256"]
     assert central.http.get(f"graphs/{graph}/files/{sha256}").status_code == 200
     assert (

@@ -90,7 +90,7 @@ def test_view_missing(rig, north):
     (viewer,) = rig.site.satellites("viewer", gate_timeout=0.3)
     viewer.subscribe("main_roads", north.proxy)
     rig.client.publish(GRAPH, rig.new)
-    preview = rig.central.http.get("graphs/main_roads/preview", params={"groupname": "all"})
+    preview = rig.central.http.get("graphs/main_roads/preview?groupname=all&protocol=2")
     part = preview.json()["keep"][rig.new]["manifest"]["parts"]["segments"]
     stored = rig.central.data / "files" / part["sha256"]
     aside = stored.rename(stored.with_name("aside"))

@@ -55,7 +55,7 @@ def test_a_rollout_shows_on_both_servers(fleet):
     assert scrape("versions", graph=GRAPH, state="ACTIVE") == 2
     assert scrape("members", graph=GRAPH, group="all") == 1
 
-    plan = central.http.get(f"graphs/{GRAPH}/preview?groupname=all").json()
+    plan = central.http.get(f"graphs/{GRAPH}/preview?groupname=all&protocol=2").json()
     size = plan["keep"]["v1"]["manifest"]["parts"]["segments"]["size"]
     shipped = "http_response_bytes_total"
     assert scrape(shipped, route="/graphs/{graph}/files/{sha256}") == size
