@@ -18,7 +18,7 @@ from graphium.models.versions import Metadata
 from graphium.osm.findings import Findings
 from graphium.osm.graph import OsmGraph, time_ferries
 from graphium.osm.holidays import report_holidays
-from graphium.osm.input.snapshot import read_snapshot
+from graphium.osm.input.snapshot import Snapshot, read_snapshot
 from graphium.osm.input.tags import Tagged
 from graphium.osm.network import connect
 from graphium.osm.node_tags import NodeTags
@@ -100,18 +100,29 @@ def build(
     if not paths:
         raise InvalidInput("no OSM file was given")
     snapshot = read_snapshot(paths, edits_count, at, findings, progress)
+    try:
+        return graph_of(snapshot, findings, progress, cuts)
+    except NoRoads as error:
+        raise InvalidInput(str(error).format(_names(paths))) from None
 
+
+class NoRoads(Exception):
+    """A map makes no segment. The message leaves a place for the names of its files."""
+
+
+def graph_of(
+    snapshot: Snapshot, findings: Findings, progress: Progress = silent, cuts: Cuts = at_junctions
+) -> OsmGraph:
     progress("reading tags", None)
     attributes = interpret(snapshot.ways, findings)
     if not attributes.is_road.any():
-        raise InvalidInput(f"there are no roads in {_names(paths)}")
+        raise NoRoads("there are no roads in {}")
 
     progress("joining segments", None)
     segments, is_whole = cut(snapshot, attributes.is_road, cuts, findings)
     if len(segments.ids) == 0:
-        raise InvalidInput(
-            f"there are no roads with coordinates in {_names(paths)}: "
-            "the nodes of its ways are missing"
+        raise NoRoads(
+            "there are no roads with coordinates in {}: the nodes of its ways are missing"
         )
     time_ferries(attributes, segments, is_whole, findings)
     _report_holidays(snapshot.ways, segments, findings)

@@ -32,6 +32,15 @@ class Unusable(Exception):
     """A restriction cannot be applied, for the reason given."""
 
 
+def by_role(members: str) -> dict[str, list[int]]:
+    """Return the ids of members under their kind's letter and their role, such as `wfrom`."""
+    roles: dict[str, list[int]] = {}
+    for member in filter(None, members.split(",")):
+        id, _, role = member[1:].partition("@")
+        roles.setdefault(member[0] + role.lower(), []).append(int(id))
+    return roles
+
+
 class Finder:
     """Looks at a network one value at a time, which memoryviews do far faster than numpy."""
 
@@ -72,10 +81,7 @@ class Finder:
         """Return what members such as `w1@from,n2@via,w3@to` describe, or raise `Unusable`."""
         if members.count(",") >= MAX_MEMBERS:
             raise Unusable(f"it has more than {MAX_MEMBERS} members")
-        roles: dict[str, list[int]] = {}
-        for member in filter(None, members.split(",")):
-            id, _, role = member[1:].partition("@")
-            roles.setdefault(member[0] + role.lower(), []).append(int(id))
+        roles = by_role(members)
         via_nodes, via_ways = list(set(roles.get("nvia", []))), roles.get("wvia", [])
         if not ("wfrom" in roles and "wto" in roles and (via_ways or len(via_nodes) == 1)):
             raise Unusable("it needs a from way, a to way, and one via node or some via ways")

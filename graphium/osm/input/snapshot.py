@@ -65,13 +65,18 @@ def read_snapshot(
         else:
             extracts = [read_history(paths, progress, findings).at(at)]
         progress("placing nodes", None)
-        ways, way_rows = wanted(extracts, "way")
-        relations, relation_rows = wanted(extracts, "relation")
-        node_ids, way_nodes = number_values(pc.list_flatten(ways["nodes"]).to_numpy())
-        nodes, tagged = _place(node_ids, extracts)
+        return merge(extracts)
+
+
+def merge(extracts: list[Extract]) -> Snapshot:
+    """Lay each extract over those before it. The list is emptied, to free their memory early."""
+    ways, way_rows = wanted(extracts, "way")
+    relations, relation_rows = wanted(extracts, "relation")
+    node_ids, way_nodes = number_values(pc.list_flatten(ways["nodes"]).to_numpy())
+    nodes, tagged = _place(node_ids, extracts)
     counts = pc.list_value_length(ways["nodes"]).to_numpy()
     ways = ways.drop_columns("nodes")
-    del extracts  # the largest tables go before the tags take room
+    extracts.clear()  # the largest tables go before the tags take room
     pa.default_memory_pool().release_unused()
     way_offsets, way_nodes = pick_lists(counts, way_nodes, way_rows)
     by_id = np.argsort(tagged["id"].to_numpy())
