@@ -142,8 +142,7 @@ def _digests(graphs: list[GraphSnapshot]) -> tuple[set[str], set[str]]:
     for graph in graphs:
         versions = needed(graph.fleet)
         for (_, version), content in graph.contents.items():
-            names = {part.sha256 for part in content.manifest.parts.values()}
-            names.add(content.manifest.graph_part.digest)
+            names = content.manifest.hashes | {content.manifest.graph_part.digest}
             stored |= names
             in_use |= names if version in versions else set()
         stored |= {origin.part.digest for origin in graph.origins.values() if origin.part}

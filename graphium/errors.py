@@ -65,6 +65,10 @@ class RecordsWanted(Conflict):
     """The central asks a member for the records that it has lost."""
 
 
+class UnknownDigest(Conflict):
+    """Changes were sent against content that no retained version of the graph has."""
+
+
 class NetworkWanted(GraphiumError):
     """Work on a version can go on once the network for the mode in its message has been built."""
 

@@ -174,8 +174,7 @@ class Transaction:
     def replace_content(self, version: str, content: Content) -> None:
         """Give an unpublished version of the base graph other files."""
         table, name = tables.contents, self.graph.name
-        before = self.graph.contents[name, version].manifest.parts.values()
-        dropped = [part.sha256 for part in before if part not in content.manifest.parts.values()]
+        dropped = self.graph.contents[name, version].manifest.hashes - content.manifest.hashes
         cleanup.mark_for_cleanup(self.connection, dropped)
         row = (table.c.graph == name) & (table.c.view == name) & (table.c.version == version)
         self.connection.execute(table.update().where(row).values(content=content.to_json()))
@@ -186,8 +185,7 @@ class Transaction:
         table, kept = tables.contents, {}
         for key, content in self.graph.contents.items():
             if key[0] == view or key[1] == version:
-                hashes = [part.sha256 for part in content.manifest.parts.values()]
-                cleanup.mark_for_cleanup(self.connection, hashes)
+                cleanup.mark_for_cleanup(self.connection, content.manifest.hashes)
             else:
                 kept[key] = content
         chosen = table.c.view == view if view else table.c.version == version

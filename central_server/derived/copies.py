@@ -11,7 +11,7 @@ from graphium.server.versions import OpenCopies, OpenVersion, verified_stamp
 from graphium.server.worker import Worker
 from graphium.store.files import Files
 from graphium.store.folders import Stamp, stamp
-from graphium.store.unpacked import unpack
+from graphium.store.patches import unpack_files
 from graphium.util.atomic import move
 
 
@@ -46,8 +46,8 @@ class Copies(OpenCopies):
         if (found := await asyncio.to_thread(verified_stamp, path)) is None:
             if seen and seen == stamp(path):
                 path.unlink(missing_ok=True)
-            source = await asyncio.to_thread(self._files.fetch, part.sha256)
-            write = partial(unpack, source, part.digest)
-            await self._derived.make([path], write, part.size, priority)
+            files = [await asyncio.to_thread(self._files.fetch, each) for each in part.hashes]
+            write = partial(unpack_files, files, part.digest)
+            await self._derived.make([path], write, part.total_size, priority)
             found = stamp(path)
         self._verified[part.digest] = path, found

@@ -145,5 +145,5 @@ def _release(tx: Transaction, numbers: set[int]) -> None:
     """No write can come to need a deleted version that no record needs now."""
     for number in numbers:
         if part := (origin := tx.graph.origins[number]).part:
-            cleanup.mark_for_cleanup(tx.connection, [part.sha256])
+            cleanup.mark_for_cleanup(tx.connection, part.hashes)
             layer_log.set_origin(tx, number, origin.replace(part=None))

@@ -41,7 +41,7 @@ def named_files(connection: sa.Connection) -> set[str]:
     texts = connection.scalars(sa.select(tables.origins.c.origin))
     parts += [part for text in texts if (part := Origin.model_validate_json(text).part)]
     entries = sa.select(tables.layer_log.c.sha256).where(tables.layer_log.c.sha256.is_not(None))
-    return {part.sha256 for part in parts} | set(connection.scalars(entries))
+    return {sha256 for part in parts for sha256 in part.hashes} | set(connection.scalars(entries))
 
 
 def back_up(catalog: Catalog, files: Files, scratch: Path) -> Iterator[bytes]:

@@ -20,6 +20,9 @@ TRIPLES = "triples"
 ROADS, RDF = "roads", "rdf"
 """The kinds of manifest. All versions of a graph are of one kind."""
 
+PATCHED_FORMAT = 2
+"""The format of a manifest with a patch, which a reader of format 1 would take for a graph."""
+
 ATTACHMENTS = "attachments/"
 """Before a file's name, makes the name of its part."""
 
@@ -85,6 +88,28 @@ class Part(Model):
     size: int
     sha256: Sha256
     digest: Digest
+    base: "Part | None" = Field(None, exclude_if=lambda base: base is None)
+    """If given, the file is a patch of this part, and `digest` is that of the two together."""
+
+    @property
+    def files(self) -> "list[Part]":
+        """All that is needed to read it: the file itself, after its base if it has one."""
+        return [self.base, self] if self.base else [self]
+
+    @property
+    def hashes(self) -> list[str]:
+        return [file.sha256 for file in self.files]
+
+    @property
+    def total_size(self) -> int:
+        """The bytes of all its files, which tell how much work it is to read."""
+        return sum(file.size for file in self.files)
+
+    @model_validator(mode="after")
+    def _check_base(self) -> Self:
+        if self.base and self.base.base:
+            raise ValueError("a base cannot be a patch")
+        return self
 
 
 class Attachment(Model):
@@ -103,8 +128,18 @@ class Manifest(Model):
     """The files that make up a version, or one view of it."""
 
     format: int = 1
+    """`PATCHED_FORMAT` if a part has a base."""
     kind: str = ROADS
     parts: dict[str, Part]
+
+    @classmethod
+    def of_roads(cls, part: Part) -> Self:
+        return cls(format=PATCHED_FORMAT if part.base else 1, parts={SEGMENTS: part})
+
+    @property
+    def hashes(self) -> set[str]:
+        """Of all the files that it needs, bases included."""
+        return {sha256 for part in self.parts.values() for sha256 in part.hashes}
 
     @property
     def graph_part(self) -> Part:

@@ -43,15 +43,13 @@ def write_part(
 
     `also` is shown each batch as it is stored, while another thread compresses it.
     """
-    batches = iter(batches)
-    first = next(batches, no_rows(SCHEMA))
-    schema = plain_schema(first.schema)
-    digester = Digester(schema)
+    batches = as_stored(batches)
+    first = next(batches)
+    digester = Digester(first.schema)
     with replacing(path) as draft:
-        with parquet_writer(draft, schema) as writer, ThreadPoolExecutor(1) as thread:
-            plain = (as_plain(batch, schema) for batch in chain([first], batches))
+        with parquet_writer(draft, first.schema) as writer, ThreadPoolExecutor(1) as thread:
             writing = thread.submit(lambda: None)
-            for batch in rechunked(plain) if holds_triples(schema) else _checked(rechunked(plain)):
+            for batch in chain([first], batches):
                 writing.result()
                 writing = thread.submit(writer.write_batch, batch)
                 digester.add(batch)
@@ -59,8 +57,21 @@ def write_part(
             writing.result()
             writer.add_key_value_metadata({_DIGEST_KEY: digester.digest()})
         if digest is not None:
-            _compare(digester, digest)
-        return Part(size=draft.stat().st_size, sha256=sha256_of(draft), digest=digester.digest())
+            require_digest(digester, digest)
+        return part_at(draft, digester.digest())
+
+
+def part_at(path: Path, digest: str, base: Part | None = None) -> Part:
+    return Part(size=path.stat().st_size, sha256=sha256_of(path), digest=digest, base=base)
+
+
+def as_stored(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Yield a graph as it is stored: plain, checked, and in one batch or more, evenly cut."""
+    batches = iter(batches)
+    first = next(batches, no_rows(SCHEMA))
+    schema = plain_schema(first.schema)
+    plain = rechunked(as_plain(batch, schema) for batch in chain([first], batches))
+    return plain if holds_triples(schema) else _checked(plain)
 
 
 def read_part(path: Path, digest: str | None = None) -> Iterator[pa.RecordBatch]:
@@ -70,12 +81,17 @@ def read_part(path: Path, digest: str | None = None) -> Iterator[pa.RecordBatch]
     defaults to the one that the file names.
     """
     with reading(path), parquet_reader(path) as file:
-        digest = digest or (file.metadata.metadata or {}).get(_DIGEST_KEY, b"").decode()
+        digest = digest or named_digest(file)
         digester = Digester(file.schema_arrow)
         for batch in batches_in(file):
             digester.add(batch)
             yield batch
-        _compare(digester, digest)
+        require_digest(digester, digest)
+
+
+def named_digest(file: pq.ParquetFile) -> str:
+    """Return the digest that a part's footer names. It is empty in any other Parquet file."""
+    return str((file.metadata.metadata or {}).get(_DIGEST_KEY, b"").decode())
 
 
 def parquet_writer(path: Path, schema: pa.Schema, prefix: str = "") -> pq.ParquetWriter:
@@ -125,7 +141,7 @@ def reading(path: Path) -> Iterator[None]:
         raise Corrupt(f"the stored file {path.name} cannot be used: {cause}") from error
 
 
-def _compare(digester: Digester, digest: str) -> None:
+def require_digest(digester: Digester, digest: str) -> None:
     scheme = digest.partition("-")[0]
     if scheme.isdigit() and scheme != str(SCHEME):
         raise Corrupt(f"digests of scheme {scheme} are unknown to this release: upgrade Graphium")

@@ -10,6 +10,7 @@ import weakref
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from io import BytesIO
 from itertools import chain, pairwise
 from pathlib import Path
@@ -21,22 +22,29 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from graphium.errors import Conflict, Corrupt
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, is_among
 from graphium.graph.columnar.batches import ids_of, joined, no_rows
+from graphium.graph.digest import Digester
 from graphium.graph.geometry.polylines import Box, Boxes, Polylines
 from graphium.graph.geometry.rtree import Tree, boxes_of, level_sizes
 from graphium.graph.schema import BATCH_ROWS
 from graphium.rdf import NOT_ROADS
 from graphium.rdf.schema import holds_triples
 from graphium.store import checksum
-from graphium.store.parts import read_part, reading
+from graphium.store.parts import as_stored, read_part, reading, require_digest
 from graphium.util.atomic import replacing
 
 _FORMAT = b"GRAPHIX1"
 _TRAILER = struct.Struct(
     f"<8sq{checksum.CHECKSUM_BYTES}s"
 )  # format, where the indexes start, checksum
+_NOTE = struct.Struct("<72sq")  # a digest, and how many ids follow
 _WRITE_BYTES = 2**20
+
+Notes = dict[str, Ints]
+"""For some digests, the rising ids outside which a copy equals the graph with that digest."""
+
+NO_IDS: Ints = np.empty(0, np.int64)
 
 
 def unpack(part_path: Path, digest: str, target: Path) -> None:
@@ -49,10 +57,27 @@ def unpack(part_path: Path, digest: str, target: Path) -> None:
             for batch in chain([first], batches)
         )
         return write_triples_copy(pa.Table.from_batches(coded), target)
-    with copy_writer(target) as add:
+    with copy_writer(target, {digest: NO_IDS}) as add:
         for batch in chain([first], batches):
             add(batch)
     return None
+
+
+def write_copy(
+    batches: Iterable[pa.RecordBatch], target: Path, notes: Notes, digest: str | None = None
+) -> str:
+    """Write a graph's copy and return its digest, which must be `digest` if that is given."""
+    batches, notes = as_stored(batches), dict(notes)
+    first = next(batches)
+    digester = Digester(first.schema)
+    with copy_writer(target, notes) as add:
+        for batch in chain([first], batches):
+            digester.add(batch)
+            add(batch)
+        if digest is not None:
+            require_digest(digester, digest)
+        notes[digester.digest()] = NO_IDS
+    return digester.digest()
 
 
 def write_triples_copy(triples: pa.Table, target: Path) -> None:
@@ -61,13 +86,18 @@ def write_triples_copy(triples: pa.Table, target: Path) -> None:
         with pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, triples.schema) as writer:
             writer.write_table(triples.combine_chunks())
         footer = checksum.take_footer(draft, checksum.ARROW)
-        _append_indexes(draft, BytesIO(), BytesIO())
+        _append_indexes(draft, BytesIO(), BytesIO(), {})
         checksum.append_checksum(draft, footer)
 
 
 @contextmanager
-def copy_writer(target: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
-    """Yield a function that takes the batches of a part: one or more, evenly cut."""
+def copy_writer(
+    target: Path, notes: Notes | None = None
+) -> Iterator[Callable[[pa.RecordBatch], None]]:
+    """Yield a function that takes the batches of a part: one or more, evenly cut.
+
+    The notes may be filled until the block ends.
+    """
     with (
         replacing(target) as draft,
         TemporaryFile(dir=target.parent) as ids,
@@ -85,11 +115,11 @@ def copy_writer(target: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
 
             yield add
         footer = checksum.take_footer(draft, checksum.ARROW)
-        _append_indexes(draft, ids, bounds)
+        _append_indexes(draft, ids, bounds, notes or {})
         checksum.append_checksum(draft, footer)
 
 
-def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
+def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes], notes: Notes) -> None:
     """Build the indexes in the file itself, so that their size does not count against memory."""
     rows = ids.tell() // 8
     with path.open("a+b") as file:
@@ -98,9 +128,11 @@ def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
         while block := ids.read(_WRITE_BYTES):
             file.write(block)
         # Real zeros claim the space: on a full disk, writing to a mapped hole kills the process.
-        size = 8 * rows + 16 * sum(level_sizes(rows))
+        size = _index_size(rows) - 8 * rows
         for done in range(0, size, _WRITE_BYTES):
             file.write(bytes(min(_WRITE_BYTES, size - done)))
+        for digest, listed in notes.items():
+            file.write(_NOTE.pack(digest.encode(), len(listed)) + listed.astype("<i8").tobytes())
         file.write(_TRAILER.pack(_FORMAT, start, b"")[: -checksum.CHECKSUM_BYTES])
         file.flush()
         bounds.flush()
@@ -108,6 +140,10 @@ def _append_indexes(path: Path, ids: IO[bytes], bounds: IO[bytes]) -> None:
             mapped = np.memmap(file, mode="r+")
             tree = _indexes(mapped[start:], rows)[1]
             tree.fill(np.memmap(bounds, np.int32, mode="r").reshape(rows, 4))
+
+
+def _index_size(rows: int) -> int:
+    return 16 * (rows + sum(level_sizes(rows)))
 
 
 def _indexes(data: NDArray[np.uint8], rows: int) -> tuple[NDArray[np.int64], Tree]:
@@ -141,7 +177,7 @@ class Copy:
             ).read_all()
             self.table.validate()
             self.is_rdf = holds_triples(self.table.schema)
-            self._index_bytes = np.frombuffer(mapped, np.uint8)[start:]
+            self._index_bytes = np.frombuffer(mapped, np.uint8)[start : end - _TRAILER.size]
 
     def verify(self) -> None:
         """Raise `Corrupt` unless both the open file and the one now at `path` are intact."""
@@ -175,6 +211,21 @@ class Unpacked(Copy):
     def ids(self) -> Ints:
         """The ids of all segments, rising."""
         return np.asarray(self._ids)
+
+    @cached_property
+    def notes(self) -> Notes:
+        """Its own digest has a note without ids. A copy need not have any notes."""
+        notes, rest = {}, self._index_bytes[_index_size(len(self.table)) :]
+        while len(rest):
+            digest, count = _NOTE.unpack_from(rest.data)
+            _, ids, rest = np.split(rest, [_NOTE.size, _NOTE.size + 8 * count])
+            notes[digest.rstrip(b"\0").decode()] = ids.view(np.int64)
+        return notes
+
+    def rows_among(self, ids: Ints) -> Iterator[pa.RecordBatch]:
+        """Yield, in one batch or more, the segments that have one of these rising ids."""
+        yield no_rows(self.table.schema)
+        yield from self.batches(self.positions(ids[is_among(ids, self.ids)]))
 
     def find(self, ids: Iterable[int]) -> Ints:
         """Return the positions of segments in the order asked, less unknown and repeated ids."""
