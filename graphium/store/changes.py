@@ -1,6 +1,5 @@
 """The rows in which two unpacked copies differ, found without reading the others if notes allow."""
 
-
 from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.graph.columnar.batches import no_rows
 from graphium.graph.deltas import Batches, differing_ids
