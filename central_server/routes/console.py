@@ -1,20 +1,24 @@
-"""The route that tells the console who is looking at which server."""
+"""The routes by which the console signs in and out, and learns who is looking."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 
 from central_server.central import Central
+from graphium.catalog import sessions
 from graphium.errors import Unauthorized
 from graphium.models.accounts import Account, Role
 from graphium.models.base import Model
 from graphium.web.authorization import Caller, guarded
+from graphium.web.credentials import cookie_name, session_secret
 
 
 class Session(Model):
     server_name: str
     account: Account
     anonymous: bool
+    signed_in: bool
+    """Whether the account comes from a session, which can be ended."""
     graphs: dict[str, str]
     """Each graph and view that the account may read, with the name of its graph."""
     base_map: str | None
@@ -31,17 +35,49 @@ def console_routes(central: Central) -> APIRouter:
         login: Annotated[bool, Query(description="Answer 401 without an account")] = False,
     ) -> Session:
         """The caller's account, what it may read, and the console's settings."""
-        anonymous = "authorization" not in request.headers
+        anonymous = caller is request.app.state.logins.anonymous
         if login and anonymous:
             raise Unauthorized("send the account's name and password by HTTP Basic")
         names = sorted((await central.names()).items())
         return Session(
             server_name=central.settings.name,
-            account=Account(name=caller.name, role=caller.role, graphs=caller.graphs),
+            account=caller.public(),
             anonymous=anonymous,
+            signed_in=not anonymous and "authorization" not in request.headers,
             graphs={name: graph for name, graph in names if caller.covers(name, graph)},
             base_map=central.settings.base_map,
             base_map_credit=central.settings.base_map_credit,
         )
 
+    @router.post("/session", status_code=204)
+    async def sign_in(request: Request, response: Response) -> None:
+        """Exchange a password or token for a cookie, which holds for a week."""
+        session = await request.app.state.logins.new_session(request.scope)
+        await end_session(request)
+        _set_cookie(request, response, await central.catalog.commit(sessions.begin, session))
+
+    @router.delete("/session", status_code=204)
+    async def sign_out(request: Request, response: Response) -> None:
+        await end_session(request)
+        _set_cookie(request, response, "")
+
+    async def end_session(request: Request) -> None:
+        if secret := session_secret(dict(request.scope["headers"])):
+            await central.catalog.commit(sessions.end, secret)
+
     return router
+
+
+def _set_cookie(request: Request, response: Response, secret: str) -> None:
+    """It outlives its session, so that a refusal is known to go to the console.
+
+    Without a path, a browser takes the API root as it sees it, behind any proxy.
+    """
+    response.set_cookie(
+        cookie_name(dict(request.scope["headers"])),
+        secret,
+        max_age=2 * sessions.SESSION_SECONDS if secret else 0,
+        path=None,
+        secure=request.headers.get("origin", request.url.scheme).startswith("https"),
+        httponly=True,
+    )

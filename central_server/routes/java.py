@@ -143,6 +143,7 @@ def java_layer_routes(central: Central) -> APIRouter:
 
         to = await target(central, graph, version)
         async with uploaded(central, request, to, read) as drafts:
+            request.user.require_layers(*drafts)
             await write(central, to, request.user.name, WriteMode.ADD, drafts)
         return Response(status_code=201 if owner == "segments" else 200)
 
@@ -151,6 +152,7 @@ def java_layer_routes(central: Central) -> APIRouter:
         owner: Owner, graph: str, version: str, type: Name, caller: Caller
     ) -> str:
         """Delete a layer's records on segments, or those on connections, from all versions."""
+        caller.require_layers(type)
         to = await target(central, graph, version)
         if await imported_xinfo(central, to.graph.version(graph, to.version), owner, type):
             raise Conflict(
@@ -161,21 +163,23 @@ def java_layer_routes(central: Central) -> APIRouter:
             await delete_layer(central, graph, caller.name, type, only_turns=owner == "connections")
         return "Deleted"
 
-    async def block(graph: str, account: str, mode: WriteMode, roads: BlockedRoads) -> int:
+    async def block(graph: str, caller: Caller, mode: WriteMode, roads: BlockedRoads) -> int:
+        caller.require_layers(CLOSURES)
         to, records = await target(central, graph, CURRENT), [r.record() for r in roads.segments]
-        return (await put_records(central, to, account, CLOSURES, mode, records)).added
+        return (await put_records(central, to, caller.name, CLOSURES, mode, records)).added
 
     @router.post(BLOCKED_ROADS)
     async def replace_blocked_roads(graph: str, roads: BlockedRoads, caller: Caller) -> int:
         """Make these the only closures. The ids are those of the current version."""
-        return await block(graph, caller.name, WriteMode.REPLACE, roads)
+        return await block(graph, caller, WriteMode.REPLACE, roads)
 
     @router.put(BLOCKED_ROADS)
     async def add_blocked_roads(graph: str, roads: BlockedRoads, caller: Caller) -> int:
-        return await block(graph, caller.name, WriteMode.ADD, roads)
+        return await block(graph, caller, WriteMode.ADD, roads)
 
     @router.delete(BLOCKED_ROADS)
     async def clear_blocked_roads(graph: str, caller: Caller) -> bool:
+        caller.require_layers(CLOSURES)
         await base_graph(central, graph)
         with suppress(NotFound):
             await delete_layer(central, graph, caller.name, CLOSURES)

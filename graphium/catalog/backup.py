@@ -24,11 +24,8 @@ from graphium.util.atomic import sha256_of
 
 _CHUNK = 1 << 20
 _ROWS_AT_A_TIME = 1000
-_GRAPH_TABLES = [
-    table
-    for table in tables.schema.sorted_tables
-    if table not in (tables.jobs, tables.loose_files, tables.accounts, tables.audit)
-]
+_SERVER_TABLES = tables.jobs, tables.loose_files, tables.sessions, tables.accounts, tables.audit
+_GRAPH_TABLES = [table for table in tables.schema.sorted_tables if table not in _SERVER_TABLES]
 
 
 def named_files(connection: sa.Connection) -> set[str]:

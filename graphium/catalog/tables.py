@@ -146,6 +146,15 @@ tallies = Table(
 
 accounts = Table("accounts", schema, _key("name"), _text("account"))
 
+sessions = Table(
+    "sessions",
+    schema,
+    _key("sha256"),
+    _text("account"),
+    _text("credential"),
+    Column("expires", Double, nullable=False),
+)
+
 audit = Table(
     "audit",
     schema,

@@ -18,6 +18,7 @@ from graphium.cli import (
     search,
     status,
     subscriptions,
+    tokens,
     updates,
     users,
     versions,
@@ -37,3 +38,4 @@ app.add_typer(mine.commands, name="mine", rich_help_panel="Analysis")
 app.add_typer(layers.commands, name="layer", rich_help_panel="Your data")
 app.add_typer(rollouts.group_commands, name="group", rich_help_panel="Rollouts")
 app.add_typer(users.commands, name="user", rich_help_panel="Administration")
+app.add_typer(tokens.commands, name="token", rich_help_panel="Administration")

@@ -28,22 +28,30 @@ def add(
     name: str,
     role: Annotated[Role, Option(case_sensitive=False)],
     graph: Annotated[list[str] | None, Option(help="Only this graph or view. Repeatable.")] = None,
+    layer: Annotated[
+        list[str] | None, Option(help="An editor may write only this layer. Repeatable.")
+    ] = None,
     password_stdin: PasswordStdin = False,
     replace: Annotated[bool, Option("--replace", help="Set an existing account anew.")] = False,
     file: File = None,
 ) -> None:
     """Add an account, and print its new password once."""
     password = read_password() if password_stdin else new_password()
-    graphs = None if graph is None else [check_name(each) for each in words(graph) or [""]]
+    graphs, layers = _names(graph), _names(layer)
+    if layers and role is not Role.EDITOR:
+        raise InvalidInput("--layer is for the role editor")
     if file:
         accounts = read_accounts(file) if file.exists() else {}
         if name in accounts and not replace:
             raise Conflict(f"the account {name} exists already")
-        account = Account(name=check_name(name), role=role, graphs=graphs)
-        write_accounts(file, accounts | {name: StoredAccount.of(account, password)})
+        account = Account(name=check_name(name), role=role, graphs=graphs, layers=layers)
+        stored = StoredAccount.of(account, password).in_place_of(accounts.get(name))
+        write_accounts(file, accounts | {name: stored})
     else:
         with Client() as client:
-            client.add_user(name, role, graphs=graphs, password=password, replace=replace)
+            client.add_user(
+                name, role, graphs=graphs, layers=layers, password=password, replace=replace
+            )
     err.print(f"Added {name}." + ("" if password_stdin else " Its password is shown only now:"))
     if not password_stdin:
         print(password)
@@ -59,8 +67,8 @@ def list_(file: File = None, json: Json = False) -> None:
             accounts = client.users()
     if json:
         return print_json(accounts)
-    rows = [[a.name, a.role, "all" if a.graphs is None else ", ".join(a.graphs)] for a in accounts]
-    return out.print(table(["Account", "Role", "Graphs"], rows))
+    rows = [[a.name, a.role, _listed(a.graphs), _written_by(a)] for a in accounts]
+    return out.print(table(["Account", "Role", "Graphs", "Writes layers"], rows))
 
 
 @commands.command()
@@ -75,6 +83,18 @@ def remove(name: str, file: File = None) -> None:
         with Client() as client:
             client.remove_user(name)
     say(f"Removed {name}.")
+
+
+def _names(options: list[str] | None) -> list[str] | None:
+    return None if options is None else [check_name(each) for each in words(options) or [""]]
+
+
+def _listed(granted: list[str] | None) -> str:
+    return "all" if granted is None else ", ".join(granted)
+
+
+def _written_by(account: Account) -> str:
+    return _listed(account.layers) if account.role in (Role.EDITOR, Role.OPERATOR) else ""
 
 
 def read_password() -> str:

@@ -7,10 +7,12 @@ from graphium.client.connection import Calls, path
 from graphium.models.accounts import Account, Role, new_password
 from graphium.models.api import AuditEntry
 from graphium.models.base import check_name
+from graphium.models.tokens import IssuedToken, Token
 from graphium.net.downloads import local_files
 from graphium.util.atomic import replacing
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
+from graphium.util.times import parse_time
 
 
 class Administration(Calls):
@@ -23,17 +25,32 @@ class Administration(Calls):
         role: Role | str,
         *,
         graphs: Sequence[str] | None = None,
+        layers: Sequence[str] | None = None,
         password: str | None = None,
         replace: bool = False,
     ) -> str:
         """Create an account and return its password, which is random unless given."""
         password = new_password() if password is None else password
         account = {"name": check_name(name), "role": role, "graphs": graphs, "password": password}
+        account |= {} if layers is None else {"layers": layers}
         self._http.send("POST", "accounts", account, replace=replace)
         return password
 
     def remove_user(self, name: str) -> None:
         self._http.send("DELETE", path("accounts/{}", name))
+
+    def tokens(self, account: str | None = None) -> list[Token]:
+        return self._http.get(list[Token], "tokens", account=account)
+
+    def add_token(self, account: str, name: str, expires: str | int | None = None) -> IssuedToken:
+        """Add a token, whose `secret` is told only now. `expires` is a time, or its last day."""
+        end = parse_time(expires, end_of_day=True) if isinstance(expires, str) else expires
+        body = {"name": check_name(name), "expires": end}
+        reply = self._http.send("POST", path("accounts/{}/tokens", account), body)
+        return self._http.parse(IssuedToken, reply)
+
+    def remove_token(self, account: str, name: str) -> None:
+        self._http.send("DELETE", path("accounts/{}/tokens/{}", account, name))
 
     def audit(
         self, graph: str | None = None, limit: int = 100, before: int | None = None

@@ -87,7 +87,7 @@ def create_app(server: Server) -> FastAPI:
     source, accounts = server.source, Accounts(server.catalog, server.settings.accounts_file)
     logins = Authenticator(accounts, server.settings.anonymous_role)
     metrics = RequestMetrics(shared=server.settings.workers > 1)
-    app.state.source = source
+    app.state.source, app.state.logins = source, logins
     pages = app.router.routes.copy()
     app.router.routes.clear()
     for router in [
@@ -118,17 +118,20 @@ def create_app(server: Server) -> FastAPI:
         RequestMiddleware, root=server.root, logins=logins, metrics=metrics, pages=server.pages
     )
     app.add_middleware(JavaAliases, root=server.root)
-    _document_basic_login(app)
+    _document_logins(app)
     return app
 
 
-def _document_basic_login(app: FastAPI) -> None:
+def _document_logins(app: FastAPI) -> None:
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
         schema = generate()
-        schema["components"]["securitySchemes"] = {"account": {"type": "http", "scheme": "basic"}}
-        schema["security"] = [{"account": []}]
+        schema["components"]["securitySchemes"] = {
+            "account": {"type": "http", "scheme": "basic"},
+            "token": {"type": "http", "scheme": "bearer"},
+        }
+        schema["security"] = [{"account": []}, {"token": []}]
         return schema
 
     app.openapi = openapi  # type: ignore[method-assign]

@@ -18,7 +18,8 @@ _TOO_LARGE = f"a JSON body may have at most {MAX_JSON_BODY_BYTES >> 20} MiB"
 
 
 def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
-    """Return a router for a role. A `{graph}` in a path must be granted to the account.
+    """Return a router for a role. A `{graph}` in a path must be granted to the account,
+    and so must the `{layer}` of an editor's route.
 
     Routes for the `whole_server` are closed to accounts that are limited to some graphs.
     """
@@ -38,6 +39,8 @@ def guarded(role: Role, tag: str, whole_server: bool = False) -> APIRouter:
                     check_name(graph)
                     if not account.covers(graph):
                         await _require_graph_of_view(request, account, graph)
+                if role is Role.EDITOR and (layer := request.path_params.get("layer")):
+                    account.require_layers(check_name(layer))
                 response = await handle(_with_body_limit(request) if self.body_field else request)
                 return limited(response) if role is Role.READER else response
 

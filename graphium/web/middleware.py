@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graphium.errors import Forbidden, GraphiumError, InvalidInput, NotFound, Unavailable
 from graphium.web.authentication import Authenticator
+from graphium.web.credentials import is_from_console
 from graphium.web.errors import reply
 from graphium.web.request_metrics import RequestMetrics
 
@@ -48,7 +49,10 @@ class RequestMiddleware:
             try:
                 app = await self._admit(scope)
             except GraphiumError as error:
-                return await reply(error)(scope, receive, watched.send)
+                refusal = reply(error)
+                if is_from_console(dict(scope["headers"])):
+                    del refusal.headers["WWW-Authenticate"]
+                return await refusal(scope, receive, watched.send)
             return await app(scope, receive, watched.send)
         except asyncio.CancelledError:  # a stopping server has waited long enough for this one
             if not watched.has_begun:
@@ -73,8 +77,7 @@ class RequestMiddleware:
             _put_under(prefix, scope)
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
             raise Forbidden("a page from another site may not change anything here")
-        address = scope["client"][0] if scope["client"] else ""
-        scope["user"] = await self._logins.account(headers.get(b"authorization"), address)
+        scope["user"] = await self._logins.account(scope)
         return app
 
 

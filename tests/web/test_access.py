@@ -17,7 +17,8 @@ ROLES = ["reader", "subscriber", "editor", "operator"]
 # Who may use what, stated apart from the code. The first match counts.
 RULES = [
     (r"GET /(health|ready)$", "anyone"),
-    (r"\w+ /(accounts|backup|restore)", "admin"),
+    (r"\w+ /(accounts|tokens|backup|restore)", "admin"),
+    (r"\w+ /session", "reader"),
     (r"GET /(audit|graphs/{graph}/(source|updates))", "operator"),
     (r"(PUT|POST) /graphs/{graph}/members/", "subscriber"),
     (r"GET /graphs/{graph}/(preview|files|deltas|layer-updates)", "subscriber"),
@@ -65,6 +66,7 @@ def routes(server):
 def ask(server, account, method, path, graph):
     filled = re.sub(r"{\w+}", "0a", path.replace("{graph}", graph))
     filled += "?follow=false" if path == "/events" else ""
+    server.http.cookies.clear()
     return server.http.request(method, filled, auth=account and (account, PASSWORD))
 
 

@@ -2,15 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from graphium.catalog import audit
 from graphium.catalog.accounts import Accounts
 from graphium.catalog.database import Catalog
-from graphium.errors import Forbidden
+from graphium.errors import Forbidden, NotFound
 from graphium.models.accounts import Account, NewAccount, Role, StoredAccount
 from graphium.models.api import AuditEntry
 from graphium.models.base import Name
+from graphium.models.tokens import IssuedToken, NewToken, Token
 from graphium.web.authorization import Caller, guarded
 
 
@@ -19,7 +20,7 @@ def account_routes(accounts: Accounts) -> APIRouter:
 
     @router.get("/accounts")
     def list_accounts() -> list[Account]:
-        return accounts.all()
+        return [account.public() for account in accounts.all()]
 
     @router.post("/accounts")
     def add_account(new: NewAccount, caller: Caller, replace: bool = False) -> Account:
@@ -31,6 +32,23 @@ def account_routes(accounts: Accounts) -> APIRouter:
     @router.delete("/accounts/{name}", status_code=204)
     def remove_account(name: Name, caller: Caller) -> None:
         accounts.remove(name, caller.name)
+
+    @router.get("/tokens", response_model_exclude_none=True)
+    def list_tokens(account: Name | None = None) -> list[Token]:
+        """The tokens of one account, or of all, without their secrets."""
+        if not (found := [each for each in accounts.all() if account in (None, each.name)]):
+            raise NotFound(f"there is no account {account}")
+        return [token for each in found for token in each.public_tokens()]
+
+    @router.post("/accounts/{name}/tokens", response_model_exclude_none=True)
+    def add_token(name: Name, new: NewToken, caller: Caller, response: Response) -> IssuedToken:
+        """Add a token, which is accepted as Bearer and in place of the account's password."""
+        response.headers["Cache-Control"] = "no-store"
+        return accounts.add_token(name, new, caller.name)
+
+    @router.delete("/accounts/{name}/tokens/{token}", status_code=204)
+    def remove_token(name: Name, token: Name, caller: Caller) -> None:
+        accounts.remove_token(name, token, caller.name)
 
     return router
 

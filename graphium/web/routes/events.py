@@ -118,8 +118,7 @@ def event_routes(feed: Feed, logins: Authenticator, worker: Worker) -> APIRouter
         """
         await feed.look()  # like any other read, it must not get what was current a moment ago
         _granted(feed.offers, request.user, graph, told={})
-        header = dict(request.scope["headers"]).get(b"authorization")
-        login = partial(logins.account, header, request.client.host if request.client else "")
+        login = partial(logins.account, request.scope)
         shown = partial(_with_layers, request.app.state.source if layers else None)
         return _EventStream(_texts(feed, login, graph, follow, shown), worker)
 
