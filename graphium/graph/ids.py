@@ -16,6 +16,7 @@ SLOT_BITS = 20
 SLOTS = 1 << SLOT_BITS
 MAX_WAY_ID = (1 << (63 - SLOT_BITS)) - 1
 """The largest way id, of either sign, whose segment ids fit 64 bits."""
+_IDS_PER_BLOCK = 1 << 14
 
 
 def segment_ids(
@@ -27,7 +28,10 @@ def segment_ids(
     ids, which `interior` returns for a position in the arrays. The first keeps the slot and
     the others take the next free ones, so a collision never moves a segment that is not in it.
     """
-    ids = way_ids.astype(np.int64) * SLOTS + _slots(start_nodes, end_nodes)
+    ids = way_ids.astype(np.int64) * SLOTS
+    for first in range(0, len(ids), _IDS_PER_BLOCK):
+        block = slice(first, first + _IDS_PER_BLOCK)
+        ids[block] += _slots(start_nodes[block], end_nodes[block])
     hashed = np.sort(ids, kind="stable")
     contested = hashed[1:][hashed[1:] == hashed[:-1]]
     if len(contested) == 0:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.graph.columnar.spilling import spilled
 from graphium.graph.geometry.distance import lengths_cm
 from graphium.graph.schema import BATCH_ROWS, CLOSED, FULL_SCHEMA
 from graphium.osm.findings import Findings
@@ -67,8 +68,9 @@ def time_ferries(
         ferries, positions = np.unique(segments.ways[rows], return_inverse=True)
         kmh = np.bincount(positions, lengths) / 100 / seconds[ferries] * 3.6
         is_too_fast[ferries[kmh > _FASTEST_FERRY]] = True
-        speeds: Ints = attributes.numbers[f"calc_speed_{column}"]
+        speeds: Ints = attributes.numbers[f"calc_speed_{column}"].copy()
         usable = (speeds[ferries] != CLOSED) & (kmh <= _FASTEST_FERRY)
         speeds[ferries[usable]] = np.maximum(1, np.rint(kmh[usable]))
+        attributes.numbers[f"calc_speed_{column}"] = spilled(speeds)
     reason = f"tag ignored: duration would take more than {_FASTEST_FERRY} km/h"
     findings.add_ways(reason, attributes.ways.ids[is_too_fast])

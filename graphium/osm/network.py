@@ -11,6 +11,7 @@ import numpy as np
 from graphium.errors import TooLarge
 from graphium.graph.columnar.arrays import Ints, find, sorted_with_order
 from graphium.graph.columnar.lists import offsets_of
+from graphium.graph.columnar.spilling import with_spilled_arrays
 from graphium.osm.findings import Findings
 from graphium.osm.input.tags import Tagged
 from graphium.osm.rules import barriers
@@ -63,4 +64,4 @@ def connect(
     barrier_nodes.report(findings, reason, ["barrier"], barriers.is_unknown, on_road)
 
     exit_offsets = offsets_of(degrees).astype(np.int32)
-    return Network(segments, origins, access, exit_offsets, exits, passes, at)
+    return with_spilled_arrays(Network(segments, origins, access, exit_offsets, exits, passes, at))

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints, find
 from graphium.graph.columnar.lists import grouped, rows_of, unnest
+from graphium.graph.columnar.spilling import spilled
 from graphium.graph.schema import NODE_TAG
 from graphium.osm.findings import Findings
 from graphium.osm.holidays import report_holidays
@@ -40,7 +41,7 @@ class NodeTags:
         on_road[positions.take(segments.points)] = True
         report_unknown(tagged, on_road[:-1], findings)
         report_holidays(tagged, on_road[:-1], findings, TIMED_KEYS, snapshot.nodes, nodes.take)
-        return cls(tagged, positions)
+        return cls(tagged, spilled(positions))
 
     def lists(self, offsets: Ints, nodes: Ints) -> pa.LargeListArray:
         """Return the column `node_tags` for segments with these nodes."""

@@ -8,6 +8,7 @@ import numpy as np
 from graphium.errors import TooLarge
 from graphium.graph.columnar.arrays import Ints, Mask, find, run_starts
 from graphium.graph.columnar.lists import ranges
+from graphium.graph.columnar.spilling import spilled, with_spilled_arrays
 from graphium.graph.ids import MAX_WAY_ID, segment_ids
 from graphium.osm.findings import Findings
 from graphium.osm.input.snapshot import Nodes, Snapshot
@@ -92,7 +93,8 @@ def cut(snapshot: Snapshot, is_road: Mask, cuts: Cuts, findings: Findings) -> tu
         lambda row: nodes.ids[points[firsts[row] + 1 : lasts[row]]].tolist(),
     )
     order = np.argsort(ids, kind="stable")
-    return Segments(ids[order], ways, firsts[order], lasts[order], points, nodes), is_whole
+    segments = Segments(ids[order], ways, firsts[order], lasts[order], points, nodes)
+    return with_spilled_arrays(segments), is_whole
 
 
 def _stretches(snapshot: Snapshot, is_road: Mask) -> tuple[Ints, Ints, Mask, Mask]:
@@ -112,7 +114,7 @@ def _stretches(snapshot: Snapshot, is_road: Mask) -> tuple[Ints, Ints, Mask, Mas
     keep = goes_on | np.roll(goes_on, 1)
     is_whole = np.ones(len(counts), np.bool_)
     is_whole[ways[~located]] = False
-    return points[keep], ways[keep], goes_on[keep], is_whole
+    return spilled(points[keep]), spilled(ways[keep]), goes_on[keep], is_whole
 
 
 def _check_tag_sizes(tagged: Tagged, ways: Ints) -> None:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.graph.columnar.spilling import spilled
 from graphium.graph.schema import CLOSED, SCHEMA
 from graphium.osm.findings import Findings
 from graphium.osm.input.tags import Tagged, Tags
@@ -59,9 +60,10 @@ def interpret(ways: Tagged, findings: Findings) -> WayAttributes:
         is_closed = numbers[f"access_{direction}"] == 0
         for column in ("max_speed", "calc_speed", "lanes"):
             numbers[f"{column}_{direction}"][is_closed] = CLOSED
+    numbers = {name: spilled(column) for name, column in numbers.items()}
 
     durations, cases = ways.apply(_ferry_seconds, (*highways.TYPE_KEYS, *speeds.DURATION_KEYS))
-    ferry_seconds = np.array(durations, np.int32).reshape(-1, 2)[cases]
+    ferry_seconds = spilled(np.array(durations, np.int32).reshape(-1, 2)[cases])
     is_ferry = np.array([kind in highways.FERRIES for kind in types], np.bool_)[type_cases]
     reason = "tag ignored: duration not understood"
     ways.report(findings, reason, speeds.DURATION_KEYS, _is_unknown_duration, is_ferry)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, Mask, run_starts
 from graphium.graph.columnar.lists import offsets_of, pick_lists, ranges, unnest
+from graphium.graph.columnar.spilling import with_spilled_arrays
 from graphium.graph.columnar.strings import from_bytes
 from graphium.graph.schema import TAG
 from graphium.osm.findings import Findings
@@ -72,7 +73,8 @@ class Tagged:
             offsets = offsets_of(np.bincount(rows, minlength=len(picked)))
 
         sizes = pc.binary_length(table["tags"]).take(picked).to_numpy()
-        return cls(kind, table["id"].to_numpy()[picked], offsets, codes, rows, tags, sizes)
+        ids = table["id"].to_numpy()[picked]
+        return with_spilled_arrays(cls(kind, ids, offsets, codes, rows, tags, sizes))
 
     def lists(self, rows: Ints) -> pa.LargeListArray:
         """Return all tags of some objects."""
