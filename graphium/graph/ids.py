@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, is_among
 
 SLOT_BITS = 20
 SLOTS = 1 << SLOT_BITS
@@ -39,9 +39,9 @@ def segment_ids(
 
     rivals = sorted(
         (int(ids[at]), interior(at), int(start_nodes[at]), int(end_nodes[at]), at)
-        for at in np.flatnonzero(np.isin(ids, contested)).tolist()
+        for at in np.flatnonzero(is_among(ids, contested)).tolist()
     )
-    taken = set(hashed[np.isin(hashed >> SLOT_BITS, contested >> SLOT_BITS)].tolist())
+    taken = set(hashed[is_among(hashed >> SLOT_BITS, contested >> SLOT_BITS)].tolist())
     previous = free = None
     for wanted, *_, at in rivals:
         if wanted != previous or free is None:

@@ -53,15 +53,16 @@ def connect(
             f"{degrees.max():,} segments meet at node/{node_ids[degrees.argmax()]}; "
             f"the limit is {MAX_SEGMENTS_AT_NODE}"
         )
+    at = find(node_ids, barrier_nodes.ids)[0]
+    on_road = degrees[at] > 0
+    exit_offsets = offsets_of(degrees).astype(np.int32)
+    del degrees
     exits = sorted_with_order(origins.astype(np.int64))[1].astype(np.int32, copy=False)
 
-    at = find(node_ids, barrier_nodes.ids)[0]
     results, cases = barrier_nodes.apply(barriers.passes, barriers.KEYS)
     passes = np.full(len(node_ids), EVERYONE, np.int16)
     passes[at] = np.array(results, np.int16)[cases]
-    on_road = degrees[at] > 0
     reason = "barrier not understood: taken to stop motor vehicles"
     barrier_nodes.report(findings, reason, ["barrier"], barriers.is_unknown, on_road)
 
-    exit_offsets = offsets_of(degrees).astype(np.int32)
     return with_spilled_arrays(Network(segments, origins, access, exit_offsets, exits, passes, at))

@@ -38,7 +38,7 @@ class NodeTags:
         nodes = find(snapshot.nodes.ids, tagged.ids)[0]
         positions[nodes] = np.arange(len(tagged.ids))
         on_road = np.zeros(len(tagged.ids) + 1, np.bool_)
-        on_road[positions.take(segments.points)] = True
+        on_road[positions[segments.points]] = True
         report_unknown(tagged, on_road[:-1], findings)
         report_holidays(tagged, on_road[:-1], findings, TIMED_KEYS, snapshot.nodes, nodes.take)
         return cls(tagged, spilled(positions))

@@ -108,7 +108,7 @@ def _stretches(snapshot: Snapshot, is_road: Mask) -> tuple[Ints, Ints, Mask, Mas
     keep = np.repeat(is_road, counts) & (run_starts(points) | run_starts(ways))
     points, ways = points[keep], ways[keep]
 
-    located = snapshot.nodes.located().take(points)
+    located = snapshot.nodes.located()[points]
     goes_on = np.zeros(len(points), np.bool_)
     goes_on[:-1] = located[:-1] & located[1:] & (ways[:-1] == ways[1:])
     keep = goes_on | np.roll(goes_on, 1)

@@ -73,7 +73,7 @@ def number_values(values: Ints) -> tuple[Ints, Ints]:
     """
     values, order = sorted_with_order(values)
     starts = run_starts(values)
-    values = values.compress(starts)
+    values = values[starts]
     ranks = np.cumsum(starts, dtype=np.int32)
     ranks -= 1
     positions = np.empty_like(ranks)

@@ -58,17 +58,18 @@ class GrowingTable:
     """Joins small tables, and spills them as they come."""
 
     def __init__(self) -> None:
-        self._spilled: list[pa.Table] = []
-        self._waiting: list[pa.Table] = []
+        self.parts: list[pa.Table] = []
+        self._first_waiting = 0
 
     def append(self, table: pa.Table) -> None:
-        self._waiting.append(table)
-        if sum(each.nbytes for each in self._waiting) > _SMALL_TABLES_PER_FILE * SMALL_BYTES:
-            self._spilled.append(spilled_table(pa.concat_tables(self._waiting)))
-            self._waiting.clear()
+        self.parts.append(table)
+        waiting = self.parts[self._first_waiting :]
+        if sum(each.nbytes for each in waiting) > _SMALL_TABLES_PER_FILE * SMALL_BYTES:
+            self.parts[self._first_waiting :] = [spilled_table(pa.concat_tables(waiting))]
+            self._first_waiting += 1
 
     def whole(self) -> pa.Table:
-        return pa.concat_tables([*self._spilled, *self._waiting])
+        return pa.concat_tables(self.parts)
 
 
 def _is_mapped(array: NDArray[Any]) -> bool:

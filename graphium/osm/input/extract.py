@@ -18,7 +18,7 @@ from osmium.filter import EmptyTagFilter, KeyFilter
 from osmium.osm import NODE, RELATION, WAY, osm_entity_bits
 
 from graphium.graph.columnar.arrays import Ints, Mask, find
-from graphium.graph.columnar.spilling import GrowingTable, spilled_table
+from graphium.graph.columnar.spilling import GrowingTable
 from graphium.graph.geometry.polylines import Box
 from graphium.osm.input import opl, osmium_io
 from graphium.osm.input.files import OsmFile, history_refusal
@@ -170,10 +170,10 @@ def _parse(
     blocks: Iterable[opl.Block], located_ways: bool = False, needed: Ids | None = None
 ) -> Objects:
     """Of the kinds in `needed`, keep only those ids and the objects that matter."""
-    nodes, ways, relations, way_locations = GrowingTable(), GrowingTable(), GrowingTable(), []
+    nodes, ways, relations, way_locations = (GrowingTable() for _ in range(4))
     for block in blocks:
         if located_ways:
-            way_locations.append(spilled_table(opl.way_locations(block[1])))
+            way_locations.append(opl.way_locations(block[1]))
         node_lines, way_lines, relation_lines = (
             lines.take(_is_needed(kind, lines, needed[kind]))
             if needed and kind in needed
@@ -189,7 +189,7 @@ def _parse(
 
         columns, wanted = _shared_columns("relation", relation_lines)
         relations.append(pa.table(columns | {"members": wanted.field(4)}))
-    return Objects(nodes.whole(), ways.whole(), relations.whole(), way_locations)
+    return Objects(nodes.whole(), ways.whole(), relations.whole(), way_locations.parts)
 
 
 def _is_needed(kind: str, lines: opl.OplBlock, ids: Ints) -> Mask:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, Mask, find, number_values
 from graphium.graph.columnar.lists import pick_lists
+from graphium.graph.columnar.spilling import spilled, with_spilled_arrays
 from graphium.osm.findings import Findings
 from graphium.osm.input import opl
 from graphium.osm.input.coverage import is_located
@@ -72,13 +73,13 @@ def merge(extracts: list[Extract]) -> Snapshot:
     """Lay each extract over those before it. The list is emptied, to free their memory early."""
     ways, way_rows = wanted(extracts, "way")
     relations, relation_rows = wanted(extracts, "relation")
-    node_ids, way_nodes = number_values(pc.list_flatten(ways["nodes"]).to_numpy())
+    node_ids, way_nodes = _numbered(ways["nodes"])
     nodes, tagged = _place(node_ids, extracts)
     counts = pc.list_value_length(ways["nodes"]).to_numpy()
     ways = ways.drop_columns("nodes")
     extracts.clear()  # the largest tables go before the tags take room
     pa.default_memory_pool().release_unused()
-    way_offsets, way_nodes = pick_lists(counts, way_nodes, way_rows)
+    way_offsets, way_nodes = map(spilled, pick_lists(counts, way_nodes, way_rows))
     by_id = np.argsort(tagged["id"].to_numpy())
     is_barrier = opl.matches(tagged["tags"], barriers.PATTERN)
     return Snapshot(
@@ -92,6 +93,14 @@ def merge(extracts: list[Extract]) -> Snapshot:
         restrictions=Tagged.parse("relation", relations, relation_rows),
         members=relations["members"].take(relation_rows).fill_null("").to_pylist(),
     )
+
+
+def _numbered(lists: pa.ChunkedArray) -> tuple[Ints, Ints]:
+    """Return the distinct ids in the lists, rising, and the position of each item among them."""
+    items = spilled(pc.list_flatten(lists).to_numpy())
+    pa.default_memory_pool().release_unused()
+    ids, positions = number_values(items)
+    return spilled(ids), spilled(positions)
 
 
 def _place(ids: Ints, extracts: list[Extract]) -> tuple[Nodes, pa.Table]:
@@ -117,7 +126,7 @@ def _place(ids: Ints, extracts: list[Extract]) -> tuple[Nodes, pa.Table]:
         unchanged = tagged.filter(~listed[find(ids, tagged["id"].to_numpy())[0]])
         table = table.filter(table["tags"].is_valid())
         tagged = pa.concat_tables([unchanged, table.filter(find(ids, table["id"].to_numpy())[1])])
-    return nodes, tagged
+    return with_spilled_arrays(nodes), tagged
 
 
 def _move(nodes: Nodes, ids: Ints, lons: Ints, lats: Ints) -> Ints:

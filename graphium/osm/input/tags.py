@@ -51,6 +51,7 @@ class Tagged:
             chunks.append(flat.dictionary_encode())
             counts.append(np.diff(offsets))
         encoded = pa.chunked_array(chunks).combine_chunks()
+        del chunks
         offsets, unordered = pick_lists(np.concatenate(counts), encoded.indices.to_numpy(), picked)
 
         halves = opl.split(encoded.dictionary, "=")
@@ -58,17 +59,15 @@ class Tagged:
         key_ranks = _ranks(keys)
         by_key = np.argsort(key_ranks, kind="stable")
         tags = pa.StructArray.from_arrays([keys, values], fields=list(TAG)).take(by_key)
+        pa.default_memory_pool().release_unused()
 
         rows = np.repeat(np.arange(len(picked), dtype=np.int32), np.diff(offsets))
-        code_of = np.argsort(by_key, kind="stable")
-        pairs = code_of.take(unordered)
-        pairs |= rows.astype(np.int64) << 32
-        pairs.sort(kind="stable")
-        codes = pairs.astype(np.int32)
-        distinct = run_starts(rows) | run_starts(key_ranks[by_key].take(codes))
+        code_of = np.argsort(by_key, kind="stable").astype(np.int32)
+        codes = _sorted_within(rows, code_of[unordered])
+        distinct = run_starts(rows) | run_starts(key_ranks[by_key][codes])
         if not distinct.all():
             as_given = np.lexsort([key_ranks.take(unordered), rows])
-            codes = code_of.take(unordered[as_given[distinct]]).astype(np.int32)
+            codes = code_of[unordered[as_given[distinct]]]
             rows = rows[distinct]
             offsets = offsets_of(np.bincount(rows, minlength=len(picked)))
 
@@ -172,6 +171,15 @@ class Tagged:
         is_wanted = np.zeros(len(self.tags), np.bool_)
         is_wanted[codes] = True
         return np.flatnonzero(is_wanted.take(self.codes))
+
+
+def _sorted_within(rows: Ints, codes: Ints) -> Ints:
+    """Sort the codes of each row. The rows never fall."""
+    pairs = rows.astype(np.int64)
+    pairs <<= 32
+    pairs |= codes
+    pairs.sort(kind="stable")
+    return pairs.astype(np.int32)
 
 
 def _ranks(texts: pa.Array) -> Ints:
