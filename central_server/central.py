@@ -19,7 +19,7 @@ from graphium.catalog import tables
 from graphium.catalog.database import Catalog
 from graphium.errors import Unavailable
 from graphium.events import Offer, Offers
-from graphium.fleet.requests import needed
+from graphium.fleet.membership import live_versions
 from graphium.layers.lsm import LayerStore
 from graphium.models.api import Job, ServerStatus
 from graphium.models.versions import Metadata, Part
@@ -42,7 +42,9 @@ class Central:
         self.files = open_files(settings.data, settings.storage_url)
         self.graphs = Graphs(self.catalog, settings.timing)
         self.syncs = Syncs(self.graphs, self.worker)
-        self.derived = DerivedFiles(settings.data, self.worker, self.copy_path)
+        self.derived = DerivedFiles(
+            settings.data, self.worker, self.copy_path, settings.spare_gigabytes
+        )
         self.copies = Copies(self.derived, self.files, self.worker)
         self.layers = Layers(settings.data, self.graphs, self.files, self.copies, self.derived)
         self.job_runner = JobRunner(self.graphs, self.files, self.derived.budget, self.worker)
@@ -119,8 +121,11 @@ class Central:
         await asyncio.to_thread(lambda: jobs.give_up(self.catalog, sweep(root)))
         # Listed first: what a job had made by then is named by the graphs, or is of no use.
         listed = self.derived.listing()
-        if not await self.running_jobs():
-            await self.derived.evict(listed, *_digests(await self.graphs.all()))
+        is_idle = not await self.running_jobs()
+        stored, in_use = _digests(await self.graphs.all())
+        await self.derived.spares.evict([p for p in listed if p.suffix], stored, in_use)
+        if is_idle:
+            await self.derived.evict(listed, stored, in_use)
         return 2
 
     async def _delete_files(self) -> float:
@@ -137,13 +142,15 @@ def _write_nothing(connection: sa.Connection) -> None:
 
 
 def _digests(graphs: list[GraphSnapshot]) -> tuple[set[str], set[str]]:
-    """Return the digests and hashes of all stored files, and of those that a fleet needs."""
+    """Return the digests and hashes of all stored files, and of the versions in use."""
     stored, in_use = set(), set()
     for graph in graphs:
-        versions = needed(graph.fleet)
+        groups, activation = graph.fleet.groups.values(), graph.fleet.activation
+        versions = {version for group in groups for version in live_versions(group, activation)}
+        versions.update(graph.retained[-1:])  # the next update starts from it
         for (_, version), content in graph.contents.items():
             names = content.manifest.hashes | {content.manifest.graph_part.digest}
-            stored |= names
+            stored |= names | {file.digest for file in content.manifest.graph_part.files}
             in_use |= names if version in versions else set()
         stored |= {origin.part.digest for origin in graph.origins.values() if origin.part}
     return stored, in_use

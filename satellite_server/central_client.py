@@ -62,8 +62,9 @@ class CentralClient:
     async def download_delta(
         self, base: str, part: Part, path: Path, progress: Callable[[float], None]
     ) -> None:
-        """Raises TooLarge unless the delta is smaller than the part."""
-        await self._download(f"deltas/{part.digest}?from={base}", path, part.size - 1, progress)
+        """Raises TooLarge unless the delta is smaller than the part, with its base."""
+        source = f"deltas/{part.digest}?from={base}"
+        await self._download(source, path, part.total_size - 1, progress)
 
     async def layer_update(self, version: str, asked: LayerRequest) -> bytes:
         reply = await self._request("GET", f"layer-updates/{version}", params=asked.model_dump())

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from graphium.errors import Conflict, NotFound, Unavailable
@@ -12,18 +13,20 @@ from graphium.fleet.member_state import Start, current_version
 from graphium.layers.lsm import LayerStore, OpenLayerStores
 from graphium.models.versions import CURRENT, Metadata, Part, State
 from graphium.server.budget import Priority
+from graphium.server.copies import OpenCopies
 from graphium.server.derived import DerivedFiles
 from graphium.server.networks import network_suffix
-from graphium.server.versions import OpenCopies, OpenVersion, Version
+from graphium.server.versions import OpenVersion, Version
 from graphium.server.worker import Worker
 from graphium.store.folders import Stamp
 from satellite_server.clock import now
+from satellite_server.downloads.files import PartFiles
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import (
     Subscriptions,
     SubscriptionState,
-    copy_path,
     layers_path,
+    parts_path,
     store_name,
 )
 
@@ -34,6 +37,8 @@ _LOOK_SECONDS = 0.003
 class _Held(Version):
     copy: Path
     verified: Stamp | None
+    files: PartFiles | None
+    """Where a read may unpack it from. The current version is left to the worker that syncs."""
     layer_store: Path | None
     is_live: bool
     """Whether the satellite follows its layers."""
@@ -47,10 +52,11 @@ class ServedVersions:
         subscriptions: Subscriptions,
         worker: Worker,
     ):
-        self.open_copies, self.layer_stores = OpenCopies(), OpenLayerStores()
         self._settings = settings
         self._start = start
-        self.derived = DerivedFiles(settings.data, worker, self._copy_of)
+        self.derived = DerivedFiles(settings.data, worker, self._copy_of, settings.spare_gigabytes)
+        self.open_copies = OpenCopies(self.derived.spares, worker)
+        self.layer_stores = OpenLayerStores()
         self._subscriptions = subscriptions
         self._held: dict[str, tuple[SubscriptionState, dict[str, _Held]]] = {}
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -94,19 +100,25 @@ class ServedVersions:
 
     async def segments(self, version: Version) -> OpenVersion:
         assert isinstance(version, _Held)
-        return self._open(version)
+        return await self._open_or_unpack(version, Priority.READER)
 
     async def layer_store(self, version: Version) -> LayerStore:
         assert isinstance(version, _Held)
         return self._open_layer_store(version)
 
     async def evict_derived(self) -> float:
-        listed = self.derived.listing()
-        held = {digest for entry in self._subscriptions.all() for digest in entry.verified}
+        listed, copies = self.derived.listing(), list[Path]()
+        in_use = {digest for entry in self._subscriptions.all() for digest in entry.verified}
+        for entry in self._subscriptions.all():
+            versions = self._versions(entry).values()
+            copies += [version.copy for version in versions]
+            in_use |= {version.copy.stem for version in versions if version.is_live}
+        stored = in_use | {copy.stem for copy in copies}
+        await self.derived.spares.evict({*listed, *filter(Path.exists, copies)}, stored, in_use)
         prepared = {network_suffix(mode) for mode in self._settings.modes}
-        others = [p for p in listed if p.stem not in held or p.suffix[1:] not in prepared]
-        await self.derived.evict(others, held, in_use=set())
-        return 5
+        others = [p for p in listed if p.stem not in stored or p.suffix[1:] not in prepared]
+        await self.derived.evict(others, stored, in_use=set())
+        return 2
 
     async def require_ready(self) -> None:
         graphs = await self.names()
@@ -143,11 +155,29 @@ class ServedVersions:
             return self.current(graph)
 
     async def _copy_of(self, part: Part, priority: Priority) -> Path:
+        self.derived.spares.hold(part.digest)
         for entry in self._subscriptions.all():
-            path = copy_path(self._settings.data, entry, part.digest)
+            path = self._files(entry).copy(part.digest)
             if segments := self.open_copies.open(path, entry.verified.get(part.digest)):
                 return segments.unpacked.path
+        for entry in self._subscriptions.all():
+            for version in self._versions(entry).values():
+                if version.files and version.copy.stem == part.digest:
+                    return (await self._open_or_unpack(version, priority)).unpacked.path
         raise Unavailable("the satellite does not hold both versions intact yet")
+
+    def _files(self, entry: SubscriptionState) -> PartFiles:
+        return PartFiles(parts_path(self._settings.data, entry), self.derived)
+
+    async def _open_or_unpack(self, version: _Held, priority: Priority) -> OpenVersion:
+        self.derived.spares.hold(version.copy.stem)
+        try:
+            return self._open(version)
+        except Unavailable:
+            if version.files is None:
+                raise
+        unpack = partial(version.files.unpack, version.require_manifest().graph_part, priority)
+        return await self.open_copies.open_or_unpack(version.copy, unpack, priority)
 
     def _open(self, version: _Held) -> OpenVersion:
         if segments := self.open_copies.open(version.copy, version.verified):
@@ -171,11 +201,13 @@ class ServedVersions:
         if known and known[0] is entry:
             return known[1]
         versions, layer_stores = {}, layers_path(self._settings.data, entry)
+        files, stored = self._files(entry), set(entry.stored)
         for name, release in (plan.keep if plan else {}).items():
             digest, state = release.manifest.graph_part.digest, release.metadata.state
+            is_stored = release.manifest.graph_part.sha256 in stored
             if state is not State.ACTIVE and plan and name == plan.next:
                 state = State.ACTIVATING
-            elif state is not State.ACTIVE and digest not in entry.verified:
+            elif state is not State.ACTIVE and not (is_stored or digest in entry.verified):
                 state = State.PUBLISH
             has_store = store_name(release) in entry.layer_stores
             # The current version lacks one only while the graph's first write is on its way.
@@ -186,7 +218,8 @@ class ServedVersions:
                 has_layers=has_store if is_current else bool(entry.layer_stores),
                 layer_store=layer_stores / store_name(release) if has_store else None,
                 is_live=plan is not None and name in plan.live,
-                copy=copy_path(self._settings.data, entry, digest),
+                copy=files.copy(digest),
+                files=files if is_stored and not is_current else None,
                 verified=entry.verified.get(digest),
             )
         self._held[graph] = entry, versions

@@ -49,7 +49,9 @@ class SubscriptionState(Model):
     subscription: Subscription
     member_state: MemberState = Field(alias="holding")
     verified: dict[str, Stamp] = Field(default_factory=dict)
-    """By digest, the unpacked copies as they were when found intact."""
+    """By digest, the unpacked copies of the versions in use, as they were when found intact."""
+    stored: list[str] = Field(default_factory=list)
+    """The hashes of the parts that any worker may unpack for a read."""
     layer_stores: list[str] = Field(default_factory=list, alias="ledgers")
     """Those that are kept in step with the central. There are none until the graph has layers."""
     store_protocols: dict[str, int] = Field(default_factory=dict, alias="ledgerProtocols")
@@ -62,8 +64,8 @@ def new_member_state() -> MemberState:
     return MemberState(member=secrets.token_hex(16))
 
 
-def copy_path(data: Path, entry: SubscriptionState, digest: str) -> Path:
-    return data / "graphs" / entry.id / f"{digest}.arrow"
+def parts_path(data: Path, entry: SubscriptionState) -> Path:
+    return data / "graphs" / entry.id
 
 
 def layers_path(data: Path, entry: SubscriptionState) -> Path:

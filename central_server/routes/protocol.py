@@ -65,8 +65,7 @@ def protocol_routes(central: Central) -> APIRouter:
     @router.get("/graphs/{graph}/files/{sha256}", response_class=Download)
     async def download_file(graph: str, sha256: Sha256) -> Response:
         """A file of a published version. Ranges work."""
-        parts = (part for manifest in await published(graph) for part in manifest.parts.values())
-        if all(part.sha256 != sha256 for part in parts):
+        if all(sha256 not in manifest.hashes for manifest in await published(graph)):
             raise NotFound(f"no published version of {graph} has this file")
         return Download(await central.stored(sha256))
 
@@ -75,7 +74,7 @@ def protocol_routes(central: Central) -> APIRouter:
         graph: str, digest: Digest, base: Annotated[Digest, Query(alias="from")]
     ) -> Response:
         """The rows that turn one published part into another; 503 while they are being found."""
-        parts = {each.graph_part.digest: each.graph_part for each in await published(graph)}
+        parts = {p.digest: p for each in await published(graph) for p in each.graph_part.files}
         if not {base, digest} <= parts.keys():
             raise NotFound(f"no published version of {graph} has this digest")
         recipe = delta(parts[base], parts[digest])

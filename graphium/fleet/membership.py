@@ -7,7 +7,7 @@ from graphium.fleet.compatibility import NEEDS_UPGRADE, Protocols, can_hold
 from graphium.fleet.messages import Identity, Joining, Phase, Plan, Release, Report
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.review import abort
-from graphium.fleet.state import CENTRAL, Fleet, Member, Run, Timing
+from graphium.fleet.state import CENTRAL, Activation, Fleet, Group, Member, Run, Timing
 
 RUNS_REMEMBERED = 4
 MAX_GROUPS = 1000
@@ -148,6 +148,12 @@ def require_servable(fleet: Fleet, member: Member, protocols: Protocols) -> None
         raise Conflict(f"the satellite cannot serve version {current}: {NEEDS_UPGRADE}")
 
 
+def live_versions(group: Group, activation: Activation | None) -> list[str]:
+    """Return the versions that a group's servers keep ready to serve."""
+    arriving = [activation.version] if activation else []
+    return list(dict.fromkeys([*arriving, *group.history[-2:], *group.published[-2:]]))
+
+
 def plan_for(
     fleet: Fleet, member: Member, release: Callable[[str], Release], protocols: Protocols
 ) -> Plan:
@@ -156,8 +162,7 @@ def plan_for(
     activation = fleet.activation
     if activation and not (member.group in activation.groups and activation.version in kept):
         activation = None
-    arriving = [activation.version] if activation else []
-    live = [*arriving, *group.history[-2:], *kept[-2:]]
+    live = live_versions(group.replace(published=kept), activation)
     return Plan(
         member=member.id,
         epoch=fleet.epoch,
@@ -167,7 +172,7 @@ def plan_for(
         next=activation.version if activation else None,
         activation=activation.id if activation else None,
         keep={version: release(version) for version in kept},
-        live=[version for version in dict.fromkeys(live) if version in kept],
+        live=[version for version in live if version in kept],
         lease=member.lease,
     )
 

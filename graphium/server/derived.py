@@ -16,6 +16,7 @@ from graphium.errors import Corrupt
 from graphium.models.versions import Part
 from graphium.server.budget import Priority, ProcessBudget, run_by_size
 from graphium.server.recipes import Recipe
+from graphium.server.spares import Spares
 from graphium.server.worker import Worker
 from graphium.store.folders import Stamp, scratch, stamp
 from graphium.util.atomic import move
@@ -30,10 +31,15 @@ SPARE_SECONDS = 86_400
 
 class DerivedFiles:
     def __init__(
-        self, data: Path, worker: Worker, copy_of: Callable[[Part, Priority], Awaitable[Path]]
+        self,
+        data: Path,
+        worker: Worker,
+        copy_of: Callable[[Part, Priority], Awaitable[Path]],
+        spare_gigabytes: float,
     ) -> None:
         self.folder = data / "cache"
         self.budget = ProcessBudget(data)
+        self.spares = Spares(data / "reads", spare_gigabytes * 1e9, SPARE_SECONDS)
         self._worker = worker
         self._copy_of = copy_of
         self._open: TTLCache[str, tuple[Stamp | None, Any]] = TTLCache(64, 600)
@@ -42,6 +48,8 @@ class DerivedFiles:
     async def get(self, recipe: Recipe[T], priority: Priority) -> T:
         """Return what the recipe reads from its file. Making that goes on if the caller leaves."""
         name = recipe.file_name
+        if len(recipe.parts) == 1:  # the file is evicted with that part's copy
+            self.spares.hold(recipe.parts[0].digest)
         if (known := self._open.get(name)) is None or known[0] != stamp(self.folder / name):
             load = partial(self._load, recipe, priority)
             known = self._open[name] = await self._worker.single_flight((name, priority), load)
@@ -64,6 +72,8 @@ class DerivedFiles:
             with scratch(self.budget.scratch_root) as folder:
                 drafts = [folder / target.name for target in targets]
                 await run_by_size(is_large, partial(write, *drafts), folder)
+                if stamp(last):  # another worker was faster, and may be serving its file
+                    return
                 for draft, target in zip(drafts, targets, strict=True):
                     await asyncio.to_thread(move, draft, target)
 
@@ -72,6 +82,9 @@ class DerivedFiles:
 
     async def evict(self, listed: list[Path], stored: set[str], in_use: set[str]) -> None:
         """Remove what was made from digests that are gone, and after a day from unused ones."""
+        for name, (known, _) in list(self._open.items()):
+            if known != stamp(self.folder / name):  # an open file keeps its space
+                self._open.pop(name, None)
         self._open.expire()
         if listed:
             await asyncio.to_thread(_remove, listed, stored, in_use)
@@ -85,7 +98,7 @@ class DerivedFiles:
         except Corrupt:
             path.unlink(missing_ok=True)
         inputs = [await self._path_of(each, priority) for each in recipe.inputs]
-        size = max(part.size for part in recipe.parts)
+        size = max(part.total_size for part in recipe.parts)
         await self.make([path], partial(recipe.write, *inputs), size, priority)
         return await asyncio.to_thread(_read, recipe, path)
 
@@ -106,7 +119,8 @@ def _remove(listed: list[Path], stored: set[str], in_use: set[str]) -> None:
     for path in listed:
         digests, is_draft = set(path.stem.split(".")), path.name.startswith(".")
         with suppress(FileNotFoundError):
-            is_idle = _age(path) > SPARE_SECONDS and not digests <= in_use
+            is_copy = path.suffix == ".arrow" and not is_draft  # `Spares` knows when it was read
+            is_idle = not (is_copy or digests <= in_use) and _age(path) > SPARE_SECONDS
             if is_idle or not (is_draft or digests <= stored):
                 path.unlink()
 

@@ -45,6 +45,8 @@ class ServerSettings(BaseSettings):
     """With json, each line of the log is an object."""
     send_timeout: float = Field(60, gt=0)
     """The seconds for which a client may read nothing of a reply before it is dropped."""
+    spare_gigabytes: float = Field(10, ge=0)
+    """The disk space for unpacked versions that were read although they are not in use."""
     query_depth: int = Field(DEFAULT.depth, ge=1, le=MAX_DEPTH)
     """The most levels of a query."""
     query_megabytes: float = Field(DEFAULT.megabytes, gt=0)

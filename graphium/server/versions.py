@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Protocol
 
-from graphium.errors import Conflict, Corrupt, NotFound
+from graphium.errors import Conflict, NotFound
 from graphium.events import Offers
 from graphium.formats.graphium_json.row_writer import Rows
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.models.versions import Manifest, Metadata
 from graphium.rdf import NOT_ROADS
 from graphium.server.derived import DerivedFiles
-from graphium.store.folders import Stamp, stamp
-from graphium.store.unpacked import Copy, Unpacked, open_copy
-
-_MAX_OPEN = 64
+from graphium.store.folders import Stamp
+from graphium.store.unpacked import Copy, Unpacked
 
 
 @dataclass(frozen=True)
@@ -91,40 +88,3 @@ class VersionSource(Protocol):
 async def layer_store_of(source: VersionSource, version: Version) -> LayerStore:
     """Return a version's layers, which are empty if the graph has none."""
     return await source.layer_store(version) if version.has_layers else EMPTY
-
-
-def verified_stamp(path: Path) -> Stamp | None:
-    """Read a whole unpacked copy, and return its stamp if it is there and intact."""
-    found = stamp(path)
-    try:
-        if found:
-            Copy(path).verify()
-    except Corrupt:
-        return None
-    return found
-
-
-class OpenCopies:
-    """The verified files that this process has open."""
-
-    def __init__(self) -> None:
-        self._open: dict[Path, OpenVersion] = {}  # the one used last is last
-
-    def open(self, path: Path, verified: Stamp | None) -> OpenVersion | None:
-        """Return a file's segments, unless the file has changed since it was verified."""
-        if verified is None or stamp(path) != verified:
-            return None
-        segments = self._open.pop(path, None)
-        if segments is None or segments.stamp != verified:
-            segments = OpenVersion(open_copy(path), verified)
-            if len(self._open) >= _MAX_OPEN:
-                del self._open[next(iter(self._open))]
-        self._open[path] = segments
-        return segments
-
-    async def tidy(self) -> float:
-        """Let go of deleted files, whose space the system frees only then."""
-        for path, segments in list(self._open.items()):
-            if stamp(path) != segments.stamp:
-                del self._open[path]
-        return 5

@@ -82,6 +82,10 @@ class Driver:
             self.settled_on = None
         self._changed()
 
+    def may_have(self, version: str) -> bool:
+        """What the consumer has from before a start is unknown until it is told what to keep."""
+        return self._kept is None or version in self._kept
+
     def forget_all_but(self, versions: Collection[str]) -> None:
         self.staged.intersection_update(versions)
 

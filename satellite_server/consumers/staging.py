@@ -89,6 +89,10 @@ class Staging:
         drivers = self._drivers if self._needed.is_set() else []
         return [driver.readiness(self._plan.current) for driver in drivers]
 
+    def is_consumed(self, version: str) -> bool:
+        """Tell whether a hook's engine or the sink may still use a version's unpacked copy."""
+        return any(driver.may_have(version) for driver in self._drivers[1:])
+
     def follow(self, plan: Plan) -> None:
         """Go by another plan, and try again at once whatever has failed."""
         before, self._plan = self._plan, plan

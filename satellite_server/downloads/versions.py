@@ -1,23 +1,23 @@
-"""Keeping the versions of a plan on disk and intact, with their routing networks."""
+"""Keeping the versions of a plan on disk, and the live ones unpacked, with their networks."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import count
-from pathlib import Path
 
-from graphium.errors import is_bug
+from graphium.errors import Corrupt, is_bug
 from graphium.fleet.messages import Activity, Phase, Plan, as_reason
-from graphium.models.versions import ROADS
-from graphium.server.versions import verified_stamp
+from graphium.models.versions import ROADS, Part
+from graphium.server.copies import verify_or_remove
 from graphium.store.folders import Stamp, stamp
+from graphium.util.progress import Progress
 from graphium.web.errors import known
 from satellite_server.downloads.layers import LayerDownloader
 from satellite_server.downloads.networks import Networks
 from satellite_server.downloads.parts import Fetcher
 from satellite_server.retries import Failures, wait_for_wake
-from satellite_server.subscriptions import Subscriptions, SubscriptionState, copy_path
+from satellite_server.subscriptions import Subscriptions, SubscriptionState
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +27,15 @@ _DAMAGED = "its files were damaged, and are being rebuilt"
 class VersionDownloader:
     def __init__(
         self,
-        data: Path,
         entry: SubscriptionState,
         subscriptions: Subscriptions,
         fetcher: Fetcher,
         layers: LayerDownloader,
         networks: Networks,
+        is_consumed: Callable[[str], bool],
         changed: Callable[[], None],
     ) -> None:
+        """`is_consumed` tells whether a consumer may still use a version that is not live."""
         self.activity: Activity | None = None
         self.checked: str | None = None
         """The last activation whose version was read through and found intact."""
@@ -43,10 +44,13 @@ class VersionDownloader:
         self._layers = layers
         self._networks = networks
         self._changed = changed
-        self.copy = partial(copy_path, data, entry)
+        self._is_consumed = is_consumed
+        self._files = fetcher.files
+        self.copy = fetcher.files.copy
         self._fetcher = fetcher
         self._plan = entry.member_state.plan
         self._verified = entry.verified
+        self._stored = entry.stored
         self._read_through: set[str] = set()  # digests, since this process started
         self._damaged: set[str] = set()
         self._without_networks: set[str] = set()  # served already, but not yet called ready
@@ -56,12 +60,16 @@ class VersionDownloader:
     @property
     def ready(self) -> list[str]:
         whole = self._verified.keys() - self._without_networks
-        return [version for version, digest in self._digests().items() if digest in whole]
+        live, stored = self._plan.live if self._plan else [], set(self._stored)
+        return [
+            version
+            for version, part in self._parts().items()
+            if (part.digest in whole if version in live else part.sha256 in stored)
+        ]
 
     @property
     def errors(self) -> dict[str, str]:
-        digests = self._digests()
-        damaged = {version: _DAMAGED for version in digests if digests[version] in self._damaged}
+        damaged = {v: _DAMAGED for v, part in self._parts().items() if part.digest in self._damaged}
         return damaged | self._failures.reasons
 
     def follow(self, plan: Plan) -> None:
@@ -75,44 +83,76 @@ class VersionDownloader:
         """Close the gate without writing anything, and wait until there is a plan to follow."""
         self._plan = None
         if plan.current:
-            self.copy(self._digests(plan)[plan.current]).unlink(missing_ok=True)
+            self.copy(self._parts(plan)[plan.current].digest).unlink(missing_ok=True)
 
     async def step(self) -> float:
         """Do the most urgent thing, or wait for one."""
         self._wake.clear()
-        wanted = set(self._digests().values())
         if self._plan:
-            kept = {d: s for d, s in self._verified.items() if d in wanted}
-            await self._store({d: s for d, s in kept.items() if stamp(self.copy(d)) == s})
+            await self._take_stock(self._plan)
         if self._plan and (version := self._most_urgent(self._plan)):
-            await self._try(self._plan, version)
+            # In a task of its own, since a task keeps what it has read from being evicted.
+            await asyncio.create_task(self._try(self._plan, version))
             return 0
         if self._plan:
-            await asyncio.to_thread(self._fetcher.remove_all_but, set(self._digests().values()))
+            await asyncio.to_thread(self._files.remove_all_but, self._parts().values())
         await wait_for_wake(self._wake)
         return 0
 
-    def _digests(self, plan: Plan | None = None) -> dict[str, str]:
+    def _parts(self, plan: Plan | None = None) -> dict[str, Part]:
         plan = plan or self._plan
         keep = plan.keep if plan else {}
-        return {version: release.manifest.graph_part.digest for version, release in keep.items()}
+        return {version: release.manifest.graph_part for version, release in keep.items()}
+
+    async def _take_stock(self, plan: Plan) -> None:
+        """Give up the copies that have changed or left use, and note whose files are there."""
+        parts, stored = self._parts(plan), set(self._stored)
+        in_use = {
+            part.digest for v, part in parts.items() if v in plan.live or self._is_consumed(v)
+        }
+        kept = {d: s for d, s in self._verified.items() if d in in_use and stamp(self.copy(d)) == s}
+        # A live version is first served once it has its layers, and so is verified.
+        stored |= {p.sha256 for v, p in parts.items() if v not in plan.live or p.digest in kept}
+        stored &= {part.sha256 for part in parts.values() if self._files.has(part)}
+        self._read_through &= in_use
+        self._damaged &= {parts[version].digest for version in plan.live}
+        if (hashes := sorted(stored)) != self._stored:
+            await asyncio.to_thread(self._subscriptions.update, self._entry, stored=hashes)
+            self._stored = hashes
+            self._changed()
+        await self._store(kept)
 
     def _most_urgent(self, plan: Plan) -> str | None:
-        digests = self._digests(plan)
-        order = [version for version in (plan.current, plan.next, *reversed(digests)) if version]
-        in_check = plan.phase is Phase.CHECK and self.checked != plan.activation
-        unchecked = plan.next if in_check else None
-        ready = self.ready
-        lacking = [v for v in order if v not in ready or v == unchecked]
-        unread = [v for v in order if digests[v] not in self._read_through]
-        return next(filter(self._failures.is_due, lacking + unread), None)
+        parts, ready, stored = self._parts(plan), self.ready, set(self._stored)
+        first = (plan.current, plan.next, *reversed(parts))
+        live = [version for version in first if version and version in plan.live]
+        lacking = [v for v in live if v not in ready or self._is_unchecked(plan, v)]
+        unread = [v for v in live if parts[v].digest not in self._read_through]
+        unstored = [v for v in reversed(parts) if parts[v].sha256 not in stored]
+        return next(filter(self._failures.is_due, lacking + unread + unstored), None)
+
+    def _is_unchecked(self, plan: Plan, version: str) -> bool:
+        return (
+            plan.phase is Phase.CHECK and version == plan.next and self.checked != plan.activation
+        )
 
     async def _try(self, plan: Plan, version: str) -> None:
+        def progress(step: str, share: float | None) -> None:
+            starting = not self.activity
+            self.activity = Activity(version=version, step=step, share=share)
+            if starting:
+                self._changed()
+
+        part = self._parts(plan)[version]
+        is_served = version in self.ready and part.digest in self._read_through
         try:
-            await self._make_ready(plan, version)
+            if version in plan.live and (not is_served or self._is_unchecked(plan, version)):
+                await self._make_ready(plan, version, progress)
+                if version == plan.next:
+                    self.checked = plan.activation
+            else:
+                await self._fetcher.store(part, self._similar(plan, version), progress)
             self._failures.forget(version)
-            if version == plan.next:
-                self.checked = plan.activation
         except Exception as error:
             reason = as_reason(str(known(error)))
             if self._failures.add(version, reason):
@@ -121,28 +161,29 @@ class VersionDownloader:
             self.activity = None
             self._changed()
 
-    async def _make_ready(self, plan: Plan, version: str) -> None:
-        def progress(step: str, share: float | None) -> None:
-            starting = not self.activity
-            self.activity = Activity(version=version, step=step, share=share)
-            if starting:
-                self._changed()
+    def _similar(self, plan: Plan, version: str) -> list[Part]:
+        """Versions that were published close together are the most alike."""
+        if plan.keep[version].manifest.kind != ROADS:
+            return []
+        parts = list(self._parts(plan).values())
+        place = list(plan.keep).index(version)
+        nearest = sorted(range(len(parts)), key=lambda other: abs(other - place))
+        return [parts[other] for other in nearest[1:] if parts[other].digest in self._verified]
 
-        manifest, digests = plan.keep[version].manifest, self._digests(plan)
+    async def _make_ready(self, plan: Plan, version: str, progress: Progress) -> None:
+        manifest = plan.keep[version].manifest
         part, has_networks = manifest.graph_part, self._networks.are_wanted(manifest)
+        self._files.derived.spares.hold(part.digest)
         path = self.copy(part.digest)
-        intact = await asyncio.to_thread(verified_stamp, path)
+        try:  # removing it closes the gate, even if nothing can be stored
+            intact = await asyncio.to_thread(verify_or_remove, path)
+        except Corrupt:
+            log.warning("Version %s is not ready: %s", version, _DAMAGED)
+            self._damaged.add(part.digest)
+            intact = None
         if intact is None:
-            if path.exists():
-                log.warning("Version %s is not ready: %s", version, _DAMAGED)
-                self._damaged.add(part.digest)
-                path.unlink()  # this closes the gate, even if nothing can be stored
             await self._store({d: s for d, s in self._verified.items() if d != part.digest})
-            # Versions that were published close together are the most alike.
-            places = {digest: place for place, digest in enumerate(digests.values())}
-            bases = sorted(places, key=lambda digest: abs(places[digest] - places[part.digest]))
-            has_deltas = manifest.kind == ROADS
-            await self._fetcher.fetch(part, bases[1:] if has_deltas else [], progress)
+            await self._fetcher.fetch(part, self._similar(plan, version), progress)
             intact = stamp(path)
             assert intact
             log.info("Version %s of %s is ready", version, self._entry.subscription.graph)

@@ -19,6 +19,7 @@ from satellite_server.consumers.base import Consumer
 from satellite_server.consumers.folders import Folders
 from satellite_server.consumers.hooks import Hooks
 from satellite_server.consumers.staging import Staging
+from satellite_server.downloads.files import PartFiles
 from satellite_server.downloads.layers import LayerDownloader
 from satellite_server.downloads.networks import Networks
 from satellite_server.downloads.parts import Fetcher
@@ -27,8 +28,8 @@ from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import (
     Subscriptions,
     SubscriptionState,
-    copy_path,
     new_member_state,
+    parts_path,
 )
 
 log = logging.getLogger(__name__)
@@ -56,10 +57,16 @@ class Follower:
         self._news = asyncio.Event()
         data, client = settings.data, self._client
         self._layers = LayerDownloader(data, entry, subscriptions, client, self._downloads_changed)
-        fetcher = Fetcher(copy_path(data, entry, "").parent, derived, client)
+        fetcher = Fetcher(PartFiles(parts_path(data, entry), derived), client)
         networks = Networks(settings, entry, derived)
         self._downloader = VersionDownloader(
-            data, entry, subscriptions, fetcher, self._layers, networks, self._downloads_changed
+            entry,
+            subscriptions,
+            fetcher,
+            self._layers,
+            networks,
+            self._is_consumed,
+            self._downloads_changed,
         )
         self._staging: Staging = Staging(
             entry.subscription.graph,
@@ -90,6 +97,9 @@ class Follower:
     def _downloads_changed(self) -> None:
         self._news.set()
         self._staging.wake()
+
+    def _is_consumed(self, version: str) -> bool:
+        return self._staging.is_consumed(version)
 
     def _is_sure(self) -> bool:
         """Consumers switch by the rules of the gate."""

@@ -24,7 +24,7 @@ def store(tmp_path):
     async def copy_of(part, priority):
         return tmp_path / part.digest
 
-    return DerivedFiles(tmp_path, Worker(), copy_of)
+    return DerivedFiles(tmp_path, Worker(), copy_of, spare_gigabytes=1)
 
 
 def counted(made, suffix="text", *inputs):
@@ -96,9 +96,9 @@ def test_urgent_work_passes_jobs_and_readers_even_for_a_file_that_they_wait_for(
 
 def test_eviction_keeps_what_is_in_use_or_recent(store):
     store.folder.mkdir()
-    for name in ["used.new.delta", "used.arrow", "idle.arrow", "used.gone.lineage"]:
+    for name in ["used.new.delta", "used.text", "idle.text", "used.gone.lineage"]:
         (store.folder / name).touch()
-    for name in ["used.arrow", "idle.arrow"]:
+    for name in ["used.text", "idle.text"]:
         os.utime(store.folder / name, (0, time.time() - SPARE_SECONDS - 1))
     asyncio.run(store.evict(store.listing(), {"used", "new", "idle"}, {"used"}))
-    assert {path.name for path in store.listing()} == {"used.new.delta", "used.arrow"}
+    assert {path.name for path in store.listing()} == {"used.new.delta", "used.text"}
