@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
@@ -21,9 +20,8 @@ from graphium.osm.input.snapshot import merge
 from graphium.osm.reader import graph_of
 from graphium.util.progress import silent
 from tests.support.edited_maps import EditedMap
-from tests.support.maps import read_graph, save_opl
+from tests.support.maps import Map, read_graph, save_opl
 from tests.support.needs import real_data
-
 
 SOME_TYPES = ["residential", "primary", "footway", "shuttle_train"]
 
@@ -119,6 +117,104 @@ def test_random_edits(tmp_path, seed, share, types):
     last = follow(random_states(tmp_path, seed, 6, share, types))
     assert any(last.graph["forbidden_paths"].to_pylist())
     assert any(finding.count > EXAMPLES for finding in last.findings)
+
+
+CROSSING = """
+  N
+W-X-E
+  S
+"""
+THROUGH = {"WXE": "", "NXS": ""}
+LONG_ROAD = """
+A-B-C-D-E-F-G
+        H
+"""
+PIECES = dict.fromkeys(["AB", "BCDEF", "FG", "EH"], "")
+ONLY_ON = ("AB", "BCDEF", "FG", "restriction=only_straight_on")
+NO_WAY_BACK = ("AB", "A", "AB", "restriction=no_u_turn")
+
+TRAPS = {
+    "a neighbour closes along its way": (
+        Map(CROSSING, THROUGH),
+        Map(CROSSING, THROUGH | {"NXS": "oneway=-1"}),
+    ),
+    "a neighbour closes against its way": (
+        Map(CROSSING, THROUGH),
+        Map(CROSSING, THROUGH | {"NXS": "oneway=yes"}),
+    ),
+    "a neighbour becomes a train, with the same access": (
+        Map(CROSSING, THROUGH | {"NXS": "highway=motorway, oneway=no"}),
+        Map(CROSSING, THROUGH | {"NXS": "route=shuttle_train"}),
+    ),
+    "a neighbour gains a segment with the ends of another": (
+        Map("A-B-C-D-E-F", {"AB": "", "BCDB": ""}),
+        Map("A-B-C-D-E-F", {"AB": "", "BCDBEFB": ""}),
+    ),
+    "a segment keeps its id at other ends": (  # the ends NY and YR have one hash
+        Map("A-N-Y-R-B", {"AN": "", "NY": "", "RB": ""}),
+        Map("A-N-Y-R-B", {"AN": "", "YR": "", "RB": ""}),
+    ),
+    "a neighbour moves into the bounds": (
+        Map("A---B\n\n      C", {"AB": "", "BC": ""}),
+        Map("A---B\n\nC", {"AB": "", "BC": ""}),
+        "8.9,-1,9.001,1",
+    ),
+    "a distant side road closes, and the from way has another restriction": (
+        Map(LONG_ROAD, PIECES, restrictions=[ONLY_ON, NO_WAY_BACK]),
+        Map(LONG_ROAD, PIECES | {"EH": "highway=footway"}, restrictions=[ONLY_ON, NO_WAY_BACK]),
+    ),
+    "a node with a finding leaves the roads": (
+        Map(CROSSING, {"WXE": ""}, {"E": "barrier=moat"}),
+        Map(CROSSING, {"WX": ""}, {"E": "barrier=moat"}),
+    ),
+    "a missing node comes back, and makes a junction": (
+        Map(CROSSING.replace("N", " "), {"WXE": "", "NX": ""}),
+        Map(CROSSING, {"WXE": "", "NX": ""}),
+    ),
+    "the only road of its region is deleted": (
+        Map("A-B C-D", {"AB": "", "CD": ""}),
+        Map("A-B C-D", {"AB": ""}),
+    ),
+}
+
+
+def drawn_states(folder, one, other, box=None):
+    bounds = box and parse_area(box)
+    one, other = (State(each.write(folder / "map.osm.pbf"), bounds=bounds) for each in (one, other))
+    return one, other, one
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_rare_changes_and_their_undoing(tmp_path, name):
+    states = drawn_states(tmp_path, *TRAPS[name])
+    assert states[0].graph != states[1].graph
+    follow(states)
+
+
+def test_objects_that_are_touched_but_the_same_change_nothing(tmp_path):
+    state = State(EditedMap(5, size=12).write(tmp_path / "map.osm.pbf"))
+    everything = [table["id"].to_numpy()[::-1] for table in state.tables]
+    for touched in (everything, [ids[:0] for ids in everything]):
+        changed, table = convert_changes(state, state, ObjectIds(*touched)), state.findings_table()
+        assert changed.rows == state.graph[:0]
+        assert len(changed.removed) == 0
+        assert changed.findings.applied_to(table) == table
+
+
+def test_what_is_read_does_not_grow_with_the_map(tmp_path):
+    class Watched(State):
+        def ways(self, ids):
+            read.update(ids.tolist())
+            return super().ways(ids)
+
+    def road(tags):
+        nodes = [f"n{id} x{id / 1000} y0" for id in range(1, 1001)]
+        ways = [f"w{id} Thighway={tags.get(id, 'road')} Nn{id},n{id + 1}" for id in range(1, 1000)]
+        return Watched(save_opl(tmp_path / "road.osm.pbf", "\n".join(nodes + ways)))
+
+    read = set()
+    assert changes(road({}), road({500: "path"})).rows["way_id"].to_pylist() == [499, 500, 501]
+    assert read == set(range(497, 504))
 
 
 def test_twelve_months_of_andorra():

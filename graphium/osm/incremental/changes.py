@@ -1,4 +1,10 @@
-"""Finding the rows of a graph that a change to its map alters."""
+"""Finding the rows of a graph that a change to its map alters.
+
+1. A way is *edited* if it or one of its nodes has changed.
+2. It is *affected* if it is edited, or meets a way whose segments have changed in `_outline`.
+3. It is *replaced* if it is affected, or starts a restriction that has changed or names such a way.
+4. The replaced ways are converted with their surroundings, before and after, and compared.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,15 +17,13 @@ from graphium.graph.columnar.arrays import Ints, distinct, is_among
 from graphium.graph.columnar.batches import array, end_nodes, ids_of, joined
 from graphium.graph.columnar.plain import differ
 from graphium.graph.geometry.area import Area
+from graphium.graph.ids import SLOT_BITS
 from graphium.graph.views import Keep, subset, within
 from graphium.osm.findings import Findings
 from graphium.osm.incremental.findings import ChangedFindings, FindingsByObject
 from graphium.osm.incremental.maps import MapView, ObjectIds
 from graphium.osm.incremental.regions import convert_region, members_of, nodes_of
 from graphium.osm.reader import known_types
-
-_SEEN_BY_NEIGHBOURS = ("id", "access_tow", "access_bkw", "street_type")
-"""Apart from its ends, this is all that the turns of other segments depend on in a segment."""
 
 
 @dataclass(frozen=True)
@@ -49,17 +53,21 @@ def convert_changes(
 
     edited = distinct(touched.ways, after.ways_at(distinct(touched.nodes)))
     affected = distinct(edited, maps.with_neighbours(_reshaped(maps, edited, keep)))
-    signs = distinct(touched.relations, after.restrictions_naming(affected))
-    replaced = distinct(affected, members_of(maps, signs, "from"))
+    changed = distinct(touched.relations, after.restrictions_naming(affected))
+    replaced = distinct(affected, members_of(maps, changed, "from"))
 
-    restrictions = distinct(signs, after.restrictions_naming(replaced))
+    restrictions = distinct(changed, after.restrictions_naming(replaced))
     region = _surroundings(maps, replaced, restrictions)
-    findings = FindingsByObject()
-    old = _selected(convert_region(before, region, restrictions, Findings()), keep, replaced)
-    new = _selected(convert_region(after, region, restrictions, findings), keep, replaced)
 
+    def replaced_rows(view: MapView, findings: Findings) -> pa.RecordBatch:
+        read = convert_region(view, region, restrictions, findings)
+        batches = read() if bounds is None and highway_types is None else subset(read, keep)
+        return joined([each.filter(is_among(array(each, "way_id"), replaced)) for each in batches])
+
+    found = FindingsByObject()
+    rows, removed = _difference(replaced_rows(before, Findings()), replaced_rows(after, found))
     objects = ObjectIds(nodes_of(maps, replaced), replaced, restrictions)
-    return ChangedGraph(*_difference(old, new), ChangedFindings(objects, findings.table()))
+    return ChangedGraph(pa.table(rows), removed, ChangedFindings(objects, found.table()))
 
 
 class _Maps(NamedTuple):
@@ -78,16 +86,17 @@ def _reshaped(maps: _Maps, edited: Ints, keep: Keep) -> Ints:
     their other cuts here, but equally so before and after.
     """
     region = maps.with_neighbours(edited)
-    old, new = (
-        _outlines(convert_region(view, region, region[:0], Findings()), keep) for view in maps
-    )
-    return distinct(np.array([way for way, *_ in old ^ new], np.int64))
+    reads = (convert_region(view, region, region[:0], Findings()) for view in maps)
+    old, new = (joined([_outline(batch, keep) for batch in read()]) for read in reads)
+    changed, removed = _difference(old, new)
+    return distinct(ids_of(changed) >> SLOT_BITS, removed >> SLOT_BITS)
 
 
-def _outlines(rows: pa.RecordBatch, keep: Keep) -> set[tuple[int, ...]]:
-    seen = (array(rows, name) for name in _SEEN_BY_NEIGHBOURS)
-    columns = array(rows, "way_id"), *end_nodes(rows), keep(rows), *seen
-    return set(zip(*(column.tolist() for column in columns), strict=True))
+def _outline(rows: pa.RecordBatch, keep: Keep) -> pa.RecordBatch:
+    """Return all that the turns of other segments depend on."""
+    columns = {name: rows[name] for name in ("id", "access_tow", "access_bkw", "street_type")}
+    firsts, lasts = end_nodes(rows)
+    return pa.record_batch(columns | {"first": firsts, "last": lasts, "is_kept": keep(rows)})
 
 
 def _surroundings(maps: _Maps, replaced: Ints, restrictions: Ints) -> Ints:
@@ -99,15 +108,10 @@ def _surroundings(maps: _Maps, replaced: Ints, restrictions: Ints) -> Ints:
     return maps.with_neighbours(with_ids)
 
 
-def _selected(rows: pa.RecordBatch, keep: Keep, way_ids: Ints) -> pa.RecordBatch:
-    rows = joined(list(subset(lambda: [rows], keep)))
-    return rows.filter(is_among(array(rows, "way_id"), way_ids))
-
-
-def _difference(old: pa.RecordBatch, new: pa.RecordBatch) -> tuple[pa.Table, Ints]:
+def _difference(old: pa.RecordBatch, new: pa.RecordBatch) -> tuple[pa.RecordBatch, Ints]:
     """Return the rows that are new or differ, and the ids that are gone."""
     stays, is_known = is_among(ids_of(old), ids_of(new)), is_among(ids_of(new), ids_of(old))
     pairs = zip(old.filter(stays).columns, new.filter(is_known).columns, strict=True)
     is_changed = ~is_known
     is_changed[is_known] = np.any([differ(*pair) for pair in pairs], axis=0)
-    return pa.Table.from_batches([new.filter(is_changed)]), ids_of(old)[~stays]
+    return new.filter(is_changed), ids_of(old)[~stays]

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, distinct
-from graphium.graph.columnar.batches import joined, no_rows
+from graphium.graph.columnar.batches import no_rows
 from graphium.graph.schema import FULL_SCHEMA
+from graphium.graph.views import Read
 from graphium.osm.findings import Findings
 from graphium.osm.incremental.maps import MapView
 from graphium.osm.input.extract import Extract, Objects
@@ -17,18 +18,16 @@ from graphium.osm.reader import NoRoads, graph_of
 from graphium.osm.restriction_paths import by_role
 
 
-def convert_region(
-    view: MapView, way_ids: Ints, restriction_ids: Ints, findings: Findings
-) -> pa.RecordBatch:
+def convert_region(view: MapView, way_ids: Ints, restriction_ids: Ints, findings: Findings) -> Read:
     """Return the segments of these ways. Those near the region's edge lack cuts and turns."""
     ways = view.ways(way_ids)
     tables = view.nodes(_nodes(ways)), ways, view.restrictions(restriction_ids)
     nodes, ways, restrictions = map(_as_read, tables, [["lon", "lat"], ["nodes"], ["members"]])
     region = Extract("the map", False, Objects(nodes, ways, restrictions, []), None)
     try:
-        return joined(list(graph_of(merge([region]), findings).batches()))
+        return graph_of(merge([region]), findings).batches
     except NoRoads:
-        return no_rows(FULL_SCHEMA)
+        return lambda: [no_rows(FULL_SCHEMA)]
 
 
 def nodes_of(views: Iterable[MapView], way_ids: Ints) -> Ints:
