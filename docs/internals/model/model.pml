@@ -16,7 +16,8 @@
  * that do not overlap. A read returns the number of an activation, not a
  * version name, so a rollback is one more activation.
  *
- * Not modelled: downloads, leases, several groups, divergence detection
+ * Not modelled: downloads, eviction of copies, protocol versions,
+ * leases, several groups, divergence detection
  * and repair, and progress under fairness.
  *
  * Without flags no assertion may fail. With any one BUG_*, LIMIT_* or WITNESS

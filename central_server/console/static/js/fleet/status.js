@@ -32,7 +32,7 @@ export function memberStatus(fleet, group, member) {
   if (!member.upToDate || consumers.some((each) => each.behind))
     return { tone: "warn", state: "Catching up" };
   if (member.needsUpgrade) {
-    const details = h("p.muted", "It serves without the records that it would misread.");
+    const details = h("p.muted", "It serves without the records and versions that it would misread.");
     return { tone: "warn", state: "Needs an upgrade", details };
   }
   return { tone: "good", state: group.current ? "Serving" : "Waiting for a version" };
