@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 from benchmarks.measures import at_most
 from benchmarks.rig import temporary_site
-from benchmarks.switch import private_bytes, sampling
+from benchmarks.usage import private_bytes, sampling
 from graphium import read
 from tests.support.needs import DATA
 from tests.support.servers import Server, eventually, stalled_reader
@@ -39,7 +39,7 @@ def main() -> None:
         central.client.activate(GRAPH, "v2")
         before, waits = private_bytes(satellite.process.pid), []
 
-        with sampling(satellite) as busy, ThreadPoolExecutor(READERS + 1) as threads:
+        with sampling(satellite.process.pid) as busy, ThreadPoolExecutor(READERS + 1) as threads:
             start = time.perf_counter()
             exports = [threads.submit(export, satellite) for _ in range(READERS)]
             time.sleep(0.5)
@@ -57,7 +57,7 @@ def main() -> None:
             at_most("A rollback meanwhile", switch.result()[1] - start - 0.5, 1.5, " s"),
         ]
 
-        with sampling(satellite) as stalled:
+        with sampling(satellite.process.pid) as stalled:
             for _ in range(STALLED):
                 client = stack.enter_context(stalled_reader(satellite, EXPORT))
                 client.recv(1, socket.MSG_PEEK)

@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from benchmarks.convert import WORLD
 from benchmarks.measures import at_most, verdict
 from benchmarks.rig import GRAPH, temporary_site
-from benchmarks.switch import sampling
+from benchmarks.usage import sampling
 from graphium.errors import NotFound, TooLarge, Unavailable
 from graphium.layers.limits import DEFAULT
 from tests.support.servers import Server, eventually
@@ -54,7 +54,7 @@ def main() -> bool:
         @contextmanager
         def step(name: str, records: int) -> Iterator[None]:
             start = time.perf_counter()
-            with sampling(central) as one, sampling(satellite) as other:
+            with sampling(central.process.pid) as one, sampling(satellite.process.pid) as other:
                 yield
                 for server in (satellite, central):
                     eventually(lambda server=server: has(server, records), 600)  # type: ignore[misc]

@@ -1,58 +1,18 @@
 """Does a satellite's private memory grow when it switches between versions of world-mix?
 
-Private memory is what the system cannot drop or share: anonymous pages, without the mapped files.
 It is sampled all the way from before the download to after several switches, while reads go on.
 The processes that unpack a version end before it is ready, and are reported apart.
 """
 
-import re
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
 
 from benchmarks.measures import at_most
 from benchmarks.rig import GRAPH, central_with_two_versions, segment_ids, temporary_site
-from tests.support.servers import Server, eventually
+from benchmarks.usage import private_bytes, sampling
+from tests.support.servers import eventually
 
 SWITCHES, IDS = 7, 2000
 MAX_GROWTH_PERCENT = 10
-
-
-@dataclass
-class Peaks:
-    server: int = 0
-    children: int = 0
-    total: int = 0
-
-
-def private_bytes(pid: int) -> int:
-    with suppress(FileNotFoundError, ProcessLookupError):
-        sizes = re.findall(r"(?:RssAnon|VmSwap):\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-        return 1024 * sum(map(int, sizes))
-    return 0
-
-
-@contextmanager
-def sampling(server: Server) -> Iterator[Peaks]:
-    peaks, done = Peaks(), threading.Event()
-
-    def sample() -> None:
-        while not done.wait(0.02):
-            own = private_bytes(server.process.pid)
-            children = sum(private_bytes(child.pid) for child in server.children())
-            peaks.server, peaks.children = max(peaks.server, own), max(peaks.children, children)
-            peaks.total = max(peaks.total, own + children)
-
-    thread = threading.Thread(target=sample)
-    thread.start()
-    try:
-        yield peaks
-    finally:
-        done.set()
-        thread.join()
 
 
 def main() -> bool:
@@ -69,7 +29,7 @@ def main() -> bool:
 
         switch_and_read("v1")
         before = private_bytes(satellite.process.pid)
-        with sampling(satellite) as peaks:
+        with sampling(satellite.process.pid) as peaks:
             for number in range(SWITCHES):
                 switch_and_read("v1" if number % 2 else "v2")
         after = private_bytes(satellite.process.pid)
