@@ -13,6 +13,7 @@ from central_server.catalog import cleanup, jobs
 from central_server.catalog.graphs import Graphs
 from graphium import errors
 from graphium.catalog import deletions
+from graphium.catalog.backup import named_files
 from graphium.models.api import Job, JobState
 from graphium.server.budget import Priority, ProcessBudget
 from graphium.server.worker import Worker, repeat
@@ -111,6 +112,17 @@ class JobRunner:
 
         job.progress("storing", None)
         await asyncio.to_thread(put)
+
+    async def keep_files(self, job: RunningJob, hashes: list[str]) -> bool:
+        """Keep stored files from clean-up until the job ends. Tell whether it was in time."""
+
+        def keep() -> bool:
+            with self._catalog.exclusive() as connection:
+                if is_named := named_files(connection).issuperset(hashes):
+                    cleanup.mark_for_cleanup(connection, hashes, job.id)
+                return is_named
+
+        return await asyncio.to_thread(keep)
 
     async def wait_for(self, graph: str, id: str, wait: float | None) -> Job:
         """Return a job once it has ended, on whichever replica, or after `wait` seconds."""

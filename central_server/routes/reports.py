@@ -15,7 +15,7 @@ from graphium.fleet.messages import Token
 from graphium.fleet.status import FleetStatus, describe
 from graphium.models.accounts import Role
 from graphium.models.api import Job, Retention, View
-from graphium.models.versions import ImportReport
+from graphium.models.versions import Imported, ImportReport
 from graphium.web.authorization import guarded
 from graphium.web.routes.metadata import VERSION
 
@@ -34,6 +34,13 @@ def report_routes(central: Central) -> APIRouter:
             raise NotFound(f"version {name} is deleted")
         response.headers.update(found.headers)
         return ImportReport.model_validate_json(text)
+
+    @router.get("/digests" + VERSION, response_model_exclude_none=True)
+    async def get_digest(graph: str, version: str, response: Response) -> Imported:
+        """The digest of a version's graph, which is the same wherever the content is."""
+        found = await central.version(graph, version)
+        response.headers.update(found.headers)
+        return Imported(metadata=found.metadata, digest=found.require_manifest().graph_part.digest)
 
     @router.get("/graphs/{graph}/fleet", response_model_exclude_none=True)
     async def get_fleet(graph: str) -> FleetStatus:

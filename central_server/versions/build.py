@@ -14,7 +14,9 @@ from graphium.formats.graphium_json.xinfo import count_connections, without_xinf
 from graphium.graph.geometry.area import parse_area
 from graphium.graph.report import GraphTotals
 from graphium.graph.schema import BATCH_ROWS
-from graphium.graph.views import Selection
+from graphium.graph.views import Read, Selection
+from graphium.graph.deltas import Batches
+from central_server.versions.writing import Built, Predecessor, with_findings, write_whole
 from graphium.models.api import View
 from graphium.models.base import Model
 from graphium.models.versions import (
@@ -61,6 +63,13 @@ class ImportOptions(Model):
 
 
 @dataclass(frozen=True)
+class BuildResult:
+    source_metadata: Metadata
+    """What the inputs say of themselves."""
+    base: Built
+
+
+@dataclass(frozen=True)
 class Import:
     graph: str
     version: str
@@ -71,36 +80,27 @@ class Import:
     def kind(self) -> str:
         return RDF if any(is_rdf(path.name) for path in self.inputs) else ROADS
 
-
-@dataclass(frozen=True)
-class Built:
-    """A version or one view of it, not yet stored."""
-
-    path: Path
-    content: Content
-    report: ImportReport
+    @property
+    def against(self) -> str | None:
+        """The digest of the version that it changes, if it is not complete in itself."""
+        return None
 
     @property
-    def part(self) -> Part:
-        return self.content.manifest.graph_part
+    def file_names(self) -> list[str]:
+        return [path.name for path in self.inputs]
 
-
-@dataclass(frozen=True)
-class BuildResult:
-    source_metadata: Metadata
-    """What the inputs say of themselves."""
-    base: Built
-    copy: Path
-    """The base graph, unpacked."""
-
-
-def build_version(request: Import, folder: Path, progress: Progress) -> BuildResult:
-    build = _build_triples if request.kind == RDF else _build_roads
-    return build(request.inputs, request.options, folder, progress)
+    def build(self, folder: Path, previous: Predecessor | None, progress: Progress) -> BuildResult:
+        if self.kind == RDF:
+            return _build_triples(self.inputs, self.options, folder, progress)
+        return _build_roads(self.inputs, self.options, folder, previous, progress)
 
 
 def _build_roads(
-    inputs: list[Path], options: ImportOptions, folder: Path, progress: Progress
+    inputs: list[Path],
+    options: ImportOptions,
+    folder: Path,
+    previous: Predecessor | None,
+    progress: Progress,
 ) -> BuildResult:
     area = parse_area(options.bounds) if options.bounds else None
     types = options.highway_types.replace(",", " ").split() if options.highway_types else None
@@ -115,18 +115,22 @@ def _build_roads(
             batches = graph.batches
             if excluded := options.excluded_x_infos.replace(",", " ").split():
                 batches = (without_xinfo(batch, excluded) for batch in batches)
-            stated = _polygon(graph.metadata.covered_area)
-            with copy_writer(folder / "version.arrow") as add:
-                built = _write(batches, graph.findings, folder / "version.parquet", stated, add)
-                progress("indexing", None)
+            built = write_whole(_then_indexing(batches, progress), folder, previous)
     except InvalidInput as error:
         message = str(error)
         for path in inputs:  # users know their files by name, not by where the upload put them
             message = message.replace(str(path), path.name)
         raise type(error)(message) from None
     unused = [unused_node_percent(path) for path in inputs if path.suffix.lower() == ".pbf"]
-    report = built.report.replace(unused_node_percent=max(unused, default=None))
-    return BuildResult(graph.metadata, replace(built, report=report), folder / "version.arrow")
+    if stated := _polygon(graph.metadata.covered_area):
+        built = replace(built, content=built.content.replace(covered_area=stated))
+    built = with_findings(built, graph.findings, max(unused, default=None))
+    return BuildResult(graph.metadata, built)
+
+
+def _then_indexing(batches: Batches, progress: Progress) -> Batches:
+    yield from batches
+    progress("indexing", None)
 
 
 def _build_triples(
@@ -145,14 +149,15 @@ def _build_triples(
     report = ImportReport(
         segments=0, connections=0, kilometres=0, classes=[], findings=[], rdf=totals(triples)
     )
-    built = Built(folder / "version.parquet", content, report)
-    return BuildResult(Metadata(source="RDF", type=RDF), built, folder / "version.arrow")
+    built = Built(folder / "version.parquet", folder / "version.arrow", content, report)
+    return BuildResult(Metadata(source="RDF", type=RDF), built)
 
 
-def build_view(view: View, base: Path, digest: str, target: Path, progress: Progress) -> Built:
+def build_view(
+    view: View, read: Read, folder: Path, previous: Predecessor | None, progress: Progress
+) -> Built:
     progress(f"selecting view {view.name}", None)
-    selection = Selection(where=view.where, area=view.area)
-    return _write(selection.apply(lambda: read_part(base, digest)), [], target)
+    return write_whole(Selection(where=view.where, area=view.area).apply(read), folder, previous)
 
 
 def _polygon(wkt: str | None) -> str | None:
@@ -163,27 +168,3 @@ def _polygon(wkt: str | None) -> str | None:
 
     polygon = shapely.from_wkt(wkt, on_invalid="ignore")
     return wkt if polygon and shapely.box(-180, -90, 180, 90).covers(polygon.envelope) else None
-
-
-def _write(
-    batches: Iterable[pa.RecordBatch],
-    findings: list[Finding],
-    path: Path,
-    covered_area: str | None = None,
-    also: Callable[[pa.RecordBatch], None] = lambda batch: None,
-) -> Built:
-    counter, connections = GraphTotals(), []
-
-    def counted(batch: pa.RecordBatch) -> pa.RecordBatch:
-        connections.append(count_connections(batch))
-        return batch
-
-    part = write_part(map(counted, counter.watch(batches)), path, also=also)
-    report = counter.report(findings)
-    content = Content(
-        manifest=Manifest(parts={SEGMENTS: part}),
-        segments_count=report.segments,
-        connections_count=sum(connections),
-        covered_area=covered_area or counter.covered_area,
-    )
-    return Built(path, content, report)

@@ -15,11 +15,12 @@ from central_server.central import Central
 from central_server.checks import assessments, results
 from central_server.derived.deltas import delta
 from central_server.jobs.runner import RunningJob
-from central_server.versions import attachments
-from central_server.versions.build import BuildResult, Built, Import, build_version
+from central_server.versions import attachments, storing
+from central_server.versions.build import BuildResult, Import
+from central_server.versions.writing import Built, Predecessor
 from central_server.versions.views import select_view
 from graphium.catalog import tables
-from graphium.errors import Conflict, GraphiumError, InvalidInput, NotFound
+from graphium.errors import Conflict, GraphiumError, InvalidInput, NotFound, UnknownDigest
 from graphium.models.api import View
 from graphium.models.versions import CURRENT, Metadata, Part, State
 from graphium.server.budget import Priority
@@ -28,10 +29,9 @@ log = logging.getLogger(__name__)
 
 
 async def import_version(central: Central, job: RunningJob, request: Import) -> None:
-    with suppress(NotFound):
-        _require_kind(await central.graphs.get(request.graph), request)
+    previous = await _predecessor(central, job, request)
     sources = attachments.as_sources(request.inputs) if request.options.keep_source else {}
-    result = await central.job_runner.build(job, partial(build_version, request, job.folder))
+    result = await central.job_runner.build(job, partial(request.build, job.folder, previous))
     result = await _store(central, job, result, sources)
     graph = await _commit(central, job, request, result)
     await _compare(central, graph, request.version)
@@ -50,12 +50,30 @@ async def require_free(central: Central, name: str, version: str, override: bool
     return [view for view in graph.views.values() if view.name != name]
 
 
+async def _predecessor(central: Central, job: RunningJob, request: Import) -> Predecessor | None:
+    """Return the version that the request changes, or else the newest."""
+    part = None
+    with suppress(NotFound):
+        graph = await central.graphs.get(request.graph)
+        _require_kind(graph, request)
+        part = storing.newest_part(graph, graph.name)
+        if request.against:
+            parts = (graph.part(graph.name, name) for name in reversed(graph.retained))
+            part = next((part for part in parts if part.digest == request.against), None)
+    previous = await storing.predecessor(central, job, part)
+    if request.against and not previous:
+        raise UnknownDigest(
+            f"graph {request.graph} has no intact version with the digest {request.against}: "
+            "send all rows instead of the changed ones"
+        )
+    return previous
+
+
 async def _store(
     central: Central, job: RunningJob, result: BuildResult, sources: dict[str, Path]
 ) -> BuildResult:
     base, runner = result.base, central.job_runner
-    await runner.store_file(job, base.part.sha256, base.path)
-    central.copies.adopt(result.copy, base.part)
+    await storing.store(central, job, base)
     kept = {name: await attachments.store(runner, job, path) for name, path in sources.items()}
     content = attachments.with_attachments(base.content, kept)
     return replace(result, base=replace(base, content=content))
@@ -80,8 +98,11 @@ async def _commit(
     while True:
         for view in await require_free(central, name, version, override):
             if view not in built:
-                _require_kind(await central.graphs.get(name), request)
-                built[view] = await select_view(central, job, view, result.base.part)
+                _require_kind(graph := await central.graphs.get(name), request)
+                newest = storing.newest_part(graph, view.name)
+                previous = await storing.predecessor(central, job, newest)
+                built[view] = await select_view(central, job, view, result.base.part, previous)
+                await storing.store(central, job, built[view])
         committed, graph = await central.graphs.change(name, job.account, commit, create=True)
         if committed:
             return graph
@@ -162,4 +183,4 @@ def _save(tx: Transaction, request: Import, source: Metadata, built: dict[View, 
     tx.save_version(metadata)
     for view in graph.views.values():
         tx.save_content(view.name, request.version, built[view].content, built[view].report)
-    tx.record(action, request.version, ", ".join(path.name for path in request.inputs))
+    tx.record(action, request.version, ", ".join(request.file_names))

@@ -2,13 +2,17 @@
 
 import json
 import os
+import struct
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from graphium.client.connection import VERSION, path, show_step
 from graphium.client.reads import Reads
 from graphium.models.api import Retention
-from graphium.models.versions import CURRENT, ImportReport, Metadata
+from graphium.models.versions import CURRENT, SOURCE_FINGERPRINT_TAG, Conversion, Finding, Imported, ImportReport, Metadata
+from graphium.errors import Conflict
 from graphium.net.downloads import local_files
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
@@ -41,10 +45,7 @@ class Versions(Reads):
         inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         types = None if highway_types is None else ",".join(highway_types)
         fields = {"bounds": bounds, "highwayTypes": types, "description": description}
-        fields["tags"] = json.dumps(dict(tags)) if tags else None
-        if valid_from is not None:
-            time = valid_from if isinstance(valid_from, int) else parse_time(valid_from)
-            fields["validFrom"] = str(time)
+        fields |= _labels(valid_from, tags)
         fields["editsCount"] = str(edits_count) if edits_count else None
         fields["keepSource"] = "true" if keep_source else None
         self.graphs()  # find a wrong address or password before a long download
@@ -54,6 +55,53 @@ class Versions(Reads):
             )
         self._http.follow(reply, partial(show_step, progress))
         return self.metadata(graph, version)
+
+    def import_converted(
+        self,
+        graph: str,
+        version: str,
+        rows: Path,
+        *,
+        against: str | None = None,
+        removed: Iterable[int] = (),
+        findings: Iterable[Finding] = (),
+        unused_node_percent: float | None = None,
+        metadata: Metadata | None = None,
+        sources: Sequence[Path] = (),
+        valid_from: int | str | None = None,
+        tags: Mapping[str, str] | None = None,
+        progress: Progress = silent,
+    ) -> Imported:
+        """Import a Parquet file of segments that were converted from OSM, and attach `sources`.
+
+        With `against`, the file has only the rows that differ from the version with that digest,
+        and `removed` the ids that are gone. If there is no such version, raise `UnknownDigest`.
+        """
+        conversion = Conversion(
+            against=against,
+            metadata=metadata or Metadata(),
+            findings=list(findings),
+            unused_node_percent=unused_node_percent,
+        )
+        fields = _labels(valid_from, tags) | {"conversion": conversion.to_json()}
+        route = path("converted/" + VERSION, graph, version)
+        with TemporaryDirectory() as folder:
+            ids = Path(folder, "removed")
+            ids.write_bytes(b"".join(struct.pack("<q", id_) for id_ in removed))
+            files = [rows, ids, *sources] if against else [rows, *sources]
+            reply = self._http.upload(
+                route, files, fields, progress, overrideIfExists=False, wait=False
+            )
+        self._http.follow(reply, partial(show_step, progress))
+        imported = self.digest(graph, version)
+        fingerprint = (tags or {}).get(SOURCE_FINGERPRINT_TAG)
+        if fingerprint not in (None, imported.metadata.tags.get(SOURCE_FINGERPRINT_TAG)):
+            raise Conflict(f"version {version} of {graph} was overwritten right after its import")
+        return imported
+
+    def digest(self, graph: str, version: str = CURRENT) -> Imported:
+        """Return a version's metadata and digest, both as of one instant."""
+        return self._http.get(Imported, path("digests/" + VERSION, graph, version))
 
     def report(self, graph: str, version: str = CURRENT) -> ImportReport:
         return self._http.get(ImportReport, path("reports/" + VERSION, graph, version))
@@ -67,3 +115,11 @@ class Versions(Reads):
     def retain(self, graph: str, keep: int | None) -> None:
         """From now on keep only the newest versions and those that are needed, or with None all."""
         self._http.send("PUT", path("graphs/{}/retention", graph), {"keep": keep})
+
+
+def _labels(valid_from: int | str | None, tags: Mapping[str, str] | None) -> dict[str, str | None]:
+    fields = {"tags": json.dumps(dict(tags)) if tags else None}
+    if valid_from is not None:
+        time = valid_from if isinstance(valid_from, int) else parse_time(valid_from)
+        fields["validFrom"] = str(time)
+    return fields

@@ -60,20 +60,26 @@ def admit(batches: Iterable[pa.RecordBatch], progress: Progress) -> Iterator[Adm
     """Read and check all segments, in any order and with `LISTED` connections."""
     ends: list[Ends] = []
 
-    def checked(batch: pa.RecordBatch) -> pa.RecordBatch:
-        _check(batch)
+    def noted(batch: pa.RecordBatch) -> pa.RecordBatch:
+        batch = checked(batch)
         ends.append(Ends.of(batch))
-        if has_optional(batch, "node_tags"):
-            batch = _with_sorted_tags(batch, "node_tags")
-        return _with_sorted_tags(batch, "tags")
+        return batch
 
-    rest = map(checked, filter(len, batches))
+    rest = map(noted, filter(len, batches))
     if (first := next(rest, None)) is None:
         raise InvalidInput("it holds no segments")
     with tempfile.TemporaryFile() as scratch:
         admitted = Admitted(SortedRuns(chain([first], rest), scratch), Ends.by_id(ends), progress)
         ends.clear()
         yield admitted
+
+
+def checked(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Check each segment by itself and sort its tags. If they are sorted, return the same batch."""
+    _check(batch)
+    if has_optional(batch, "node_tags"):
+        batch = _with_sorted_tags(batch, "node_tags")
+    return _with_sorted_tags(batch, "tags")
 
 
 def refuse(ids: pa.Array, bad: Mask, fault: str, offsets: Ints | None = None) -> None:
@@ -86,17 +92,24 @@ def refuse(ids: pa.Array, bad: Mask, fault: str, offsets: Ints | None = None) ->
 
 def line_columns(ids: pa.Array, offsets: Ints, degrees: Floats) -> dict[str, pa.Array]:
     """Return `lons`, `lats` and `length_cm`, given a row of longitude and latitude per point."""
-    refuse(ids, np.diff(offsets) < 2, "has a geometry of fewer than two points")
     with np.errstate(over="ignore", invalid="ignore"):
         lons, lats = (np.rint(axis * UNITS_PER_DEGREE) for axis in degrees.T)
-    on_earth = (np.abs(lons) <= HALF_TURN) & (np.abs(lats) <= HALF_TURN // 2)
-    refuse(ids, ~on_earth, "has a point that is no WGS84 longitude and latitude", offsets)
+    require_on_earth(ids, offsets, lons, lats)
     lons, lats = lons.astype(np.int32), lats.astype(np.int32)
     return {
         "lons": pa.LargeListArray.from_arrays(offsets, lons),
         "lats": pa.LargeListArray.from_arrays(offsets, lats),
         "length_cm": pa.array(lengths_cm(offsets, lons, lats)),
     }
+
+
+def require_on_earth(
+    ids: pa.Array, offsets: Ints, lons: Ints | Floats, lats: Ints | Floats
+) -> None:
+    """Refuse what is no line on the Earth, given its points in the table's units."""
+    refuse(ids, np.diff(offsets) < 2, "has a geometry of fewer than two points")
+    on_earth = (np.abs(lons) <= HALF_TURN) & (np.abs(lats) <= HALF_TURN // 2)
+    refuse(ids, ~on_earth, "has a point that is no WGS84 longitude and latitude", offsets)
 
 
 def checked_metadata(members: Members) -> Metadata:

@@ -212,3 +212,21 @@ class ImportReport(Model):
     """Only for RDF, which has no segments."""
     unused_node_percent: float | None = Field(None, exclude_if=lambda percent: percent is None)
     """Only for PBF files: a sign that one was cut short, which the check `input-cut` judges."""
+
+
+class Conversion(Model):
+    """What a client says of the rows that it has converted."""
+
+    against: Digest | None = None
+    """The digest of the version that the rows change. Without one, they are the whole graph."""
+    metadata: Metadata = Metadata()
+    findings: list[Finding] = Field(default_factory=list)
+    """Those of the whole new version."""
+    unused_node_percent: Annotated[float, Field(ge=0, le=100)] | None = None
+
+
+class Imported(Model):
+    """A version, and the digest of its graph."""
+
+    metadata: Metadata
+    digest: Digest

@@ -81,12 +81,17 @@ def read_part(path: Path, digest: str | None = None) -> Iterator[pa.RecordBatch]
     defaults to the one that the file names.
     """
     with reading(path), parquet_reader(path) as file:
-        digest = digest or named_digest(file)
-        digester = Digester(file.schema_arrow)
-        for batch in batches_in(file):
-            digester.add(batch)
-            yield batch
-        require_digest(digester, digest)
+        yield from verified(batches_in(file), digest or named_digest(file))
+
+
+def verified(batches: Iterator[pa.RecordBatch], digest: str) -> Iterator[pa.RecordBatch]:
+    """Pass on one batch or more, and raise `Corrupt` at their end unless they have `digest`."""
+    first = next(batches)
+    digester = Digester(first.schema)
+    for batch in chain([first], batches):
+        digester.add(batch)
+        yield batch
+    require_digest(digester, digest)
 
 
 def named_digest(file: pq.ParquetFile) -> str:

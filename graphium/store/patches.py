@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints, distinct, is_among
-from graphium.graph.columnar.batches import joined
+from graphium.graph.columnar.batches import joined, rechunked
 from graphium.graph.deltas import as_changes, with_changes
 from graphium.graph.schema import BATCH_ROWS
 from graphium.models.versions import Part
 from graphium.store.delta import applying, ids_in, read_changes, write_changes
-from graphium.store.parts import batches_in, named_digest, parquet_reader, part_at, reading
+from graphium.store.parts import batches_in, named_digest, parquet_reader, part_at, read_part, reading, verified
 from graphium.store.unpacked import NO_IDS, Unpacked, unpack, write_copy
 
 
@@ -30,6 +30,13 @@ def unpack_files(files: Sequence[Path], digest: str, target: Path) -> None:
     notes = {base_digest: ids_in(patch)}
     write_copy(with_changes(_rows_in(base), read_changes(patch)), target, notes, digest)
     return None
+
+
+def read_files(files: Sequence[Path], digest: str) -> Iterator[pa.RecordBatch]:
+    """Like `read_part`, given the paths of a part's `files`."""
+    if len(files) == 1:
+        return read_part(files[0], digest)
+    return verified(rechunked(with_changes(_rows_in(files[0]), read_changes(files[1]))), digest)
 
 
 def apply_delta_as_patch(

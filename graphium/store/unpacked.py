@@ -66,8 +66,11 @@ def unpack(part_path: Path, digest: str, target: Path) -> None:
 def write_copy(
     batches: Iterable[pa.RecordBatch], target: Path, notes: Notes, digest: str | None = None
 ) -> str:
-    """Write a graph's copy and return its digest, which must be `digest` if that is given."""
-    batches, notes = as_stored(batches), dict(notes)
+    """Write a graph's copy and return its digest, which must be `digest` if that is given.
+
+    The notes may be filled until the batches are used up.
+    """
+    batches = as_stored(batches)
     first = next(batches)
     digester = Digester(first.schema)
     with copy_writer(target, notes) as add:
