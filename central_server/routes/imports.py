@@ -2,11 +2,11 @@
 
 import asyncio
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
-from collections.abc import Callable
-from functools import partial
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
@@ -16,13 +16,13 @@ from central_server.central import Central
 from central_server.jobs import uploads
 from central_server.routes.common import ACCEPTED, Wait, follow
 from central_server.versions.build import Import, ImportOptions
+from central_server.versions.converted import ConvertedImport
 from central_server.versions.imports import import_version, require_free
 from graphium.conversion import check_readable
 from graphium.errors import InvalidInput
 from graphium.models.accounts import Role
 from graphium.models.base import Name, explain
 from graphium.models.versions import Conversion, Metadata
-from central_server.versions.converted import ConvertedImport
 from graphium.web.authorization import guarded
 from graphium.web.routes.metadata import VERSION
 

@@ -1,42 +1,36 @@
 """Building a version or a view. This runs in a child process and writes only into one folder."""
 
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pyarrow as pa
 from pydantic import Json, NonNegativeInt
 
+from central_server.versions.writing import Built, Predecessor, with_findings, write_whole
 from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
-from graphium.formats.graphium_json.xinfo import count_connections, without_xinfo
+from graphium.formats.graphium_json.xinfo import without_xinfo
+from graphium.graph.deltas import Batches
 from graphium.graph.geometry.area import parse_area
-from graphium.graph.report import GraphTotals
 from graphium.graph.schema import BATCH_ROWS
 from graphium.graph.views import Read, Selection
-from graphium.graph.deltas import Batches
-from central_server.versions.writing import Built, Predecessor, with_findings, write_whole
 from graphium.models.api import View
 from graphium.models.base import Model
 from graphium.models.versions import (
     RDF,
     ROADS,
-    SEGMENTS,
     TRIPLES,
     Content,
-    Finding,
     ImportReport,
     Manifest,
     Metadata,
-    Part,
     Time,
 )
 from graphium.osm.input.truncation import unused_node_percent
 from graphium.rdf import is_rdf
 from graphium.rdf.loading import load, totals
-from graphium.store.parts import read_part, write_part
-from graphium.store.unpacked import copy_writer, write_triples_copy
+from graphium.store.parts import write_part
+from graphium.store.unpacked import write_triples_copy
 from graphium.util.progress import Progress
 
 # Shapely alone would also take hexadecimals and text after a NUL, and crash on deep collections.

@@ -17,8 +17,8 @@ from central_server.derived.deltas import delta
 from central_server.jobs.runner import RunningJob
 from central_server.versions import attachments, storing
 from central_server.versions.build import BuildResult, Import
-from central_server.versions.writing import Built, Predecessor
 from central_server.versions.views import select_view
+from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, GraphiumError, InvalidInput, NotFound, UnknownDigest
 from graphium.models.api import View

@@ -11,12 +11,15 @@ from central_server.catalog.snapshot import GraphSnapshot, load, load_members
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.jobs.runner import RunningJob
-from central_server.versions.build import Built, build_view
+from central_server.versions.build import build_view
+from central_server.versions.storing import store_file
+from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.graph.views import Selection
 from graphium.models.api import View
 from graphium.models.versions import RDF, Part
+from graphium.store.patches import read_files
 
 
 async def require_creatable(central: Central, view: View) -> None:
@@ -48,22 +51,31 @@ async def create_view(central: Central, job: RunningJob, view: View) -> None:
         tx.record("create view", detail=" ".join(filter(None, [view.name, view.where])))
         return True
 
+    previous: Predecessor | None = None
     while True:
         for part in base_parts(await central.graphs.get(view.graph)).values():
             if part.digest not in built:
-                built[part.digest] = await select_view(central, job, view, part)
+                selected = await select_view(central, job, view, part, previous)
+                await store_file(central, job, selected)
+                if previous:
+                    previous.copy.unlink()  # or the job would hold a copy of every version
+                files = [await central.stored(sha256) for sha256 in selected.part.hashes]
+                previous = Predecessor(selected.part, selected.copy, files)
+                built[part.digest] = selected
         committed, _ = await central.graphs.change(view.graph, job.account, commit)
         if committed:
             return
 
 
-async def select_view(central: Central, job: RunningJob, view: View, base: Part) -> Built:
-    """Build a view of one version, and store its file."""
-    source, target = await central.stored(base.sha256), job.folder / "view.parquet"
-    select = partial(build_view, view, source, base.digest, target)
-    built = await central.job_runner.build(job, select)
-    await central.job_runner.store_file(job, built.part.sha256, built.path)
-    return built
+async def select_view(
+    central: Central, job: RunningJob, view: View, base: Part, previous: Predecessor | None
+) -> Built:
+    """Build a view of one version."""
+    files = [await central.stored(sha256) for sha256 in base.hashes]
+    read = partial(read_files, files, base.digest)
+    return await central.job_runner.build(
+        job, partial(build_view, view, read, job.folder, previous)
+    )
 
 
 def delete_view(tx: Transaction, name: str) -> None:

@@ -3,16 +3,24 @@
 import json
 import os
 import struct
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from graphium.client.connection import VERSION, path, show_step
 from graphium.client.reads import Reads
-from graphium.models.api import Retention
-from graphium.models.versions import CURRENT, SOURCE_FINGERPRINT_TAG, Conversion, Finding, Imported, ImportReport, Metadata
 from graphium.errors import Conflict
+from graphium.models.api import Retention
+from graphium.models.versions import (
+    CURRENT,
+    SOURCE_FINGERPRINT_TAG,
+    Conversion,
+    Finding,
+    Imported,
+    ImportReport,
+    Metadata,
+)
 from graphium.net.downloads import local_files
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent

@@ -16,7 +16,15 @@ from graphium.graph.deltas import as_changes, with_changes
 from graphium.graph.schema import BATCH_ROWS
 from graphium.models.versions import Part
 from graphium.store.delta import applying, ids_in, read_changes, write_changes
-from graphium.store.parts import batches_in, named_digest, parquet_reader, part_at, read_part, reading, verified
+from graphium.store.parts import (
+    batches_in,
+    named_digest,
+    parquet_reader,
+    part_at,
+    read_part,
+    reading,
+    verified,
+)
 from graphium.store.unpacked import NO_IDS, Unpacked, unpack, write_copy
 
 

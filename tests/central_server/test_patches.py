@@ -15,6 +15,7 @@ from graphium import errors
 from graphium.catalog.database import Catalog
 from graphium.conversion import write_graph
 from graphium.graph.columnar.batches import no_rows
+from graphium.graph.views import subset
 from graphium.models.versions import Finding
 from graphium.store.files import Folder
 from graphium.store.parts import write_part
@@ -41,12 +42,9 @@ def renamed(table, *rows):
     return with_column(table, "name", names)
 
 
-def without(table, row):
-    rows = table.to_pylist()
-    gone = rows.pop(row)["id"]
-    for each in rows:
-        each["connections"] = [turn for turn in each["connections"] if turn["to_id"] != gone]
-    return pa.Table.from_pylist(rows, table.schema)
+def without(table, ids):
+    batches = subset(table.to_batches, lambda batch: ~np.isin(batch["id"], list(ids)))
+    return pa.Table.from_batches(batches)
 
 
 class Versions:
@@ -78,7 +76,8 @@ class Versions:
 
     def manifest(self, number, view=None):
         with self.catalog.read() as connection:
-            return snapshot.load(connection, self.name).contents[view or self.name, str(number)].manifest
+            graph = snapshot.load(connection, self.name)
+        return graph.contents[view or self.name, str(number)].manifest
 
     def part(self, number, view=None):
         return self.manifest(number, view).graph_part
@@ -132,7 +131,9 @@ def test_a_version_that_equals_its_base_needs_no_file(versions, town):
 
 
 def test_changes_give_the_totals_of_a_whole_import(versions, town, graph):
-    smaller = without(without(without(town, 90), 59), 29)  # the eastern end
+    smaller = without(
+        town, {row["id"] for row in town.to_pylist() if max(row["lons"]) == 90_300_000}
+    )
     versions.add(town)
     versions.add(smaller)
     versions.add(smaller, "file")
@@ -216,7 +217,7 @@ def test_views_are_patched_too(versions, town, graph):
     view = f"{graph}_streets"
     versions.add(town)
     versions.add(renamed(town, 1))
-    versions.client.create_view(graph, view, where="streetType = 'residential'")
+    versions.client.create_view(view, graph, where="streetType = 'residential'")
     versions.add(renamed(town, 1, 2))
 
     assert versions.part(1, view).base == versions.part(2, view).base == versions.part(0, view)
@@ -229,7 +230,7 @@ def test_a_backup_has_the_base_of_a_deleted_version(site, town, graph, tmp_path)
     assert versions.add(renamed(town, 1)).base
     versions.catalog.close()
     versions.client.delete(graph, "0")
-    versions.client.back_up(tmp_path / "backup.tar")
+    versions.client.backup(tmp_path / "backup.tar")
 
     other = site.central("other").client
     other.restore(tmp_path / "backup.tar")
@@ -237,8 +238,8 @@ def test_a_backup_has_the_base_of_a_deleted_version(site, town, graph, tmp_path)
     assert names == renamed(town, 1)["name"].to_pylist()
 
 
-def _turn(to_id, **changes):
-    return {"to_id": to_id, "from_tow": True, "to_tow": True, "access": 1} | changes
+def _turn(to_id):
+    return {"to_id": to_id, "from_tow": True, "to_tow": True, "access": 1}
 
 
 _IDS = TOWN["id"].to_pylist()
@@ -255,7 +256,7 @@ _FAULTS = {
     "`extra`": {"extra": "["},
     "turn into an unknown": {"connections": [_turn(7)]},
     "not at a shared end": {"connections": [_turn(_IDS[9])]},
-    "turns out of order": {"connections": [_turn(_IDS[1])] * 2},
+    "turns out of order": {"connections": TOWN["connections"][0].as_py() * 2},
     "through an unknown": {"forbidden_paths": [{"to_ids": [7], "access": 1}]},
     "ids must rise": {"id": _IDS[5]},
 }
