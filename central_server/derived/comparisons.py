@@ -1,7 +1,9 @@
 """The verdicts that take heavy work. The checks load late, since scipy and numba are slow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from importlib.metadata import version as release
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from pydantic import ValidationError
 from xxhash import xxh3_128_hexdigest
 
 from graphium.checks.settings import CheckSettings, ReferenceRoute
+from graphium.checks.surveys import Survey
 from graphium.checks.verdicts import Verdict
 from graphium.errors import Corrupt
 from graphium.graph.diff import compare
@@ -17,7 +20,7 @@ from graphium.models.diff import DiffSummary
 from graphium.models.versions import Part
 from graphium.server.lineages import lineage
 from graphium.server.recipes import Recipe
-from graphium.store.mapped import open_mapped
+from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
 
 
@@ -27,30 +30,56 @@ class Comparison(Model):
 
 
 def comparison(old: Part, new: Part, settings: CheckSettings) -> Recipe[Comparison]:
-    return _recipe(_compare, settings, old, new, lineage(old, new))
+    return _recipe(_compare, (settings, old.digest, new.digest), old, new, lineage(old, new))
 
 
 def worst_loss(old: Part, new: Part) -> Recipe[Comparison]:
-    return _recipe(_worst_loss, None, old, new, lineage(old, new))
+    return _recipe(_worst_loss, (old.digest, new.digest), old, new, lineage(old, new))
 
 
 def reference_routes(part: Part, routes: list[ReferenceRoute]) -> Recipe[Comparison]:
-    return _recipe(_find_routes, routes, part)
+    return _recipe(_find_routes, (routes,), part)
 
 
-def _compare(settings: CheckSettings, old: Path, new: Path, traced: Path) -> Comparison:
+def _compare(
+    settings: CheckSettings, old_digest: str, new_digest: str, old: Path, new: Path, traced: Path
+) -> Comparison:
     from graphium.checks.judging import judge
 
     before, after = Unpacked(old), Unpacked(new)
     diff = compare(before.table, after.table, open_mapped(traced))
-    return Comparison(changes=diff.summary, verdicts=list(judge(before, after, diff, settings)))
+    with _surveys(traced.parent, old_digest, new_digest) as surveys:
+        verdicts = list(judge(before, after, diff, settings, surveys))
+    return Comparison(changes=diff.summary, verdicts=verdicts)
 
 
-def _worst_loss(settings: None, old: Path, new: Path, traced: Path) -> Comparison:
+def _worst_loss(old_digest: str, new_digest: str, old: Path, new: Path, traced: Path) -> Comparison:
     from graphium.checks import judging, pair
 
-    both = pair.Pair.of(Unpacked(old).table, Unpacked(new).table, open_mapped(traced))
-    return Comparison(verdicts=[judging.worst_loss(both)])
+    with _surveys(traced.parent, old_digest, new_digest) as surveys:
+        both = pair.Pair.of(Unpacked(old).table, Unpacked(new).table, open_mapped(traced), surveys)
+        return Comparison(verdicts=[judging.worst_loss(both)])
+
+
+@contextmanager
+def _surveys(folder: Path, *digests: str) -> Iterator[tuple[Survey, Survey]]:
+    """Yield what is known of two versions, and keep what is then known among the derived files.
+
+    Another release may count differently, so it starts afresh.
+    """
+    suffix = f"survey-{release('graphium-server').replace('.', '-')}"
+    old, new = (folder / f"{digest}.{suffix}" for digest in digests)
+    surveys = _read_survey(old), _read_survey(new)
+    yield surveys
+    for survey, path in zip(surveys, (old, new), strict=True):
+        write_mapped(survey.to_table(), path)
+
+
+def _read_survey(path: Path) -> Survey:
+    try:
+        return Survey.from_table(open_mapped(path))
+    except Corrupt:
+        return Survey()
 
 
 def _find_routes(routes: list[ReferenceRoute], copy: Path) -> Comparison:
@@ -60,10 +89,10 @@ def _find_routes(routes: list[ReferenceRoute], copy: Path) -> Comparison:
 
 
 def _recipe(
-    judge: Callable[..., Comparison], settings: object, *inputs: Part | Recipe[Any]
+    judge: Callable[..., Comparison], settings: tuple[object, ...], *inputs: Part | Recipe[Any]
 ) -> Recipe[Comparison]:
     key = xxh3_128_hexdigest(repr((judge.__name__, settings)).encode())
-    return Recipe(f"verdicts-{key}", inputs, partial(_write, partial(judge, settings)), _read)
+    return Recipe(f"verdicts-{key}", inputs, partial(_write, partial(judge, *settings)), _read)
 
 
 def _write(judge: Callable[..., Comparison], *paths: Path) -> None:

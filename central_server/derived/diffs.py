@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from pydantic.alias_generators import to_camel
 
 from graphium.graph.diff import compare
+from graphium.graph.lineage import LINEAGE, lineage_of
 from graphium.graph.schema import BATCH_ROWS
 from graphium.models.versions import Part
 from graphium.server.lineages import lineage
@@ -48,13 +49,18 @@ def _write_diff(format: DiffFormat, old: Path, new: Path, traced: Path, target: 
 
 
 def _write_lineage(format: LineageFormat, old: Path, new: Path, traced: Path, target: Path) -> None:
-    table = open_mapped(traced)
+    ids, abridged = Unpacked(old).ids, open_mapped(traced)
+    starts = range(0, len(ids), BATCH_ROWS)
+    blocks = (lineage_of(ids[start : start + BATCH_ROWS], abridged) for start in starts)
     if format is LineageFormat.PARQUET:
-        pq.write_table(table, target, compression="zstd")
+        with pq.ParquetWriter(target, LINEAGE, compression="zstd") as writer:
+            for block in blocks:
+                writer.write_table(block)
         return
-    table = table.rename_columns([to_camel(name) for name in table.column_names])
+    names = [to_camel(name) for name in LINEAGE.names]
     with target.open("wb") as file:
         file.write(b"[")
-        for number, batch in enumerate(filter(len, table.to_batches(BATCH_ROWS))):
-            file.write(b"," * (number > 0) + orjson.dumps(batch.to_pylist())[1:-1])
+        for number, block in enumerate(blocks):
+            rows = block.rename_columns(names).to_pylist()
+            file.write(b"," * (number > 0) + orjson.dumps(rows)[1:-1])
         file.write(b"]\n")

@@ -8,14 +8,21 @@ from graphium.checks.network import Networks
 from graphium.checks.pair import Pair
 from graphium.checks.restrictions import restrictions_lost
 from graphium.checks.settings import CheckSettings
+from graphium.checks.surveys import Survey
 from graphium.checks.verdicts import Check, Verdict
 from graphium.graph.diff import Diff
 from graphium.store.unpacked import Unpacked
 
 
-def judge(old: Unpacked, new: Unpacked, diff: Diff, settings: CheckSettings) -> Iterator[Verdict]:
-    """Yield the verdicts of the checks that compare the roads."""
-    pair = Pair.of(old.table, new.table, diff.lineage)
+def judge(
+    old: Unpacked,
+    new: Unpacked,
+    diff: Diff,
+    settings: CheckSettings,
+    surveys: tuple[Survey, Survey] | None = None,
+) -> Iterator[Verdict]:
+    """Yield the verdicts of the checks that compare the roads, and fill in the surveys."""
+    pair = Pair.of(old.table, new.table, diff.lineage, surveys)
     networks = cache(partial(Networks.of, pair))
     measures: dict[Check, Callable[[float], Verdict]] = {
         Check.LENGTH_LOST: partial(length_lost, pair),

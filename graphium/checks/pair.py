@@ -6,41 +6,94 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphium.checks.earlier_rules import by_todays_rules, gained_columns
+from graphium.checks.surveys import Survey
 from graphium.checks.verdicts import MAX_PLACES, Place
-from graphium.graph.columnar.arrays import Floats, Ints
-from graphium.graph.columnar.batches import array
+from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
+from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.lineage import lineage_of, listed_ids
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 
 @dataclass(frozen=True)
 class Pair:
+    """The segments that the lineage leaves out are the same in both versions."""
+
     old: pa.Table
     new: pa.Table
+    lineage: pa.Table
+    surveys: tuple[Survey, Survey]
+    rows: Ints
+    """The rows of `old` that the lineage lists, rising."""
+    new_rows: Ints
+    """The rows of `new` that have one of their ids, or a new id."""
     sources: Ints
-    """For each stretch that still exists, its row in `old`."""
+    """For each stretch that still exists, its place in `rows`."""
     targets: Ints
     """Its row in `new`."""
     metres: Floats
     """Its length in `old`."""
 
     @classmethod
-    def of(cls, old: pa.Table, new: pa.Table, lineage: pa.Table) -> Self:
-        old = by_todays_rules(old) if gained_columns(old, new) else old
+    def of(
+        cls,
+        old: pa.Table,
+        new: pa.Table,
+        lineage: pa.Table,
+        surveys: tuple[Survey, Survey] | None = None,
+    ) -> Self:
+        surveys = surveys or (Survey(), Survey())
+        if gained_columns(old, new):
+            old, surveys = by_todays_rules(old), (Survey(), surveys[1])
+        return cls._along(old, new, lineage, surveys)
+
+    def including(self, rows: Ints) -> Self:
+        """Return the pair with a lineage that lists some further rows of `old`."""
+        if not len(rows):
+            return self
+        lineage = lineage_of(array(self.old, "id")[distinct(self.rows, rows)], self.lineage)
+        return self._along(self.old, self.new, lineage, self.surveys)
+
+    @classmethod
+    def _along(
+        cls, old: pa.Table, new: pa.Table, lineage: pa.Table, surveys: tuple[Survey, Survey]
+    ) -> Self:
+        listed, old_ids, new_ids = listed_ids(lineage), array(old, "id"), array(new, "id")
+        rows = old_ids.searchsorted(listed)
+        new_rows = np.flatnonzero(~is_among(new_ids, np.delete(old_ids, rows)))
         links = lineage.select(["old_id", "new_id", "old_start", "old_end"]).drop_null()
-        sources = array(old, "id").searchsorted(array(links, "old_id"))
-        targets = array(new, "id").searchsorted(array(links, "new_id"))
+        sources = listed.searchsorted(array(links, "old_id"))
+        targets = new_ids.searchsorted(array(links, "new_id"))
         shares = array(links, "old_end") - array(links, "old_start")
-        return cls(old, new, sources, targets, shares * metres_of(old)[sources])
+        metres = shares * metres_of(old, rows[sources])
+        return cls(old, new, lineage, surveys, rows, new_rows, sources, targets, metres)
 
     def by_old_row(self, values: np.ndarray) -> Floats:
-        """Add up a value of each stretch."""
-        return np.bincount(self.sources, values, len(self.old)).astype(float)
+        """Add up a value of each stretch, for each of `rows`."""
+        return np.bincount(self.sources, values, len(self.rows)).astype(float)
+
+    def handed_on(self, marks: Mask) -> Mask:
+        """Given a mark for each old segment, mark the new ones that the lineage leaves out."""
+        is_same = np.ones(len(self.new), bool)
+        is_same[self.new_rows] = False
+        handed = np.zeros(len(self.new), bool)
+        handed[is_same] = np.delete(marks, self.rows)
+        return handed
 
 
-def metres_of(graph: pa.Table) -> Floats:
-    return np.asarray(array(graph, "length_cm") / 100)
+def metres_of(graph: pa.Table, rows: Ints | Mask | slice = slice(None)) -> Floats:
+    return np.asarray(array(graph, "length_cm")[rows] / 100)
+
+
+def total_metres(graph: pa.Table) -> float:
+    return int(pc.sum(graph["length_cm"], min_count=0).as_py()) / 100
+
+
+def rows_at(graph: pa.Table, columns: list[str], rows: Ints) -> pa.Table:
+    """Return the ids and some columns of some rows."""
+    return pa.table(rows_with(graph.select(["id", *columns]), array(graph, "id")[rows])[1])
 
 
 def greatest(values: np.ndarray) -> Ints:
@@ -64,13 +117,14 @@ def place(graph: pa.Table, row: int, share: float = 0.5) -> Place:
     )
 
 
-def longest_ways(graph: pa.Table, metres: Floats) -> list[Place]:
-    """Given some metres of each segment, return a place on each of the ways that have most."""
-    rows = np.flatnonzero(metres > 0)
-    rows = rows[np.argsort(-metres[rows], kind="stable")]
+def longest_ways(graph: pa.Table, rows: Ints, metres: Floats) -> list[Place]:
+    """Given some metres of some rows, return a place on each of the ways that have most."""
+    order = np.flatnonzero(metres > 0)
+    order = order[np.argsort(-metres[order], kind="stable")]
+    rows, metres = rows[order], metres[order]
     way_ids = array(graph, "way_id")[rows]
     _, firsts, ways = np.unique(way_ids, return_index=True, return_inverse=True)
-    return [place(graph, row) for row in rows[firsts[greatest(np.bincount(ways, metres[rows]))]]]
+    return [place(graph, row) for row in rows[firsts[greatest(np.bincount(ways, metres))]]]
 
 
 def kilometres(metres: float) -> str:

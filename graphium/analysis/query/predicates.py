@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 
 from graphium.analysis.query.limits import QueryBudget
 from graphium.analysis.query.network import Entity, Network, Row
-from graphium.graph.columnar.batches import rows_with
+from graphium.graph.lineage import lineage_of
 from graphium.graph.schema import ATTRIBUTES, UNITS_PER_DEGREE, access_names, in_degrees
 
 Entities = Collection[Entity]
@@ -100,7 +100,7 @@ def _records(network: Network, entities: Entities, layer: str, budget: QueryBudg
 
 def _lineage(network: Network, segments: Entities, version: str, budget: QueryBudget) -> Found:
     ids, found = np.array([segment.id for segment in segments], np.int64), dict[Entity, Any]()
-    for row in rows_with(network.lineage(version, budget), ids)[1].to_pylist():
+    for row in lineage_of(ids, network.lineage(version, budget)).to_pylist():
         if row["new_id"] is not None:
             stretch = {
                 "segmentId": row["new_id"],

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, is_among
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.lists import equal_pairs, list_ends, unnest
 from graphium.graph.schema import BATCH_ROWS, OPTIONAL
 
@@ -118,12 +118,18 @@ def aligned_by_id(
         heads = [head.slice(cut) for head, cut in zip(heads, cuts, strict=True)]
 
 
-def matching_ids(old: pa.Table, new: pa.Table) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-    """Yield, row beside row, the segments whose id is in both versions."""
-    sides = ([no_rows(table.schema), *table.to_batches(BATCH_ROWS)] for table in (old, new))
-    for before, after in aligned_by_id(*sides):
-        old_ids, new_ids = array(before, "id"), array(after, "id")
-        yield before.filter(is_among(old_ids, new_ids)), after.filter(is_among(new_ids, old_ids))
+def present(table: pa.Table, ids: Ints) -> Ints:
+    """Return those of some ids that a table has."""
+    return ids_of(rows_with(table.select(["id"]), ids)[1])
+
+
+def side_by_side(
+    old: pa.Table, new: pa.Table, ids: Ints
+) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    """Yield, row beside row, some segments that both versions have."""
+    for start in range(0, len(ids), BATCH_ROWS):
+        block = ids[start : start + BATCH_ROWS]
+        yield rows_with(old, block)[1], rows_with(new, block)[1]
 
 
 def end_nodes(rows: pa.Table | pa.RecordBatch) -> tuple[Ints, Ints]:

@@ -6,14 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, distinct, is_among
-from graphium.graph.columnar.batches import array, matching_ids
-from graphium.graph.columnar.lists import any_in_lists, unnest
+from graphium.graph.columnar.arrays import Ints, distinct
+from graphium.graph.columnar.batches import array, present, side_by_side
 from graphium.graph.columnar.plain import differ
 from graphium.graph.diff import segments, writing
 from graphium.graph.diff.differences import Differences
 from graphium.graph.diff.segments import with_several, without
 from graphium.graph.diff.turns import changed_paths, changed_turns
+from graphium.graph.lineage import listed_ids
+from graphium.graph.neighbours import referring_to
 
 
 class Diff(Differences):
@@ -29,14 +30,17 @@ class Diff(Differences):
 
 
 def compare(old: pa.Table, new: pa.Table, lineage: pa.Table) -> Diff:
+    """The lineage may be abridged. Only what it lists, and what leads there, is looked at."""
     is_unchanged = np.asarray(pc.equal(lineage["by"], "unchanged"))
     unchanged, others = array(lineage, "old_id")[is_unchanged], lineage.filter(~is_unchanged)
     links = others.filter(others["new_id"].is_valid())
     sources, targets = array(links, "old_id"), array(links, "new_id")
-    old_ids, new_ids = distinct(array(others, "old_id")), without(array(new, "id"), unchanged)
-    retagged, rewired = _changed_in_place(old, new, unchanged, old_ids)
-    paths_added, paths_removed = changed_paths(old, new, lineage, "forbidden_paths")
-    bans_added, bans_removed = changed_paths(old, new, lineage, "turn_restrictions")
+    old_ids = listed_ids(others)
+    new_ids = distinct(without(array(new, "id"), array(old, "id")), present(new, old_ids))
+    retagged, rewired = _changed_in_place(old, new, unchanged)
+    rewired = distinct(rewired, without(referring_to(old, old_ids), old_ids))
+    paths_added, paths_removed = changed_paths(old, new, lineage, new_ids, "forbidden_paths")
+    bans_added, bans_removed = changed_paths(old, new, lineage, new_ids, "turn_restrictions")
     return Diff(
         old,
         new,
@@ -57,18 +61,12 @@ def compare(old: pa.Table, new: pa.Table, lineage: pa.Table) -> Diff:
     )
 
 
-def _changed_in_place(
-    old: pa.Table, new: pa.Table, unchanged: Ints, others: Ints
-) -> tuple[Ints, Ints]:
-    """Of the segments whose line is unchanged, return the retagged and those whose turns may be."""
+def _changed_in_place(old: pa.Table, new: pa.Table, unchanged: Ints) -> tuple[Ints, Ints]:
+    """Of the segments whose line is unchanged, return the retagged and those with other turns."""
     columns = ["id", *segments.compared(old, new), "connections"]
     retagged, rewired = [], []
-    for before, after in matching_ids(old.select(columns), new.select(columns)):
+    for before, after in side_by_side(old.select(columns), new.select(columns), unchanged):
         ids = array(before, "id")
-        counts = is_among(ids, unchanged)
-        offsets, turns = unnest(before["connections"])
-        leads_away = any_in_lists(offsets, is_among(turns.field("to_id").to_numpy(), others))
-        differs = differ(before["connections"], after["connections"])
-        retagged.append(ids[counts & segments.is_retagged(before, after)])
-        rewired.append(ids[counts & (leads_away | differs)])
+        retagged.append(ids[segments.is_retagged(before, after)])
+        rewired.append(ids[differ(before["connections"], after["connections"])])
     return distinct(*retagged), distinct(*rewired)

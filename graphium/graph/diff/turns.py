@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.arrays import Ints, distinct
+from graphium.graph.columnar.batches import array, present, rows_with
 from graphium.graph.columnar.lists import unnest
-from graphium.graph.lineage import TURNS, carry_turns
+from graphium.graph.lineage import TURNS, carry_turns, lineage_of, listed_ids
+from graphium.graph.neighbours import referring_to
 from graphium.graph.paths import path_columns
 
 
@@ -42,7 +43,8 @@ def changed_turns(
 ) -> TurnChanges:
     """Compare the turns out of some old segments with those out of some new ones."""
     before, after = _turns(old, old_ids), _turns(new, new_ids)
-    carried = carry_turns(before, lineage, new)
+    named = present(old, distinct(array(before, "segment_id"), array(before, "to_id")))
+    carried = carry_turns(before, lineage_of(named, lineage), new)
     kept = carried.places.drop_columns("row").append_column(
         "access_before", before["access"].take(carried.places["row"])
     )
@@ -56,15 +58,20 @@ def changed_turns(
 
 
 def changed_paths(
-    old: pa.Table, new: pa.Table, lineage: pa.Table, column: str
+    old: pa.Table, new: pa.Table, lineage: pa.Table, new_ids: Ints, column: str
 ) -> tuple[list[ForbiddenPath], list[ForbiddenPath]]:
-    """Return the paths of a column that were added, and those that were removed."""
+    """Return the paths of a column that were added, and those that were removed.
+
+    `new_ids` are those of the lines that the old version lacks.
+    """
     if not all(column in path_columns(graph) for graph in (old, new)):
         return [], []
-    before, after = _paths(old, column), _paths(new, column)
+    listed = listed_ids(lineage)
+    firsts = distinct(listed, new_ids, referring_to(old, listed, [column]))
+    before, after = _paths(old, column, firsts), _paths(new, column, firsts)
     ids = np.array(sorted({id_ for path in before for id_ in path.segment_ids}), np.int64)
     successors = defaultdict(set)
-    for link in rows_with(lineage.select(["old_id", "new_id"]), ids)[1].to_pylist():
+    for link in lineage_of(present(old, ids), lineage).select(["old_id", "new_id"]).to_pylist():
         successors[link["old_id"]].add(link["new_id"])
     starting_on = defaultdict(list)
     for path in after:
@@ -94,13 +101,13 @@ def _turns(graph: pa.Table, ids: Ints) -> pa.Table:
     return pa.table({"segment_id": np.repeat(array(rows, "id"), np.diff(offsets)), **columns})
 
 
-def _paths(graph: pa.Table, column: str) -> list[ForbiddenPath]:
+def _paths(graph: pa.Table, column: str, firsts: Ints) -> list[ForbiddenPath]:
+    rows = rows_with(graph.select(["id", column]), firsts)[1]
     return [
         ForbiddenPath(
             (row["id"], *path["to_ids"]),
             *(path[name] for name in ("access", "always", "conditional") if name in path),
         )
-        for batch in graph.select(["id", column]).to_batches()
-        for row in batch.filter(np.diff(batch[column].offsets) > 0).to_pylist()
+        for row in rows.filter(np.diff(rows[column].offsets) > 0).to_pylist()
         for path in row[column]
     ]

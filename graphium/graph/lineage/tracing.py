@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Ints, is_among
-from graphium.graph.columnar.batches import array, matching_ids
+from graphium.graph.columnar.arrays import Ints, distinct, is_among
+from graphium.graph.columnar.batches import array, present, side_by_side
 from graphium.graph.columnar.plain import differ
 from graphium.graph.lineage import likeness
 from graphium.graph.lineage.axis import LinearAxis
@@ -26,39 +26,56 @@ LINEAGE = pa.schema(
 )
 BY = ("unchanged", "nodes", "points", "ends", "geometry", "gone")
 
+_GONE = BY.index("gone")
 _LINE = ["id", "node_ids", "lons", "lats"]
 
 
-def trace(old: pa.Table, new: pa.Table) -> pa.Table:
+def trace(old: pa.Table, new: pa.Table, changed: Ints | None = None) -> pa.Table:
     """Return a row for each matched stretch, and one for each old segment without any.
 
     Rows are sorted by `old_id` and `old_start`. Stretches overlap in neither version.
+    Given the rising ids in which the versions differ, the lineage is abridged to those.
     """
-    kept = _unchanged(old, new)
+    old_ids, new_ids = (
+        array(table, "id") if changed is None else present(table, changed) for table in (old, new)
+    )
+    kept = _unchanged(old, new, old_ids[is_among(old_ids, new_ids)])
     before, after = (
         LinearAxis.by_way(table.select([*_LINE, *likeness.COLUMNS]), ids[~is_among(ids, kept)])
-        for table, ids in ((old, array(old, "id")), (new, array(new, "id")))
+        for table, ids in ((old, old_ids), (new, new_ids))
     )
     matched = _rows(_match(before, after), before, after)
     gone = np.setdiff1d(array(before.rows, "id"), matched["old_id"])
-    parts = [_whole(kept, UNCHANGED), matched, _whole(gone, BY.index("gone"))]
+    parts = [whole_segments(kept, UNCHANGED), matched, whole_segments(gone, _GONE)]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in LINEAGE.names}
     order = np.argsort(columns["old_id"], kind="stable")
-    columns = {name: column[order] for name, column in columns.items()}
-    is_gone = columns["by"] == BY.index("gone")
-    for name in ("new_id", "new_start", "new_end"):
-        columns[name] = pa.array(columns[name], mask=is_gone)
-    return pa.table(columns | {"by": pa.array(BY, pa.large_string()).take(columns["by"])}, LINEAGE)
+    return as_lineage({name: column[order] for name, column in columns.items()})
 
 
-def _unchanged(old: pa.Table, new: pa.Table) -> Ints:
-    """Return the ids of the segments that have kept both id and line."""
+def as_lineage(columns: dict[str, np.ndarray]) -> pa.Table:
+    """Make the table of columns in which `by` is a position in `BY`."""
+    is_gone = columns["by"] == _GONE
+    made = {n: pa.array(columns[n], mask=is_gone) for n in ("new_id", "new_start", "new_end")}
+    made["by"] = pa.array(BY, pa.large_string()).take(columns["by"])
+    return pa.table(columns | made, LINEAGE)
+
+
+def whole_segments(ids: Ints, by: int) -> dict[str, np.ndarray]:
+    values: tuple[Ints | float, ...] = (ids, ids, 0.0, 1.0, 0.0, 1.0, False, by)
+    return {
+        name: np.broadcast_to(value, len(ids))
+        for name, value in zip(LINEAGE.names, values, strict=True)
+    }
+
+
+def _unchanged(old: pa.Table, new: pa.Table, ids: Ints) -> Ints:
+    """Return those of some segments that have kept their line."""
     line = ["id", "lons", "lats"]
-    return np.concatenate(
-        [
+    return distinct(
+        *(
             array(a, "id")[~(differ(a["lons"], b["lons"]) | differ(a["lats"], b["lats"]))]
-            for a, b in matching_ids(old.select(line), new.select(line))
-        ]
+            for a, b in side_by_side(old.select(line), new.select(line), ids)
+        )
     )
 
 
@@ -90,11 +107,3 @@ def _rows(stretches: Stretches, before: LinearAxis, after: LinearAxis) -> dict[s
         columns[f"{name}_start"] = (each.start - origins) / lengths
         columns[f"{name}_end"] = (each.end - origins) / lengths
     return columns
-
-
-def _whole(ids: Ints, by: int) -> dict[str, np.ndarray]:
-    values: tuple[Ints | float, ...] = (ids, ids, 0.0, 1.0, 0.0, 1.0, False, by)
-    return {
-        name: np.broadcast_to(value, len(ids))
-        for name, value in zip(LINEAGE.names, values, strict=True)
-    }
