@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csgraph, csr_array
 
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, run_starts
 from graphium.routing.topology.turns import Turns
@@ -18,8 +19,6 @@ class Components:
 
     @classmethod
     def of(cls, turns: Turns) -> Self:
-        from scipy.sparse import csgraph, csr_array  # slow to import
-
         (offsets, heads), count = turns.onward, len(turns.arcs)
         matrix = csr_array(
             (np.ones(len(heads), bool), heads, offsets.astype(np.int32)), (count,) * 2
