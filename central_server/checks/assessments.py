@@ -9,10 +9,10 @@ from central_server.central import Central
 from central_server.checks import results
 from central_server.checks.edit_conflicts import judge_edits
 from central_server.derived.comparisons import Comparison, comparison, reference_routes, worst_loss
-from central_server.derived.layers import Orphaned
 from graphium.catalog import audit
 from graphium.checks.inputs import input_cut
 from graphium.checks.verdicts import MAX_PLACES, Assessment, Check, Place, Verdict
+from graphium.layers.moving import Orphaned
 from graphium.layers.shapes import FAR_METRES
 from graphium.server.budget import Priority
 from graphium.store.unpacked import Unpacked

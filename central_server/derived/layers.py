@@ -4,12 +4,10 @@ import asyncio
 import shutil
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from importlib.metadata import version as release
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-import numpy as np
 import pyarrow as pa
 import xxhash
 from cachetools import LRUCache
@@ -20,14 +18,14 @@ from central_server.catalog.snapshot import GraphSnapshot
 from central_server.derived import live_records
 from central_server.derived.copies import Copies
 from graphium.errors import NotFound
-from graphium.graph.columnar.batches import array
-from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.fleet.messages import LayerRequest
 from graphium.layers.compatibility import readable
+from graphium.layers.differences import change_between
 from graphium.layers.key_index import KeyIndex
 from graphium.layers.lsm import EMPTY, LayerStore, OpenLayerStores, RowChange
+from graphium.layers.moving import Move, Orphaned
 from graphium.layers.placing import Placement, Placer, placed_change
 from graphium.layers.records import LOGGED, live
-from graphium.layers.shapes import count_moved_far
 from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
 from graphium.server.budget import Priority
@@ -36,20 +34,8 @@ from graphium.server.lineages import lineage
 from graphium.store.files import Files
 from graphium.store.folders import locked
 
-_EXAMPLES = 10
 _UPDATE_BYTES_KEPT = 256 << 20
 _KEY_INDEXES_KEPT = 16
-
-
-@dataclass(frozen=True)
-class Orphaned:
-    """What a move from one version to another would do to a layer."""
-
-    records: int
-    lost: int
-    moved_far: int
-    examples: list[tuple[int, float, float]]
-    """The segment id, longitude and latitude of some that are lost."""
 
 
 class Layers:
@@ -121,17 +107,27 @@ class Layers:
             return store
 
     async def update(
-        self, graph: GraphSnapshot, view: str, version: str, after: LogHead, protocol: int
+        self, graph: GraphSnapshot, view: str, version: str, asked: LayerRequest
     ) -> bytes:
         """Return the message for a satellite. A fleet asks for the same one many times."""
-        key = self._placed_folder(graph, view, version), graph.log, after, protocol
+        folder = self._placed_folder(graph, view, version)
+        key = folder, graph.log, asked
         async with self.lock(key):
             if key in self._updates:
                 return self._updates[key]
             store = await self.placed(graph, view, version)
-            follows = after.seq <= store.head.seq and await self._is_logged(graph, after)
-            since = after.seq if follows else None
-            message = await asyncio.to_thread(_message, store, since, protocol)
+            base = await self._start_of(graph, view, asked, store)
+
+            def change(layer: str) -> RowChange:
+                if base is None or base is store:
+                    return store.change(layer, asked.seq if base else None)
+                return change_between(base, asked.seq, store, layer)
+
+            def write() -> bytes:
+                sent = {name: readable(name, change(name), asked.protocol) for name in store.names}
+                return LayerUpdate(store.head, sent, store.writes, folder.name).to_bytes()
+
+            message = await asyncio.to_thread(write)
             if len(message) < _UPDATE_BYTES_KEPT:
                 self._updates[key] = message
             return message
@@ -177,18 +173,11 @@ class Layers:
         return {name: await asyncio.to_thread(placer.place, rows) for name, rows in layers.items()}
 
     async def orphaned(self, graph: GraphSnapshot, old: str, new: str) -> dict[str, Orphaned]:
-        before, after = await self.placements(graph, old), await self.placements(graph, new)
-        if not before:
+        records = await self.records(graph)
+        if not records.names:
             return {}
-        copies = [
-            await self._copies.get(graph.part(graph.name, v), Priority.READER) for v in (old, new)
-        ]
-        was, now = (copy.unpacked.table for copy in copies)
-        return {
-            layer: await asyncio.to_thread(_orphaned, placement, was, after[layer], now)
-            for layer, placement in before.items()
-            if layer in after
-        }
+        move = await self._move(graph, records, old, new, Priority.READER)
+        return {layer: await asyncio.to_thread(move.orphaned, layer) for layer in records.names}
 
     def tidy(self, graphs: list[GraphSnapshot]) -> None:
         """Remove what was derived for deleted versions, and what has lain behind for a day."""
@@ -212,22 +201,28 @@ class Layers:
             return before
 
         async def changes_after(seq: int | None) -> tuple[dict[str, RowChange], Placer]:
-            found = {n: await asyncio.to_thread(records.change, n, seq) for n in records.names}
+            names = [name for name in records.names if name not in moved]
+            found = {name: await asyncio.to_thread(records.change, name, seq) for name in names}
             rows = [change.rows for change in found.values()]
             return found, await self.placer(graph, version, rows, priority=priority)
 
+        subset = (await self._copies.get(graph.part(view, version), priority)).unpacked.table
+        donor, moved = EMPTY, dict[str, RowChange]()
+        if before is EMPTY:
+            donor, moved = await self._moved_from_current(
+                graph, view, version, records, subset, priority
+            )
         changes, placer = await changes_after(before.head.seq if follows else None)
         if follows and not all(placer.knows(change.rows) for change in changes.values()):
             # Where a removed record lay cannot be told once its origin's file is gone.
             changes, placer = await changes_after(None)
-        subset = (await self._copies.get(graph.part(view, version), priority)).unpacked.table
 
         def write() -> LayerStore | None:
             folder.mkdir(parents=True, exist_ok=True)
             with locked(folder):
                 if (LayerStore.open(folder, before) or EMPTY).head != before.head:
                     return None
-                placed = {
+                placed = moved | {
                     layer: placed_change(change, placer, subset, before, layer)
                     for layer, change in changes.items()
                 }
@@ -236,11 +231,65 @@ class Layers:
                     for layer, seq in records.writes.items()
                     if view == graph.name
                     or layer in before.writes
+                    or (layer in moved and not moved[layer].is_snapshot)
                     or (layer in placed and len(live(placed[layer].rows)))
                 }
-                return before.advanced(folder, records.head, placed, writes)
+                start = donor.shared_with(folder, records.head) if moved else before
+                return start.advanced(folder, records.head, placed, writes)
 
         return await asyncio.to_thread(write)
+
+    async def _moved_from_current(
+        self,
+        graph: GraphSnapshot,
+        view: str,
+        version: str,
+        records: LayerStore,
+        subset: pa.Table,
+        priority: Priority,
+    ) -> tuple[LayerStore, dict[str, RowChange]]:
+        """Return the store of a current version, and the changes that fit its layers to another."""
+        for group in (graph.fleet.central, *graph.fleet.groups.values()):
+            if not group.current or (view, group.current) not in graph.contents:
+                continue
+            store = self.layer_stores.get(self._placed_folder(graph, view, group.current))
+            if (
+                store
+                and store.head.seq <= records.head.seq
+                and await self._is_logged(graph, store.head)
+            ):
+                move = await self._move(graph, records, group.current, version, priority)
+                found = {
+                    layer: await asyncio.to_thread(move.change, layer, store, subset)
+                    for layer in records.names
+                }
+                return store, {layer: change for layer, change in found.items() if change}
+        return EMPTY, {}
+
+    async def _move(
+        self, graph: GraphSnapshot, records: LayerStore, old: str, new: str, priority: Priority
+    ) -> Move:
+        origins = await asyncio.to_thread(
+            lambda: [records.columns(layer, ["origin"]) for layer in records.names]
+        )
+        placers = [
+            await self.placer(graph, each, origins, priority=priority) for each in (old, new)
+        ]
+        return Move(records, *placers)
+
+    async def _start_of(
+        self, graph: GraphSnapshot, view: str, asked: LayerRequest, store: LayerStore
+    ) -> LayerStore | None:
+        """Return the store of which a satellite holds a state, if changes can be told from that."""
+        base: LayerStore | None = store
+        if asked.base:
+            folders = (self._placed_folder(graph, *key) for key in graph.contents if key[0] == view)
+            folder = next((each for each in folders if each.name == asked.base), None)
+            base = self.layer_stores.get(folder) if folder else None
+        if asked.whole or base is None or asked.seq > base.head.seq:
+            return None
+        heads = LogHead(seq=asked.seq, token=asked.token), base.head
+        return base if all([await self._is_logged(graph, head) for head in heads]) else None
 
     async def _is_logged(self, graph: GraphSnapshot, head: LogHead) -> bool:
         return head == graph.log or await self._graphs.catalog.ask(layer_log.has, graph.name, head)
@@ -252,20 +301,3 @@ class Layers:
     def _folder(self, *key: str) -> Path:
         """Another release may match roads differently, so it starts afresh."""
         return self._root / xxhash.xxh3_128_hexdigest(" ".join([self._release, *key]).encode())
-
-
-def _message(store: LayerStore, after: int | None, protocol: int) -> bytes:
-    changes = LayerUpdate.of(store, after).changes
-    sent = {layer: readable(layer, change, protocol) for layer, change in changes.items()}
-    return LayerUpdate(store.head, sent, store.writes).to_bytes()
-
-
-def _orphaned(before: Placement, old: pa.Table, after: Placement, new: pa.Table) -> Orphaned:
-    ids, firsts = np.unique(array(before.pieces, "id"), return_index=True)
-    gone = np.setdiff1d(array(after.orphans, "id"), array(after.pieces, "id"))
-    lost = firsts[np.isin(ids, gone)]
-    examples = [
-        (row["segment_id"], row["lon"] / UNITS_PER_DEGREE, row["lat"] / UNITS_PER_DEGREE)
-        for row in before.pieces.take(lost[:_EXAMPLES]).to_pylist()
-    ]
-    return Orphaned(len(ids), len(lost), count_moved_far(before, old, after, new), examples)

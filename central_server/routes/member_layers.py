@@ -39,8 +39,7 @@ def member_layer_routes(central: Central) -> APIRouter:
         if version not in found.fleet.states:
             raise NotFound(f"version {version} of {graph} is not published")
         await _require_nothing_lost(central, found, graph, held)
-        after = LogHead() if asked.whole else held
-        update = central.layers.update(found, graph, version, after, asked.protocol)
+        update = central.layers.update(found, graph, version, asked)
         making = central.worker.spawn(update)
         making.add_done_callback(lambda task: task.cancelled() or task.exception())
         if not (await asyncio.wait([making], timeout=_MAX_WAIT_FOR_LAYERS))[0]:

@@ -172,6 +172,8 @@ class LayerRequest(LogHead):
     protocol: ProtocolVersion = 1
     whole: bool = False
     """Send all records, as those that the member holds were chosen for another protocol."""
+    base: Annotated[str, Field(max_length=64)] = ""
+    """The member starts from its copy of this store of another version, which is at that place."""
 
 
 class Answer(Model):

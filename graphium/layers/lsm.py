@@ -3,9 +3,10 @@
 A layer store is a folder that holds an LSM tree. Each layer in it is a stack of runs: mapped tables
 that are sorted by their first column, the key. For each key, the newest run that has it counts. A
 new run is merged with those below it for as long as they are not much larger, so a stack stays
-low.
+low. Runs never change, so the stores of two versions can share them as hard links.
 """
 
+import os
 import secrets
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,7 +21,7 @@ from cachetools import LRUCache
 from pydantic import Field, ValidationError
 
 from graphium.errors import Corrupt
-from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import rows_with
 from graphium.layers.limits import Size
 from graphium.layers.records import live, only, release_memory, taken
@@ -65,6 +66,7 @@ class _State(Model):
     head: LogHead
     layers: dict[str, _Stack] = Field(default_factory=dict)
     writes: dict[str, int] = Field(default_factory=dict)
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ class LayerStore:
         self.names = sorted(state.layers)
         self.writes = state.writes
         """The place in the log of each layer's last write, also if the layer has no rows here."""
+        self.source = state.source
+        """The central's name for the store that this is a copy of, if that is known."""
         self._state = state
         self._runs = runs
         self._stamps = stamps
@@ -127,6 +131,24 @@ class LayerStore:
         if keys is not None:
             tables = [pa.table(rows_with(table, keys)[1]) for table in tables]
         return _merged(tables, removals=False).drop_columns(_SEQ)
+
+    def columns(self, layer: str, names: list[str]) -> pa.Table:
+        """Return some columns of a layer's rows, in no order, without copying the others."""
+        tables = [run.table for run in self._stack(layer)]
+        return pa.concat_tables(
+            only(table.select(names), _counting(tables, at, removals=False))
+            for at, table in enumerate(tables)
+        )
+
+    def keys_not_shared(self, other: "LayerStore", layer: str) -> Ints | None:
+        """Return the keys whose rows may differ in another store. None stands for all."""
+        own, others = (
+            {run.path.name: run for run in each._stack(layer)} if layer in each.names else {}
+            for each in (self, other)
+        )
+        if not own.keys() & others.keys():
+            return None
+        return distinct(*(_keys((own | others)[name].table) for name in own.keys() ^ others.keys()))
 
     def blocks(self, layer: str, size: int) -> Iterator[pa.Table]:
         """Yield a layer's rows, about `size` bytes at a time. The rows of a key stay together."""
@@ -173,11 +195,15 @@ class LayerStore:
     def change(self, layer: str, after: int | None) -> RowChange:
         """Return what has happened to a layer since a place in the log, or else all of it."""
         stack = self._state.layers[layer]
-        if after is None or after < stack.since:
+        if after is None or not self.can_tell_after(layer, after):
             return RowChange(self.rows(layer), is_snapshot=True)
         newer = [self._runs[file].table for file, seq in stack.runs if seq > after]
         tables = [only(table, table[_SEQ].to_numpy() > after) for table in newer]
         return RowChange(_merged(tables or [self._stack(layer)[0].table[:0]]).drop_columns(_SEQ))
+
+    def can_tell_after(self, layer: str, after: int) -> bool:
+        """Tell whether `change` would give less than a snapshot."""
+        return after >= self._state.layers[layer].since
 
     def cursor(self, layer: str) -> Cursor | None:
         """Return what changes whenever the layer does, or None if there is no such layer."""
@@ -203,12 +229,35 @@ class LayerStore:
         follows = self.can_tell_change(layer, cursor)
         return self.change(layer, cursor.seq if cursor and follows else None)
 
+    def shared_with(self, folder: Path, head: LogHead) -> "LayerStore":
+        """Link the runs into another folder, and return a store to advance there to `head`.
+
+        Its layers count as set anew, since their past was on another version.
+        """
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, run in self._runs.items():
+            (folder / file).unlink(missing_ok=True)
+            try:
+                os.link(run.path, folder / file)
+            except OSError:  # it was merged away meanwhile, or the file system has no links
+                write_mapped(run.table, folder / file)
+        layers = {
+            name: _Stack(
+                id=secrets.token_hex(8),
+                since=head.seq,
+                runs=[*stack.runs[:-1], (stack.runs[-1][0], head.seq)],
+            )
+            for name, stack in self._state.layers.items()
+        }
+        return LayerStore(_State(head=head, layers=layers), self._runs, {})
+
     def advanced(
         self,
         folder: Path,
         head: LogHead,
         changes: Mapping[str, RowChange],
         writes: Mapping[str, int] | None = None,
+        source: str = "",
     ) -> "LayerStore":
         """Write the next state. Layers without a change are dropped. One writer may run at once."""
         folder.mkdir(parents=True, exist_ok=True)
@@ -216,7 +265,7 @@ class LayerStore:
             name: self._pushed(folder, name, change, head.seq) for name, change in changes.items()
         }
         layers = {name: stack for name, stack in stacks.items() if stack}
-        state = _State(head=head, layers=layers, writes=dict(writes or {}))
+        state = _State(head=head, layers=layers, writes=dict(writes or {}), source=source)
         with replacing(folder / _STATE) as draft:
             draft.write_text(state.to_json())
         used = {_STATE} | {file for stack in state.layers.values() for file, _ in stack.runs}
@@ -277,7 +326,8 @@ class OpenLayerStores:
 
 def _open_run(path: Path, earlier: LayerStore | None) -> _Run:
     found, known = stamp(path), earlier._runs.get(path.name) if earlier else None
-    return known if known and known.stamp == found else _Run(path, found, open_mapped(path))
+    is_known = known and (known.path, known.stamp) == (path, found)
+    return known if known and is_known else _Run(path, found, open_mapped(path))
 
 
 def _keys(table: pa.Table) -> Ints:

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, Mask, is_among
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array, end_nodes, rows_with
-from graphium.graph.lineage.carrying import PLACES, carry, carry_turns
+from graphium.graph.lineage import PLACES, carry, carry_turns, lineage_of, listed_ids
+from graphium.layers.differences import with_emptied
 from graphium.layers.fields import turned_round
 from graphium.layers.lsm import LayerStore, RowChange
 from graphium.layers.records import (
@@ -19,13 +20,13 @@ from graphium.layers.records import (
     live,
     only,
     release_memory,
-    removals,
     taken,
     with_columns,
 )
 
 _ORDER = [(name, "ascending") for name in ("segment_id", "written", "id", "start")]
 _ROWS_AT_ONCE = 2**18
+_NONE = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,23 @@ class Placer:
     """The version's number."""
     graph: pa.Table
     lineages: Mapping[int, pa.Table | None]
-    """By origin: its lineage to this version, or None if the two have the same graph."""
+    """By origin: its abridged lineage to this version, or None if the two have the same graph."""
 
     def knows(self, records: pa.Table) -> bool:
         """Tell whether it has a lineage for all records that are still being carried."""
         return all(n < 0 or n in self.lineages for n in records["origin"].unique().to_pylist())
 
+    def may_move(self, records: pa.Table) -> Mask:
+        """Mark the records on segments that have changed since their origin."""
+        origins, marked = array(records, "origin"), np.zeros(len(records), bool)
+        for origin, lineage in self.lineages.items():
+            if lineage is not None and (chosen := origins == origin).any():
+                ids = _segments_of(only(records.select(["segment_id", "to_id"]), chosen))
+                marked[chosen] = is_among(ids, listed_ids(lineage)).any(axis=0)
+        return marked
+
     def place(self, records: pa.Table) -> Placement:
-        origins = array(records, "origin")
+        origins, may_move = array(records, "origin"), self.may_move(records)
         is_turn = np.asarray(records["to_id"].is_valid())
         pieces, orphans = [LOGGED.empty_table()], [LOGGED.empty_table()]
         for origin in np.unique(origins).tolist():
@@ -61,6 +71,8 @@ class Placer:
             elif (lineage := self.lineages[origin]) is None:
                 pieces.append(only(records, chosen))
             else:
+                pieces.append(only(records, chosen & ~may_move))
+                chosen &= may_move
                 stretches, turns = (only(records, chosen & kind) for kind in (~is_turn, is_turn))
                 for moved in self._carry(stretches, turns, lineage):
                     pieces.append(moved.pieces)
@@ -75,6 +87,7 @@ class Placer:
             carried = carry(with_columns(block, PLACES, direction_tow=True), lineage)
             yield Placement(_aligned(block, carried.places), _moved(block, carried.lost))
         if len(turns):
+            lineage = lineage_of(_segments_of(turns).ravel(), lineage)
             carried = carry_turns(
                 turns.rename_columns({"direction_tow": "from_tow"}), lineage, self.graph
             )
@@ -83,21 +96,26 @@ class Placer:
 
 
 def placed_change(
-    change: RowChange, placer: Placer, view: pa.Table, before: LayerStore, layer: str
+    change: RowChange,
+    placer: Placer,
+    view: pa.Table,
+    before: LayerStore,
+    layer: str,
+    vacated: Ints = _NONE,
 ) -> RowChange:
     """Turn a change of a layer's records, by id, into the change of one view's rows, by segment.
 
-    `view` is the graph itself or a subset of it, and `before` holds its rows so far.
+    `view` is the graph itself or a subset of it, and `before` holds its rows so far. If those
+    are of another version, `vacated` are the segments on which the records lie there.
     """
     release_memory(len(change.rows))
     pieces = _within(placer.place(change.rows).pieces, view)
-    touched = np.unique(array(pieces, "segment_id"))
+    touched = distinct(array(pieces, "segment_id"), vacated)
     pieces = live(pieces)
     rows = with_columns(pieces, PLACED, node_id=_turn_nodes(pieces, view))
     if not change.is_snapshot:
-        rows = pa.concat_tables([*_kept(before, layer, touched, array(change.rows, "id")), rows])
-        emptied = pa.table({"segment_id": np.setdiff1d(touched, array(rows, "segment_id"))})
-        rows = pa.concat_tables([rows, removals(with_columns(emptied, PLACED))])
+        kept = _kept(before, layer, touched, array(change.rows, "id"))
+        rows = with_emptied([*kept, rows], touched)
     return RowChange(taken([rows], np.asarray(pc.sort_indices(rows, _ORDER))), change.is_snapshot)
 
 
@@ -131,9 +149,13 @@ def _aligned(records: pa.Table, places: pa.Table) -> pa.Table:
     return with_columns(moved, LOGGED, direction_tow=direction, data=data)
 
 
+def _segments_of(records: pa.Table) -> Ints:
+    """Return in two rows each record's segment, and the one that it turns into or else the same."""
+    return np.stack([records["segment_id"], pc.coalesce(records["to_id"], records["segment_id"])])
+
+
 def _within(pieces: pa.Table, view: pa.Table) -> pa.Table:
-    ids = array(pieces, "segment_id")
-    to_ids = np.where(pieces["to_id"].is_valid(), pieces["to_id"].fill_null(0), ids)
+    ids, to_ids = _segments_of(pieces)
     return only(pieces, has_segments(view, ids) & has_segments(view, to_ids))
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Floats, Ints, is_among
-from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.arrays import Floats, Ints, distinct, is_among
+from graphium.graph.columnar.batches import array, present, rows_with, side_by_side
 from graphium.graph.columnar.lists import rows_of
 from graphium.graph.geometry.distance import to_cartesian
 from graphium.graph.geometry.polylines import Polylines
@@ -42,7 +42,8 @@ def shapes_and_streets(rows: pa.Table, graph: pa.Table) -> tuple[list[str], list
 
 def count_moved_far(before: Placement, old: pa.Table, after: Placement, new: pa.Table) -> int:
     """Count the records that have their whole place on two graphs, but with centres far apart."""
-    pieces, steady = pa.concat_tables([before.pieces, after.pieces]), _steady_segments(old, new)
+    pieces = pa.concat_tables([before.pieces, after.pieces])
+    steady = _steady_segments(old, new, distinct(array(pieces, "segment_id")))
     ids = np.unique(array(pieces, "id")[~is_among(array(pieces, "segment_id"), steady)])
     for placement in (before, after):
         ids = ids[np.isin(ids, array(placement.pieces, "id"))]
@@ -52,14 +53,18 @@ def count_moved_far(before: Placement, old: pa.Table, after: Placement, new: pa.
     return int(np.count_nonzero(np.linalg.norm(shifts, axis=1) > FAR_METRES))
 
 
-def _steady_segments(old: pa.Table, new: pa.Table) -> Ints:
-    """Return the ids of those that begin at the same point and are as long on both graphs."""
-    ids, *rows = np.intersect1d(array(old, "id"), array(new, "id"), True, return_indices=True)
-    was, now = (
-        np.stack([graph["length_cm"], *(pc.list_element(graph[n], 0) for n in ("lons", "lats"))])
-        for graph in (old, new)
-    )
-    return np.asarray(ids[(was[:, rows[0]] == now[:, rows[1]]).all(axis=0)])
+def _steady_segments(old: pa.Table, new: pa.Table, ids: Ints) -> Ints:
+    """Return those of some segments that begin at the same point and are as long on both graphs."""
+    columns, found = ["id", "length_cm", "lons", "lats"], []
+    for pair in side_by_side(
+        old.select(columns), new.select(columns), present(new, present(old, ids))
+    ):
+        was, now = (
+            np.stack([rows["length_cm"], *(pc.list_element(rows[n], 0) for n in ("lons", "lats"))])
+            for rows in pair
+        )
+        found.append(array(pair[0], "id")[(was == now).all(axis=0)])
+    return distinct(*found)
 
 
 def _centres(ids: Ints, pieces: pa.Table, graph: pa.Table) -> Floats:

@@ -21,6 +21,7 @@ class _Contents(Model):
     layers: list[tuple[str, bool, int]]
     """Each one's name, whether it comes whole, and its number of rows."""
     writes: dict[str, int] = Field(default_factory=dict)
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class LayerUpdate:
     changes: dict[str, RowChange]
     """One for every layer that the version has, even if it is empty."""
     writes: dict[str, int] = field(default_factory=dict)
+    source: str = ""
+    """The central's name for the store, by which a satellite can offer its copy as a start."""
 
     @classmethod
     def of(cls, store: LayerStore, after: int | None) -> "LayerUpdate":
@@ -43,7 +46,9 @@ class LayerUpdate:
         table = pa.concat_tables(
             [PLACED.empty_table(), *(each.rows for each in self.changes.values())]
         )
-        contents = _Contents(head=self.head, layers=layers, writes=self.writes).to_json()
+        contents = _Contents(
+            head=self.head, layers=layers, writes=self.writes, source=self.source
+        ).to_json()
         stream = to_bytes(table.replace_schema_metadata({"contents": contents}))
         return xxhash.xxh3_128_digest(stream) + stream
 
@@ -62,4 +67,4 @@ class LayerUpdate:
             name: RowChange(rows.slice(start, count), whole)
             for (name, whole, count), start in zip(contents.layers, starts, strict=False)
         }
-        return cls(contents.head, changes, contents.writes)
+        return cls(contents.head, changes, contents.writes, contents.source)

@@ -131,14 +131,40 @@ class LayerDownloader:
             store = self._layer_stores.get(folder)
             whole = self._protocol_of(plan.keep[version]) != PROTOCOL
             if whole or not store or head not in (store.head, self._fetched_for.get(name)):
-                store = store or EMPTY
-                asked = LayerRequest(**store.head.model_dump(), protocol=PROTOCOL, whole=whole)
-                message = await self._client.layer_update(version, asked)
-                update = await asyncio.to_thread(LayerUpdate.from_bytes, message)
-                await shielded(store.advanced, folder, update.head, update.changes, update.writes)
+                if store and not whole:
+                    await self._follow(version, folder, store)
+                else:
+                    await self._begin(plan, version, folder, store)
                 self._fetched_for[name] = head  # the store may now be ahead of it
                 self._changed()
             await self._serve(lambda names: names | {name}, fetched=name)
+
+    async def _follow(self, version: str, folder: Path, store: LayerStore) -> None:
+        update = await self._update(version, store)
+        # A central of another release may place records differently, so this is then no copy.
+        source = store.source if store.source == update.source else ""
+        await shielded(store.advanced, folder, update.head, update.changes, update.writes, source)
+
+    async def _begin(self, plan: Plan, version: str, folder: Path, held: LayerStore | None) -> None:
+        """Start from the layers of another version if there are any, and get only what differs."""
+        others = sorted(set(plan.live) - {version}, key=lambda each: each != plan.current)
+        releases = (plan.keep[each] for each in others if not held)
+        stores = (self._layer_store_of(r) for r in releases if self._protocol_of(r) == PROTOCOL)
+        base = next((store for store in stores if store and store.source), EMPTY)
+        update = await self._update(version, held or base, whole=base is EMPTY, base=base.source)
+
+        def write() -> None:
+            start = base.shared_with(folder, update.head)
+            start.advanced(folder, update.head, update.changes, update.writes, update.source)
+
+        await shielded(write)
+
+    async def _update(
+        self, version: str, held: LayerStore, whole: bool = False, base: str = ""
+    ) -> LayerUpdate:
+        asked = LayerRequest(**held.head.model_dump(), protocol=PROTOCOL, whole=whole, base=base)
+        message = await self._client.layer_update(version, asked)
+        return await asyncio.to_thread(LayerUpdate.from_bytes, message)
 
     async def _drop_others(self) -> None:
         await self._serve(lambda names: names & self._live_names())
