@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.copies import copies_in
 from benchmarks.measures import at_most
+from benchmarks.usage import sampling
 from graphium.osm import read_osm
 from graphium.store.parts import write_part
 from tests.support.needs import DATA
@@ -26,7 +27,7 @@ COPIES = 10
 
 MAX_TIMES_IDLE_PASS = 6.5
 MAX_TIMES_ONE_COPY = 11
-MAX_MEMORY_PER_SEGMENT = 350
+MAX_MEMORY_PER_SEGMENT = 130
 MAX_STORED_PER_SEGMENT = 75
 
 # The strictest reading of "does nothing": every object is decoded, and none reaches Python.
@@ -42,12 +43,13 @@ class Cost(NamedTuple):
 def cost(command: list[str], *files: Path) -> Cost:
     process = Popen([*command, *files], stdout=PIPE, stderr=STDOUT, text=True)
     assert process.stdout
-    output = process.stdout.read()
+    with sampling(process.pid) as peaks:
+        output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(output)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, peaks.total)
 
 
 def main(folder: Path) -> bool:
@@ -71,7 +73,9 @@ def main(folder: Path) -> bool:
         [
             at_most("CPU time over the idle pass", once / idle, MAX_TIMES_IDLE_PASS, "×"),
             at_most("Time for ten times the input", large.seconds / once, MAX_TIMES_ONE_COPY, "×"),
-            at_most("Peak memory a segment", large.peak_bytes / many, MAX_MEMORY_PER_SEGMENT, " B"),
+            at_most(
+                "Private memory a segment", large.peak_bytes / many, MAX_MEMORY_PER_SEGMENT, " B"
+            ),
             at_most("Stored size a segment", stored / segments, MAX_STORED_PER_SEGMENT, " B"),
         ]
     )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,9 +22,7 @@ def copies_in(folder: Path, source: Path, copies: int) -> Path:
     target = folder / f"{copies}-{source.name}"
     if not target.exists():
         unfinished = folder / "unfinished.osm.pbf"
-        # The peak memory of later children starts at this process's, so it has to stay small.
-        with ProcessPoolExecutor(1) as child:
-            child.submit(write_copies, source, unfinished, copies).result()
+        write_copies(source, unfinished, copies)
         unfinished.rename(target)
     return target
 
