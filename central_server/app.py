@@ -21,6 +21,7 @@ from central_server.routes.orphans import correction_routes, orphan_routes
 from central_server.routes.protocol import protocol_routes
 from central_server.routes.reports import report_routes
 from central_server.routes.sources import source_routes
+from central_server.routes.traces import trace_routes
 from central_server.routes.versions import version_routes
 from central_server.routes.views import view_routes
 from central_server.settings import CentralSettings
@@ -51,6 +52,7 @@ def central_app(settings: CentralSettings) -> FastAPI:
         layer_write_routes,
         orphan_routes,
         correction_routes,
+        trace_routes,
         console_routes,
         java_layer_routes,
         subscriber_routes,

@@ -1,4 +1,4 @@
-"""The routes for records that have no place on a version, and for erasing records by key."""
+"""The routes for records that have no place on a version, and for changing single records."""
 
 from typing import Annotated, Any
 
@@ -7,6 +7,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from central_server.central import Central
 from central_server.layers import corrections
+from central_server.layers.editing import edit_records
 from central_server.layers.writes import write
 from central_server.routes.common import base_graph
 from central_server.routes.layer_writes import target
@@ -15,7 +16,7 @@ from graphium.layers.drafts import Draft
 from graphium.layers.to_json import orphan_list
 from graphium.models.accounts import Role
 from graphium.models.base import Name
-from graphium.models.layers import NewPlace, WriteMode, Written
+from graphium.models.layers import RECORD_ID, Edit, NewPlace, WriteMode, Written
 from graphium.server.budget import Priority
 from graphium.server.exports import export, long_read
 from graphium.store.folders import scratch
@@ -26,7 +27,7 @@ from graphium.web.routes.metadata import VERSION
 
 _ORPHANS = "/orphans" + VERSION + "/{layer}"
 
-OrphanId = Annotated[str, Path(pattern="^[0-7][0-9a-fA-F]{15}$", description="As it is listed")]
+OrphanId = Annotated[str, Path(pattern=RECORD_ID, description="As it is listed")]
 
 
 def orphan_routes(central: Central) -> APIRouter:
@@ -88,6 +89,14 @@ def correction_routes(central: Central) -> APIRouter:
             raise NotFound(f"graph {graph} has no layer {layer}")
         drafts = {layer: Draft.of_keys(key, value)}
         return (await write(central, to, caller.name, WriteMode.ERASE, drafts))[0]
+
+    @router.post("/layers" + VERSION + "/{layer}/edit", response_model_exclude_none=True)
+    async def edit_by_id(
+        graph: str, version: str, layer: Name, edit: Edit, caller: Caller
+    ) -> Written:
+        """Change the fields of some records, or erase them. Others at their places stay."""
+        to = await target(central, graph, version)
+        return await edit_records(central, to, caller.name, layer, edit)
 
     @router.post(_ORPHANS + "/{id}", response_model_exclude_none=True)
     async def place_orphan(

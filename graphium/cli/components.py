@@ -122,8 +122,9 @@ def cutoff(
 
 
 def _cut_off_in_a_file(source: str, ids: list[int], mode: Mode, tracks: bool) -> dict[str, Any]:
-    from graphium.analysis.components.cut_off import OpenRoads, closing
+    from graphium.analysis.components.cut_off import OpenRoads
     from graphium.conversion import read
+    from graphium.routing.live.closures import closing
 
     with progress_bar() as progress, source_files([source], progress) as files:
         graph = read(*files, progress=progress)

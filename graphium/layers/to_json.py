@@ -32,13 +32,17 @@ _ROAD_IS_GONE = "this version lacks its road"
 
 
 def record_list(
-    layer: str, blocks: Iterable[pa.Table], roads: pa.Table | None = None
+    layer: str, blocks: Iterable[pa.Table], roads: pa.Table | None = None, ids: bool = False
 ) -> Iterator[bytes]:
     """Yield a list of records in the form that a write takes. `roads` give them their geometry."""
+
+    def record(row: Members, notes: Members) -> Members:
+        return _record(layer, row, notes | {"graphiumId": f"{row['id']:016x}"} if ids else notes)
+
     if roads is None:
-        return json_list(_record(layer, row) for row in _each(blocks))
+        return json_list(record(row, {}) for row in _each(blocks))
     return json_list(
-        _record(layer, row, notes)
+        record(row, notes)
         for rows in _pieces(blocks)
         for row, notes in zip(rows.to_pylist(), _notes(rows, roads), strict=True)
     )

@@ -12,6 +12,8 @@ from graphium.models.versions import Part
 CLOSURES, SPEEDS = "closures", "speeds"
 """The two layers that routing reads."""
 
+RECORD_ID = "^[0-7][0-9a-fA-F]{15}$"
+
 
 class LogHead(Model):
     """A place in a graph's log of writes. The random token tells a restored log from a lost one."""
@@ -94,6 +96,26 @@ class NewPlace(Model):
     def _one_of_them(self) -> Self:
         if bool(self.stretches) == bool(self.candidate):
             raise ValueError("name either a candidate or a segment")
+        return self
+
+
+class Edit(Model):
+    """What becomes of some records."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    ids: Annotated[
+        list[Annotated[str, Field(pattern=RECORD_ID)]], Field(min_length=1, max_length=10_000)
+    ]
+    """Each is a `graphiumId`, as the records are listed with `ids=true`."""
+    fields: dict[str, Any] | None = None
+    """The fields to set. One that is null is removed, and those that are left out stay."""
+    erase: bool = False
+
+    @model_validator(mode="after")
+    def _one_of_them(self) -> Self:
+        if (self.fields is None) != self.erase:
+            raise ValueError("either give fields or set erase")
         return self
 
 

@@ -15,6 +15,8 @@ class RouteOptions:
     """In milliseconds since 1970. None is now."""
     exclude: int = 0
     """The flags of `RoadClass` to keep off."""
+    close: tuple[int, ...] = ()
+    """The ids of segments that count as closed, besides those of the layer `closures`."""
     continue_straight: bool = False
     """Whether turning back at a via point is forbidden."""
     timed: bool = True

@@ -5,7 +5,7 @@ its heir is the component that keeps most of it. A segment is cut off if it coul
 the main network and left for it, and now lacks one of the two, in whichever direction.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,6 @@ import pyarrow as pa
 
 from graphium.analysis.components.labels import joined, singletons
 from graphium.analysis.components.report import CutOffSummary, Fate
-from graphium.errors import InvalidInput
 from graphium.graph.columnar import strings
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import array
@@ -115,14 +114,6 @@ class OpenRoads:
         marked = np.zeros(len(self._metres), bool)
         marked[self._network.rows[states]] = True
         return marked
-
-
-def closing(graph: pa.Table, ids: Iterable[int], closures: Closures | None = None) -> Closures:
-    """Return closures that also have some whole segments, in both directions."""
-    known, wanted, closures = array(graph, "id"), np.fromiter(ids, np.int64), closures or Closures()
-    if len(unknown := wanted[~is_among(wanted, known)]):
-        raise InvalidInput(f"cannot close {unknown[0]}: the graph has no segment with that id")
-    return closures.with_segments(known.searchsorted(wanted))
 
 
 def _features(graph: pa.Table, fates: dict[Fate, Mask]) -> Iterator[dict[str, object]]:

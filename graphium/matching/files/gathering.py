@@ -1,7 +1,7 @@
 """The traces in some files, each whole and in order, by way of a scratch file."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -43,7 +43,10 @@ class Traces:
         reading: Reading,
         scratch: IO[bytes],
         progress: Progress = silent,
+        check_counts: Callable[[int, int], None] = lambda rows, traces: None,
     ) -> None:
+        """`check_counts` is told how much has been read so far, and may refuse more."""
+        self._check_counts = check_counts
         self.rows = 0
         """All that the files have, with those that lack a position or a time."""
         self._numbers: dict[TraceName, int] = {}
@@ -90,6 +93,7 @@ class Traces:
         numbers, counts = np.unique(ids[is_placed], return_counts=True)
         self._counts.update(dict(zip(numbers.tolist(), counts.tolist(), strict=True)))
         self.rows += len(ids)
+        self._check_counts(self.rows, len(known))
         columns = {name: getattr(block, name) for name in _COLUMNS}
         return pa.record_batch({"id": ids} | columns).filter(is_placed)
 

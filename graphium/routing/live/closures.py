@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, is_among
 from graphium.graph.columnar.batches import array
 from graphium.layers.lsm import Cursor, LayerStore
@@ -147,6 +148,14 @@ class CurrentClosures:
         del self._windows[:-_KEPT_WINDOWS]
         while sum(len(each.arcs) + len(each.turns) for _, each in self._windows) > _KEPT_ENTRIES:
             del self._windows[0]
+
+
+def closing(graph: pa.Table, ids: Iterable[int], closures: Closures | None = None) -> Closures:
+    """Return closures that also have some whole segments, in both directions."""
+    known, wanted, closures = array(graph, "id"), np.fromiter(ids, np.int64), closures or Closures()
+    if len(unknown := wanted[~is_among(wanted, known)]):
+        raise InvalidInput(f"cannot close {unknown[0]}: the graph has no segment with that id")
+    return closures.with_segments(known.searchsorted(wanted))
 
 
 def _blocks(mode: Mode, store: LayerStore, graph: Unpacked) -> Iterator[tuple[pa.Table, Periods]]:

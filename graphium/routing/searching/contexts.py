@@ -14,7 +14,7 @@ from graphium.routing.kernels.arrays import (
     SpeedArrays,
     frozen,
 )
-from graphium.routing.live.closures import CurrentClosures
+from graphium.routing.live.closures import CurrentClosures, closing
 from graphium.routing.live.periods import HOUR
 from graphium.routing.live.speeds import LiveTravelTimes, TravelTimes
 from graphium.routing.network import Network
@@ -40,7 +40,7 @@ class ContextFactory:
     def __init__(
         self, graph: Unpacked, network: Network, mode: Mode, closures: CurrentClosures
     ) -> None:
-        self._network, self._closures = network, closures
+        self._graph, self._network, self._closures = graph, network, closures
         self._current, self._usual = (
             LiveTravelTimes(graph, network, mode),
             TravelTimes.of(network.seconds),
@@ -58,6 +58,8 @@ class ContextFactory:
         vehicle = options.vehicle.for_mode(options.mode)
         rules = self._rules(network.rules, vehicle, window if options.timed else None)
         closures = self._closures.during(*window, options.mode, layers)
+        if options.close:
+            closures = closing(self._graph.table, options.close, closures)
         is_live, by_length = criterion is Criterion.CURRENT_DURATION, criterion is Criterion.LENGTH
         seconds = self._current.during(*window, layers) if is_live else self._usual
         context = Context(

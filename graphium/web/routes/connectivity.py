@@ -66,8 +66,8 @@ def connectivity_routes(source: VersionSource) -> APIRouter:
     def answer(
         key: _Key, graph: Unpacked, store: LayerStore, moment: float | str, ids: list[int]
     ) -> Iterator[bytes]:
-        from graphium.analysis.components.cut_off import CutOff, OpenRoads, closing
-        from graphium.routing.live.closures import Closures
+        from graphium.analysis.components.cut_off import CutOff, OpenRoads
+        from graphium.routing.live.closures import Closures, closing
 
         closures = closing(graph.table, ids, Closures.at(moment, key[1], store, graph))
         if not closures:

@@ -46,13 +46,18 @@ def layer_routes(source: VersionSource) -> APIRouter:
 
     @router.get("/layers" + VERSION + "/{layer}", response_model=list[dict[str, Any]])
     async def get_records(
-        graph: str, version: str, layer: Name, request: Request, geometry: WithGeometry = False
+        graph: str,
+        version: str,
+        layer: Name,
+        request: Request,
+        geometry: WithGeometry = False,
+        ids: Annotated[bool, Query(description="Add the id by which to edit each")] = False,
     ) -> Response:
         """A layer's records as they lie on a version, in the form that a write takes."""
         found, store = await with_layers(source, graph, version)
         _require(store, layer)
         roads = (await source.segments(found)).unpacked.table if geometry else None
-        records = to_json.record_list(layer, blocks_of(store, layer), roads)
+        records = to_json.record_list(layer, blocks_of(store, layer), roads, ids)
         return await export(request, records, found.headers)
 
     @router.get("/layers" + VERSION + "/{layer}/changes", response_model=LayerChanges)

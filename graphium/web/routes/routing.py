@@ -57,6 +57,7 @@ from graphium.web.route_parameters import (
     route_options,
 )
 from graphium.web.routes.metadata import VERSION
+from graphium.web.routes.segments import parse_ids
 
 if TYPE_CHECKING:
     from graphium.routing.router import Router
@@ -87,6 +88,7 @@ _ROUTE = [
     _described_choice("output", "With path, the reply lists the segments", _OUTPUTS),
     _described_choice("algo", "Both give the same search", _ALGORITHMS),
     described("steps", "Whether to list the manoeuvres", type="boolean", default=False),
+    described("close", "Segments to treat as closed, by their ids, as 1,2"),
 ]
 _TABLE = [_described_choice("criteria", "What makes a route the best", _FASTEST_FIRST)]
 _NEAREST = [
@@ -143,6 +145,7 @@ def routing_routes(source: VersionSource, routers: Routers) -> APIRouter:
         query, names = request.query_params, request.path_params
         check_points(points := _points(query, "lon,lat;lon,lat"))
         options = await _options(query, points[0], _SHORTEST_FIRST)
+        options = replace(options, close=tuple(parse_ids(query.getlist("close"), "close")))
         choice(query, "algo", _ALGORITHMS)
         is_brief = choice(query, "output", _OUTPUTS) == "overview"
         steps = parse_flag("steps", query.get("steps"))

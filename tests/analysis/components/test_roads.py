@@ -5,10 +5,11 @@ import random
 
 import pytest
 
-from graphium.analysis.components.cut_off import OpenRoads, closing
+from graphium.analysis.components.cut_off import OpenRoads
 from graphium.analysis.components.report import Method
 from graphium.analysis.components.roads import road_components
 from graphium.graph.schema import Access
+from graphium.routing.live.closures import closing
 from graphium.routing.request import Mode
 from tests.support.maps import Map
 from tests.support.random_graphs import tangled_graph
