@@ -193,3 +193,25 @@ def test_a_record_moves_far_with_its_road_but_not_when_that_is_split():
             moved(roads(*([(x, y + north) for x, y in line] for line in ([a, b], [b, c]))), split)
             == count
         )
+
+
+def test_an_edit_by_id_changes_one_record_and_only_the_fields_named(central, client):
+    def ids():
+        listed = central.http.get("layers/graphs/town/versions/old/closures?ids=true").json()
+        return [record["graphiumId"] for record in listed]
+
+    def edit(**body):
+        return central.http.post("layers/graphs/town/versions/old/closures/edit", json=body)
+
+    other, kept = on(OLD, "CD"), on(OLD, "CD", endShare=0.5, ticket=2**60 + 1)
+    client.write_layer("town", "closures", [other, kept | {"modes": "bus"}])
+    first = ids()[1:]
+    for fields, cause in (({"hours": "soon"}, "soon"), ({"endShare": 2}, "endShare")):
+        assert cause in edit(ids=first, fields=fields).json()["message"]
+    assert "either give fields or set erase" in edit(ids=first).json()["message"]
+
+    assert edit(ids=first, fields={"modes": None, "validTo": "2040-01-01T00:00Z"}).is_success
+    assert client.records("town", "closures") == [other, kept | {"validTo": 2_208_988_800_000}]
+    assert edit(ids=first, erase=True).status_code == 409
+    assert edit(ids=ids()[1:], erase=True).json()["erased"] == 1
+    assert client.records("town", "closures") == [other]

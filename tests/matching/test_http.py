@@ -234,3 +234,26 @@ def test_a_trace_that_is_too_long_is_refused(central):
     )
     for reply in replies:
         assert (reply.status_code, "at most 5,000 km" in reply.json()["message"]) == (413, True)
+
+
+def test_the_central_reads_a_file_into_traces_that_can_be_matched(central):
+    rows = [f"{van},{lon},{lat},{time:.0f}" for van in "ab" for lon, lat, time in drive("ts")]
+    found = central.http.post("matching/traces", content="\n".join(["van,lon,lat,time", *rows]))
+    assert [each["name"] for each in found.json()] == ["a", "b"]
+    reply = central.http.post("matching/graphs/town/match", json=found.json()[0]["trace"])
+    (part,) = reply.json()["matchings"]
+    assert (len(part["passages"]), part["passages"][0]["entered"]) == (4, 1000 * START)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("<gpx", "cannot read _x.gpx: it is not valid XML"),
+        ("lon,lat\n" + "9,1\n" * 100_001, "more than 100,000 points"),
+        ("van,lon,lat\n" + "".join(f"{n},9,1\n" for n in range(1001)), "more than 1,000 traces"),
+    ],
+    ids=["broken", "points", "traces"],
+)
+def test_a_file_of_traces_is_refused_with_its_cause(central, content, cause):
+    reply = central.http.post("matching/traces?name=../x.gpx", content=content)
+    assert cause in reply.json()["message"]

@@ -160,3 +160,13 @@ def test_the_command_on_a_file(tmp_path):
     assert json.loads(done.stdout)["length"] == pytest.approx(DIRECT + 221.15, abs=0.02)
     done = graphium("route", file, "-9,0", "-9;0")
     assert (done.returncode, done.stderr[:28]) == (1, "Error: '-9;0' is not a point")
+
+
+def test_a_route_keeps_off_the_segments_that_it_is_to_treat_as_closed(server):
+    def closing(ids):
+        query = f"coords={';'.join(typed('AB'))}&close={ids}"
+        return ask(server, query, "versions/v1/route").json()
+
+    assert closing(TOWN.segment("AB")["id"])["route"]["length"] == AROUND
+    assert closing("")["route"]["length"] == DIRECT
+    assert "cannot close 5" in closing("5")["message"]

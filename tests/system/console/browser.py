@@ -19,7 +19,9 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
 ]
-_TIMEOUT = 90_000
+_TIMEOUT = 25_000
+
+PHONE = (360, 640)
 
 
 @contextmanager
@@ -69,14 +71,17 @@ def middle(page):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def expect_colour(page, wanted):
-    """Of the pixel in the middle."""
+def expect_colour(page, wanted, around=(0, 0, 1, 1), within=3):
+    """Of the pixel in the middle, or of any in a box: its left and top from there, and its size."""
+
+    def is_wanted(pixel):
+        return list(pixel) == pytest.approx(list(bytes.fromhex(wanted)), abs=within)
 
     def matches():
-        x, y = middle(page)
-        png = page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})
-        pixel = Image.open(BytesIO(png)).getpixel((0, 0))[:3]
-        assert list(pixel) == pytest.approx(list(bytes.fromhex(wanted)), abs=3)
+        (x, y), (left, top, width, height) = middle(page), around
+        png = page.screenshot(clip={"x": x + left, "y": y + top, "width": width, "height": height})
+        colours = Image.open(BytesIO(png)).convert("RGB").getcolors(width * height)
+        assert any(is_wanted(pixel) for _, pixel in colours), colours[:9]
         return True
 
     eventually(matches)

@@ -1,13 +1,14 @@
 """The map, behind a proxy that serves the console under another path, and a base map beside it."""
 
 import contextlib
+import re
 import subprocess
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.maps import Map
+from tests.support.maps import Map, save_opl
 from tests.support.needs import program
 from tests.support.servers import eventually, reserve_port
 from tests.system.console.browser import drawn, expect_colour, middle, press, visit
@@ -22,8 +23,12 @@ WAYS = {
     "ABC": {"highway": "primary", "name": NAME},
     "BD": "name=Mill Lane, oneway=yes",
     "DE": "name=Low Road",
-    "CE": "name=East Road",
+    "CE": "name=شارع الشرق",
 }
+BANS = [
+    ("ABC", "B", "BD", "restriction=no_right_turn, except=bicycle"),
+    ("ABC", "C", "CE", "restriction:conditional=no_right_turn @ (07:00-09:00)"),
+]
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {}
 http {
@@ -45,8 +50,11 @@ class Town(Map):
         return 2**42 + list(WAYS).index(name)
 
 
-OLD = Town(DRAWING, WAYS)
-NEW = Town(DRAWING, {"ABC": WAYS["ABC"], "BD": "name=Mill Street, oneway=yes", "CE": WAYS["CE"]})
+OLD = Town(DRAWING, WAYS, restrictions=BANS)
+NEW = Town(
+    DRAWING,
+    {"ABC": WAYS["ABC"], "BD": "name=Mill Street, oneway=yes, maxspeed=30", "CE": WAYS["CE"]},
+)
 ON_AB, ON_DE = "at=17/0/9.002", "at=17/-0.002/9.006"
 
 
@@ -116,7 +124,7 @@ def test_a_road_named_script_stays_text_and_its_id_exact(page):
     assert float(id_of("AB")) != int(id_of("AB"))
     expect(card).to_contain_text(f"Segment{id_of('AB')}")
     expect(card.locator(".record")).to_have_text("tollstoll5")
-    card.get_by_role("button", name="Mill Lane").click()
+    card.get_by_role("button", name="Mill Lane").last.click()
     expect(card).to_contain_text(f"Segment{id_of('BD')}")
     expect(card).to_contain_text("Open againstfoot")
 
@@ -132,6 +140,44 @@ def test_the_keyboard_finds_and_picks(page):
     expect_colour(page, "5c7290")
     page.locator("canvas").press("Enter")
     expect(card).to_contain_text(f"Segment{id_of('DE')}")
+    page.keyboard.press("Tab")
+    expect(page.get_by_label("Zoom in")).to_be_focused()
+
+
+def test_a_street_is_found_by_its_name_or_way_and_the_whole_graph_again(page):
+    show(page, "at=12/1/8")
+    card, find = page.get_by_label("Picked"), page.get_by_label("Find")
+    find.fill("nowhere")
+    expect(page.locator(".suggestions")).to_have_text("No street of this version matches.")
+    find.fill("MÍLL")
+    expect(page.locator(".suggestions .item")).to_have_text(["Mill Laneresidential road, 220 m"])
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(card).to_contain_text(f"Segment{id_of('BD')}")
+    find.fill(f"way/{OLD.way_id('ABC')}")
+    find.press("Enter")
+    expect(card).to_contain_text("Made of2 segments")
+    expect_colour(page, "ef5a6a", around=(-60, 0, 20, 1), within=12)
+
+    show(page, "at=12/1/8")
+    press(page, "Whole graph")
+    expect(page).to_have_url(re.compile(r"at=[\d.]+/-0.001000/9.004000"))
+
+
+@pytest.mark.parametrize("at", ["15.5/-0.002/9.006", "16/-0.001/9.008"], ids=["Latin", "Arabic"])
+def test_streets_have_their_names_without_any_glyphs_from_a_server(page, at):
+    show(page, f"at={at}")
+    expect_colour(page, "16222e", around=(-100, -45, 200, 90), within=25)
+
+
+def test_a_card_tells_of_banned_turns_and_of_a_missing_speed_limit(page):
+    card = page.get_by_label("Picked")
+    bans = card.locator("section", has_text="Banned turns").get_by_role("button")
+    show(page, f"segment={id_of('AB')}")
+    expect(card).to_contain_text("Speed limitnone tagged")
+    expect(bans).to_have_text(["Mill LaneAt its end: banned for car, bus, truck"])
+    show(page, f"segment={id_of('BC')}")
+    expect(bans).to_have_text([re.compile(r"^شارع الشرق.*banned for .*car.*, 07:00-09:00$")])
 
 
 def test_roads_are_coloured_by_access_or_a_layer_and_cut_to_a_view(page):
@@ -157,6 +203,35 @@ def test_changes_are_drawn_and_explained(page):
     press(page, "Retagged 1")
     page.locator(".places").get_by_role("button", name="Mill Lane").click()
     expect(card).to_contain_text("Mill Lane → Mill Street")
+    expect(card).to_contain_text("Speed limit alongnone → 30 km/h")
+    page.get_by_role("button", name="Turn removed").click()
+    expect(page.locator(".places")).to_contain_text("Mill Lane → Low Road")
+
+
+def test_changes_read_from_older_to_newer_and_their_address_outlasts_an_activation(page, server):
+    for version, name in {"a": "Before", "b": "After"}.items():
+        ways = [f"w{n} Thighway=residential,name={name}{n} Nn{n},n{n + 1}" for n in range(1, 202)]
+        nodes = [f"n{n} x{9 + n / 1000} y0" for n in range(1, 203)]
+        file = save_opl(server.data.with_name("long.osm"), "\n".join(nodes + ways))
+        server.client.import_version(file, "long", version)
+    server.client.activate("long", "a")
+    page.goto("#/map?graph=long&tab=changes")
+    expect(page.get_by_role("heading", name="From a to b")).to_be_visible()
+    press(page, "Retagged 201")
+    expect(page.locator(".places .item")).to_have_count(200)
+    press(page, "Next")
+    page.locator(".places .item").click()
+    expect(page.get_by_label("Picked")).to_contain_text("Before201 → After201")
+
+    shared = page.url
+    assert {"version=a", "old=b"} <= set(shared.split("&"))
+    server.client.activate("long", "b")
+    page.goto("#/map?graph=long&version=a&tab=changes&old=c")
+    expect(page.get_by_text("long has no version c")).to_be_visible()
+    page.goto(shared)
+    expect(page.get_by_label("Version")).to_contain_text("b (current)")
+    expect(page.get_by_label("Version")).to_have_value("a")
+    expect(page.get_by_label("Picked")).to_contain_text("Before201 → After201")
 
 
 def test_a_refused_version_leads_to_its_places_and_orphans(page):
@@ -169,9 +244,10 @@ def test_a_refused_version_leads_to_its_places_and_orphans(page):
     expect(card).to_contain_text("Low Road")
     expect(card).to_contain_text("no successor")
     expect(refusal).to_be_hidden()
+    expect(page.locator(".places .item").first).to_contain_text("Low Road")
 
     page.get_by_role("link", name="Orphans").click()
-    page.get_by_role("button", name=f"Segment {id_of('DE')}").click()
+    page.get_by_role("button", name="Low Road from old").click()
     expect(card).to_contain_text("Orphan in tolls")
     expect(card).to_contain_text("toll1")
     expect_colour(page, "d6438f")

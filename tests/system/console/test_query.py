@@ -1,10 +1,12 @@
 """The screen Query, and the other screens for a graph of RDF."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.queries import DIRECTOR, FILMS, TOWN, saved
-from tests.system.console.browser import press, visit
+from tests.system.console.browser import PHONE, press, visit
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,21 @@ def test_graphql_with_its_schema_variables_and_errors(browser, home):
         page.get_by_label("Variables").fill(f'{{"id": {TOWN.segment("AB")["id"]}}}')
         press(page, "Run")
         expect(answer).to_contain_text("Hochstraße")
+
+
+def test_an_address_holds_the_query_and_a_phone_shows_its_answer(browser, home):
+    with visit(browser, home, size=PHONE) as page:
+        page.goto("#/query?graph=town")
+        editor = page.get_by_role("textbox", name="Query")
+        editor.fill("{ version } # 1 & 2")
+        expect(page).to_have_url(re.compile("version=v1.*query=.*%26"))
+        shared = page.url
+        editor.fill("{ other }")
+        expect(page).to_have_url(re.compile("other"))
+        page.goto(shared)
+        expect(editor).to_have_value("{ version } # 1 & 2")
+        editor.press("Control+Enter")
+        expect(page.get_by_text('"version": "v1"')).to_be_in_viewport()
 
 
 def test_rdf_has_the_dialect_and_no_map(browser, home):

@@ -18,3 +18,9 @@ export function amend(changes) {
   history.replaceState(null, "", link({ ...address(), ...changes }));
   redraw();
 }
+
+/** While drawing, write what a default stands for into the address, so that it keeps its meaning. */
+export function pin(values) {
+  const pinned = link({ ...address(), ...values });
+  if (pinned !== link(address())) history.replaceState(null, "", pinned);
+}

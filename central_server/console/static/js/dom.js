@@ -1,6 +1,6 @@
 // Making elements, and bringing those on the page up to date. A string is always text.
 
-const HANDLERS = ["onclick", "onchange", "oninput", "onsubmit"];
+const HANDLERS = ["onclick", "onchange", "oninput", "onkeydown", "onsubmit"];
 
 /** h("a.button.quiet", {href}, "Text", child, [more]). Null and false are left out. */
 export function h(selector, ...content) {

@@ -3,6 +3,7 @@
 import { get, url } from "./http.js";
 
 const requests = new Map();
+const results = new WeakMap();
 let draw, used, isDue;
 
 export function drawWith(painter) {
@@ -17,6 +18,7 @@ export function redraw() {
     isDue = false;
     used = new Set();
     draw();
+    showResults();
     for (const [key, request] of requests) {
       if (used.has(key)) continue;
       request.stop.abort();
@@ -25,21 +27,39 @@ export function redraw() {
   });
 }
 
+/** What `awaited` returns, for a GET. It is asked anew for another `revision`. */
+export function fetched(path, query, revision, freshness) {
+  return awaited([url(path, query), revision], (signal) => get(path, query, signal), freshness);
+}
+
 /**
- * Return {value}, {error, retry}, or neither while the reply is awaited. It is kept for as long as
- * every drawing asks for it with the same `revision`.
+ * Return {value}, {error, retry}, or neither while `work` is awaited. That is kept for as long as
+ * every drawing asks for it by the same name. With another `freshness` the work is done again, and
+ * the old value stands only until it ends.
  */
-export function fetched(path, query, revision) {
-  const key = JSON.stringify([url(path, query), revision]);
+export function awaited(name, work, freshness) {
+  const key = JSON.stringify(name);
   used.add(key);
   if (!requests.has(key)) {
     const retry = () => requests.delete(key) && redraw();
-    const request = { stop: new AbortController(), retry };
-    requests.set(key, request);
-    get(path, query, request.stop.signal)
-      .then((value) => (request.value = value))
-      .catch((error) => (request.error = error))
-      .then(redraw);
+    requests.set(key, { stop: new AbortController(), retry, freshness: Symbol("never asked") });
   }
-  return requests.get(key);
+  const request = requests.get(key);
+  if (request.freshness !== freshness && !request.isRunning) {
+    Object.assign(request, { freshness, isRunning: true });
+    work(request.stop.signal)
+      .then((value) => Object.assign(request, { value, error: null }))
+      .catch((error) => Object.assign(request, { value: null, error }))
+      .then(() => ((request.isRunning = false), redraw()));
+  }
+  return request;
+}
+
+/** Scroll to each element whose `data-result` is new, as on a phone it may be off the screen. */
+function showResults() {
+  for (const element of document.querySelectorAll("[data-result]")) {
+    if (results.get(element) === element.dataset.result) continue;
+    results.set(element, element.dataset.result);
+    if (element.dataset.result) element.scrollIntoView({ block: "nearest" });
+  }
 }

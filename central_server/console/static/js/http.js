@@ -5,6 +5,9 @@ const ROOT = new URL("api/", location.origin + location.pathname).href;
 const UNREACHABLE = "the central cannot be reached";
 const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
+/** The milliseconds by which `now` may be wrong. */
+export const CLOCK_ERROR = 5000;
+
 let skew = 0;
 
 export class Refusal extends Error {
@@ -31,10 +34,16 @@ export function get(path, query, signal) {
   return send("GET", path, query, signal);
 }
 
-export async function send(method, path, query, signal) {
+/** A body is a file, or else is sent as JSON. */
+export function post(path, query, body, signal) {
+  const json = () => new Blob([JSON.stringify(body)], { type: "application/json" });
+  return send("POST", path, query, signal, body instanceof Blob ? body : json());
+}
+
+export async function send(method, path, query, signal, body) {
   let reply, text;
   try {
-    reply = await fetch(url(path, query), { method, signal, cache: "no-store" });
+    reply = await fetch(url(path, query), { method, signal, body, cache: "no-store" });
     text = await reply.text();
   } catch {
     throw new Refusal(0, UNREACHABLE);
@@ -67,7 +76,7 @@ export async function follow(job, onStep = () => {}) {
 
 /** The central's time, since this machine's clock may be wrong. */
 export function now() {
-  return Date.now() + (Math.abs(skew) > 5000 ? skew : 0);
+  return Date.now() + (Math.abs(skew) > CLOCK_ERROR ? skew : 0);
 }
 
 function outcome(status, text) {

@@ -1,4 +1,4 @@
-// Keeping up with the central. Its events tell of versions at once; members' progress is polled.
+// Keeping up with the central. Events tell of versions and layers; members' progress is polled.
 
 import { address } from "./address.js";
 import { redraw } from "./drawing.js";
@@ -17,6 +17,8 @@ export const live = {
   error: null,
 };
 
+/** By graph and then by layer, the number of the last write. */
+const writes = new Map();
 let events, timer;
 let newest = 0;
 
@@ -54,6 +56,16 @@ export function mayOperate() {
   return live.session.account.role === "operator" && (!live.graph || live.fleet !== null);
 }
 
+export function mayEdit() {
+  return ["editor", "operator"].includes(live.session.account.role) && live.fleet !== null;
+}
+
+/** A text that changes with each write to some layers of the graph, or without names to any. */
+export function layerWrites(...names) {
+  const all = [...(writes.get(live.graph) ?? [])];
+  return String(names.length ? all.filter(([name]) => names.includes(name)) : all);
+}
+
 export function currentVersion() {
   if (live.fleet) return live.fleet.current;
   return live.versions.findLast((each) => each.state === "ACTIVE" && !each.validTo)?.version;
@@ -79,10 +91,16 @@ async function look() {
 
 function listen() {
   if (events && events.readyState !== EventSource.CLOSED) return;
-  events = new EventSource(url("events"));
+  events = new EventSource(url("events", { layers: true }));
   let soon;
   const wake = () => (soon ??= setTimeout(() => ((soon = null), refresh()), 100));
   for (const name of ["version", "current"]) events.addEventListener(name, wake);
+  events.addEventListener("open", () => writes.clear()); // they are all told again
+  events.addEventListener("layer", ({ data }) => {
+    const { graph, layer, write } = JSON.parse(data);
+    writes.set(graph, (writes.get(graph) ?? new Map()).set(layer, write));
+    redraw();
+  });
 }
 
 function isBusy() {

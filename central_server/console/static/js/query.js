@@ -1,6 +1,6 @@
 // An editor for queries: GraphQL on roads, with its schema beside it, and DGraph's dialect on RDF.
 
-import { amend, link } from "./address.js";
+import { amend, link, pin } from "./address.js";
 import { h } from "./dom.js";
 import { redraw } from "./drawing.js";
 import { url, versionPath } from "./http.js";
@@ -9,6 +9,7 @@ import { button, choice, empty, field, loaded, notice } from "./widgets.js";
 import { number, sentence } from "./words.js";
 
 const MAX_SHOWN = 200_000;
+const TYPING_PAUSE = 300; // browsers limit how often the address may change
 const TYPE = `type { ${"kind name ofType { ".repeat(5)} name ${"}".repeat(5)} }`;
 const INTROSPECTION = `{ __schema { types {
   name description fields { name description ${TYPE} args { name ${TYPE} } } } } }`;
@@ -50,6 +51,7 @@ export function queryScreen(place) {
     drafts.set(place.graph, { query: rdf ? ON_RDF : ON_ROADS, variables: "" });
   }
   const draft = drafts.get(place.graph);
+  share(draft, place, name);
   const path = `${rdf ? "query" : "graphql"}/${versionPath(place.graph, name)}`;
   const onsubmit = (event) => (event.preventDefault(), run(draft, path, rdf));
   const options = versions.map((each) => [each.version, each.version]).reverse();
@@ -71,16 +73,34 @@ export function queryScreen(place) {
           h("button.button.primary", { disabled: draft.isRunning }, "Run"),
         ),
       ),
-      h("section.answer.card", { "aria-label": "Answer", "aria-live": "polite" }, answer(draft)),
+      h(
+        "section.answer.card",
+        { "aria-label": "Answer", "aria-live": "polite", "data-result": draft.outcome?.ms },
+        answer(draft),
+      ),
     ),
     !rdf && h("section.schema.card", h("h2", "Schema"), loaded(schema(draft, path), types)),
   );
 }
 
+/** The address follows what is typed, and the editor follows an address that someone has sent. */
+function share(draft, { query, variables = "" }, version) {
+  if (query && query + variables !== draft.shared) {
+    Object.assign(draft, { query, variables, outcome: null, isTyped: true, key: Math.random() });
+  }
+  draft.shared = draft.query + draft.variables;
+  pin({ version, ...(draft.isTyped && { query: draft.query, variables: draft.variables }) });
+}
+
 function area(draft, name, label, rows) {
-  const oninput = (event) => (draft[name] = event.target.value);
+  function oninput(event) {
+    Object.assign(draft, { [name]: event.target.value, isTyped: true });
+    clearTimeout(draft.timer);
+    draft.timer = setTimeout(redraw, TYPING_PAUSE);
+  }
   const typing = { spellcheck: "false", autocapitalize: "off", wrap: "off" };
-  return h("textarea", { name, rows, oninput, "aria-label": label, ...typing }, draft[name]);
+  const names = { name, "aria-label": label, "data-key": draft.key };
+  return h("textarea", { rows, oninput, ...names, ...typing }, draft[name]);
 }
 
 async function run(draft, path, rdf) {

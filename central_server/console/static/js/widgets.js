@@ -1,14 +1,15 @@
 // The pieces that all screens are made of. A tone is good, busy, warn, bad or plain.
 
 import { h } from "./dom.js";
-import { sentence } from "./words.js";
+import { localTime, sentence } from "./words.js";
 
 export function badge(tone, text) {
   return h(`span.badge.${tone}`, text);
 }
 
-export function button(text, onclick, { look = "plain", label } = {}) {
-  return h(`button.button.${look}`, { type: "button", onclick, "aria-label": label }, text);
+export function button(text, onclick, { look = "plain", label, disabled } = {}) {
+  const attributes = { type: "button", onclick, disabled, "aria-label": label };
+  return h(`button.button.${look}`, attributes, text);
 }
 
 export function notice(tone, title, ...content) {
@@ -83,6 +84,16 @@ export function choice(label, options, chosen, onChoice) {
 
 export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint && h("small", hint));
+}
+
+/** For a time in milliseconds, which is shown in the browser's zone. `timeOf` reads its value. */
+export function timeInput(time, attributes) {
+  return h("input", { type: "datetime-local", value: time ? localTime(time) : "", ...attributes });
+}
+
+/** The ISO time in UTC, or null. */
+export function timeOf(value) {
+  return value ? new Date(value).toISOString().replace(":00.000", "") : null;
 }
 
 /** Draw what `fetched` has got, or else that it is awaited or has failed. */

@@ -8,6 +8,8 @@ const UNITS = [
   ["min", 60],
 ];
 
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 export function number(value, digits = 0) {
   return value.toLocaleString("en", { maximumFractionDigits: digits });
 }
@@ -32,6 +34,11 @@ export function duration(seconds) {
 
 export function moment(time) {
   return new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** As 2027-01-15T06:00, in the browser's zone. */
+export function localTime(time) {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
 export function ago(time) {

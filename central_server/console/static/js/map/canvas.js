@@ -3,6 +3,7 @@
 import { amend } from "../address.js";
 import { h } from "../dom.js";
 import { redraw } from "../drawing.js";
+import { GLYPHS, drawTextLocally } from "./names.js";
 import { arrow } from "./styles.js";
 
 const REACH = 7; // how many pixels beside a line still count as on it
@@ -33,20 +34,22 @@ export class Canvas {
   /**
    * Show exactly these overlays, the last on top. Each is {id, source, layers}, and may have
    * `label`, a function from a feature's properties to its name. Those with one can be picked.
+   * One that draws the source of an overlay below it names that as `sourceId`.
    */
   show(overlays) {
     if (!this.#map) return;
-    const before = new Map(this.#overlays.map((each) => [each.id, each]));
-    for (const old of before.values()) {
+    for (const old of this.#overlays.toReversed()) {
       const wanted = overlays.find((each) => each.id === old.id);
       if (wanted && isSame(old, wanted)) continue;
       for (const id of layerIds(old)) this.#map.removeLayer(id);
-      if (!wanted || !hasSameSource(old, wanted)) this.#map.removeSource(old.id);
+      const keepsSource = old.sourceId || (wanted && hasSameSource(old, wanted));
+      if (!keepsSource) this.#map.removeSource(old.id);
       this.error = null;
     }
     let above;
     for (const overlay of overlays.toReversed()) {
-      const { id, source, layers } = overlay;
+      const { layers, sourceId: id = overlay.id } = overlay;
+      const { content, ...source } = overlay.source;
       const ids = layerIds(overlay);
       if (!this.#map.getSource(id)) this.#map.addSource(id, source);
       if (!this.#map.getLayer(ids[0])) {
@@ -75,7 +78,15 @@ export class Canvas {
     if (!this.#map || !points.length) return;
     const bounds = points.reduce((box, point) => box.extend(point), new maplibregl.LngLatBounds());
     this.#fit(bounds, { duration: 600 });
-    this.element.scrollIntoView({ block: "nearest" });
+  }
+
+  focus() {
+    this.#map?.getCanvas().focus();
+  }
+
+  /** The point in the middle, if the map has one yet. */
+  get centre() {
+    return this.#subject ? this.#map.getCenter().wrap().toArray() : null;
   }
 
   #fit(bounds, options) {
@@ -90,7 +101,8 @@ export class Canvas {
     ]);
     const map = new maplibregl.Map({
       container: this.element,
-      style: { version: 8, sources: {}, layers: [] },
+      style: { version: 8, glyphs: GLYPHS, sources: {}, layers: [] },
+      localIdeographFontFamily: "sans-serif",
       locale: { "Map.Title": NAME },
       attributionControl: false, // it would take its text as HTML
       dragRotate: false,
@@ -103,11 +115,15 @@ export class Canvas {
     map.addControl(new maplibregl.ScaleControl());
     await map.once("style.load");
     map.addImage("arrow", arrow(), { pixelRatio: 2 });
+    drawTextLocally(map);
 
     const pick = (point) => onPick(this.#under(point), map.unproject(point).wrap().toArray());
     map.on("click", (event) => pick(event.point));
-    map.getCanvas().onkeydown = (event) =>
-      event.key === "Enter" && pick(map.project(map.getCenter()));
+    map.getCanvas().addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // or it would also press a button of a dialog that opens
+      pick(map.project(map.getCenter()));
+    });
     map.on("mousemove", (event) => this.#hover(map.isMoving() ? null : event.point));
     for (const name of ["mouseout", "movestart"]) map.on(name, () => this.#hover(null));
     map.on("moveend", () => this.#noteCamera());
@@ -171,6 +187,7 @@ function layerIds({ id, layers }) {
 }
 
 function hasSameSource({ source: a }, { source: b }) {
+  if (a.content) return a.content === b.content;
   return a.data === b.data && a.tiles?.[0] === b.tiles?.[0];
 }
 

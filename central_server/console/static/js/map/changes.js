@@ -1,14 +1,15 @@
 // What differs between two versions.
 
-import { amend } from "../address.js";
+import { amend, pin } from "../address.js";
 import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { versionPath } from "../http.js";
 import { currentVersion } from "../live.js";
 import { button, choice, facts, loaded } from "../widgets.js";
-import { distance, number, sentence, shown, signed } from "../words.js";
-import { listed } from "./lists.js";
-import { modes } from "./segment.js";
+import { counted, distance, number, sentence, signed } from "../words.js";
+import { NOTHING_PICKED, entries, paged } from "./lists.js";
+import { segmentsWith } from "./lookup.js";
+import { pointsIn } from "./reading.js";
 import {
   BLUE,
   GREEN,
@@ -24,8 +25,10 @@ import {
   lines,
   swatch,
 } from "./styles.js";
+import { fieldName, fieldValue, modes, nameOf, whenBanned } from "./wording.js";
 
 const MAX_UNASKED = 100_000;
+const AWAITING = ["INITIAL", "PUBLISH", "SYNCHRONIZED", "ACTIVATING"];
 
 // A change, its count in the summary, and its colour. The first is drawn on top.
 const KINDS = [
@@ -51,37 +54,52 @@ const COLOUR = [
 ];
 
 export function changesTab(scene) {
-  const { source, version, versions, metadata, kind } = scene;
-  const names = versions.map((each) => each.version);
-  const others = names.filter((name) => name !== version);
+  const { source, version, kind } = scene;
+  const versions = scene.versions.toSorted((a, b) => a.validFrom - b.validFrom);
+  const others = versions.map((each) => each.version).filter((name) => name !== version);
   if (!others.length) return { panel: h("p.muted", "There is no other version to compare with.") };
-  const next = metadata.state !== "ACTIVE" && currentVersion();
-  const old = [scene.old, next, names[names.indexOf(version) - 1], others[0]].find((name) =>
-    others.includes(name),
-  );
+  const old = others.includes(scene.old) ? scene.old : usualOther(versions, version);
+  pin({ old });
 
-  const path = `diff/${versionPath(source, old)}/to/${encodeURIComponent(version)}`;
-  const revision = [metadata.id, versions[names.indexOf(old)].id];
+  const pair = versions.filter((each) => [old, version].includes(each.version));
+  const [older, newer] = pair.map((each) => each.version);
+  const path = `diff/${versionPath(source, older)}/to/${encodeURIComponent(newer)}`;
+  const revision = pair.map((each) => each.id);
   const summary = fetched(path, {}, revision);
   const total = summary.value && KINDS.reduce((sum, [, count]) => sum + summary.value[count], 0);
   const isWanted = total > 0 && (total <= MAX_UNASKED || scene.large === old);
   const drawn = isWanted && fetched(path, { format: "geojson" }, revision);
   const changes = drawn && drawn.value?.features;
-  const pick = (at) => ({ item: at, ...segmentOf(changes[at].properties, old) });
+  const sideOf = (change) => (isOnOlder(change) ? older : newer);
+  const pick = (at) => {
+    const change = changes[at].properties;
+    return { item: at, segment: idsOf(change)[0], on: sideOf(change) };
+  };
+
+  /** For changes of one kind. */
+  function roadsOf(some) {
+    const ids = some.filter((change) => change.length === undefined).flatMap(idsOf);
+    return segmentsWith(scene, ids, sideOf(some[0]));
+  }
+
+  function page(numbers) {
+    const roads = roadsOf(numbers.map((at) => changes[at].properties));
+    const row = (at) => {
+      const { geometry, properties } = changes[at];
+      return {
+        text: streetsOf(properties, roads),
+        note: properties.length && distance(properties.length),
+        points: pointsIn(geometry),
+        ...pick(at),
+      };
+    };
+    return entries(scene, numbers.map(row));
+  }
 
   function list() {
     if (!kind) return h("p.muted", "Choose a kind to see only that. Turns show when you zoom in.");
-    const rows = [...changes.keys()].filter((at) => changes[at].properties.change === kind);
-    return listed(scene, rows, (at) => {
-      const { geometry, properties } = changes[at];
-      const points = geometry.type === "Point" ? [geometry.coordinates] : geometry.coordinates;
-      return {
-        text: label(properties),
-        note: properties.length && distance(properties.length),
-        points: geometry.type === "MultiLineString" ? points.flat() : points,
-        ...pick(at),
-      };
-    });
+    const numbers = [...changes.keys()].filter((at) => changes[at].properties.change === kind);
+    return [h("h3", { "data-result": kind }, sentence(kind)), paged(scene, numbers, page)];
   }
 
   const chosen = changes && changes[scene.item]?.properties;
@@ -91,8 +109,9 @@ export function changesTab(scene) {
         "Compared with",
         others.toReversed().map((name) => [name, name]),
         old,
-        (old) => amend({ old, item: null }),
+        (old) => amend({ ...NOTHING_PICKED, old, page: null }),
       ),
+      h("h3", `From ${older} to ${newer}`),
       loaded(
         summary,
         (counts) => (total ? kinds(counts, kind) : h("p.muted", "The roads are the same.")),
@@ -110,15 +129,27 @@ export function changesTab(scene) {
         pick: ({ at }) => pick(at),
       },
     ],
-    card: chosen && { title: sentence(chosen.change), content: details(chosen) },
+    card: chosen && {
+      title: sentence(chosen.change),
+      content: details(chosen, streetsOf(chosen, roadsOf([chosen]))),
+    },
   };
+}
+
+/** The current version, or for that one a newer that awaits its turn, or else its neighbour. */
+function usualOther(versions, version) {
+  const current = currentVersion();
+  if (current && current !== version) return current;
+  const at = versions.findIndex((each) => each.version === version);
+  const awaiting = versions.slice(at + 1).findLast((each) => AWAITING.includes(each.state));
+  return (awaiting ?? versions[at - 1] ?? versions[at + 1]).version;
 }
 
 function kinds(counts, chosen) {
   const row = ([kind, count, colour]) =>
     item(
       kind === chosen,
-      () => amend({ kind: kind === chosen ? null : kind }),
+      () => amend({ kind: kind === chosen ? null : kind, page: null }),
       swatch(colour, kind.startsWith("turn")),
       sentence(kind),
       h("small", number(counts[count])),
@@ -147,28 +178,37 @@ function drawing(changes, kind) {
   };
 }
 
-function segmentOf({ change, oldId, newId, segmentId, segmentIds }, old) {
-  const isOld = oldId !== undefined || change.endsWith("removed");
-  return { segment: oldId ?? newId ?? segmentId ?? segmentIds[0], on: isOld ? old : null };
+/** The segment that a change is about, and then those that it leads over. */
+function idsOf({ oldId, newId, segmentId, toId, segmentIds }) {
+  return segmentIds ?? [oldId ?? newId ?? segmentId, toId].filter((id) => id != null);
 }
 
-function label({ name, streetType, segmentId, segmentIds, oldId, newId }) {
-  return name || sentence(streetType ?? `segment ${segmentId ?? oldId ?? newId ?? segmentIds[0]}`);
+function isOnOlder({ change, oldId }) {
+  return oldId !== undefined || change.endsWith("removed");
 }
 
-function details(properties) {
-  const { change, fields = {}, newIds, oldIds, toId, access, accessBefore } = properties;
+/** A change to a segment names its street. Those of turns have to be looked up. */
+function streetsOf(change, roads) {
+  if (change.length !== undefined) return nameOf(change);
+  return idsOf(change)
+    .map((id) => nameOf(roads.get(id)))
+    .join(" → ");
+}
+
+function details(properties, streets) {
+  const { change, fields = {}, newIds, oldIds, access, accessBefore } = properties;
   const moved = ([name, { before, after }]) => [
-    name,
-    [h("s.muted", shown(before)), " → ", shown(after)],
+    fieldName(name),
+    [h("s.muted", fieldValue(name, before)), " → ", fieldValue(name, after)],
   ];
+  const several = (ids) => ids?.length > 1 && counted(ids.length, "segment");
   return facts([
     ["Change", h("strong", sentence(change))],
-    ["Became", newIds && shown(newIds)],
-    ["Was", oldIds && shown(oldIds)],
-    ["To segment", toId && String(toId)],
+    ["Turn", properties.length === undefined && streets],
+    ["Became", several(newIds)],
+    ["Was", several(oldIds)],
     ["For", access && modes(access)],
-    ["Banned", properties.conditional],
+    ["Banned", properties.conditional && whenBanned(properties)],
     ["Was for", accessBefore && modes(accessBefore)],
     ...Object.entries(fields).map(moved),
   ]);

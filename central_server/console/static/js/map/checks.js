@@ -2,8 +2,6 @@
 
 import { amend } from "../address.js";
 import { h } from "../dom.js";
-import { fetched } from "../drawing.js";
-import { versionPath } from "../http.js";
 import { live } from "../live.js";
 import {
   UNCHECKED,
@@ -15,9 +13,11 @@ import {
 } from "../versions/checks.js";
 import { loaded } from "../widgets.js";
 import { sentence } from "../words.js";
-import { listed } from "./lists.js";
-import { pointsOf, segmentsOf } from "./reading.js";
-import { RED, dots, feature, features, lines } from "./styles.js";
+import { entries, paged } from "./lists.js";
+import { segmentsWith } from "./lookup.js";
+import { shapeOf } from "./reading.js";
+import { RED, dots, feature, features, few, lines } from "./styles.js";
+import { nameOf } from "./wording.js";
 
 const MAX_LINES = 200;
 
@@ -35,15 +35,26 @@ export function checksTab(scene) {
       : [];
   const places = verdicts.flatMap(placesOf);
   const pick = ({ key, segmentId }) => ({ item: key, segment: segmentId, on: against });
-  const chosen = places.find((place) => place.key === scene.item);
+  // Compared with another version, the same key would be another place.
+  const isSame = (scene.on ?? against) === against;
+  const chosen = isSame && places.find((place) => place.key === scene.item);
   if (chosen && !scene.segment) amend({ ...pick(chosen), at: `16/${chosen.lat}/${chosen.lon}` }); // from a link
 
-  const row = (place) => ({
-    text: place.wayId ? `Way ${place.wayId}` : `Segment ${place.segmentId}`,
-    note: `${place.lon.toFixed(4)},${place.lat.toFixed(4)}`,
-    points: [[place.lon, place.lat]],
-    ...pick(place),
-  });
+  const roadsAt = (some) => {
+    const ids = some.map((place) => place.segmentId);
+    return segmentsWith({ ...scene, source: scene.graph }, ids, against);
+  };
+  const list = (some) => {
+    const roads = roadsAt(some);
+    const row = (place) => ({
+      text: nameOf(roads.get(place.segmentId)),
+      note: place.wayId && `way/${place.wayId}`,
+      points: [[place.lon, place.lat]],
+      ...pick(place),
+    });
+    return entries(scene, some.map(row));
+  };
+  const lost = roadsAt(places.slice(0, MAX_LINES)).all; // the version on the map may lack them
   const marker = ({ lon, lat }, at) => feature("Point", [lon, lat], { at });
   return {
     panel: [
@@ -52,12 +63,16 @@ export function checksTab(scene) {
       h(
         "ul.verdicts",
         failuresFirst(verdicts).map((verdict) =>
-          verdictItem(verdict, listed(scene, placesOf(verdict), row)),
+          verdictItem(verdict, paged(scene, placesOf(verdict), list, placeKey(verdict))),
         ),
       ),
     ],
     overlays: [
-      roadsAt(places, scene.graph, against),
+      {
+        id: "lost",
+        source: few(lost.map((segment) => shapeOf(segment.geometry))),
+        layers: [lines(RED, 3.5)],
+      },
       {
         id: "places",
         source: features(verdicts, () => places.map(marker)),
@@ -71,19 +86,4 @@ export function checksTab(scene) {
       content: h("p.problem", sentence(chosen.verdict.message)),
     },
   };
-}
-
-/** The version on the map may have lost them. */
-function roadsAt(places, graph, version) {
-  const ids = places.slice(0, MAX_LINES).map((place) => place.segmentId);
-  const document =
-    ids.length && fetched(`segments/${versionPath(graph, version)}`, { ids, layers: false }).value;
-  const line = ({ geometry }) => feature("LineString", pointsOf(geometry));
-  return (
-    document && {
-      id: "lost",
-      source: features(document, () => segmentsOf(document).map(line)),
-      layers: [lines(RED, 3.5)],
-    }
-  );
 }

@@ -1,72 +1,68 @@
-// The streets that today's closures cut off, and those that more closures would.
+// The closures that are saved, the streets that they cut off, and those that more closures would.
 
 import { amend } from "../address.js";
 import { h } from "../dom.js";
-import { fetched } from "../drawing.js";
-import { button, choice, figures, loaded } from "../widgets.js";
-import { counted, distance, sentence } from "../words.js";
-import { listed } from "./lists.js";
-import { MODES } from "./roads.js";
-import { BLUE, ORANGE, PURPLE, RED, features, legend, lines } from "./styles.js";
+import { choice, figures, loaded } from "../widgets.js";
+import { counted, distance } from "../words.js";
+import { saveButton } from "./closing.js";
+import { KEY, cutOff, reopening, supposed, timeField } from "./cutoff.js";
+import { NOTHING_PICKED, paged } from "./lists.js";
+import { modeChoice } from "./roads.js";
+import { savedClosures } from "./saved.js";
+import { placeField } from "./search.js";
+import { legend } from "./styles.js";
+import { nameOf } from "./wording.js";
 
 const TRACKS = [
   ["true", "Count as roads"],
   ["false", "Leave out"],
 ];
-const IS_CLOSED = ["==", ["get", "status"], "closed"];
-const BY_STATUS = ["match", ["get", "status"], "closed", BLUE, "cut off", RED, ORANGE];
 
 export function closuresTab(scene) {
-  const { path, metadata, mode = "car", tracks = "true", close = "" } = scene;
-  const supposed = close.split(",").filter(Boolean);
-  const request = fetched(`connectivity/${path}/cutoff`, { mode, tracks, close }, metadata.id);
+  const { canvas, mode = "car", tracks = "true" } = scene;
+  const { request, overlay } = cutOff(scene);
   const found = request.value;
+  const saved = savedClosures(scene);
+  const ids = supposed(scene);
+  const suppose = (ids) => amend({ ...NOTHING_PICKED, close: [...new Set(ids)].join(",") });
 
-  const isSupposed = ["in", ["to-string", ["get", "id"]], ["literal", supposed]];
-  const colour = ["case", isSupposed, PURPLE, BY_STATUS];
-  const modes = MODES.map((each) => [each, sentence(each)]);
+  function closeStreet(place) {
+    if (!place) return;
+    if (place.street) suppose([...ids, ...place.street.segmentIds.map(String)]);
+    canvas.visit(place.extent);
+  }
   return {
     panel: [
-      h("p.muted", "Click a road to see what closing it would do. Nothing is saved."),
+      h("p.muted", "Click a road, or name a street, to see what closing it would do."),
+      placeField(scene, "Close a street", "", closeStreet),
+      h(
+        ".result",
+        { "data-result": found && scene.close },
+        h("", { role: "status" }, loaded(request, totals, "Searching…")),
+        reopening(scene, saveButton(scene, ids)),
+      ),
       h(
         ".pair",
-        choice("Mode", modes, mode, (mode) => amend({ mode, item: null })),
+        modeChoice(mode),
         choice("Tracks", TRACKS, tracks, (tracks) => amend({ tracks, item: null })),
       ),
-      legend([
-        [BLUE, "Closed now"],
-        [PURPLE, "Closed by you"],
-        [RED, "Cut off"],
-        [ORANGE, "No way in, or no way out"],
-      ]),
-      supposed.length > 0 &&
-        h(
-          ".actions",
-          button(`Reopen ${counted(supposed.length, "segment")}`, () =>
-            amend({ close: null, item: null }),
-          ),
-        ),
-      h("", { role: "status" }, loaded(request, totals, "Searching…")),
-      found && listed(scene, streets(found), (street) => street),
+      timeField(scene, "Time"),
+      saved.panel,
+      legend(KEY),
+      found?.features.length > 0 &&
+        h("section.affected", h("h3", "Affected streets"), paged(scene, streets(found))),
     ],
-    overlays: found && [
-      {
-        id: "closures",
-        source: features(found, () => found.features),
-        layers: [lines("#fff", 5), lines(colour, 3.2), lines(colour, 9, { filter: IS_CLOSED })],
-      },
-    ],
+    overlays: [overlay, saved.overlay],
+    card: saved.card,
     onPoint(_, road) {
-      if (!road?.id) return;
-      const others = supposed.filter((id) => id !== road.id);
-      const ids = supposed.includes(road.id) ? others : [...others, road.id];
-      amend({ close: ids.join(","), item: null });
+      if (!road) return;
+      suppose(ids.includes(road.id) ? ids.filter((id) => id !== road.id) : [...ids, road.id]);
     },
   };
 }
 
 function totals({ summary: { closed, closedTurns, cutOff, cutOffLength } }) {
-  if (!closed && !closedTurns) return h("p.muted", "Nothing is closed now.");
+  if (!closed && !closedTurns) return h("p.muted", "Nothing is closed at this time.");
   const turns = closedTurns ? `, ${counted(closedTurns, "turn")}` : "";
   return figures([
     ["Closed", counted(closed, "segment") + turns],
@@ -77,16 +73,16 @@ function totals({ summary: { closed, closedTurns, cutOff, cutOffLength } }) {
 /** Segments of one name and status make a row. The closed come first, and then the longest. */
 function streets({ features }) {
   const byStreet = Map.groupBy(features, ({ properties: { status, name, wayId } }) =>
-    [status, name ?? wayId].join(":"),
+    [status, name || wayId].join(":"),
   );
   const rows = [...byStreet].map(([item, segments]) => {
-    const { status, name, streetType } = segments[0].properties;
+    const { status } = segments[0].properties;
     const metres = segments.reduce((sum, each) => sum + each.properties.length, 0);
     return {
       rank: status === "closed" ? Number.MAX_VALUE : metres,
       row: {
         item,
-        text: name ?? sentence(streetType?.replaceAll("_", " ") ?? "segment"),
+        text: nameOf(segments[0].properties),
         note: `${status}, ${distance(metres)}`,
         points: segments.flatMap((each) => each.geometry.coordinates),
       },

@@ -1,63 +1,127 @@
 // Layers' records that have no place on a version.
 
-import { amend } from "../address.js";
+import { amend, pin } from "../address.js";
 import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { versionPath } from "../http.js";
-import { live } from "../live.js";
-import { choice, loaded } from "../widgets.js";
-import { counted, moment } from "../words.js";
-import { listed } from "./lists.js";
-import { recordFacts } from "./segment.js";
-import { PINK, dots, feature, features } from "./styles.js";
+import { layerWrites, live } from "../live.js";
+import { choice, facts, loaded } from "../widgets.js";
+import { counted, moment, sentence } from "../words.js";
+import { NOTHING_PICKED, entries, missing, paged } from "./lists.js";
+import { segmentsWith } from "./lookup.js";
+import { orphanActions, placeOnRoad } from "./placing.js";
+import { pointsOf, shapeOf } from "./reading.js";
+import { HALO, PINK, RED, dashes, dots, feature, features, few, lines } from "./styles.js";
+import { headingOf, nameOf, recordFacts } from "./wording.js";
 
 export function orphansTab(scene) {
   if (!live.fleet) return { panel: h("p.muted", "Orphans concern the base graph, not a view.") };
   const path = `orphans/${versionPath(scene.graph, scene.version)}`;
-  const counts = fetched(path, {}, scene.metadata.id);
+  const counts = fetched(path, {}, scene.metadata.id, layerWrites());
   const layers = Object.entries(counts.value ?? {}).filter(([, count]) => count);
+  const gone = scene.item && missing("Orphan", "It is not an orphan on this version any more.");
   if (!layers.length) {
     const text = (all) =>
       Object.keys(all).length
         ? "Every record has a place on this version."
         : "This graph has no layers.";
-    return { panel: loaded(counts, (all) => h("p.muted", text(all))) };
+    return { panel: loaded(counts, (all) => h("p.muted", text(all))), card: counts.value && gone };
   }
   const [layer] = layers.find(([name]) => name === scene.layer) ?? layers[0];
-  const request = fetched(`${path}/${layer}`, {}, scene.metadata.id);
-  const orphans = request.value;
-  const row = (at) => {
-    const { record, version, lon, lat } = orphans[at];
-    const text = record.segmentId == null ? "Not placed" : `Segment ${record.segmentId}`;
-    return { text, note: version, points: lon === null ? null : [[lon, lat]], item: at };
-  };
+  pin({ layer });
+  const query = { geometry: true };
+  const request = fetched(`${path}/${layer}`, query, scene.metadata.id, layerWrites(layer));
+  const stretches = request.value ?? [];
+  const chosen = stretches.filter(({ id }) => id === scene.item);
+  const orphan = chosen.length > 0 && described(scene, layer, `${path}/${layer}`, chosen);
+
   const options = layers.map(([name, count]) => [name, `${name} (${counted(count, "orphan")})`]);
-  const chosen = orphans?.[scene.item];
+  const page = (some) => entries(scene, some.map(row));
+  const list = () => paged(scene, [...Map.groupBy(stretches, ({ id }) => id).values()], page);
+  const isPlacing = orphan && scene.placing;
   return {
     panel: [
       h("p.muted", "Records that have no road on this version."),
-      choice("Layer", options, layer, (layer) => amend({ layer, item: null })),
-      loaded(request, () => listed(scene, [...orphans.keys()], row)),
+      choice("Layer", options, layer, (layer) => amend({ ...NOTHING_PICKED, layer, page: null })),
+      loaded(request, list),
     ],
-    overlays: orphans && [
-      {
-        id: "orphans",
-        source: features(orphans, () =>
-          orphans.flatMap(({ lon, lat }, at) =>
-            lon === null ? [] : [feature("Point", [lon, lat], { at })],
-          ),
-        ),
-        layers: [dots(PINK, 6)],
-        label: () => `Orphan in ${layer}`,
-        pick: ({ at }) => ({ item: at }),
-      },
+    overlays: [orphan && marking(orphan), request.value && markers(stretches, layer, !isPlacing)],
+    card: orphan ? card(scene, orphan) : request.value && gone,
+    onPoint: isPlacing && ((point, road) => road && placeOnRoad(scene, orphan, road.id, point)),
+  };
+}
+
+/** An orphan, from its stretches. It lacks `roads` if it never had any, or their version is gone. */
+function described(scene, layer, path, stretches) {
+  const [first] = stretches;
+  const ids = stretches.map(({ record }) => record.segmentId).filter((id) => id != null);
+  const roads = segmentsWith({ ...scene, source: scene.graph }, ids, first.version).all;
+  const street = first.record.graphiumStreet ?? (roads[0] && nameOf(roads[0]));
+  return { ...first, layer, path: `${path}/${first.id}`, shapes: shapesOf(stretches), roads, street };
+}
+
+function shapesOf(stretches) {
+  return stretches.map(({ record }) => record.graphiumGeometry).filter((wkt) => /\d/.test(wkt));
+}
+
+function row(stretches) {
+  const [{ id, record, candidates, version }] = stretches;
+  const near = candidates[0]?.street ? `Near ${candidates[0].street}` : "No road found";
+  const wasPlaced = record.segmentId != null;
+  return {
+    item: id,
+    text: wasPlaced ? (record.graphiumStreet ?? "Unnamed road") : near,
+    note: wasPlaced ? `from ${version}` : "never placed",
+    points: shapesOf(stretches).flatMap(pointsOf),
+  };
+}
+
+function markers(stretches, layer, canBePicked) {
+  const marker = ({ id, lon, lat }) => (lon === null ? [] : feature("Point", [lon, lat], { id }));
+  return {
+    id: "orphans",
+    source: features(stretches, () => stretches.flatMap(marker)),
+    layers: [dots(PINK, 6)],
+    label: canBePicked && (() => `Orphan in ${layer}`),
+    pick: ({ id }) => ({ item: id }),
+  };
+}
+
+/** Its old road, the part of that on which it lay, and a ring around its marker. */
+function marking({ roads, shapes, lon, lat }) {
+  const isRoad = ["has", "isRoad"];
+  return {
+    id: "orphan",
+    source: few([
+      ...roads.map(({ geometry }) => shapeOf(geometry, { isRoad: true })),
+      ...shapes.map((wkt) => shapeOf(wkt)),
+      lon !== null && feature("Point", [lon, lat]),
+    ]),
+    layers: [
+      lines(HALO, 9, { opacity: 0.35, filter: ["!", isRoad] }),
+      dashes(RED, 2.5, { filter: isRoad }),
+      dots(HALO, 13),
     ],
-    card: chosen && {
-      title: `Orphan in ${layer}`,
-      content: [
-        h("p.muted", `Written against ${chosen.version}, ${moment(chosen.written)}`),
-        recordFacts({ orphan: chosen.id, "no place because": chosen.reason, ...chosen.record }),
-      ],
-    },
+  };
+}
+
+function card(scene, orphan) {
+  const { id, layer, record, reason, version, written, roads, shapes, street } = orphan;
+  const lost = `Its road is in ${version}, but no road of ${scene.version} matches it there.`;
+  const points = shapes.length ? pointsOf(shapes[0]) : [];
+  const direction = points.length > 1 ? headingOf(points) : "One way";
+  return {
+    title: `Orphan in ${layer}`,
+    content: [
+      h("p", record.segmentId == null ? `No road was found for it: ${reason}.` : lost),
+      orphanActions(scene, orphan),
+      facts([
+        ["Old road", street && sentence(street)],
+        ["On a turn", record.toSegmentId != null && "yes"],
+        ["Written", `${moment(written)}, for ${version}`],
+        ["Id", id],
+      ]),
+      h("section", h("h3", "Record"), recordFacts(layer, record, roads[0], direction)),
+    ],
   };
 }

@@ -4,8 +4,9 @@ import { amend } from "../address.js";
 import { h } from "../dom.js";
 import { fetched, redraw } from "../drawing.js";
 import { button, choice, loaded } from "../widgets.js";
-import { number, shown } from "../words.js";
+import { number } from "../words.js";
 import { BLUE, GREEN, ORANGE, PINK, PURPLE, RED, TEAL, legend, lines, tiles } from "./styles.js";
+import { rounded } from "./wording.js";
 
 const RAMP = ["#6a1b9a", "#2f5fc4", "#1aa39a", "#7cc242", "#f2b705"];
 const DISTINCT = [BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, PINK, "#a07a2c"];
@@ -56,7 +57,7 @@ export function byLayer(scene, layer) {
         id: "records",
         source: tiles(path, revision),
         layers: [records],
-        label: (record) => (field === undefined ? layer : `${field}: ${shown(record[field])}`),
+        label: (record) => (field === undefined ? layer : `${field}: ${rounded(record[field])}`),
         pick: ({ segmentId }) => ({ segment: segmentId }),
       },
     ],

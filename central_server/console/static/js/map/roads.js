@@ -1,17 +1,15 @@
 // The segments themselves, coloured by class, by access, or by a layer.
 
 import { amend } from "../address.js";
-import { toast } from "../dialogs.js";
-import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
-import { get } from "../http.js";
-import { choice, field } from "../widgets.js";
+import { layerWrites } from "../live.js";
+import { choice } from "../widgets.js";
 import { sentence } from "../words.js";
-import { pointOf, pointsOf, segmentsOf } from "./reading.js";
 import { byLayer } from "./records.js";
 import { BLUE, GREEN, GREY, RED, arrows, legend, lines, tiles } from "./styles.js";
+import { nameOf } from "./wording.js";
 
-export const MODES = ["car", "truck", "bus", "bike", "pedestrian"];
+const MODES = ["car", "truck", "bus", "bike", "pedestrian"];
 
 // A name, a colour, a width, its street types, and the values of frc that count for other types.
 const CLASSES = [
@@ -31,7 +29,7 @@ const SEGMENTS = { "source-layer": "segments" };
 
 export function roadsTab(scene) {
   const colour = scene.colour ?? "class";
-  const layers = fetched(`layers/${scene.path}`, {}, scene.metadata.id).value ?? [];
+  const layers = fetched(`layers/${scene.path}`, {}, scene.metadata.id, layerWrites()).value ?? [];
   const options = [
     ["class", "Class"],
     ...MODES.map((mode) => [
@@ -48,7 +46,12 @@ export function roadsTab(scene) {
         ? byAccess(name ?? "car")
         : byClass();
   const chooser = choice("Colour by", options, colour, (colour) => amend({ colour, field: null }));
-  return { ...chosen, panel: [chooser, chosen.panel, finder(scene)] };
+  return { ...chosen, panel: [chooser, chosen.panel] };
+}
+
+export function modeChoice(mode) {
+  const options = MODES.map((each) => [each, sentence(each)]);
+  return choice("Mode", options, mode, (mode) => amend({ mode, item: null }));
 }
 
 /** Without layers of a tab's own, the roads are a quiet background. */
@@ -60,7 +63,7 @@ export function roadsOverlay(
     id: "roads",
     source: tiles(`tiles/${path}`, metadata.id),
     layers,
-    label: ({ name, streetType }) => name || sentence(streetType ?? "segment"),
+    label: nameOf,
     pick: ({ id }) => ({ segment: id }),
   };
 }
@@ -99,26 +102,4 @@ function byAccess(mode) {
       [closed, "Closed"],
     ]),
   };
-}
-
-function finder({ path, canvas }) {
-  async function find(text) {
-    const point = pointOf(text);
-    if (point) return canvas.visit([point]);
-    const [segment] = segmentsOf(await get(`segments/${path}`, { ids: text }));
-    if (!segment) return toast("warn", `This version has no segment ${text}.`);
-    amend({ segment: segment.id, on: null });
-    canvas.visit(pointsOf(segment.geometry));
-  }
-  function onsubmit(event) {
-    event.preventDefault();
-    find(event.target.elements.find.value.trim()).catch((error) => toast("warn", error.message));
-  }
-  const input = h("input", {
-    name: "find",
-    required: true,
-    placeholder: "Segment id, or lon,lat",
-    autocomplete: "off",
-  });
-  return h("form", { onsubmit }, h(".joined", field("Find", input), h("button.button", "Go")));
 }

@@ -1,103 +1,158 @@
-// The route between two points.
+// The route between two places, for a vehicle and a time.
 
 import { amend } from "../address.js";
 import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { button, choice, field, figures, loaded, notice } from "../widgets.js";
 import { distance, duration, sentence } from "../words.js";
-import { pointOf, pointsOf } from "./reading.js";
-import { MODES } from "./roads.js";
-import { BLUE, GREEN, RED, dots, feature, features, lines } from "./styles.js";
+import { KEY, cutOff, freshness, reopening, timeField } from "./cutoff.js";
+import { paged } from "./lists.js";
+import { pointOf, pointsOf, shapeOf, textOf } from "./reading.js";
+import { modeChoice } from "./roads.js";
+import { placeField } from "./search.js";
+import { BLUE, GREEN, RED, dashes, dots, feature, features, few, legend, lines } from "./styles.js";
+import { nameOf } from "./wording.js";
 
+const FAR_METRES = 50;
 const CRITERIA = [
   ["min_duration", "Fastest"],
   ["length", "Shortest"],
-  ["current_duration", "Fastest now"],
+  ["current_duration", "Fastest in traffic"],
 ];
+const MEASURES = {
+  height: "Height in m",
+  width: "Width in m",
+  length: "Length in m",
+  weight: "Weight in t",
+  axleload: "Axle load in t",
+};
+const LOADS = [
+  ["", "Ordinary"],
+  ["true", "Dangerous"],
+];
+const NO_ENDS = { from: null, fromName: null, to: null, toName: null };
 
-let ends = {};
+export function routeTab(scene) {
+  const { canvas, from, fromName, to, toName, mode = "car", criteria = "min_duration" } = scene;
+  const ends = [pointOf(from), pointOf(to)];
+  const request = ends.every(Boolean) && search(scene, ends, mode, criteria);
+  const route = request && request.value?.route;
+  const closures = cutOff(scene);
 
-export function routeTab({
-  path,
-  metadata,
-  canvas,
-  from,
-  to,
-  mode = "car",
-  criteria = "min_duration",
-}) {
-  const [start, end] = [pointOf(from), pointOf(to)];
-  const request =
-    start &&
-    end &&
-    fetched(`routing/${path}/route`, { coords: `${start};${end}`, mode, criteria }, metadata.id);
-  const route = request?.value?.route;
-  if (ends.from !== from || ends.to !== to) ends = { from, to };
-
-  const input = (name, value) => {
-    const onchange = (event) => amend({ [name]: event.target.value.trim() });
-    const hint = value && !pointOf(value) && "Give degrees, as 1.5218,42.5075";
-    return field(
-      sentence(name),
-      h("input", { value, onchange, placeholder: "lon,lat", autocomplete: "off" }),
-      hint,
-    );
-  };
-  const markers = () =>
-    [start, end].map((point, at) => point && feature("Point", point, { at })).filter(Boolean);
+  const end = (name) =>
+    placeField(scene, sentence(name), scene[`${name}Name`] ?? scene[name], (place) => {
+      const { point, street } = place ?? {};
+      amend({ [name]: point && textOf(point), [`${name}Name`]: street && nameOf(street) });
+      const both = name === "from" ? [point, ends[1]] : [ends[0], point];
+      if (place) canvas.visit(both.filter(Boolean));
+    });
+  const hint = `Click the map, or type a street, to set the ${ends[0] ? "destination" : "start"}.`;
+  const reversed = { from: to, fromName: toName, to: from, toName: fromName };
   return {
     panel: [
-      input("from", from),
-      input("to", to),
+      end("from"),
+      end("to"),
       h(
-        ".pair",
-        choice(
-          "Mode",
-          MODES.map((each) => [each, sentence(each)]),
-          mode,
-          (mode) => amend({ mode }),
-        ),
-        choice("Choose the", CRITERIA, criteria, (criteria) => amend({ criteria })),
-      ),
-      h(
-        "",
-        { role: "status" },
-        request
-          ? loaded(request, result, "Searching…")
-          : h("p.muted", `Click the map to set the ${start ? "destination" : "start"}.`),
+        ".result",
+        { role: "status", "data-result": request && (request.error?.message ?? route?.length) },
+        request ? loaded(request, result, "Searching…") : h("p.muted", hint),
       ),
       (from || to) &&
         h(
           ".actions",
           route?.geometry && button("Zoom to it", () => canvas.visit(pointsOf(route.geometry))),
-          button("Reverse", () => amend({ from: to, to: from })),
-          button("Clear", () => amend({ from: null, to: null })),
+          button("Reverse", () => amend(reversed)),
+          button("Clear", () => amend(NO_ENDS)),
         ),
+      h(
+        ".pair",
+        modeChoice(mode),
+        choice("Choose the", CRITERIA, criteria, (criteria) => amend({ criteria })),
+      ),
+      timeField(scene, "Departure"),
+      vehicle(scene, route?.vehicle),
+      closures.request.error && loaded(closures.request),
+      closures.request.value?.features.length > 0 && legend(KEY),
+      reopening(scene),
+      route?.steps && paged(scene, route.steps.map(step)),
     ],
     overlays: [
+      closures.overlay,
       route?.geometry && {
         id: "route",
-        source: features(route, () => [feature("LineString", pointsOf(route.geometry))]),
+        source: features(route, () => [shapeOf(route.geometry)]),
         layers: [lines("#fff", 7), lines(BLUE, 4.5)],
       },
-      {
-        id: "ends",
-        source: features(ends, markers),
-        layers: [dots(["match", ["get", "at"], 0, GREEN, RED], 7)],
-      },
+      markers(ends, route?.waypoints),
     ],
     onPoint(point) {
-      const text = point.map((degrees) => degrees.toFixed(6)).join(",");
-      amend(start ? { to: text } : { from: text });
+      const name = ends[0] ? "to" : "from";
+      amend({ [name]: textOf(point), [`${name}Name`]: null });
     },
   };
 }
 
-function result({ route }) {
-  if (!route.geometry)
-    return notice("warn", "There is no route between these points for this mode.");
-  return figures([
-    ["Length", distance(route.length)],
-    ["Duration", duration(route.duration)],
-  ]);
+function search(scene, ends, mode, criteria) {
+  const { path, metadata, time, close, hazmat } = scene;
+  const measures = Object.fromEntries(Object.keys(MEASURES).map((name) => [name, scene[name]]));
+  const query = { coords: ends.join(";"), mode, criteria, time, close, hazmat, ...measures };
+  const layers = criteria === "current_duration" ? ["closures", "speeds"] : ["closures"];
+  const news = freshness(scene, ...layers);
+  return fetched(`routing/${path}/route`, { ...query, steps: true }, metadata.id, news);
+}
+
+/** `usual` is what the last route assumed. */
+function vehicle(scene, usual) {
+  const measure = ([name, label]) => {
+    const onchange = (event) => amend({ [name]: event.target.value.trim() });
+    const hints = { placeholder: usual?.[name], inputmode: "decimal", autocomplete: "off" };
+    return field(label, h("input", { value: scene[name] ?? "", onchange, ...hints }));
+  };
+  const isGiven = [...Object.keys(MEASURES), "hazmat"].some((name) => scene[name]);
+  return h(
+    "details",
+    { open: isGiven },
+    h("summary", isGiven ? "Vehicle: your own" : "Vehicle"),
+    h(
+      ".measures",
+      Object.entries(MEASURES).map(measure),
+      choice("Load", LOADS, scene.hazmat ?? "", (hazmat) => amend({ hazmat })),
+    ),
+  );
+}
+
+function result({ route: { geometry, length, duration: seconds, waypoints, lastResort } }) {
+  const moved = (waypoint, at) =>
+    waypoint.distance > FAR_METRES &&
+    notice(
+      "warn",
+      `The ${at ? "destination" : "start"} was moved by ${distance(waypoint.distance)}.`,
+      "That is the nearest road that this vehicle can use.",
+    );
+  return [
+    geometry
+      ? figures([
+          ["Length", distance(length)],
+          ["Duration", duration(seconds)],
+        ])
+      : notice("warn", "There is no route between these points for this vehicle at this time."),
+    waypoints?.map(moved),
+    lastResort && notice("warn", "It passes through local or private roads, for lack of others."),
+  ];
+}
+
+function step({ instruction, length, lon, lat }) {
+  return { text: instruction, note: length > 0 && distance(length), points: [[lon, lat]] };
+}
+
+/** Each end, with a line to where it meets the road. */
+function markers(ends, waypoints) {
+  const dot = (point, at) => point && feature("Point", point, { at });
+  const way = ({ lon, lat }, at) => feature("LineString", [ends[at], [lon, lat]], { at });
+  const colour = ["match", ["get", "at"], 0, GREEN, RED];
+  return {
+    id: "ends",
+    source: few([...ends.map(dot), ...(waypoints ?? []).map(way)]),
+    layers: [dashes(colour, 1.5), dots(colour, 7)],
+  };
 }

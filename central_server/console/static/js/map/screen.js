@@ -1,7 +1,7 @@
 // The map. Each tab of its panel is a function from the scene to what it adds:
 // {panel, overlays, roads, card, onPoint}, of which only `panel` is required.
 
-import { amend, link } from "../address.js";
+import { address, amend, link, pin } from "../address.js";
 import { h, patch } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { versionPath } from "../http.js";
@@ -12,10 +12,15 @@ import { Canvas } from "./canvas.js";
 import { changesTab } from "./changes.js";
 import { checksTab } from "./checks.js";
 import { closuresTab } from "./closures.js";
+import { NOTHING_PICKED } from "./lists.js";
+import { namesOverlay } from "./names.js";
 import { orphansTab } from "./orphans.js";
+import { cornersOf } from "./reading.js";
 import { roadsOverlay, roadsTab } from "./roads.js";
 import { routeTab } from "./route.js";
+import { finder, foundStreet } from "./search.js";
 import { pickedSegment } from "./segment.js";
+import { acceptTraces, traceTab } from "./trace.js";
 
 const TABS = {
   roads: roadsTab,
@@ -24,20 +29,25 @@ const TABS = {
   orphans: orphansTab,
   route: routeTab,
   closures: closuresTab,
+  trace: traceTab,
 };
-const NOTHING_PICKED = { segment: null, on: null, item: null };
+/** What has a meaning on one version only. */
+const OF_ONE_VERSION = { on: null, item: null, street: null, page: null, close: null };
 
 const panel = h("aside.panel", { "aria-label": "What the map shows" });
-const picked = h("aside.picked.card", { "aria-label": "Picked" });
+const picked = h("aside.picked.card", { "aria-label": "Picked", tabindex: -1 });
 const over = h(".over");
-let root, canvas, tab;
+let root, canvas, tab, shownItem, opener;
 
 export function mapScreen(place) {
   const versions = live.versions.filter((each) => each.state !== "DELETED");
   const name = place.version ?? currentVersion() ?? versions.at(-1)?.version;
   const metadata = versions.find((each) => each.version === name);
-  if (!metadata) {
-    const title = place.version ? `${place.graph} has no version ${name}` : "Nothing to show yet";
+  const unknown = [place.version, place.old, place.on].find(
+    (wanted) => wanted && !versions.some((each) => each.version === wanted),
+  );
+  if (!metadata || unknown) {
+    const title = unknown ? `${place.graph} has no version ${unknown}` : "Nothing to show yet";
     const onward = h(
       "a.button",
       { href: link({ screen: "versions", graph: place.graph }) },
@@ -50,37 +60,42 @@ export function mapScreen(place) {
     const title = `${place.graph} holds RDF, which has no map`;
     return h(".page", empty(title, h("a.button", { href }, "Ask a query")));
   }
+  pin({ version: name });
   canvas ??= new Canvas(onPick);
-  root ??= h(".atlas", panel, h(".ground", canvas.element, over, canvas.tooltip), picked);
+  root ??= acceptTraces(
+    h(".atlas", panel, h(".ground", canvas.element, over, canvas.tooltip), picked),
+  );
 
   const source = place.view ?? place.graph;
   const path = versionPath(source, name);
   const scene = { ...place, source, version: name, metadata, versions, path, canvas };
   const tabName = Object.hasOwn(TABS, place.tab) ? place.tab : "roads";
   tab = TABS[tabName](scene);
-  const segment = pickedSegment(scene);
+  const roads = roadsOverlay(scene, tab.roads);
+  const road = pickedSegment(scene) ?? foundStreet(scene, roads);
   const described = fetched(`tiles/${path}`, {}, metadata.id);
 
   patch(
     panel,
     choices(scene),
-    tabs(place, tabName),
+    finder(scene),
+    tabs({ ...place, version: name }, tabName),
     h("section", { "data-key": tabName }, tab.panel),
   );
-  patch(picked, card(segment, tab.card));
-  patch(over, trouble(described), credit(metadata));
+  patch(picked, card(road, tab.card));
+  followWithFocus(place.item);
+  patch(over, wholeGraph(described.value?.bounds), trouble(described), credit(metadata));
   canvas.show(
-    [baseMap(), roadsOverlay(scene, tab.roads), segment?.overlay, tab.overlays]
-      .flat()
-      .filter(Boolean),
+    [baseMap(), roads, road?.overlay, tab.overlays, namesOverlay(roads)].flat().filter(Boolean),
   );
   // Once it is on the page and has a size.
-  queueMicrotask(() => canvas.look(place.at, source, described.value?.bounds));
+  queueMicrotask(() => canvas.look(address().at, source, described.value?.bounds));
   return root;
 }
 
 function onPick(found, point) {
-  if (tab.onPoint) tab.onPoint(point, found?.properties);
+  const isRoadOrNothing = !found || found.overlay.id === "roads";
+  if (tab.onPoint && isRoadOrNothing) tab.onPoint(point, found?.properties);
   else amend({ ...NOTHING_PICKED, ...found?.overlay.pick(found.properties) });
 }
 
@@ -93,7 +108,7 @@ function choices({ graph, source, version, versions }) {
   const sources = [[graph, "Base graph"], ...views.map((name) => [name, name])];
   return h(
     ".pair",
-    choice("Version", options, version, (version) => amend({ version, on: null, item: null })),
+    choice("Version", options, version, (version) => amend({ ...OF_ONE_VERSION, version })),
     views.length > 0 &&
       choice("View", sources, source, (name) =>
         amend({ ...NOTHING_PICKED, view: name === graph ? null : name }),
@@ -106,7 +121,7 @@ function tabs(place, chosen) {
     h(
       "a",
       {
-        href: link({ ...place, ...NOTHING_PICKED, tab: name }),
+        href: link({ ...place, ...NOTHING_PICKED, page: null, tab: name }),
         "aria-current": name === chosen && "true",
       },
       sentence(name),
@@ -114,10 +129,29 @@ function tabs(place, chosen) {
   return h("nav.tabs", { "aria-label": "Map tools" }, Object.keys(TABS).map(anchor));
 }
 
-function card(segment, other) {
-  if (!segment && !other) return null;
-  const close = button("×", () => amend(NOTHING_PICKED), { look: "quiet", label: "Close" });
-  return [h("header", h("h2", (segment ?? other).title), close), other?.content, segment?.content];
+function card(road, other) {
+  if (!road && !other) return null;
+  const close = button("×", closeCard, { look: "quiet", label: "Close" });
+  return [h("header", h("h2", (road ?? other).title), close), other?.content, road?.content];
+}
+
+/** From a long list, Tab would take too long to reach the card. */
+function followWithFocus(item) {
+  const row = item !== shownItem && panel.querySelector(".places .item:focus-visible");
+  shownItem = item;
+  if (!row || !picked.hasChildNodes()) return;
+  opener = row;
+  picked.focus();
+}
+
+function closeCard() {
+  if (picked.contains(document.activeElement)) (opener?.isConnected ? opener : canvas).focus();
+  opener = null;
+  amend(NOTHING_PICKED);
+}
+
+function wholeGraph(bounds) {
+  return bounds && button("Whole graph", () => canvas.visit(cornersOf(bounds)));
 }
 
 function trouble(described) {
@@ -151,6 +185,7 @@ function baseMap() {
   );
 }
 
-addEventListener("keydown", ({ key }) => {
-  if (key === "Escape" && picked.isConnected && picked.hasChildNodes()) amend(NOTHING_PICKED);
+addEventListener("keydown", ({ key, target, defaultPrevented }) => {
+  if (key !== "Escape" || defaultPrevented || target.closest?.("dialog")) return;
+  if (picked.isConnected && picked.hasChildNodes()) closeCard();
 });

@@ -10,7 +10,9 @@ export const ORANGE = "#ef8a17";
 export const PURPLE = "#9154d6";
 export const TEAL = "#0fa3b1";
 export const PINK = "#d6438f";
+export const BLACK = "#16222e";
 export const GREY = "#a4aeb8";
+export const HALO = "#f02fc2";
 
 const ROUND = { "line-cap": "round", "line-join": "round" };
 const sources = new WeakMap();
@@ -20,12 +22,18 @@ export function tiles(path, revision) {
   return { type: "vector", tiles: [url(`${path}/{z}/{x}/{y}.pbf`, { revision })], maxzoom: 16 };
 }
 
-/** A source that stays the same for as long as `owner` does. */
+/** A source that stays the same for as long as the object `owner` does. */
 export function features(owner, make) {
   if (!sources.has(owner)) {
     sources.set(owner, { type: "geojson", data: { type: "FeatureCollection", features: make() } });
   }
   return sources.get(owner);
+}
+
+/** A source of a few features, which stays the same for as long as they are equal. */
+export function few(list) {
+  const data = { type: "FeatureCollection", features: list.filter(Boolean) };
+  return { type: "geojson", data, content: JSON.stringify(data) };
 }
 
 export function feature(type, coordinates, properties = {}) {
@@ -45,6 +53,11 @@ export function lines(colour, width, { opacity = 1, ...more } = {}) {
     "line-width": ["interpolate", ["exponential", 1.3], ["zoom"], ...widths],
   };
   return { type: "line", layout: ROUND, paint, ...more };
+}
+
+export function dashes(colour, width, more) {
+  const { paint, ...layer } = lines(colour, width, more);
+  return { ...layer, layout: {}, paint: { ...paint, "line-dasharray": [1.5, 1] } };
 }
 
 /** `turn` is in degrees from the line's own direction. */
@@ -91,7 +104,7 @@ export function arrow() {
   Object.assign(pen, { lineCap: "round", lineJoin: "round" });
   for (const [strokeStyle, lineWidth] of [
     ["#fff", 7],
-    ["#16222e", 3],
+    [BLACK, 3],
   ]) {
     Object.assign(pen, { strokeStyle, lineWidth }).stroke(new Path2D("M8 5l8 7-8 7"));
   }
