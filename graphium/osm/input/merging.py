@@ -59,6 +59,15 @@ def _last_of_each(ids: Ints, rows: Ints) -> Ints:
     return rows[run_starts(ids[rows][::-1])[::-1]]
 
 
+def require_node_ids(extract: Extract) -> None:
+    for located in extract.objects.way_locations:
+        if pc.sum(pc.equal(located["id"], 0), min_count=0).as_py() > len(located) // 2:
+            raise InvalidInput(
+                f"the ways of {extract.name} have no node ids: "
+                "ask Overpass for `out geom`, without `tags`"
+            )
+
+
 def several_versions(extract: Extract, kind: str, id: int) -> InvalidInput:
     return history_refusal(extract.name, f" (it has several versions of {kind}/{id})")
 

@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 
 from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.graph.columnar.lists import unnest
+from graphium.graph.columnar.strings import to_bytes
 from graphium.graph.schema import UNITS_PER_DEGREE
 
 NOWHERE = np.iinfo(np.int32).max
@@ -120,6 +121,14 @@ def way_locations(ways: OplBlock) -> pa.Table:
     return pa.table(
         {"id": ids.cast(pa.int64()), "lon": coordinates(lons), "lat": coordinates(lats)}
     )
+
+
+def members(texts: pa.Array) -> tuple[Ints, Ints, Ints]:
+    """Return the offsets of relations' members, and the code of each one's letter and its id."""
+    offsets, items = unnest(split(texts, ","))
+    starts, content = to_bytes(items)
+    ids = pc.replace_substring_regex(items, "^.|@.*", "").cast(pa.int64())
+    return offsets, np.frombuffer(content, np.uint8)[starts[:-1]], ids.to_numpy()
 
 
 def matches(tags: pa.Array | pa.ChunkedArray, pattern: str) -> Mask:

@@ -3,7 +3,7 @@
 import ctypes
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from typing import IO, Any
 
@@ -71,6 +71,11 @@ def read_opl(
             yield from opl.read_blocks(text, dated)
         if count < _PIECES_PER_TEXT:
             return
+
+
+def opl_writer(target: IO[bytes]) -> AbstractContextManager[osmium.SimpleWriter]:
+    """Write objects with all their metadata."""
+    return _writing(osmium.io.File(_path_of(target), "opl"))
 
 
 @contextmanager

@@ -3,12 +3,15 @@
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from graphium.errors import InvalidInput
+from graphium.graph.columnar.arrays import Ints
 
 _MAX_HEADER_BYTES = 64 << 10
 _MAX_BLOB_BYTES = 32 << 20
@@ -17,10 +20,14 @@ _PIECE_BYTES = 1 << 20
 # Protobuf field numbers: one of the header, then those of the blob.
 _BLOB_SIZE = 3
 _RAW, _UNPACKED_SIZE, _ZLIB, _LZ4 = 1, 2, 3, 6
+# Those that lead from a data block to the ids and versions of its densely packed nodes.
+_GROUP, _DENSE, _IDS, _INFO, _VERSIONS = 2, 2, 1, 5, 1
 
 # A data block starts with its table of strings, and each string with the same key and a length.
 _TABLE_KEY = b"\n"
 _LONG_LENGTH = re.compile(rb"\n[\x80-\xff][\x01-\x7f]")
+
+Bytes = bytes | memoryview
 
 
 class Block(NamedTuple):
@@ -42,6 +49,10 @@ class Block(NamedTuple):
         except UnicodeDecodeError:
             return False
         return "\0" not in text.replace("\n\0", "")  # the length of an empty string
+
+    def dense_nodes(self) -> list[memoryview]:
+        groups = _repeated(memoryview(self._unpack(_MAX_BLOB_BYTES)), _GROUP)
+        return [dense for group in groups if (dense := _fields(group)[1].get(_DENSE))]
 
     def _unpack(self, length: int) -> bytes:
         numbers, strings = _fields(self.blob)
@@ -88,23 +99,63 @@ def pieces(path: Path) -> Iterator[tuple[bytes, float]]:
             piece, piece_start = [header], done
 
 
-def _fields(message: bytes) -> tuple[dict[int, int], dict[int, memoryview]]:
-    """Return the integers and the strings of a header or a blob, by field number."""
-    numbers, strings, position = {}, {}, 0
-    for _ in range(8):  # more fields than either has
-        if position >= len(message):
+def node_versions(path: Path) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the ids and versions of the densely packed nodes at the start of a file.
+
+    osmium tells versions only as text or one by one, which takes several times as long.
+    """
+    for block in islice(blocks(path), 1, None):
+        if not (groups := block.dense_nodes()):
+            return
+        for group in groups:
+            fields = _fields(group)[1]
+            steps = _packed(fields.get(_IDS, b""))
+            versions = _packed(_fields(fields.get(_INFO, b""))[1].get(_VERSIONS, b""))
+            if len(versions) != len(steps):
+                versions = np.zeros(len(steps), np.int64)
+            yield np.cumsum((steps >> 1) ^ -(steps & 1)), np.maximum(versions.astype(np.int32), 0)
+
+
+def _packed(varints: Bytes) -> Ints:
+    codes = np.frombuffer(varints, np.uint8)
+    ends = np.flatnonzero(codes < 0x80)
+    lengths = np.diff(ends, prepend=-1)
+    values, longer = codes[ends].astype(np.int64), np.flatnonzero(lengths > 1)
+    for back in range(1, 10):
+        if not len(longer := longer[lengths[longer] > back]):
             break
-        key, position = _varint(message, position)
-        value, position = _varint(message, position)
-        if key & 7 == 2:
-            strings[key >> 3] = memoryview(message)[position : position + value]
-            position += value
+        values[longer] = values[longer] << 7 | codes[ends[longer] - back] & 0x7F
+    return values
+
+
+def _fields(message: Bytes) -> tuple[dict[int, int], dict[int, memoryview]]:
+    """Return the integers and the strings of a message with few fields, by field number."""
+    numbers, strings = {}, {}
+    for number, value in islice(_each_field(message), 8):
+        if isinstance(value, int):
+            numbers[number] = value
         else:
-            numbers[key >> 3] = value
+            strings[number] = value
     return numbers, strings
 
 
-def _varint(message: bytes, position: int) -> tuple[int, int]:
+def _repeated(message: Bytes, number: int) -> list[memoryview]:
+    return [v for n, v in _each_field(message) if n == number and not isinstance(v, int)]
+
+
+def _each_field(message: Bytes) -> Iterator[tuple[int, int | memoryview]]:
+    position = 0
+    while position < len(message):
+        key, position = _varint(message, position)
+        value, position = _varint(message, position)
+        if key & 7 == 2:
+            yield key >> 3, memoryview(message)[position : position + value]
+            position += value
+        else:
+            yield key >> 3, value
+
+
+def _varint(message: Bytes, position: int) -> tuple[int, int]:
     value = length = 0
     for length, byte in enumerate(message[position : position + 10], start=1):
         value |= (byte & 0x7F) << 7 * (length - 1)

@@ -14,7 +14,7 @@ from graphium.osm.input.changes import read_changes, without_outdated, without_o
 from graphium.osm.input.conflicts import find_conflicts
 from graphium.osm.input.edits import Edits, read_edits
 from graphium.osm.input.extract import KINDS, Extract, Ids, is_change_file, read_map
-from graphium.osm.input.files import examine, scratch_file
+from graphium.osm.input.files import OsmFile, examine, scratch_file
 from graphium.util.progress import Progress
 
 
@@ -33,10 +33,7 @@ def read_in_order(
     files = [examine(path, stack) for path in paths]
     if edits_count >= len(files):
         raise InvalidInput("private edits need a map to be laid over: give that first")
-    if is_change_file(files[0]):
-        raise InvalidInput(
-            f"{files[0].name} is a change file, not a map: give the map that it changes first"
-        )
+    require_map(files[0])
 
     edits, upstream = [], files[:1]
     for number, file in enumerate(files[1:], start=1):
@@ -52,8 +49,18 @@ def read_in_order(
         for number, file in enumerate(upstream)
     ]
     extracts = without_outside(without_outdated(dated, findings), findings)
-    if not edits:
-        return extracts
+    return laid_over(edits, extracts, findings) if edits else extracts
+
+
+def require_map(file: OsmFile) -> None:
+    if is_change_file(file):
+        raise InvalidInput(
+            f"{file.name} is a change file, not a map: give the map that it changes first"
+        )
+
+
+def laid_over(edits: list[Edits], extracts: list[Extract], findings: Findings) -> list[Extract]:
+    """Add to upstream's extracts what of the edits applies, and report their conflicts."""
     conflicts, lacking = find_conflicts(edits, extracts, findings)
     findings.add_all(EDIT_CONFLICT, conflicts)
     for each in edits:
