@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count, pairwise
 from pathlib import Path
@@ -15,7 +16,7 @@ from graphium.client.administration import Administration
 from graphium.client.connection import VERSION, body_of, path
 from graphium.client.rollouts import Rollouts, Watch
 from graphium.client.versions import Versions
-from graphium.errors import Conflict
+from graphium.errors import Conflict, UnknownDigest
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus
 from graphium.models.api import AuditEntry
@@ -148,6 +149,26 @@ class Updates(Versions, Rollouts, Administration):
         name = next(each for each in names if each not in taken)
         valid_from = max(int(moment.timestamp() * 1000), last.valid_from + 1 if last else 0)
         try:
+            return self._upload(graph, name, source, fetched, valid_from, tags, progress)
+        except Conflict:  # the central went on with the import of a run that was killed
+            if version := self._made_from(graph, fetched):
+                return version
+            raise
+
+    def _upload(
+        self,
+        graph: str,
+        name: str,
+        source: Source,
+        fetched: "Fetched",
+        valid_from: int,
+        tags: dict[str, str],
+        progress: Progress,
+    ) -> Metadata:
+        """Send the rows that have changed if the central has the others, and else all."""
+        from graphium.upstream.converting import Conversion, Converted
+
+        if not fetched.is_osm:
             return self.import_version(
                 fetched.inputs,
                 graph,
@@ -160,10 +181,29 @@ class Updates(Versions, Rollouts, Administration):
                 tags=tags,
                 progress=progress,
             )
-        except Conflict:  # the central went on with the import of a run that was killed
-            if version := self._made_from(graph, fetched):
-                return version
-            raise
+        conversion = Conversion(fetched, progress)
+
+        def send(converted: Converted) -> Metadata:
+            imported = self.import_converted(
+                graph,
+                name,
+                converted.rows,
+                against=converted.against,
+                removed=converted.removed.tolist(),
+                findings=conversion.findings(converted),
+                unused_node_percent=conversion.unused_node_percent,
+                sources=fetched.inputs if source.keep_source else (),
+                valid_from=valid_from,
+                tags=tags,
+                progress=progress,
+            )
+            conversion.record(converted, imported.digest)
+            return imported.metadata
+
+        if changes := conversion.changes():
+            with suppress(UnknownDigest):
+                return send(changes)
+        return send(conversion.whole())
 
     def _roll_out(
         self, version: Metadata, activate: bool, group: str | None, watch: Watch | None

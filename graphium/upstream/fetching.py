@@ -11,22 +11,38 @@ from datetime import datetime
 from pathlib import Path
 
 from graphium.errors import Conflict
-from graphium.osm.input.files import OsmFile
-from graphium.osm.input.osmium_io import read_header
+from graphium.osm import SUFFIXES
+from graphium.upstream.copies import Upstream, time_of
 from graphium.upstream.feeds import follow_feed
 from graphium.upstream.files import fetch_file, folder_name
+from graphium.upstream.map_store import MapStore
 from graphium.upstream.source import Source
 from graphium.util.progress import Progress
 
 
 @dataclass(frozen=True)
 class Fetched:
-    inputs: list[Path]
+    upstream: Upstream
+    edits: list[Path]
     bounds: str | None
+    highway_types: list[str] | None
     fingerprint: str
     """Of all that decides what an import makes."""
-    time: datetime | None
-    """The moment of the map that the data shows, if it says."""
+    store: MapStore
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files. They lack a feed's latest changes, unless the source is to be kept."""
+        return [self.upstream.file.path, *self.edits]
+
+    @property
+    def is_osm(self) -> bool:
+        """The other kinds of file are finished graphs, which the central reads."""
+        return all(path.name.lower().endswith(SUFFIXES) for path in self.inputs)
+
+    @property
+    def time(self) -> datetime | None:
+        return self.upstream.time
 
 
 @contextmanager
@@ -44,28 +60,24 @@ def fetching(source: Source, folder: Path, progress: Progress) -> Iterator[Fetch
 def _fetch(source: Source, folder: Path, progress: Progress) -> Fetched:
     home = folder / folder_name(source.file, source.feed or "")
     edit_homes = {edit: folder / folder_name(edit) for edit in source.edits}
+    store = MapStore(folder / "map", progress)
     for each in folder.glob("*/"):
-        if each.is_dir() and each not in (home, *edit_homes.values()):
+        if each.is_dir() and each not in (home, store.folder, *edit_homes.values()):
             shutil.rmtree(each)
 
     edits = [fetch_file(edit, edit_homes[edit], progress) for edit in source.edits]
     if source.feed:
-        data, box = follow_feed(source.file, source.feed, home, progress)
+        upstream, box = follow_feed(source, home, store, progress)
     else:
-        data, box = fetch_file(source.file, home, progress), None
-    copies = [data, *edits]
+        file = fetch_file(source.file, home, progress)
+        upstream, box = Upstream(file, None, file.identity, time_of(file.path)), None
     options = [source.bounds, source.highway_types, source.keep_source]
-    recipe = [[each.identity for each in copies], options]
+    recipe = [[upstream.identity, *(each.identity for each in edits)], options]
     return Fetched(
-        inputs=[each.path for each in copies],
+        upstream=upstream,
+        edits=[each.path for each in edits],
         bounds=source.bounds or box,
+        highway_types=source.highway_types,
         fingerprint=hashlib.sha256(json.dumps(recipe).encode()).hexdigest(),
-        time=_time_of(data.path),
+        store=store,
     )
-
-
-def _time_of(path: Path) -> datetime | None:
-    if path.suffix.lower() != ".pbf":
-        return None
-    timestamp = read_header(OsmFile(path, "pbf"))[0].get("osmosis_replication_timestamp")
-    return datetime.fromisoformat(timestamp) if timestamp else None

@@ -3,12 +3,13 @@
 import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from osmium.replication import ReplicationServer
 
 from graphium.net.downloads import GZIP_MAGIC, split_credentials, urls_unlogged, with_secret
 from graphium.net.http import uses_environment
+from graphium.osm.input.osmium_io import opl_writer
 
 
 class _Server(ReplicationServer):
@@ -27,3 +28,21 @@ def replication_server(feed: str) -> Iterator[ReplicationServer]:
         if account:  # as bytes, which requests does not force into Latin-1
             server.set_request_parameter("auth", tuple(part.encode() for part in account))
         yield server
+
+
+def download_changes(
+    server: ReplicationServer, first: int, last: int, most_kb: int, target: IO[bytes]
+) -> int | None:
+    """Write the newest version of each changed object as sorted OPL.
+
+    Return the last change that was taken, or None if not even the first can be had.
+    """
+    try:
+        changes = server.collect_diffs(first, most_kb, last)
+    except OSError:  # the errors of requests
+        return None
+    if changes is None:
+        return None
+    with opl_writer(target) as writer:
+        changes.reader.apply(writer, simplify=True)
+    return changes.id

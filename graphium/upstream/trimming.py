@@ -1,19 +1,18 @@
 """Removing from a copy of an extract what a wider feed has brought in from elsewhere."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import osmium
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from graphium.graph.columnar.arrays import Ints, find
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, find
 from graphium.graph.columnar.lists import any_in_lists, unnest
 from graphium.osm.input import opl
 from graphium.osm.input.coverage import Coverage
-from graphium.osm.input.extract import read_points
+from graphium.osm.input.extract import KINDS, read_points
 from graphium.osm.input.files import OsmFile
 from graphium.osm.input.osmium_io import read_opl
 from graphium.util.progress import silent
@@ -29,12 +28,10 @@ def coverage_of(path: Path) -> Coverage:
 
 def trim(path: Path, coverage: Coverage) -> bool:
     """Keep a sorted file to an area, with whole ways, and say whether anything had to go."""
-    deletions, is_trimmed = osmium.MergeInputReader(), False
+    changes, is_trimmed = osmium.MergeInputReader(), False
     for letter, ids in _outside(OsmFile(path, "pbf"), coverage):
         for start in range(0, len(ids), _DELETIONS_PER_BLOCK):
-            block = ids[start : start + _DELETIONS_PER_BLOCK].tolist()
-            lines = "".join(f"{letter}{id} v{_HIGHEST_VERSION} dD\n" for id in block)
-            deletions.add_buffer(lines.encode(), "opl")
+            changes.add_buffer(deletions(letter, ids[start : start + _DELETIONS_PER_BLOCK]), "opl")
             is_trimmed = True
     if is_trimmed:
         trimmed = path.with_name(f"trimmed-{path.name}")
@@ -42,7 +39,7 @@ def trim(path: Path, coverage: Coverage) -> bool:
         with osmium.io.Reader(path) as reader:
             header = reader.header()
             writer = osmium.io.Writer(osmium.io.File(trimmed), header)
-            deletions.apply_to_reader(reader, writer, False)
+            changes.apply_to_reader(reader, writer, False)
             writer.close()
         trimmed.replace(path)
     return is_trimmed
@@ -77,18 +74,26 @@ def _unconnected(file: OsmFile, nodes: Ints, far_nodes: Ints) -> Iterator[tuple[
         relations.append(pa.table({"id": relation_lines.ids(), "members": relation_lines.field(4)}))
         yield "w", ids[~stays]
     yield "n", far_nodes[~is_used]
-    yield "r", _without_members(pa.concat_tables(relations), nodes, np.sort(np.concatenate(ways)))
+    held = {"node": nodes, "way": distinct(*ways), "relation": distinct()}
+    table = pa.concat_tables(relations)
+    stays = with_members(table, lambda kind, ids: find(held[kind], ids)[1])
+    yield "r", table["id"].to_numpy()[~stays]
 
 
-def _without_members(relations: pa.Table, nodes: Ints, ways: Ints) -> Ints:
-    """Return the relations that hold none of these, not even through another relation."""
+def with_members(relations: pa.Table, is_held: Callable[[str, Ints], Mask]) -> Mask:
+    """Mark the relations with a member that is held, if only through others of these relations."""
     ids = relations["id"].to_numpy()
-    offsets, members = unnest(opl.split(relations["members"].combine_chunks(), ","))
-    is_node, is_way, is_relation = (np.asarray(pc.starts_with(members, kind)) for kind in "nwr")
-    refs = pc.replace_substring_regex(members, "^.|@.*", "").cast(pa.int64()).to_numpy()
-    held = is_node & find(nodes, refs)[1] | is_way & find(ways, refs)[1]
-    stays = np.zeros(len(ids), np.bool_)
+    offsets, letters, refs = opl.members(relations["members"].combine_chunks())
+    held, stays = np.zeros(len(refs), np.bool_), np.zeros(len(ids), np.bool_)
+    for kind in KINDS:
+        is_of_kind = letters == ord(kind[0])
+        held[is_of_kind] = is_held(kind, refs[is_of_kind])
     while (more := any_in_lists(offsets, held) & ~stays).any():
         stays |= more
-        held = is_relation & np.isin(refs, ids[more])
-    return np.asarray(ids[~stays])
+        held = (letters == ord("r")) & np.isin(refs, ids[more])
+    return stays
+
+
+def deletions(letter: str, ids: Ints) -> bytes:
+    """Return the OPL that deletes these objects, whatever their versions."""
+    return "".join(f"{letter}{id} v{_HIGHEST_VERSION} dD\n" for id in ids.tolist()).encode()

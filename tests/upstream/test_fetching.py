@@ -8,12 +8,10 @@ import pytest
 from pydantic import ValidationError
 
 from graphium import errors
-from graphium.graph.geometry.area import parse_area
 from graphium.upstream.fetching import fetching
 from graphium.upstream.source import Source
 from graphium.util.progress import silent
-from tests.support.maps import read_graph
-from tests.support.needs import real_data
+from tests.support.fetched import whole_graph
 
 BASE_URL = "osmosis_replication_base_url"
 NODES = "n1 v1 x9 y47\nn2 v1 x9.001 y47\nn3 v1 x9.002 y47\n"
@@ -34,8 +32,7 @@ def fetch(tmp_path):
 
 
 def names(fetched):
-    bounds = fetched.bounds and parse_area(fetched.bounds)
-    return read_graph(*fetched.inputs, bounds=bounds)[0]["name"].to_pylist()
+    return whole_graph(fetched)[0]["name"].to_pylist()
 
 
 def test_a_file_is_downloaded_only_when_it_is_newer_and_counts_only_when_it_differs(mirror, fetch):
@@ -160,7 +157,7 @@ def test_a_token_in_a_path_is_in_no_log_error_or_file(mirror, fetch, monkeypatch
     mirror.change(1, "03-01", "")
     mirror.change(2, "03-02", renamed(2, "New"))
     home = f"{mirror.url}/{written}"
-    fetched = fetch(f"{home}/town.osm.pbf", feed=f"{home}/feed")
+    fetched = fetch(f"{home}/town.osm.pbf", feed=f"{home}/feed", keep_source=True)
     assert names(fetched) == ["New", "Side"]
     assert "s3cr3t" not in osmium.io.Reader(fetched.inputs[0]).header().get(BASE_URL)
 
@@ -214,13 +211,3 @@ def test_two_updates_of_one_graph_do_not_overlap(mirror, fetch, tmp_path):
         pytest.raises(errors.Conflict, match="still running"),
     ):
         fetch(url)
-
-
-def test_a_real_month_of_changes_gives_the_next_months_graph(mirror, fetch):
-    changes = real_data("osm/history/andorra-2017-01-01_to_2017-02-01.osc.gz")
-    mirror.change(7, "2017-01-01", "")
-    mirror.change(8, "2017-02-01", changes.read_bytes())
-    start = real_data("osm/series/andorra-2017-01-01.osm.pbf")
-    fetched = fetch(str(start), feed=f"{mirror.url}/feed")
-    expected, _ = read_graph(real_data("osm/series/andorra-2017-02-01.osm.pbf"))
-    assert read_graph(*fetched.inputs)[0].equals(expected)

@@ -8,6 +8,7 @@ import pytest
 from graphium.upstream.fetching import fetching
 from graphium.upstream.source import Source
 from graphium.util.progress import silent
+from tests.support.fetched import whole_graph
 from tests.support.maps import read_graph, save_opl
 from tests.support.needs import real_data
 
@@ -17,8 +18,8 @@ FAR = "n8 v1 x100 y5\nn9 v1 x100.001 y5\nw9 v1 Thighway=primary Nn8,n9\n"
 
 @pytest.fixture
 def fetch(tmp_path, mirror):
-    def fetch(file):
-        source = Source(file=str(file), feed=f"{mirror.url}/feed")
+    def fetch(file, keep_source=True):
+        source = Source(file=str(file), feed=f"{mirror.url}/feed", keep_source=keep_source)
         with fetching(source, tmp_path / "cache", silent) as fetched:
             return fetched
 
@@ -66,4 +67,5 @@ def test_a_real_worldwide_change_adds_nothing_to_a_city(mirror, fetch):
     header.set("osmosis_replication_timestamp", "2022-01-01T12:00:00Z")
     with osmium.SimpleWriter(start, header=header) as writer:
         osmium.apply(city, writer)
+    assert whole_graph(fetch(start, keep_source=False)) == read_graph(city)
     assert read_graph(*fetch(start).inputs) == read_graph(city)
