@@ -14,7 +14,7 @@ def main() -> None:
         settings = CentralSettings(_cli_parse_args=True, _cli_prog_name="graphium-central")
         prepare(settings, reveal(settings.database_url))
         open_files(settings.data, settings.storage_url)  # fail here, not in each worker
-        serve(partial(central_app, settings), settings, ROOT)
+        serve(partial(central_app, settings), settings, ROOT, ROOT.removesuffix("api"))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def main() -> None:
 def _subscribe(settings: SatelliteSettings) -> None:
     """Only store the subscriptions: the central may well start later."""
     with closing(Subscriptions(settings.data)) as subscriptions:
-        for graph in (settings.subscribe or "").replace(",", " ").split():
+        for graph in settings.graphs:
             subscription = Subscription(
                 graph=check_name(graph),
                 central_graph=graph,

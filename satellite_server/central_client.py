@@ -25,14 +25,18 @@ _BLOCK = 1 << 20
 class CentralClient:
     def __init__(self, subscription: Subscription) -> None:
         self._root, self._group = subscription.url, subscription.group
-        user, password = subscription.user, subscription.password or ""
         self._http = httpx.AsyncClient(
             base_url=f"{self._root}/graphs/{subscription.central_graph}",
-            auth=(user, password) if user else None,
             headers={"Accept-Encoding": "identity"},
             timeout=_TIMEOUT,
             trust_env=uses_environment(self._root),
         )
+        self.use_login_of(subscription)
+
+    def use_login_of(self, subscription: Subscription) -> None:
+        """For the requests that begin from now on."""
+        if account := subscription.account:
+            self._http.auth = httpx.BasicAuth(account, subscription.password or "")
 
     async def aclose(self) -> None:
         await self._http.aclose()

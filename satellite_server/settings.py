@@ -50,7 +50,7 @@ class SatelliteSettings(ServerSettings):
     central_user: Name | None = None
     """This satellite's account on the central."""
     central_password: SecretStr | None = None
-    """That account's password. Prefer the variable, as others can see a command."""
+    """That account's password or token. Prefer the variable, as others can see a command."""
     group: Name = "default"
     """The group to join."""
     gate_timeout: float = Field(5, ge=0, le=600)
@@ -69,6 +69,10 @@ class SatelliteSettings(ServerSettings):
     """The seconds for which the switch hook may run."""
     postgis_url: SecretStr | None = None
     """A PostGIS database to keep on the current versions: postgresql://USER:PASSWORD@HOST/NAME."""
+
+    @property
+    def graphs(self) -> list[str]:
+        return (self.subscribe or "").replace(",", " ").split()
 
     @property
     def modes(self) -> tuple[Mode, ...]:

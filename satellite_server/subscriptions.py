@@ -16,6 +16,7 @@ from graphium.errors import Conflict, NotFound, Unavailable
 from graphium.fleet.member_state import MemberState
 from graphium.fleet.messages import Release
 from graphium.models.base import Model
+from graphium.models.tokens import account_named_by
 from graphium.store.folders import Stamp
 
 _FORMAT = 1
@@ -35,9 +36,15 @@ class Subscription(Model):
     user: str | None = None
     password: str | None = Field(None, repr=False)
 
+    @property
+    def account(self) -> str | None:
+        """A token names its account, whatever user stands beside it."""
+        return account_named_by((self.password or "").strip()) or self.user
+
     def is_like(self, other: "Subscription") -> bool:
         """Tell whether one member can serve both."""
-        return self == other.replace(password=self.password, server_name=self.server_name)
+        free = {"user": self.user, "password": self.password, "server_name": self.server_name}
+        return self.account == other.account and self == other.replace(**free)
 
 
 class SubscriptionState(Model):
@@ -135,6 +142,13 @@ class Subscriptions:
                 id=id, since=since, subscription=subscription, member_state=new_member_state()
             )
             _put(database, new)
+
+    def change_login(self, subscription: Subscription) -> None:
+        """Store a new password, unless the subscription has ended."""
+        with self._writing() as database:
+            entry = _find(database, subscription.graph)
+            if entry and entry.subscription.is_like(subscription):
+                _put(database, entry.replace(subscription=subscription))
 
     def update(self, entry: SubscriptionState, **changes: Any) -> None:
         """Store changed fields, unless the subscription has ended."""

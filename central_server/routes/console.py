@@ -1,16 +1,16 @@
 """The routes by which the console signs in and out, and learns who is looking."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from central_server.central import Central
 from graphium.catalog import sessions
-from graphium.errors import Unauthorized
 from graphium.models.accounts import Account, Role
 from graphium.models.base import Model
 from graphium.web.authorization import Caller, guarded
 from graphium.web.credentials import cookie_name, session_secret
+
+_OTHER_TABS_SECONDS = 60
+"""For the browser's other tabs to notice that it has signed out, and to close their streams."""
 
 
 class Session(Model):
@@ -29,15 +29,9 @@ def console_routes(central: Central) -> APIRouter:
     router = guarded(Role.READER, "Status")
 
     @router.get("/session")
-    async def get_session(
-        request: Request,
-        caller: Caller,
-        login: Annotated[bool, Query(description="Answer 401 without an account")] = False,
-    ) -> Session:
+    async def get_session(request: Request, caller: Caller) -> Session:
         """The caller's account, what it may read, and the console's settings."""
         anonymous = caller is request.app.state.logins.anonymous
-        if login and anonymous:
-            raise Unauthorized("send the account's name and password by HTTP Basic")
         names = sorted((await central.names()).items())
         return Session(
             server_name=central.settings.name,
@@ -54,12 +48,14 @@ def console_routes(central: Central) -> APIRouter:
         """Exchange a password or token for a cookie, which holds for a week."""
         session = await request.app.state.logins.new_session(request.scope)
         await end_session(request)
-        _set_cookie(request, response, await central.catalog.commit(sessions.begin, session))
+        secret = await central.catalog.commit(sessions.begin, session)
+        _set_cookie(request, response, secret, 2 * sessions.SESSION_SECONDS)
 
     @router.delete("/session", status_code=204)
     async def sign_out(request: Request, response: Response) -> None:
+        """End the session of the cookie."""
         await end_session(request)
-        _set_cookie(request, response, "")
+        _set_cookie(request, response, "ended", _OTHER_TABS_SECONDS)
 
     async def end_session(request: Request) -> None:
         if secret := session_secret(dict(request.scope["headers"])):
@@ -68,7 +64,7 @@ def console_routes(central: Central) -> APIRouter:
     return router
 
 
-def _set_cookie(request: Request, response: Response, secret: str) -> None:
+def _set_cookie(request: Request, response: Response, secret: str, seconds: int) -> None:
     """It outlives its session, so that a refusal is known to go to the console.
 
     Without a path, a browser takes the API root as it sees it, behind any proxy.
@@ -76,7 +72,7 @@ def _set_cookie(request: Request, response: Response, secret: str) -> None:
     response.set_cookie(
         cookie_name(dict(request.scope["headers"])),
         secret,
-        max_age=2 * sessions.SESSION_SECONDS if secret else 0,
+        max_age=seconds,
         path=None,
         secure=request.headers.get("origin", request.url.scheme).startswith("https"),
         httponly=True,

@@ -7,9 +7,17 @@ import time
 from collections.abc import Awaitable
 from urllib.parse import quote
 
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from graphium.errors import Forbidden, GraphiumError, InvalidInput, NotFound, Unavailable
+from graphium.errors import (
+    Forbidden,
+    GraphiumError,
+    InvalidInput,
+    NotFound,
+    Unauthorized,
+    Unavailable,
+)
 from graphium.web.authentication import Authenticator
 from graphium.web.credentials import is_from_console
 from graphium.web.errors import reply
@@ -49,10 +57,7 @@ class RequestMiddleware:
             try:
                 app = await self._admit(scope)
             except GraphiumError as error:
-                refusal = reply(error)
-                if is_from_console(dict(scope["headers"])):
-                    del refusal.headers["WWW-Authenticate"]
-                return await refusal(scope, receive, watched.send)
+                app = self._refusal(error, scope)
             return await app(scope, receive, watched.send)
         except asyncio.CancelledError:  # a stopping server has waited long enough for this one
             if not watched.has_begun:
@@ -69,6 +74,8 @@ class RequestMiddleware:
             path = scope["path"] = self._root + path
         if path in self._open:
             return self._app
+        if self._pages and not path:
+            return RedirectResponse(self._root.removesuffix("api").lstrip("/"))
         app = self._app if (path + "/").startswith(self._root + "/") else self._pages
         if app is None or not (path + "/").startswith(self._root.removesuffix("api")):
             raise NotFound(f"the API is under {self._root}, and described at {self._root}/docs")
@@ -77,8 +84,20 @@ class RequestMiddleware:
             _put_under(prefix, scope)
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
             raise Forbidden("a page from another site may not change anything here")
-        scope["user"] = await self._logins.account(scope)
+        if app is self._app:  # the pages hold no data, and one of them is for signing in
+            scope["user"] = await self._logins.account(scope)
         return app
+
+    def _refusal(self, error: GraphiumError, scope: Scope) -> Response:
+        """Where there is a console, people sign in there and not in the browser's dialog."""
+        refusal, headers = reply(error), dict(scope["headers"])
+        is_api_page = scope["path"] == scope["root_path"] + "/docs"
+        is_browser = b"text/html" in headers.get(b"accept", b"")
+        if self._pages and isinstance(error, Unauthorized) and is_api_page and is_browser:
+            return RedirectResponse("../../?api" if scope["raw_path"].endswith(b"/") else "../?api")
+        if is_from_console(headers):
+            del refusal.headers["WWW-Authenticate"]
+        return refusal
 
 
 def _is_cross_site(headers: dict[bytes, bytes]) -> bool:

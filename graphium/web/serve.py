@@ -76,7 +76,9 @@ def prepare_data(settings: ServerSettings, database_url: str | None = None) -> N
         accounts.ensure_admin(reveal(settings.admin_password), settings.data)
 
 
-def serve(create_app: Callable[[], FastAPI], settings: ServerSettings, root: str) -> None:
+def serve(
+    create_app: Callable[[], FastAPI], settings: ServerSettings, root: str, console: str = ""
+) -> None:
     """Serve until a signal ends it. Each worker calls `create_app`, which must be picklable."""
     config = uvicorn.Config(
         create_app,
@@ -94,7 +96,11 @@ def serve(create_app: Callable[[], FastAPI], settings: ServerSettings, root: str
     )
     with _listen(settings.host, settings.port) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        log.info("Serving http://%s:%d%s", host, listener.getsockname()[1], root)
+        port = listener.getsockname()[1]
+        log.info("Serving http://%s:%d%s", host, port, root)
+        if console:
+            host = "localhost" if settings.host in ("", "0.0.0.0", "::") else host
+            log.info("Open the console at http://%s:%d%s", host, port, console)
         if settings.workers > 1:
             with shared_counts():
                 Multiprocess(config, sockets=[listener]).run()

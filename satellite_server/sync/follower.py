@@ -26,6 +26,7 @@ from satellite_server.downloads.parts import Fetcher
 from satellite_server.downloads.versions import VersionDownloader
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import (
+    Subscription,
     Subscriptions,
     SubscriptionState,
     new_member_state,
@@ -93,6 +94,9 @@ class Follower:
             tasks.create_task(repeat(f"Keeping the layers of {graph}", self._layers.step))
             tasks.create_task(repeat(f"Following the central of {graph}", self._step))
             tasks.create_task(self._staging.run())
+
+    def use_login_of(self, subscription: Subscription) -> None:
+        self._client.use_login_of(subscription)
 
     def _downloads_changed(self) -> None:
         self._news.set()

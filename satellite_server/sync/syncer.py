@@ -14,6 +14,7 @@ from satellite_server.central_client import CentralClient
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import Subscription, Subscriptions, SubscriptionState
 from satellite_server.sync.follower import Follower
+from satellite_server.sync.password_file import PasswordFile
 
 
 class Syncer:
@@ -31,7 +32,7 @@ class Syncer:
         self._worker = worker
         self._folder = settings.data / "graphs"
         self._lock = ExitStack()  # held until the process ends
-        self._followers: dict[tuple[str, Subscription], asyncio.Task[None]] = {}
+        self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
         self._tidy = False
 
     async def run(self) -> None:
@@ -44,17 +45,22 @@ class Syncer:
             await asyncio.sleep(0.2)
         self._worker.repeat("Reading the subscriptions", self._match_subscriptions)
         self._worker.repeat("Leaving", self._send_leaves)
+        password_file = PasswordFile(self._settings, self._subscriptions)
+        self._worker.repeat("Taking the central's password from its file", password_file.step)
 
     async def _match_subscriptions(self) -> float:
-        wanted = {(entry.id, entry.subscription) for entry in self._subscriptions.all()}
-        for key in self._followers.keys() - wanted:
-            follower, self._tidy = self._followers.pop(key), False
-            follower.cancel()
-            await asyncio.wait([follower])
-        entries = self._subscriptions.all()  # as the stopped followers left them
+        """A new password does not interrupt a follower's downloads, hooks or votes."""
+        entries = self._subscriptions.all()
+        for id in self._followers.keys() - {entry.id for entry in entries}:
+            (_, task), self._tidy = self._followers.pop(id), False
+            task.cancel()
+            await asyncio.wait([task])
         for entry in entries:
-            if (key := (entry.id, entry.subscription)) in wanted - self._followers.keys():
-                self._followers[key] = self._worker.spawn(self._new_follower(entry).run())
+            if entry.id in self._followers:
+                self._followers[entry.id][0].use_login_of(entry.subscription)
+            else:
+                follower = self._new_follower(entry)
+                self._followers[entry.id] = follower, self._worker.spawn(follower.run())
         if not self._tidy:
             await asyncio.to_thread(self._remove_all_but, entries)
             self._tidy = True

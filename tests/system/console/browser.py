@@ -1,5 +1,6 @@
 """The console in headless Chromium."""
 
+from base64 import b64encode
 from contextlib import contextmanager
 from io import BytesIO
 
@@ -33,18 +34,20 @@ def chromium():
 
 @contextmanager
 def visit(browser, home, account=ADMIN, size=(980, 480), also="data:", **options):
-    """Yield a page whose `goto` takes addresses such as "#/fleet".
+    """Yield a page whose `goto` takes addresses such as "#/fleet". It is signed in.
 
     No script may fail, break the page's policy, or ask for anything outside `home` and `also`.
     """
     context = browser.new_context(
         base_url=home,
-        http_credentials=account and {"username": account[0], "password": account[1]},
         viewport={"width": size[0], "height": size[1]},
         reduced_motion="reduce",
         **options,
     )
     context.set_default_timeout(_TIMEOUT)
+    if account:
+        login = {"Authorization": "Basic " + b64encode(":".join(account).encode()).decode()}
+        assert context.request.post("api/session", headers=login).ok
     page, faults, asked = context.new_page(), [], []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))

@@ -165,19 +165,11 @@ def test_a_reader_on_a_phone_gets_no_actions(browser, server, home, files, graph
             for screen, text in (("fleet", fleet), ("versions", "Skipped or not understood")):
                 page.goto(f"#/{screen}")
                 expect(page.get_by_text(text)).to_be_visible()
-                expect(page.get_by_role("button")).to_have_count(0)
+                expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
                 assert page.evaluate("document.documentElement.scrollWidth") == 340
             expect(entry(page, "v2" * 50)).to_contain_text("Current")
             page.goto("#/fleet?graph=elsewhere")
             expect(page.get_by_text("There is no graph elsewhere")).to_be_visible()
-
-
-def test_an_open_server_offers_to_sign_in(browser, site):
-    with visit(browser, site.central(anonymous_role="reader").url.removesuffix("api")) as page:
-        page.goto("")
-        expect(page.get_by_text("No graphs yet")).to_be_visible()
-        press(page, "Sign in")
-        expect(page.get_by_role("button", name="Upload a version")).to_be_visible()
 
 
 def test_a_lost_connection_is_told_until_it_is_back(browser, home):
@@ -190,14 +182,14 @@ def test_a_lost_connection_is_told_until_it_is_back(browser, home):
         expect(page.get_by_role("alert")).to_be_hidden()
 
 
-def test_the_pages_need_an_account_and_nothing_else_is_served(server, home):
-    assert server.http.get(home, auth=None).status_code == 401
+def test_the_pages_need_no_account_and_nothing_else_is_served(server, home):
+    assert server.http.get(home, auth=None).status_code == 200
     policy = server.http.get(home).headers["Content-Security-Policy"]
     assert "default-src 'none'; script-src 'self';" in policy
     assert "unsafe" not in policy
     assert server.http.get(home[:-1], follow_redirects=True).url == home
     for path in ("%2e%2e/pages.py", "js", "%00", "x" * 5000, "%2fetc%2fpasswd"):
-        assert server.http.get(home + path).status_code == 404, path
+        assert server.http.get(home + path, auth=None).status_code == 404, path
     assert server.http.post(home).status_code == 404
     assert set(server.http.get("session").json()["account"]) == {"name", "role", "graphs"}
 

@@ -1,8 +1,10 @@
-// Requests to the central. The browser adds the account.
+// Requests to the central. The browser adds the session's cookie.
 
 // Made of parts, since the page's own address may hold a password.
 const ROOT = new URL("api/", location.origin + location.pathname).href;
 const UNREACHABLE = "the central cannot be reached";
+// With this header, a refusal does not make the browser ask for a password itself.
+const OWN = { "X-Requested-With": "console" };
 const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** The milliseconds by which `now` may be wrong. */
@@ -11,9 +13,10 @@ export const CLOCK_ERROR = 5000;
 let skew = 0;
 
 export class Refusal extends Error {
-  constructor(status, message) {
+  constructor(status, message, body) {
     super(message);
     this.status = status;
+    this.body = body;
   }
 }
 
@@ -41,26 +44,38 @@ export function post(path, query, body, signal) {
 }
 
 export async function send(method, path, query, signal, body) {
+  return parse(await textOf(url(path, query), { method, signal, body }));
+}
+
+export function beginSession(name, password) {
+  const bytes = new TextEncoder().encode(`${name}:${password}`);
+  const headers = { Authorization: `Basic ${btoa(String.fromCodePoint(...bytes))}` };
+  return textOf(url("session"), { method: "POST", headers });
+}
+
+/** Takes what `fetch` does. Returns the body of a success, and throws a Refusal otherwise. */
+export async function textOf(address, { headers, ...options }) {
   let reply, text;
   try {
-    reply = await fetch(url(path, query), { method, signal, body, cache: "no-store" });
+    reply = await fetch(address, { ...options, headers: { ...OWN, ...headers }, cache: "no-store" });
     text = await reply.text();
   } catch {
     throw new Refusal(0, UNREACHABLE);
   }
   skew = Date.parse(reply.headers.get("Date")) - Date.now();
-  return outcome(reply.status, text);
+  return accepted(reply.status, text);
 }
 
 /** Unlike fetch, this tells how much has been sent. */
 export function upload(path, query, form, signal, onShare) {
   const request = new XMLHttpRequest();
   request.open("POST", url(path, query));
+  for (const header of Object.entries(OWN)) request.setRequestHeader(...header);
   request.upload.onprogress = (event) => onShare(event.loaded / event.total);
   signal.addEventListener("abort", () => request.abort());
   request.send(form);
   return new Promise((resolve) => (request.onloadend = resolve)).then(() =>
-    outcome(request.status, request.responseText),
+    parse(accepted(request.status, request.responseText)),
   );
 }
 
@@ -79,19 +94,22 @@ export function now() {
   return Date.now() + (Math.abs(skew) > CLOCK_ERROR ? skew : 0);
 }
 
-function outcome(status, text) {
-  if (status >= 200 && status < 300) return text ? parse(text) : null;
-  let message = status ? `the reply had the status ${status}` : UNREACHABLE;
+function accepted(status, text) {
+  if (status >= 200 && status < 300) return text;
+  let body;
   try {
-    message = JSON.parse(text).message ?? message;
+    body = JSON.parse(text);
   } catch {
     // A proxy's page.
   }
-  throw new Refusal(status, message);
+  const unexplained = status ? `the reply had the status ${status}` : UNREACHABLE;
+  const isExplained = body?.message && typeof body.message === "string";
+  throw new Refusal(status, isExplained ? body.message : unexplained, body);
 }
 
 /** Whole numbers that JavaScript would round, such as ids of 64 bits, become strings. */
 function parse(text) {
+  if (!text) return null;
   const exact = (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token);
   return JSON.parse(/\d{16}/.test(text) ? text.replace(TOKENS, exact) : text);
 }

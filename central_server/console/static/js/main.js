@@ -1,12 +1,11 @@
 // The frame around the screens.
 
+import { accountMenu, isSigningIn, signInScreen } from "./account.js";
 import { address, link } from "./address.js";
-import { toast } from "./dialogs.js";
 import { h, patch } from "./dom.js";
 import { drawWith, redraw } from "./drawing.js";
 import { fleetScreen } from "./fleet/screen.js";
 import { historyScreen } from "./history.js";
-import { get } from "./http.js";
 import { graphNames, live, mayOperate, refresh, startLive, wantedGraph } from "./live.js";
 import { mapScreen } from "./map/screen.js";
 import { queryScreen } from "./query.js";
@@ -24,14 +23,23 @@ const SCREENS = {
 };
 
 function draw() {
+  if (isSigningIn()) return show(["Sign in"], brand(), null, signInScreen());
   const screen = Object.hasOwn(SCREENS, address().screen) ? address().screen : "fleet";
   const place = { ...address(), screen, graph: live.session && wantedGraph(live.session) };
   // Once it is in the address, the graph stays when another appears before it.
   if (place.graph && link(place) !== location.hash) history.replaceState(null, "", link(place));
-  document.title = [sentence(screen), place.graph, "Graphium"].filter(Boolean).join(" · ");
-  patch(document.getElementById("bar"), bar(place));
-  patch(document.getElementById("trouble"), trouble());
-  patch(document.getElementById("screen"), content(place));
+  show([sentence(screen), place.graph], bar(place), trouble(), content(place));
+}
+
+function show(titles, bar, trouble, screen) {
+  document.title = [...titles, "Graphium"].filter(Boolean).join(" · ");
+  for (const [id, content] of Object.entries({ bar, trouble, screen })) {
+    patch(document.getElementById(id), content);
+  }
+}
+
+function brand() {
+  return h("span.brand", h("img", { src: "icon.svg", alt: "" }), h("span", "Graphium"));
 }
 
 function bar({ screen, graph }) {
@@ -45,28 +53,11 @@ function bar({ screen, graph }) {
   const onchange = (event) => (location.hash = link({ screen, graph: event.target.value }));
   const options = [...new Set([...names, graph])].map((name) => [name, name]);
   return [
-    h("span.brand", h("img", { src: "icon.svg", alt: "" }), h("span", "Graphium")),
+    brand(),
     names.length > 0 && select(options, graph, { onchange, "aria-label": "Graph" }),
     h("nav", { "aria-label": "Screens" }, Object.keys(SCREENS).map(tab)),
-    live.session && account(live.session),
+    live.session && accountMenu(live.session),
   ];
-}
-
-function account({ account: { name, role }, anonymous, serverName }) {
-  const signIn = () =>
-    get("session", { login: true }).then(refresh, () => toast("warn", "Not signed in."));
-  return h(
-    ".account",
-    h("a", { href: "api/docs" }, "API"),
-    anonymous
-      ? button("Sign in", signIn)
-      : h(
-          "span",
-          { title: `${name} has the role ${role} on ${serverName}` },
-          name,
-          h("small", role),
-        ),
-  );
 }
 
 function trouble() {
