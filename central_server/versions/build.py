@@ -26,6 +26,7 @@ from graphium.models.versions import (
     Metadata,
     Time,
 )
+from graphium.osm.input.headers import data_time
 from graphium.osm.input.truncation import unused_node_percent
 from graphium.rdf import is_rdf
 from graphium.rdf.loading import load, totals
@@ -52,6 +53,7 @@ class ImportOptions(Model):
     """Attach the uploaded files to the version."""
     description: str | None = None
     valid_from: Time | None = None
+    """By default, the time that the file states, or else the present."""
     tags: Json[dict[str, str]] | None = None
     """A JSON object of strings, added to the metadata's tags."""
 
@@ -61,6 +63,8 @@ class BuildResult:
     source_metadata: Metadata
     """What the inputs say of themselves."""
     base: Built
+    data_time: int | None = None
+    """What the headers of OSM files say, apart from private edits."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,8 @@ def _build_roads(
     if stated := _polygon(graph.metadata.covered_area):
         built = replace(built, content=built.content.replace(covered_area=stated))
     built = with_findings(built, graph.findings, max(unused, default=None))
-    return BuildResult(graph.metadata, built)
+    upstream = inputs[: len(inputs) - options.edits_count]
+    return BuildResult(graph.metadata, built, data_time(upstream))
 
 
 def _then_indexing(batches: Batches, progress: Progress) -> Batches:

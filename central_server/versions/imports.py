@@ -22,7 +22,7 @@ from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, GraphiumError, InvalidInput, NotFound, UnknownDigest
 from graphium.models.api import View
-from graphium.models.versions import CURRENT, Metadata, Part, State
+from graphium.models.versions import CURRENT, Part, State
 from graphium.server.budget import Priority
 
 log = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ async def _commit(
         if any(view not in built for view in tx.graph.views.values()):
             return False
         jobs.begin_comparing(tx.connection, job.row)
-        _save(tx, request, result.source_metadata, built)
+        _save(tx, request, result, built)
         return True
 
     while True:
@@ -156,10 +156,20 @@ def _require_free(
         )
 
 
-def _save(tx: Transaction, request: Import, source: Metadata, built: dict[View, Built]) -> None:
+def _valid_from(graph: GraphSnapshot, request: Import, result: BuildResult, now: int) -> int:
+    """Of versions that are made from one file, each begins just after the one before."""
+    if request.options.valid_from is not None:
+        return request.options.valid_from
+    if (time := result.data_time) is None:
+        return result.source_metadata.valid_from or now
+    others = (each.valid_from for name, each in graph.versions.items() if name != request.version)
+    return max((begin + 1 for begin in others if time <= begin < time + 1000), default=time)
+
+
+def _save(tx: Transaction, request: Import, result: BuildResult, built: dict[View, Built]) -> None:
     graph, now, options = tx.graph, int(tx.now * 1000), request.options
     base = built[graph.views[graph.name]].content
-    valid_from = (source.valid_from or now) if options.valid_from is None else options.valid_from
+    source, valid_from = result.source_metadata, _valid_from(graph, request, result, now)
     metadata = source.replace(
         id=max((each.id for each in graph.versions.values()), default=0) + 1,
         graph_name=graph.name,

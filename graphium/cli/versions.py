@@ -27,7 +27,11 @@ def import_(
     highway_types: options.HighwayTypes = None,
     description: Annotated[str | None, Option(help="A note for the metadata.")] = None,
     valid_from: Annotated[
-        str | None, Option(metavar="TIME", help="The time that the map shows. By default, now.")
+        str | None,
+        Option(
+            metavar="TIME",
+            help="The time that the map shows. By default, what its file says, or else now.",
+        ),
     ] = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace an unpublished version of that name.")

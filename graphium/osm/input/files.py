@@ -17,7 +17,7 @@ from graphium.errors import GraphiumError, InvalidInput, Unavailable
 from graphium.osm.input import dialects, pbf
 from graphium.util.file_limits import check_unpacked
 
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES, _HEADER_BYTES = 1 << 20, 4096
 _UNPACKERS: dict[str, Callable[[Path], BufferedIOBase]] = {
     ".gz": gzip.GzipFile,
     ".bz2": bz2.BZ2File,
@@ -62,13 +62,23 @@ class OsmFile:
             yield from _chunks(self.copy or stack.enter_context(self.path.open("rb")))
 
 
+def format_of(path: Path) -> str | None:
+    return next((known for end, known in _FORMATS.items() if path.name.lower().endswith(end)), None)
+
+
+def start_of(path: Path) -> bytes:
+    """Return enough of an XML file, unpacked, to hold its header."""
+    unpack = _UNPACKERS.get(path.suffix.lower())
+    with unpack(path) if unpack else path.open("rb") as file:
+        return file.read(_HEADER_BYTES)
+
+
 def examine(path: Path, copies: ExitStack, *, history: bool = False) -> OsmFile:
     """Check all that can be checked of a file before osmium reads it.
 
     If the file has to be rewritten, the copy lasts until `copies` is closed.
     """
-    name = path.name.lower()
-    encoding = next((known for end, known in _FORMATS.items() if name.endswith(end)), None)
+    name, encoding = path.name.lower(), format_of(path)
     try:
         if path.is_dir():
             raise InvalidInput(f"{path} is a folder, not an OSM file")
