@@ -21,7 +21,7 @@ def copies_in(folder: Path, source: Path, copies: int) -> Path:
     """Return the file of so many copies, which is made unless an earlier run has left it."""
     target = folder / f"{copies}-{source.name}"
     if not target.exists():
-        unfinished = folder / "unfinished.osm.pbf"
+        unfinished = folder / f"unfinished-{target.name}"
         write_copies(source, unfinished, copies)
         unfinished.rename(target)
     return target
