@@ -12,6 +12,7 @@ import pyarrow as pa
 from graphium.formats.user_tables.aliases import (
     DEFAULTS,
     GEOMETRY_NOTE,
+    ID_NOTE,
     OWN_FIELDS,
     RESERVED,
     STRETCH,
@@ -37,7 +38,7 @@ def record_list(
     """Yield a list of records in the form that a write takes. `roads` give them their geometry."""
 
     def record(row: Members, notes: Members) -> Members:
-        return _record(layer, row, notes | {"graphiumId": f"{row['id']:016x}"} if ids else notes)
+        return _record(layer, row, notes | {ID_NOTE: f"{row['id']:016x}"} if ids else notes)
 
     if roads is None:
         return json_list(record(row, {}) for row in _each(blocks))

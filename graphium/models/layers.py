@@ -107,7 +107,7 @@ class Edit(Model):
     ids: Annotated[
         list[Annotated[str, Field(pattern=RECORD_ID)]], Field(min_length=1, max_length=10_000)
     ]
-    """Each is a `graphiumId`, as the records are listed with `ids=true`."""
+    """Each is a `graphiumRecord`, as the records are listed with `ids=true`."""
     fields: dict[str, Any] | None = None
     """The fields to set. One that is null is removed, and those that are left out stay."""
     erase: bool = False

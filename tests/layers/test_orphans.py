@@ -198,12 +198,12 @@ def test_a_record_moves_far_with_its_road_but_not_when_that_is_split():
 def test_an_edit_by_id_changes_one_record_and_only_the_fields_named(central, client):
     def ids():
         listed = central.http.get("layers/graphs/town/versions/old/closures?ids=true").json()
-        return [record["graphiumId"] for record in listed]
+        return [record["graphiumRecord"] for record in listed]
 
     def edit(**body):
         return central.http.post("layers/graphs/town/versions/old/closures/edit", json=body)
 
-    other, kept = on(OLD, "CD"), on(OLD, "CD", endShare=0.5, ticket=2**60 + 1)
+    other, kept = on(OLD, "CD"), on(OLD, "CD", startShare=0, endShare=0.5, ticket=2**60 + 1)
     client.write_layer("town", "closures", [other, kept | {"modes": "bus"}])
     first = ids()[1:]
     for fields, cause in (({"hours": "soon"}, "soon"), ({"endShare": 2}, "endShare")):
@@ -214,4 +214,5 @@ def test_an_edit_by_id_changes_one_record_and_only_the_fields_named(central, cli
     assert client.records("town", "closures") == [other, kept | {"validTo": 2_208_988_800_000}]
     assert edit(ids=first, erase=True).status_code == 409
     assert edit(ids=ids()[1:], erase=True).json()["erased"] == 1
+    client.write_layer("town", "closures", [other | {"graphiumRecord": ids()[0]}], mode="replace")
     assert client.records("town", "closures") == [other]

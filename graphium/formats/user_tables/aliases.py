@@ -10,8 +10,9 @@ from graphium.formats.user_tables.csv import bare_name
 from graphium.formats.user_tables.files import ID_COLUMNS
 from graphium.graph.columnar.strings import TEXT
 
-GEOMETRY_NOTE = "graphiumGeometry"
-NOTES = ("graphiumStreet", GEOMETRY_NOTE, "graphiumOrphan", "graphiumReason", "graphiumVersion")
+GEOMETRY_NOTE, ID_NOTE = "graphiumGeometry", "graphiumRecord"
+_ORPHAN_NOTES = ("graphiumOrphan", "graphiumReason", "graphiumVersion")
+NOTES = ("graphiumStreet", GEOMETRY_NOTE, ID_NOTE, *_ORPHAN_NOTES)
 """What an export says about a record. These are never its fields."""
 
 SPELLINGS: Mapping[str, tuple[str, ...]] = {

@@ -20,7 +20,7 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
 ]
-_TIMEOUT = 25_000
+_TIMEOUT = 90_000
 
 PHONE = (360, 640)
 

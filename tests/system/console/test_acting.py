@@ -35,7 +35,7 @@ def central(shared_site):
     for version, town in {"old": OLD, "new": TOWN}.items():
         central.client.import_version(town.write(shared_site.folder / "a.osm"), "town", version)
     central.client.activate("town", "new")
-    central.client.add_user(EDITOR[0], "editor", password=EDITOR[1])
+    central.client.add_user(EDITOR[0], "editor", password=EDITOR[1], layers=["closures", "tolls"])
     return central
 
 
@@ -211,6 +211,15 @@ def test_an_orphan_takes_a_candidate_or_is_dropped_but_not_by_a_reader(
     assert [record["toll"] for record in client.records("town", "tolls", "old")] == [2, 3]
     page.goto(shared)
     expect(page.get_by_label("Picked")).to_contain_text("not an orphan on this version any more")
+
+
+def test_an_editor_is_told_of_a_layer_that_it_may_not_write(page, client):
+    client.write_layer("town", "signs", [on("HI")], "old")
+    show(page, "tab=orphans")
+    page.get_by_role("button", name="Lost Lane").click()
+    page.goto(f"{page.url}&placing=true")
+    expect(page.get_by_role("button", name="Place on the map")).to_be_disabled()
+    expect(page.get_by_text("may not write the layer signs")).to_be_in_viewport()
 
 
 def test_a_dropped_trace_shows_its_match(page):

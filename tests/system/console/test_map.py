@@ -180,13 +180,16 @@ def test_a_card_tells_of_banned_turns_and_of_a_missing_speed_limit(page):
     expect(bans).to_have_text([re.compile(r"^شارع الشرق.*banned for .*car.*, 07:00-09:00$")])
 
 
-def test_roads_are_coloured_by_access_or_a_layer_and_cut_to_a_view(page):
+def test_roads_are_coloured_by_access_or_a_layer_and_cut_to_a_view(page, server):
     show(page, ON_AB)
     page.get_by_label("Colour by").select_option("access:car")
     expect_colour(page, "189a58")
     page.get_by_label("Colour by").select_option("layer:tolls")
     expect(page.locator(".scale")).to_have_text("15")
     expect_colour(page, "f2b705")
+    server.client.write_layer("town", "tolls", [{"segmentId": int(id_of("BC")), "toll": 9}])
+    expect(page.locator(".scale")).to_have_text("19")
+    expect_colour(page, "1aa39a")
     show(page, f"{ON_DE}&colour=layer:tolls")
     expect_colour(page, "6a1b9a")
     page.get_by_label("View", exact=True).select_option("main")

@@ -25,7 +25,7 @@ const FOR = [
 /** For the segments that are only supposed to be closed so far. */
 export function saveButton(scene, ids) {
   const segments = segmentsWith(scene, ids).all;
-  return editorButtons(["Save closure", () => save(scene, ids, segments)]);
+  return editorButtons("closures", ["Save closure", () => save(scene, ids, segments)]);
 }
 
 export function closureActions(scene, closure) {
@@ -35,7 +35,7 @@ export function closureActions(scene, closure) {
     ["Edit", () => edit(scene, closure)],
     !hasEnded && [hasBegun ? "End now" : "Call off", () => end(scene, closure, hasBegun)],
   ];
-  return h(".actions", editorButtons(...actions.filter(Boolean)));
+  return h(".actions", editorButtons("closures", ...actions.filter(Boolean)));
 }
 
 function save(scene, ids, segments) {
@@ -89,7 +89,7 @@ function end(scene, closure, hasBegun) {
 }
 
 async function change(scene, { records }, how, participle) {
-  const ids = records.map((record) => record.graphiumId);
+  const ids = records.map((record) => record.graphiumRecord);
   const written = await post(`${layerPath(scene)}/edit`, {}, { ids, ...how });
   announce(written, `The closure is ${participle}.`);
   amend({ item: null });

@@ -2,16 +2,23 @@
 
 import { toast } from "../dialogs.js";
 import { h } from "../dom.js";
-import { mayEdit } from "../live.js";
+import { live } from "../live.js";
 import { button } from "../widgets.js";
 
-/** Each action is [text, onclick]. An account that may not edit is told so. */
-export function editorButtons(...actions) {
-  const disabled = !mayEdit();
-  return [
-    actions.map(([text, run], at) => button(text, run, { disabled, look: at ? "plain" : "primary" })),
-    disabled && h("small.reason", "This needs the role editor on the whole graph."),
-  ];
+/** Each action is [text, onclick]. An account that may not write the layer is told why. */
+export function editorButtons(layer, ...actions) {
+  const reason = whyNotEditable(layer);
+  const draw = ([text, run], at) =>
+    button(text, run, { disabled: Boolean(reason), look: at ? "plain" : "primary" });
+  return [actions.map(draw), reason && h("small.reason", reason)];
+}
+
+export function whyNotEditable(layer) {
+  const { role, layers } = live.session.account;
+  if (!["editor", "operator"].includes(role)) return "This needs the role editor.";
+  if (!live.fleet) return "Your account has only a view of this graph.";
+  if (layers && !layers.includes(layer)) return `Your account may not write the layer ${layer}.`;
+  return null;
 }
 
 /** Tell of a write, by its reply. */

@@ -9,7 +9,7 @@ import { choice, facts, loaded } from "../widgets.js";
 import { counted, moment, sentence } from "../words.js";
 import { NOTHING_PICKED, entries, missing, paged } from "./lists.js";
 import { segmentsWith } from "./lookup.js";
-import { orphanActions, placeOnRoad } from "./placing.js";
+import { isPlacing, orphanActions, placeOnRoad } from "./placing.js";
 import { pointsOf, shapeOf } from "./reading.js";
 import { HALO, PINK, RED, dashes, dots, feature, features, few, lines } from "./styles.js";
 import { headingOf, nameOf, recordFacts } from "./wording.js";
@@ -38,16 +38,16 @@ export function orphansTab(scene) {
   const options = layers.map(([name, count]) => [name, `${name} (${counted(count, "orphan")})`]);
   const page = (some) => entries(scene, some.map(row));
   const list = () => paged(scene, [...Map.groupBy(stretches, ({ id }) => id).values()], page);
-  const isPlacing = orphan && scene.placing;
+  const placing = orphan && isPlacing(scene, orphan);
   return {
     panel: [
       h("p.muted", "Records that have no road on this version."),
       choice("Layer", options, layer, (layer) => amend({ ...NOTHING_PICKED, layer, page: null })),
       loaded(request, list),
     ],
-    overlays: [orphan && marking(orphan), request.value && markers(stretches, layer, !isPlacing)],
+    overlays: [orphan && marking(orphan), request.value && markers(stretches, layer, !placing)],
     card: orphan ? card(scene, orphan) : request.value && gone,
-    onPoint: isPlacing && ((point, road) => road && placeOnRoad(scene, orphan, road.id, point)),
+    onPoint: placing && ((point, road) => road && placeOnRoad(scene, orphan, road.id, point)),
   };
 }
 

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { get, post, send } from "../http.js";
 import { button, field, notice, select } from "../widgets.js";
 import { distance } from "../words.js";
-import { announce, editorButtons } from "./editing.js";
+import { announce, editorButtons, whyNotEditable } from "./editing.js";
 import { bearingOf, lengthOf, shareNearest } from "./geometry.js";
 import { NOTHING_PICKED } from "./lists.js";
 import { pointsOf, segmentsOf } from "./reading.js";
@@ -16,8 +16,13 @@ import { headingOf, nameOf } from "./wording.js";
 const TELLS_A_DIRECTION = ["directionTow", "heading", "direction", "from_node_id"];
 const KEEPS_ITS_FIELDS = "It keeps its fields, and lies there on every version that has the road.";
 
+/** An editor's address may have been sent to someone who cannot edit. */
+export function isPlacing(scene, orphan) {
+  return Boolean(scene.placing) && !whyNotEditable(orphan.layer);
+}
+
 export function orphanActions(scene, orphan) {
-  if (scene.placing) {
+  if (isPlacing(scene, orphan)) {
     const cancel = button("Cancel", () => amend({ placing: null }));
     const go = (place) => place && scene.canvas.visit(place.extent);
     const finder = placeField(scene, "Go to", "", go);
@@ -30,7 +35,7 @@ export function orphanActions(scene, orphan) {
   };
   const start = () => (amend({ placing: true }), scene.canvas.focus());
   const actions = [["Place on the map", start], ...orphan.candidates.map(candidate)];
-  return h(".actions", editorButtons(...actions, ["Drop", () => drop(orphan)]));
+  return h(".actions", editorButtons(orphan.layer, ...actions, ["Drop", () => drop(orphan)]));
 }
 
 export async function placeOnRoad({ path }, orphan, id, point) {

@@ -2,8 +2,10 @@
 
 import { amend } from "../address.js";
 import { h } from "../dom.js";
-import { fetched, redraw } from "../drawing.js";
-import { button, choice, loaded } from "../widgets.js";
+import { awaited } from "../drawing.js";
+import { get } from "../http.js";
+import { layerWrites } from "../live.js";
+import { choice, loaded } from "../widgets.js";
 import { number } from "../words.js";
 import { BLUE, GREEN, ORANGE, PINK, PURPLE, RED, TEAL, legend, lines, tiles } from "./styles.js";
 import { rounded } from "./wording.js";
@@ -13,12 +15,11 @@ const DISTINCT = [BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, PINK, "#a07a2c"];
 const OTHER = "#5c6b7a";
 const TIMES = ["validFrom", "validTo"];
 
-let reloads = 0;
-
 export function byLayer(scene, layer) {
   const path = `tiles/${scene.path}/layers/${encodeURIComponent(layer)}`;
-  const revision = `${scene.metadata.id}-${reloads}`;
-  const request = fetched(path, {}, revision);
+  const revision = `${scene.metadata.id} ${layerWrites(layer)}`;
+  const describe = async (signal) => ({ ...(await get(path, {}, signal)), revision });
+  const request = awaited([path, scene.metadata.id], describe, revision);
   if (!request.value) return { panel: loaded(request) };
 
   const { values } = request.value.vector_layers[0];
@@ -50,12 +51,11 @@ export function byLayer(scene, layer) {
           (field) => amend({ field }),
         ),
       key,
-      button("Load the newest records", () => (reloads++, redraw())),
     ],
     overlays: [
       {
         id: "records",
-        source: tiles(path, revision),
+        source: tiles(path, request.value.revision),
         layers: [records],
         label: (record) => (field === undefined ? layer : `${field}: ${rounded(record[field])}`),
         pick: ({ segmentId }) => ({ segment: segmentId }),

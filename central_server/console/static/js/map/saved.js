@@ -47,10 +47,10 @@ export function savedClosures(scene) {
 function closuresIn(records) {
   if (!grouped.has(records)) {
     const groups = Map.groupBy(records, (record) =>
-      JSON.stringify([record.graphiumStreet ?? record.graphiumId, fieldsOf(record)]),
+      JSON.stringify([record.graphiumStreet ?? record.graphiumRecord, fieldsOf(record)]),
     );
     const closure = (records) => ({
-      item: `${ITEM}${records[0].graphiumId}:${records[0].segmentId}`,
+      item: `${ITEM}${records[0].graphiumRecord}:${records[0].segmentId}`,
       street: records[0].graphiumStreet ?? "Unnamed road",
       fields: fieldsOf(records[0]),
       records,
