@@ -160,7 +160,7 @@ function trouble(described) {
   return message && notice("bad", sentence(message), button("Try again", retry));
 }
 
-function credit({ source }) {
+export function credit({ source }) {
   const osm = h(
     "a",
     { href: "https://www.openstreetmap.org/copyright" },
