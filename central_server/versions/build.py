@@ -1,4 +1,4 @@
-"""Building a version or a view. This runs in a child process and writes only into one folder."""
+"""Building a version. This runs in a child process and writes only into one folder."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,8 +13,6 @@ from graphium.formats.graphium_json.xinfo import without_xinfo
 from graphium.graph.deltas import Batches
 from graphium.graph.geometry.area import parse_area
 from graphium.graph.schema import BATCH_ROWS
-from graphium.graph.views import Read, Selection
-from graphium.models.api import View
 from graphium.models.base import Model
 from graphium.models.versions import (
     RDF,
@@ -150,13 +148,6 @@ def _build_triples(
     )
     built = Built(folder / "version.parquet", folder / "version.arrow", content, report)
     return BuildResult(Metadata(source="RDF", type=RDF), built)
-
-
-def build_view(
-    view: View, read: Read, folder: Path, previous: Predecessor | None, progress: Progress
-) -> Built:
-    progress(f"selecting view {view.name}", None)
-    return write_whole(Selection(where=view.where, area=view.area).apply(read), folder, previous)
 
 
 def _polygon(wkt: str | None) -> str | None:

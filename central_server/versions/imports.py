@@ -17,7 +17,7 @@ from central_server.derived.deltas import delta
 from central_server.jobs.runner import RunningJob
 from central_server.versions import attachments, storing
 from central_server.versions.build import BuildResult, Import
-from central_server.versions.views import select_view
+from central_server.versions.views import store_view
 from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, GraphiumError, InvalidInput, NotFound, UnknownDigest
@@ -99,10 +99,7 @@ async def _commit(
         for view in await require_free(central, name, version, override):
             if view not in built:
                 _require_kind(graph := await central.graphs.get(name), request)
-                newest = storing.newest_part(graph, view.name)
-                previous = await storing.predecessor(central, job, newest)
-                built[view] = await select_view(central, job, view, result.base.part, previous)
-                await storing.store(central, job, built[view])
+                built[view] = await store_view(central, job, graph, view, result.base.part)
         committed, graph = await central.graphs.change(name, job.account, commit, create=True)
         if committed:
             return graph

@@ -11,14 +11,15 @@ from central_server.catalog.snapshot import GraphSnapshot, load, load_members
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.jobs.runner import RunningJob
-from central_server.versions.build import build_view
-from central_server.versions.storing import store_file
+from central_server.versions.selecting import build_view, update_view
+from central_server.versions.storing import newest_part, predecessor, store, store_file
 from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, InvalidInput, NotFound
 from graphium.graph.views import Selection
 from graphium.models.api import View
 from graphium.models.versions import RDF, Part
+from graphium.server.budget import Priority
 from graphium.store.patches import read_files
 
 
@@ -55,7 +56,7 @@ async def create_view(central: Central, job: RunningJob, view: View) -> None:
     while True:
         for part in base_parts(await central.graphs.get(view.graph)).values():
             if part.digest not in built:
-                selected = await select_view(central, job, view, part, previous)
+                selected = await _select_view(central, job, view, part, previous)
                 await store_file(central, job, selected)
                 if previous:
                     previous.copy.unlink()  # or the job would hold a copy of every version
@@ -67,7 +68,22 @@ async def create_view(central: Central, job: RunningJob, view: View) -> None:
             return
 
 
-async def select_view(
+async def store_view(
+    central: Central, job: RunningJob, graph: GraphSnapshot, view: View, base: Part
+) -> Built:
+    """Build and store the view of a new version, from that of the newest if that is intact."""
+    previous = await predecessor(central, job, newest_part(graph, view.name))
+    if previous and (old := await predecessor(central, job, newest_part(graph, graph.name))):
+        new = await central.copy_path(base, Priority.JOB)
+        update = partial(update_view, view, old.copy, new, job.folder, previous)
+        built = await central.job_runner.build(job, update)
+    else:
+        built = await _select_view(central, job, view, base, previous)
+    await store(central, job, built)
+    return built
+
+
+async def _select_view(
     central: Central, job: RunningJob, view: View, base: Part, previous: Predecessor | None
 ) -> Built:
     """Build a view of one version."""

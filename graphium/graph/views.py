@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput
-from graphium.graph.columnar.arrays import Ints, Mask, is_among
-from graphium.graph.columnar.batches import ids_of, rechunked, replaced
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
+from graphium.graph.columnar.batches import ids_of, rechunked, replaced, rows_with
 from graphium.graph.columnar.lists import offsets_of, unnest
 from graphium.graph.geometry.area import Area, area_of_polygons, parse_area
+from graphium.graph.neighbours import referring_to
 from graphium.graph.paths import path_columns, stay_within
 from graphium.models.base import Model
 
@@ -20,6 +21,8 @@ Read = Callable[[], Iterable[pa.RecordBatch]]
 """Returns the batches of a graph, from the first, each time that it is called."""
 
 Keep = Callable[[pa.RecordBatch], Mask]
+
+_MOST_CHANGED = 0.1
 
 
 class Selection(Model):
@@ -36,8 +39,31 @@ class Selection(Model):
             parse_area(self.area)
 
     def apply(self, read: Read) -> Iterator[pa.RecordBatch]:
+        return subset(read, self._keep())
+
+    def changes(self, graph: pa.Table, changed: Ints, before: Ints) -> tuple[pa.Table, Ints] | None:
+        """Return the rows to put into an earlier version's view, and the ids to take out of it.
+
+        `changed` are the ids in which `graph` differs from that version, and `before` those of
+        its view. None means that so much has changed that `apply` needs less memory.
+        """
+        most = _MOST_CHANGED * len(graph)
+        if len(changed) > most:
+            return None
+        rows, was_kept = rows_with(graph, changed)[1], changed[is_among(changed, before)]
+        is_kept = ids_of(rows)[np.asarray(self._keep()(rows), bool)] if len(rows) else changed[:0]
+        entered, left = np.setdiff1d(is_kept, was_kept), np.setdiff1d(was_kept, is_kept)
+        kept = np.delete(before, before.searchsorted(left))
+        kept = np.insert(kept, kept.searchsorted(entered), entered)
+        ids = distinct(is_kept, _referring(graph, distinct(entered, left)))
+        ids = ids[is_among(ids, kept)]
+        return (
+            None if len(ids) > most else (pa.table(_pruned(rows_with(graph, ids)[1], kept)), left)
+        )
+
+    def _keep(self) -> Keep:
         tests = self._tests()
-        return subset(read, lambda batch: np.all([test(batch) for test in tests], axis=0))
+        return lambda batch: np.all([test(batch) for test in tests], axis=0)
 
     def _tests(self) -> list[Keep]:
         tests: list[Keep] = []
@@ -79,6 +105,18 @@ def subset(read: Read, keep: Keep) -> Iterator[pa.RecordBatch]:
     )
 
 
+def _referring(graph: pa.Table, ids: Ints) -> Ints:
+    """Return the segments whose pruning may depend on whether some others are kept."""
+    if not len(ids):
+        return ids
+    with_extras = graph["id"].filter(_lists_connections(graph["extra"])).to_numpy()
+    return distinct(referring_to(graph, ids, ["connections", *path_columns(graph)]), with_extras)
+
+
+def _lists_connections(extras: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return pc.match_substring(extras, '"connection"').fill_null(False)
+
+
 def _pruned(batch: pa.RecordBatch, kept: Ints) -> pa.RecordBatch:
     turns = unnest(batch.column("connections"))[1]
     batch = _with_items(batch, "connections", is_among(turns.field("to_id").to_numpy(), kept))
@@ -91,7 +129,7 @@ def _pruned(batch: pa.RecordBatch, kept: Ints) -> pa.RecordBatch:
 def _with_pruned_extras(batch: pa.RecordBatch, kept: Ints) -> pa.RecordBatch:
     """Prune what imported files say of connections beyond turns, such as barred lane changes."""
     texts = batch.column("extra")
-    concerned = pc.match_substring(texts, '"connection"').fill_null(False)
+    concerned = _lists_connections(texts)
     if not concerned.true_count:
         return batch
     pruned = [_pruned_extra(text, kept) for text in texts.filter(concerned).to_pylist()]
