@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version as release
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 from xxhash import xxh3_128_hexdigest
@@ -18,7 +17,7 @@ from graphium.graph.diff import compare
 from graphium.models.base import Model
 from graphium.models.diff import DiffSummary
 from graphium.models.versions import Part
-from graphium.server.lineages import lineage
+from graphium.server.lineages import lineage_beside
 from graphium.server.recipes import Recipe
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
@@ -30,45 +29,44 @@ class Comparison(Model):
 
 
 def comparison(old: Part, new: Part, settings: CheckSettings) -> Recipe[Comparison]:
-    return _recipe(_compare, (settings, old.digest, new.digest), old, new, lineage(old, new))
+    return _recipe(partial(_compare, settings, old, new), settings, old, new)
 
 
 def worst_loss(old: Part, new: Part) -> Recipe[Comparison]:
-    return _recipe(_worst_loss, (old.digest, new.digest), old, new, lineage(old, new))
+    return _recipe(partial(_worst_loss, old, new), None, old, new)
 
 
 def reference_routes(part: Part, routes: list[ReferenceRoute]) -> Recipe[Comparison]:
-    return _recipe(_find_routes, (routes,), part)
+    return _recipe(partial(_find_routes, routes), routes, part)
 
 
-def _compare(
-    settings: CheckSettings, old_digest: str, new_digest: str, old: Path, new: Path, traced: Path
-) -> Comparison:
+def _compare(settings: CheckSettings, old: Part, new: Part, *copies: Path) -> Comparison:
     from graphium.checks.judging import judge
 
-    before, after = Unpacked(old), Unpacked(new)
-    diff = compare(before.table, after.table, open_mapped(traced))
-    with _surveys(traced.parent, old_digest, new_digest) as surveys:
+    before, after = map(Unpacked, copies)
+    diff = compare(before.table, after.table, lineage_beside(old, new, *copies))
+    with _surveys(before.path.parent, old, new) as surveys:
         verdicts = list(judge(before, after, diff, settings, surveys))
     return Comparison(changes=diff.summary, verdicts=verdicts)
 
 
-def _worst_loss(old_digest: str, new_digest: str, old: Path, new: Path, traced: Path) -> Comparison:
+def _worst_loss(old: Part, new: Part, *copies: Path) -> Comparison:
     from graphium.checks import judging, pair
 
-    with _surveys(traced.parent, old_digest, new_digest) as surveys:
-        both = pair.Pair.of(Unpacked(old).table, Unpacked(new).table, open_mapped(traced), surveys)
+    before, after = map(Unpacked, copies)
+    with _surveys(before.path.parent, old, new) as surveys:
+        both = pair.Pair.of(before.table, after.table, lineage_beside(old, new, *copies), surveys)
         return Comparison(verdicts=[judging.worst_loss(both)])
 
 
 @contextmanager
-def _surveys(folder: Path, *digests: str) -> Iterator[tuple[Survey, Survey]]:
+def _surveys(folder: Path, *parts: Part) -> Iterator[tuple[Survey, Survey]]:
     """Yield what is known of two versions, and keep what is then known among the derived files.
 
     Another release may count differently, so it starts afresh.
     """
     suffix = f"survey-{release('graphium-server').replace('.', '-')}"
-    old, new = (folder / f"{digest}.{suffix}" for digest in digests)
+    old, new = (folder / f"{part.digest}.{suffix}" for part in parts)
     surveys = _read_survey(old), _read_survey(new)
     yield surveys
     for survey, path in zip(surveys, (old, new), strict=True):
@@ -88,11 +86,9 @@ def _find_routes(routes: list[ReferenceRoute], copy: Path) -> Comparison:
     return Comparison(verdicts=list(routes_exist(Unpacked(copy), routes)))
 
 
-def _recipe(
-    judge: Callable[..., Comparison], settings: tuple[object, ...], *inputs: Part | Recipe[Any]
-) -> Recipe[Comparison]:
-    key = xxh3_128_hexdigest(repr((judge.__name__, settings)).encode())
-    return Recipe(f"verdicts-{key}", inputs, partial(_write, partial(judge, *settings)), _read)
+def _recipe(judge: partial[Comparison], settings: object, *parts: Part) -> Recipe[Comparison]:
+    key = xxh3_128_hexdigest(repr((judge.func.__name__, settings)).encode())
+    return Recipe(f"verdicts-{key}", parts, partial(_write, judge), _read)
 
 
 def _write(judge: Callable[..., Comparison], *paths: Path) -> None:

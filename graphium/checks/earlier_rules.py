@@ -7,17 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from graphium.graph.columnar.arrays import Ints
-from graphium.graph.columnar.batches import array, has_optional, numbered_batches, replaced
+from graphium.graph.columnar.batches import array, numbered_batches, replaced
 from graphium.graph.columnar.lists import rows_of, unnest
-from graphium.graph.schema import CONNECTION, OPTIONAL
+from graphium.graph.schema import CONNECTION
 from graphium.osm.input.tags import Tags
 from graphium.osm.rules import access, highways
 from graphium.osm.rules.modes import EVERYONE
 from graphium.routing.rules.tag_groups import TagLists, tags_of
-
-
-def gained_columns(old: pa.Table, new: pa.Table) -> list[str]:
-    return [n for n in OPTIONAL.names if has_optional(new, n) and not has_optional(old, n)]
 
 
 def by_todays_rules(graph: pa.Table) -> pa.Table:

@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.checks.earlier_rules import by_todays_rules, gained_columns
 from graphium.checks.surveys import Survey
 from graphium.checks.verdicts import MAX_PLACES, Place
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_among
-from graphium.graph.columnar.batches import array, rows_with
+from graphium.graph.columnar.batches import array, has_optional, rows_with
 from graphium.graph.lineage import lineage_of, listed_ids
-from graphium.graph.schema import UNITS_PER_DEGREE
+from graphium.graph.schema import OPTIONAL, UNITS_PER_DEGREE
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ class Pair:
     ) -> Self:
         surveys = surveys or (Survey(), Survey())
         if gained_columns(old, new):
+            from graphium.checks.earlier_rules import by_todays_rules  # slow to import
+
             old, surveys = by_todays_rules(old), (Survey(), surveys[1])
         return cls._along(old, new, lineage, surveys)
 
@@ -81,6 +82,10 @@ class Pair:
         handed = np.zeros(len(self.new), bool)
         handed[is_same] = np.delete(marks, self.rows)
         return handed
+
+
+def gained_columns(old: pa.Table, new: pa.Table) -> list[str]:
+    return [n for n in OPTIONAL.names if has_optional(new, n) and not has_optional(old, n)]
 
 
 def metres_of(graph: pa.Table, rows: Ints | Mask | slice = slice(None)) -> Floats:

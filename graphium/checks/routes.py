@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphium.checks.earlier_rules import gained_columns
-from graphium.checks.pair import kilometres, place
+from graphium.checks.pair import gained_columns, kilometres, place
 from graphium.checks.settings import ReferenceRoute
 from graphium.checks.verdicts import MAX_PLACES, Check, Outcome, Place, Verdict
 from graphium.errors import InvalidInput
