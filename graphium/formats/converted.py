@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphium.errors import InvalidInput
@@ -48,7 +49,8 @@ def check_links(graph: pa.Table, changed: Ints | None = None) -> None:
         offsets, turns = unnest(batch["connections"])
         to_ids, from_tow, to_tow = map(np.asarray, turns.flatten()[:3])
         sources = np.searchsorted(ids, array(batch, "id"))[rows_of(offsets)]
-        targets = np.searchsorted(ids, to_ids).clip(max=len(ids) - 1)
+        order, targets = np.argsort(to_ids), np.empty_like(to_ids)  # searching in order is quicker
+        targets[order] = np.searchsorted(ids, to_ids[order]).clip(max=len(ids) - 1)
         refuse(batch["id"], ids[targets] != to_ids, "has a turn into an unknown segment", offsets)
         leaving = np.where(from_tow, lasts[sources], firsts[sources])
         entering = np.where(to_tow, firsts[targets], lasts[targets])
@@ -59,7 +61,7 @@ def check_links(graph: pa.Table, changed: Ints | None = None) -> None:
 
 def _concerned(batch: pa.RecordBatch, changed: Ints) -> Mask:
     offsets, turns = unnest(batch["connections"])
-    leading = any_in_lists(offsets, is_among(turns.field("to_id").to_numpy(), changed))
+    leading = any_in_lists(offsets, np.asarray(pc.is_in(turns.field("to_id"), pa.array(changed))))
     return leading | is_among(array(batch, "id"), changed)
 
 

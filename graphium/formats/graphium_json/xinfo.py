@@ -20,11 +20,13 @@ from graphium.graph.columnar.lists import any_in_lists, rows_of, unnest
 def count_connections(batch: pa.RecordBatch) -> int:
     offsets, turns = unnest(batch["connections"])
     rows = rows_of(offsets)
-    keys = np.column_stack([rows, turns.field("to_id"), np.asarray(turns.field("from_tow"))])
+    to_ids, from_tow = (np.asarray(turns.field(name)) for name in ("to_id", "from_tow"))
     on_loop = np.equal(*end_nodes(batch))[rows]
     # Off a loop the turns of one connection are neighbours. On it, both ends are one node.
-    repeats = (keys[1:] == keys[:-1]).all(axis=1) & ~on_loop[1:]
-    from_loops = np.unique(keys[on_loop, :2], axis=0)
+    repeats = ~on_loop[1:]
+    for key in (rows, to_ids, from_tow):
+        repeats &= key[1:] == key[:-1]
+    from_loops = np.unique(np.column_stack([rows[on_loop], to_ids[on_loop]]), axis=0)
     return int((~on_loop).sum() - repeats.sum()) + len(from_loops) + len(_no_turns(batch))
 
 
