@@ -150,8 +150,12 @@ def is_vote(proxy, exchange, phase):
 
 
 def files_of(satellite, rig, version):
-    """Return the paths of a version's unpacked copy and of its Parquet file."""
+    """Return the paths of a version's unpacked copy and of its patch or whole part."""
     preview = rig.central.http.get(f"graphs/{GRAPH}/preview?groupname=all&protocol=2")
-    digest = preview.json()["keep"][version]["manifest"]["parts"]["segments"]["digest"]
+    part = preview.json()["keep"][version]["manifest"]["parts"]["segments"]
+    digest, ending = (
+        part["digest"],
+        f"{part['base']['digest']}.patch" if "base" in part else "parquet",
+    )
     (folder,) = (satellite.data / "graphs").iterdir()
-    return folder / f"{digest}.arrow", folder / f"{digest}.parquet"
+    return folder / f"{digest}.arrow", folder / f"{digest}.{ending}"

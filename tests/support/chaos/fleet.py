@@ -18,8 +18,8 @@ from tests.support.servers import ADMIN, SUBSCRIBER, Server, Site
 GRAPH = "roads"
 
 _DAMAGE_ONE_IN = 7
-_CENTRAL_OPTIONS = {"check_timeout": 2, "hold_timeout": 1}
-_SATELLITE_OPTIONS = {"gate_timeout": 0.5, "start_timeout": 0.5}
+_CENTRAL_OPTIONS = {"check_timeout": 2, "hold_timeout": 1, "spare_gigabytes": 0}
+_SATELLITE_OPTIONS = {"gate_timeout": 0.5, "start_timeout": 0.5, "spare_gigabytes": 0}
 
 
 @dataclass

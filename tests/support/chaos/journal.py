@@ -3,13 +3,16 @@
 import json
 from contextlib import suppress
 from functools import partial
+from itertools import product
 
 import pyarrow as pa
 
 from graphium.conversion import write_graph
 from graphium.errors import Conflict, Corrupt, NotFound, Unavailable, Unreachable
 from graphium.formats.graphium_json.writer import document
+from graphium.graph.deltas import with_changes
 from graphium.models.versions import Metadata
+from graphium.store.delta import read_changes
 from graphium.store.parts import read_part
 from tests.support.chaos.fleet import GRAPH
 from tests.support.random_graphs import edited, random_graph, stream_of
@@ -40,15 +43,20 @@ class Journal:
         """The imports to activate. The others are cheaper, as no satellite gets them."""
         self.acknowledged = self.deleted = 0
         self.lost = set()
+        self.patched = set()
+        """The versions that an audit has found stored as patches."""
         self._fleet, self._prefix = fleet, prefix
         self._base = random_graph(400)
         self._tables = {}
         self.ids = self._base["id"].to_pylist()
 
     def import_version(self):
-        """Try to import a new version. Its first segment is named after it."""
+        """Try to import a new version. Its first segment is named after it.
+
+        So few rows change that most versions are stored as patches, and every few make a new base.
+        """
         version = f"{self._prefix}{len(self.expected) + 1}"
-        rows = edited(self._base, seed=len(self.expected), share=0.01).to_pylist()
+        rows = edited(self._base, seed=len(self.expected), share=0.001).to_pylist()
         rows[0]["name"] = version
         table = self._tables[version] = pa.Table.from_pylist(rows, self._base.schema)
         text = b"".join(document(Metadata(), table.to_batches()))
@@ -84,8 +92,17 @@ class Journal:
         return segments == list(self.expected[version].values())
 
     def _is_stored(self, version):
+        bases, patches, table = [], [], self._tables[version]
         for path in self._fleet.store.iterdir():
             with suppress(Corrupt):
-                if pa.Table.from_batches(read_part(path)).equals(self._tables[version]):
-                    return True
+                patches.append(list(read_changes(path)))
+                continue
+            with suppress(Corrupt):
+                bases.append(list(read_part(path)))
+        if any(pa.Table.from_batches(base).equals(table) for base in bases):
+            return True
+        for base, patch in product(bases, patches):
+            if pa.Table.from_batches(with_changes(base, patch)).equals(table):
+                self.patched.add(version)
+                return True
         return False

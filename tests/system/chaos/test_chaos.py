@@ -49,6 +49,7 @@ def test_the_promise_holds_under_every_kind_of_fault(fleet, journal):
     assert record.stale() == []
     assert record.wrong == []
     assert journal.lost == set()
+    assert journal.patched.intersection(journal.rotation)
     assert len({read.server for read in record.reads if read.version}) == len(fleet.servers)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import graphium
+from graphium.errors import RolloutFailed
 from graphium.graph.schema import SCHEMA
 from graphium.store.delta import apply_delta, write_delta
 from graphium.store.parts import write_part
@@ -109,3 +110,37 @@ def test_a_released_satellite_serves_todays_versions_by_the_columns_that_it_know
         assert reader.execute("SELECT count(*) FROM segments").fetchone() == (len(town.segments),)
     (group,) = central.client.fleet(graph).groups
     assert [member.needs_upgrade for member in group.members] == [True]
+
+
+def test_a_released_satellite_keeps_serving_until_its_upgrade_lets_it_take_a_patch(
+    site, python, towns, graph
+):
+    satellite = site.server("satellite", "elder", command=[*python, "-m", "satellite_server"])
+    satellite.launch()
+    central = site.central()
+    for version in ("v1", "v2"):
+        central.client.import_version(towns[version], graph, version)
+    central.client.activate(graph, "v1")
+    satellite.wait_until_up().subscribe(graph, central)
+    eventually(lambda: satellite.current(graph) == "v1")
+
+    with pytest.raises(RolloutFailed, match=r"elder.*needs an upgrade"):
+        central.client.publish(graph, "v2")
+    with pytest.raises(RolloutFailed, match=r"elder.*needs an upgrade"):
+        central.client.activate(graph, "v2")
+    eventually(lambda: central.client.fleet(graph).groups[0].members[0].up_to_date)
+    assert "Needs an upgrade: elder" in central.cli("status", graph).stdout
+    assert satellite.client.segments(graph) == [
+        {name: segment[name] for name in segment.keys() - {"nodeTags", "turnRestrictions"}}
+        for segment in central.client.segments(graph, "v1")
+    ]
+    assert satellite.read(graph, "v2").status_code == 404
+
+    satellite.stop()
+    satellite.command = [sys.executable, "-m", "satellite_server"]
+    satellite.options["routing_modes"] = "none"
+    satellite.start()
+    eventually(lambda: central.client.fleet(graph).states["v2"] == "SYNCHRONIZED")
+    central.client.activate(graph, "v2")
+    assert satellite.client.segments(graph) == central.client.segments(graph, "v2")
+    assert satellite.log.read_text().count("Took a full file") == 1

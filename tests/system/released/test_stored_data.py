@@ -71,12 +71,16 @@ def test_a_satellites_folder_serves_alone_and_then_follows_its_central(site, rel
     central = site.server("central", "central", data=tmp_path / "central")
     satellite = site.server("satellite", "north", data=tmp_path / "satellite", start_timeout=0.1)
     point_to(central, satellite, released["centralUrl"])
+    held = {path: path.stat().st_ino for path in satellite.data.glob("graphs/*/*.parquet")}
+    assert held
     satellite.start()
     eventually(lambda: satellite.current(GRAPH) == satellite.current(VIEW) == "v2")
     assert_same(satellite, released["satellite"])
 
     central.start()
     assert_whole(central, released, tmp_path)
+    eventually(lambda: all(m.up_to_date for m in central.client.fleet(GRAPH).groups[0].members))
+    assert {path: path.stat().st_ino for path in held} == held
     central.client.activate(GRAPH, "v3")
     for name in (GRAPH, VIEW):
         eventually(lambda name=name: satellite.current(name) == "v3")
