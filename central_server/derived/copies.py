@@ -1,9 +1,12 @@
 """The unpacked copies of stored parts, which reads and all other derived files start from."""
 
 import asyncio
+import shutil
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from graphium.errors import TooLarge
 from graphium.models.versions import Part
 from graphium.server.budget import Priority
 from graphium.server.copies import OpenCopies
@@ -25,6 +28,16 @@ class Copies(OpenCopies):
     async def get(self, part: Part, priority: Priority) -> OpenVersion:
         unpack = partial(self._unpack, part, priority)
         return await self.open_or_unpack(self._path(part), unpack, priority)
+
+    async def require_room(self, parts: Sequence[Part]) -> None:
+        """Refuse to unpack versions of one graph, all at once, if that could fill the disk."""
+        size = (await self.get(parts[-1], Priority.READER)).stamp[1]
+        missing = sum(not path.exists() for path in set(map(self._path, parts)))
+        if missing * size > shutil.disk_usage(self._derived.folder).free / 2:
+            raise TooLarge(
+                f"this needs {missing:,} more versions unpacked ({missing * size / 1e9:,.1f} GB), "
+                "which is more than half of the central's free disk: retain fewer versions"
+            )
 
     def adopt(self, copy: Path, part: Part) -> None:
         """Take the unpacked copy that an import has just made."""

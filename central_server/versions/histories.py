@@ -92,6 +92,7 @@ class Histories:
 
     async def _stored(self, span: Span) -> list[Stored]:
         central, graph, found = self._central, span.graph, []
+        await central.copies.require_room([graph.part(span.view, name) for name in span.versions])
         has_closures = CLOSURES in (await central.layers.records(graph)).names
         for name in span.versions:
             closures = PLACED.empty_table()
