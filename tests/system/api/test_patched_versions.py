@@ -3,6 +3,7 @@
 import shlex
 from itertools import count
 
+import pyarrow as pa
 import pytest
 
 from graphium.conversion import write_graph
@@ -28,7 +29,7 @@ class Fleet:
         version, names = f"v{next(self._numbers)}", TOWN["name"].to_pylist()
         names[: renamed + 1] = [version, *["Renamed"] * renamed]
         field = TOWN.schema.field("name")
-        table = TOWN.set_column(TOWN.column_names.index("name"), field, [names])
+        table = TOWN.set_column(TOWN.column_names.index("name"), field, pa.array(names, field.type))
         write_graph(stream_of(table), path := self.site.folder / "town.parquet")
         self.client.import_version(path, GRAPH, version)
         return version
