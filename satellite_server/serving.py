@@ -20,7 +20,7 @@ from graphium.server.versions import OpenVersion, Version
 from graphium.server.worker import Worker
 from graphium.store.folders import Stamp
 from satellite_server.clock import now
-from satellite_server.downloads.files import PartFiles
+from satellite_server.downloads.files import PartFiles, file_name
 from satellite_server.settings import SatelliteSettings
 from satellite_server.subscriptions import (
     Subscriptions,
@@ -204,7 +204,7 @@ class ServedVersions:
         files, stored = self._files(entry), set(entry.stored)
         for name, release in (plan.keep if plan else {}).items():
             digest, state = release.manifest.graph_part.digest, release.metadata.state
-            is_stored = release.manifest.graph_part.sha256 in stored
+            is_stored = file_name(release.manifest.graph_part) in stored
             if state is not State.ACTIVE and plan and name == plan.next:
                 state = State.ACTIVATING
             elif state is not State.ACTIVE and not (is_stored or digest in entry.verified):

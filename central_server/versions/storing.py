@@ -3,12 +3,13 @@
 import asyncio
 import logging
 
-from central_server.catalog.snapshot import GraphSnapshot
+from central_server.catalog.snapshot import GraphSnapshot, load_members
 from central_server.central import Central
 from central_server.derived.deltas import delta
 from central_server.jobs.runner import RunningJob
 from central_server.versions.writing import Built, Predecessor
 from graphium.errors import Corrupt
+from graphium.fleet.compatibility import all_read_patches
 from graphium.models.versions import ROADS, Part
 from graphium.server.budget import Priority
 from graphium.util.atomic import move
@@ -30,7 +31,8 @@ async def predecessor(central: Central, job: RunningJob, part: Part | None) -> P
     copy, files = None, []
     try:
         copy = await central.copy_path(part, Priority.JOB)
-        files = [await central.stored(sha256) for sha256 in part.hashes]
+        if all_read_patches(await central.catalog.ask(load_members, job.row.graph)):
+            files = [await central.stored(sha256) for sha256 in part.hashes]
     except Corrupt as error:
         log.warning("A new version becomes a base, since the one before is damaged: %s", error)
     return Predecessor(part, copy, files) if copy else None

@@ -35,7 +35,7 @@ class Predecessor:
     part: Part
     copy: Path
     files: list[Path]
-    """Those of its part, or none if the store has lost one."""
+    """Those of its part, or none if the new version cannot be a patch."""
 
     @property
     def base(self) -> Part:

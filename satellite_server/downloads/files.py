@@ -17,9 +17,12 @@ UNFINISHED = (".download", ".delta")
 """The suffixes of downloads that can be resumed."""
 
 
-class PartFiles:
-    """Files are named by digests, since one that was made from a delta has bytes of its own."""
+def file_name(part: Part) -> str:
+    """Name a whole part or a patch by digests, since one made from a delta has bytes of its own."""
+    return f"{part.digest}.{part.base.digest}.patch" if part.base else f"{part.digest}.parquet"
 
+
+class PartFiles:
     def __init__(self, folder: Path, derived: DerivedFiles) -> None:
         self.folder = folder
         self.derived = derived
@@ -28,9 +31,7 @@ class PartFiles:
         return self.folder / f"{digest}.arrow"
 
     def file(self, part: Part) -> Path:
-        """Return the path of a whole part, or of the patch alone."""
-        ending = f"{part.base.digest}.patch" if part.base else "parquet"
-        return self.folder / f"{part.digest}.{ending}"
+        return self.folder / file_name(part)
 
     def has(self, part: Part) -> bool:
         return all(self.file(each).exists() for each in part.files)

@@ -14,9 +14,9 @@ from graphium.server.budget import Priority
 from graphium.store.delta import apply_delta
 from graphium.store.patches import apply_delta_as_patch
 from graphium.util.atomic import move, sha256_of
-from graphium.util.progress import Progress
 from satellite_server.central_client import CentralClient
 from satellite_server.downloads.files import UNFINISHED, PartFiles
+from satellite_server.downloads.steps import Steps
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Fetcher:
         self.files = files
         self._client = client
 
-    async def fetch(self, part: Part, similar: Sequence[Part], progress: Progress) -> None:
+    async def fetch(self, part: Part, similar: Sequence[Part], progress: Steps) -> None:
         """Get a part's files, and make its unpacked copy."""
         with self._writing():
             had_any = any(self.files.file(each).exists() for each in part.files)
@@ -42,25 +42,24 @@ class Fetcher:
                 log.warning("Downloading a damaged file again: %s", error)
                 await self._fetch(part, similar, progress)
 
-    async def store(self, part: Part, similar: Sequence[Part], progress: Progress) -> None:
+    async def store(self, part: Part, similar: Sequence[Part], progress: Steps) -> None:
         """Get a part's files. A patch is small, so it is not worth making a copy for a delta."""
         with self._writing():
             await self._get(part.base or part, similar, progress)
             await self._get(part, [], progress)
 
-    async def _fetch(self, part: Part, similar: Sequence[Part], progress: Progress) -> None:
+    async def _fetch(self, part: Part, similar: Sequence[Part], progress: Steps) -> None:
         if part.base:
             await self._get(part.base, similar, progress)
             similar = [each for each in (*similar, part.base) if self._is_on(part.base, each)]
         await self._get(part, similar, progress)
         if not self.files.copy(part.digest).exists():
-            progress("unpacking", None)
-            await self.files.unpack(part, Priority.URGENT)
+            await progress.watch("unpacking", self.files.unpack(part, Priority.URGENT))
 
     def _is_on(self, base: Part, other: Part) -> bool:
         return (other.base or other).digest == base.digest and self.files.has(other)
 
-    async def _get(self, part: Part, similar: Sequence[Part], progress: Progress) -> None:
+    async def _get(self, part: Part, similar: Sequence[Part], progress: Steps) -> None:
         """Get one file. A delta gives the unpacked copy as well."""
         file, copy = self.files.file(part), self.files.copy
         if file.exists():
@@ -73,7 +72,7 @@ class Fetcher:
         if not file.exists():
             await self._download(part, download, progress)
 
-    async def _try_delta(self, old: Part, part: Part, progress: Progress) -> None:
+    async def _try_delta(self, old: Part, part: Part, progress: Steps) -> None:
         """A cut connection fails the attempt, so that the next can resume it."""
         files = self.files
         delta, old_copy = files.folder / f"{part.digest}.{old.digest}.delta", files.copy(old.digest)
@@ -84,9 +83,9 @@ class Fetcher:
             write = partial(apply_delta, old_copy, delta, part.digest)
         try:
             await self._download_delta(old, part, delta, progress)
-            progress("applying the delta", None)
             targets = [files.file(part), files.copy(part.digest)]
-            await files.derived.make(targets, write, part.total_size, Priority.URGENT)
+            making = files.derived.make(targets, write, part.total_size, Priority.URGENT)
+            await progress.watch("applying the delta", making)
             sizes = f"{delta.stat().st_size:,}", f"{part.total_size:,}"
             log.info("Took a delta of %s bytes for a version of %s", *sizes)
         except GraphiumError as error:
@@ -95,7 +94,7 @@ class Fetcher:
             log.info("Taking the stored file instead of a delta: %s", error)
         delta.unlink()
 
-    async def _download_delta(self, old: Part, part: Part, path: Path, progress: Progress) -> None:
+    async def _download_delta(self, old: Part, part: Part, path: Path, progress: Steps) -> None:
         for attempt in range(1, _DELTA_ATTEMPTS + 1):
             progress("waiting for the delta", (attempt - 1) / _DELTA_ATTEMPTS)
             try:
@@ -106,7 +105,7 @@ class Fetcher:
                 if isinstance(error, Corrupt) or attempt == _DELTA_ATTEMPTS:
                     raise
 
-    async def _download(self, part: Part, path: Path, progress: Progress) -> None:
+    async def _download(self, part: Part, path: Path, progress: Steps) -> None:
         progress("downloading", 0)
         await self._client.download_file(part, path, partial(progress, "downloading"))
         if await asyncio.to_thread(sha256_of, path) != part.sha256:

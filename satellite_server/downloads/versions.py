@@ -2,20 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from functools import partial
-from itertools import count
 
 from graphium.errors import Corrupt, is_bug
 from graphium.fleet.messages import Activity, Phase, Plan, as_reason
 from graphium.models.versions import ROADS, Part
 from graphium.server.copies import verify_or_remove
 from graphium.store.folders import Stamp, stamp
-from graphium.util.progress import Progress
 from graphium.web.errors import known
+from satellite_server.downloads.files import file_name
 from satellite_server.downloads.layers import LayerDownloader
 from satellite_server.downloads.networks import Networks
 from satellite_server.downloads.parts import Fetcher
+from satellite_server.downloads.steps import Interrupted, Steps
 from satellite_server.retries import Failures, wait_for_wake
 from satellite_server.subscriptions import Subscriptions, SubscriptionState
 
@@ -64,7 +64,7 @@ class VersionDownloader:
         return [
             version
             for version, part in self._parts().items()
-            if (part.digest in whole if version in live else part.sha256 in stored)
+            if (part.digest in whole if version in live else file_name(part) in stored)
         ]
 
     @property
@@ -112,13 +112,13 @@ class VersionDownloader:
         }
         kept = {d: s for d, s in self._verified.items() if d in in_use and stamp(self.copy(d)) == s}
         # A live version is first served once it has its layers, and so is verified.
-        stored |= {p.sha256 for v, p in parts.items() if v not in plan.live or p.digest in kept}
-        stored &= {part.sha256 for part in parts.values() if self._files.has(part)}
+        stored |= {file_name(p) for v, p in parts.items() if v not in plan.live or p.digest in kept}
+        stored &= {file_name(part) for part in parts.values() if self._files.has(part)}
         self._read_through &= in_use
         self._damaged &= {parts[version].digest for version in plan.live}
-        if (hashes := sorted(stored)) != self._stored:
-            await asyncio.to_thread(self._subscriptions.update, self._entry, stored=hashes)
-            self._stored = hashes
+        if (names := sorted(stored)) != self._stored:
+            await asyncio.to_thread(self._subscriptions.update, self._entry, stored=names)
+            self._stored = names
             self._changed()
         await self._store(kept)
 
@@ -128,7 +128,7 @@ class VersionDownloader:
         live = [version for version in first if version and version in plan.live]
         lacking = [v for v in live if v not in ready or self._is_unchecked(plan, v)]
         unread = [v for v in live if parts[v].digest not in self._read_through]
-        unstored = [v for v in reversed(parts) if parts[v].sha256 not in stored]
+        unstored = [v for v in reversed(parts) if file_name(parts[v]) not in stored]
         return next(filter(self._failures.is_due, lacking + unread + unstored), None)
 
     def _is_unchecked(self, plan: Plan, version: str) -> bool:
@@ -136,13 +136,18 @@ class VersionDownloader:
             plan.phase is Phase.CHECK and version == plan.next and self.checked != plan.activation
         )
 
-    async def _try(self, plan: Plan, version: str) -> None:
-        def progress(step: str, share: float | None) -> None:
-            starting = not self.activity
-            self.activity = Activity(version=version, step=step, share=share)
-            if starting:
-                self._changed()
+    def _delays_vote(self, version: str) -> bool:
+        plan = self._plan
+        urgent = self._most_urgent(plan) if plan else None
+        return bool(plan and urgent and urgent != version and self._is_unchecked(plan, urgent))
 
+    def _report(self, activity: Activity) -> None:
+        before, self.activity = self.activity, activity
+        if not before or (activity.seconds and activity != before):
+            self._changed()
+
+    async def _try(self, plan: Plan, version: str) -> None:
+        progress = Steps(version, self._report, partial(self._delays_vote, version))
         part = self._parts(plan)[version]
         is_served = version in self.ready and part.digest in self._read_through
         try:
@@ -153,6 +158,8 @@ class VersionDownloader:
             else:
                 await self._fetcher.store(part, self._similar(plan, version), progress)
             self._failures.forget(version)
+        except Interrupted:
+            log.info("Version %s waits until another has been checked for activation", version)
         except Exception as error:
             reason = as_reason(str(known(error)))
             if self._failures.add(version, reason):
@@ -170,7 +177,7 @@ class VersionDownloader:
         nearest = sorted(range(len(parts)), key=lambda other: abs(other - place))
         return [parts[other] for other in nearest[1:] if parts[other].digest in self._verified]
 
-    async def _make_ready(self, plan: Plan, version: str, progress: Progress) -> None:
+    async def _make_ready(self, plan: Plan, version: str, progress: Steps) -> None:
         manifest = plan.keep[version].manifest
         part, has_networks = manifest.graph_part, self._networks.are_wanted(manifest)
         self._files.derived.spares.hold(part.digest)
@@ -193,27 +200,15 @@ class VersionDownloader:
         await self._store(self._verified | {part.digest: intact})
         self._damaged.discard(part.digest)
         if has_networks:
-            await self._await(version, "building routing networks", self._networks.build(manifest))
+            await progress.watch("building routing networks", self._networks.build(manifest))
             self._without_networks.discard(part.digest)
             warming = self._networks.wait_for_workers(manifest, partial(self._is_in_check, version))
-            await self._await(version, "warming up (slow after an installation)", warming)
+            await progress.watch("warming up (slow after an installation)", warming)
         self._read_through.add(part.digest)
 
     def _is_in_check(self, version: str) -> bool:
         plan = self._plan
         return plan is not None and plan.phase is Phase.CHECK and plan.next == version
-
-    async def _await(self, version: str, step: str, work: Coroutine[None, None, None]) -> None:
-        """Report the seconds of long work as progress, so that an activation waits for it."""
-        task = asyncio.create_task(work)
-        try:
-            for seconds in count(1):
-                if (await asyncio.wait([task], timeout=1))[0]:
-                    return task.result()
-                self.activity = Activity(version=version, step=step, seconds=seconds)
-                self._changed()
-        finally:
-            task.cancel()
 
     async def _store(self, verified: dict[str, Stamp]) -> None:
         """Workers serve by the stored stamps, so a copy counts as ready only once they have it."""

@@ -1,5 +1,6 @@
 """What a satellite and the central keep of many versions that differ little."""
 
+import asyncio
 import shlex
 from itertools import count
 
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from graphium.conversion import write_graph
+from satellite_server.downloads.files import PartFiles
 from tests.support.in_process import ThreadSite
 from tests.support.proxy import Proxy
 from tests.support.random_graphs import random_graph, stream_of
@@ -93,6 +95,20 @@ def test_rollbacks_reach_an_evicted_version_without_a_download(fleet):
     for version in ("v4", "v5"):
         fleet.client.activate(GRAPH, version)
     assert not fleet.downloads()
+
+
+def test_long_unpacking_counts_as_progress_and_makes_way_for_an_activation(fleet, monkeypatch):
+    def activity():
+        return fleet.client.fleet(GRAPH).groups[0].members[0].activity
+
+    fleet.assert_served("v1")
+    fleet.await_copies("v1", "v4", "v5")
+    monkeypatch.setattr(PartFiles, "unpack", lambda *_: asyncio.Event().wait())
+    assert fleet.client.rollback(GRAPH) == "v4"
+    eventually(lambda: (now := activity()) and (now.version, now.step) == ("v3", "unpacking"))
+    eventually(lambda: activity().seconds)
+    fleet.client.activate(GRAPH, "v5")
+    assert fleet.north.current(GRAPH) == "v5"
 
 
 @pytest.mark.parametrize("suffix", ["patch", "parquet"])

@@ -112,7 +112,7 @@ def test_a_released_satellite_serves_todays_versions_by_the_columns_that_it_know
     assert [member.needs_upgrade for member in group.members] == [True]
 
 
-def test_a_released_satellite_keeps_serving_until_its_upgrade_lets_it_take_a_patch(
+def test_a_released_satellite_takes_new_imports_and_a_patch_only_after_its_upgrade(
     site, python, towns, graph
 ):
     satellite = site.server("satellite", "elder", command=[*python, "-m", "satellite_server"])
@@ -135,6 +135,13 @@ def test_a_released_satellite_keeps_serving_until_its_upgrade_lets_it_take_a_pat
         for segment in central.client.segments(graph, "v1")
     ]
     assert satellite.read(graph, "v2").status_code == 404
+
+    central.client.import_version(towns["v2"], graph, "v2-whole")
+    central.client.activate(graph, "v2-whole")
+    eventually(lambda: satellite.current(graph) == "v2-whole")
+    assert [each["id"] for each in satellite.client.segments(graph)] == [
+        each["id"] for each in central.client.segments(graph, "v2")
+    ]
 
     satellite.stop()
     satellite.command = [sys.executable, "-m", "satellite_server"]

@@ -1,0 +1,40 @@
+"""Telling the central how the work on one version advances."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+
+from graphium.fleet.messages import Activity
+from satellite_server.clock import now
+
+_LOOK_SECONDS = 0.2
+
+
+class Interrupted(Exception):
+    """The work has made way for a vote, and is to be taken up again."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A `Progress` that can also watch work which tells nothing of itself."""
+
+    version: str
+    report: Callable[[Activity], None]
+    delays_vote: Callable[[], bool]
+    """Whether an activation of another version is waiting."""
+
+    def __call__(self, step: str, share: float | None) -> None:
+        self.report(Activity(version=self.version, step=step, share=share))
+
+    async def watch(self, step: str, work: Coroutine[None, None, None]) -> None:
+        """Report the seconds of long work as progress, so that its own activation waits for it."""
+        task, began = asyncio.create_task(work), now()
+        try:
+            while not (await asyncio.wait([task], timeout=_LOOK_SECONDS))[0]:
+                if self.delays_vote():
+                    raise Interrupted
+                self.report(Activity(version=self.version, step=step, seconds=int(now() - began)))
+            task.result()
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
