@@ -149,13 +149,13 @@ class Updates(Versions, Rollouts, Administration):
         name = next(each for each in names if each not in taken)
         valid_from = max(int(moment.timestamp() * 1000), last.valid_from + 1 if last else 0)
         try:
-            return self._upload(graph, name, source, fetched, valid_from, tags, progress)
+            return self._send_rows(graph, name, source, fetched, valid_from, tags, progress)
         except Conflict:  # the central went on with the import of a run that was killed
             if version := self._made_from(graph, fetched):
                 return version
             raise
 
-    def _upload(
+    def _send_rows(
         self,
         graph: str,
         name: str,
