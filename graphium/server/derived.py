@@ -99,7 +99,8 @@ class DerivedFiles:
             path.unlink(missing_ok=True)
         inputs = [await self._path_of(each, priority) for each in recipe.inputs]
         size = max(part.total_size for part in recipe.parts)
-        await self.make([path], partial(recipe.write, *inputs), size, priority)
+        more = {"folder": self.folder} if recipe.reuses_files else {}
+        await self.make([path], partial(recipe.write, *inputs, **more), size, priority)
         return await asyncio.to_thread(_read, recipe, path)
 
     async def _path_of(self, needed: Part | Recipe[Any], priority: Priority) -> Path:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def network(part: Part, mode: Mode) -> "Recipe[Network]":
-    return Recipe(network_suffix(mode), (part,), partial(_write, mode), _read)
+    return Recipe(network_suffix(mode), (part,), partial(_write, mode), _read, reuses_files=True)
 
 
 @cache
@@ -25,10 +25,11 @@ def network_suffix(mode: Mode) -> str:
     return f"network-{mode}-{version('graphium-server').replace('.', '_')}_{source_digest(files)}"
 
 
-def _write(mode: Mode, graph: Path, target: Path) -> None:
-    from graphium.routing.network_file import write_network
+def _write(mode: Mode, graph: Path, target: Path, folder: Path) -> None:
+    from graphium.routing.building.files import build_file
 
-    write_network(graph, mode, target)
+    networks = folder.glob(f"*.{network_suffix(mode)}")
+    build_file(graph, mode, target, [(graph.with_stem(each.stem), each) for each in networks])
 
 
 def _read(path: Path) -> "Network":

@@ -20,6 +20,8 @@ class Recipe(Generic[T]):
     """Can be pickled. Takes each input's path, which is a part's unpacked copy, then the target."""
     read: Callable[[Path], T]
     """Raises `Corrupt` to have the file made again. `Path` leaves it unread."""
+    reuses_files: bool = False
+    """If so, `write` also takes the `folder` of derived files, where others may save it work."""
 
     @property
     def parts(self) -> list[Part]:

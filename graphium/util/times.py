@@ -5,6 +5,7 @@ from calendar import monthrange
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from graphium.errors import InvalidInput
@@ -23,6 +24,7 @@ Zone = tzinfo | Callable[[], tzinfo]
 EARLIEST, LATEST = -62_135_596_800_000, 253_402_300_799_999
 """The years 1 to 9999."""
 
+_zone_named = cache(ZoneInfo)  # which by itself keeps only eight zones, and reads the others anew
 _UNKNOWN = Notation()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -106,7 +108,7 @@ def zone_at(lon: float, lat: float) -> tzinfo:
     """Return the time zone of a place. At sea it is the nautical one."""
     import tzfpy
 
-    return ZoneInfo(tzfpy.get_tz(lon, lat) or "UTC")
+    return _zone_named(tzfpy.get_tz(lon, lat) or "UTC")
 
 
 def _first_day(text: str, of_next: bool) -> str:

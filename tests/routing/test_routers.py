@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from graphium.errors import GraphiumError, RolloutFailed, Unavailable
 from graphium.layers.lsm import EMPTY
-from graphium.routing import network_file
+from graphium.routing.building import files
 from graphium.routing.live.speeds import LiveTravelTimes
 from graphium.routing.request import Mode
 from graphium.routing.router import Router
@@ -54,10 +54,8 @@ def satellite(shared_site, graph):
 @pytest.fixture
 def builds(monkeypatch):
     """The mode of each network that is built."""
-    modes, write = [], network_file.write_network
-    monkeypatch.setattr(
-        network_file, "write_network", lambda *what: modes.append(what[1]) or write(*what)
-    )
+    modes, write = [], files.build_file
+    monkeypatch.setattr(files, "build_file", lambda *what: modes.append(what[1]) or write(*what))
     return modes
 
 
@@ -201,7 +199,7 @@ def test_a_failed_build_stops_the_activation_and_is_tried_again(
 
     server = satellite("car")
     with monkeypatch.context() as patch:
-        patch.setattr(network_file, "write_network", fail)
+        patch.setattr(files, "build_file", fail)
         with pytest.raises(RolloutFailed, match=r"network for car .* No space left"):
             publish("v1")
         with pytest.raises(GraphiumError, match=r"network for car .* No space left"):

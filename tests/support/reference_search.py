@@ -45,7 +45,7 @@ def restricted_router(table, seed):
         turn_rule=drawn(network.rule, links, 0, timed, 0.02),
     )
     roads = StateColumns(*(getattr(network, name) for name in StateColumns._fields))
-    roads, _ = find_areas(network.turns, network.turn_use, network.turn_rule, roads, rules)
+    roads, *_ = find_areas(network.turns, network.turn_use, network.turn_rule, roads, rules)
     network = replace(network, **roads._asdict())
     return Router(router.graph, lambda mode: network)
 

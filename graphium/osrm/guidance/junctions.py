@@ -10,7 +10,7 @@ from graphium.graph.schema import Access, FormOfWay
 from graphium.osrm.guidance.roads import Road, bearings, read_roads
 from graphium.routing.options import RouteOptions
 from graphium.routing.results import Leg
-from graphium.routing.topology.turns import NOWHERE, Links, Turns
+from graphium.routing.topology.turns import NOWHERE, Links, TurnsBothWays
 from graphium.store.unpacked import Unpacked
 
 if TYPE_CHECKING:
@@ -95,7 +95,9 @@ def _cars_turn_off(graph: Unpacked, before: int, after: int) -> bool:
     )
 
 
-def _meeting(turns: Turns, before: Ints, after: Ints, is_at_node: np.ndarray) -> tuple[Ints, Ints]:
+def _meeting(
+    turns: TurnsBothWays, before: Ints, after: Ints, is_at_node: np.ndarray
+) -> tuple[Ints, Ints]:
     """Return the rising numbers of junctions, and beside each an arc that leads away from it.
 
     The network knows no nodes. Its turns, followed back and forth, reach the roads that the
@@ -116,7 +118,7 @@ def _meeting(turns: Turns, before: Ints, after: Ints, is_at_node: np.ndarray) ->
     return numbers, arcs
 
 
-def _open(turns: Turns, numbers: Ints, arcs: Ints) -> Ints:
+def _open(turns: TurnsBothWays, numbers: Ints, arcs: Ints) -> Ints:
     """Return rows of junctions and states. A matched trace may have arcs that have no state."""
     states = turns.base_states(arcs)
     return np.array([numbers, states])[:, states != NOWHERE]

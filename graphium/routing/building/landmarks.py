@@ -1,73 +1,84 @@
-"""Landmarks: states at the edge of a network, with the least weight from them to every state.
+"""Landmarks: junctions at the edge of a network, with the least weight from them to every state.
 
 If a goal lies an hour from a landmark and a state twenty minutes, the state is at least forty
-minutes from the goal. Rules and closures only raise weights, so that stays true. Weights *to* a
-landmark give such a bound too, and serve in the same way once they are negated.
+minutes from the goal. Turns, rules and closures only raise weights, so that stays true. Weights
+*to* a landmark give such a bound too, and serve in the same way once they are negated.
 """
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
-from graphium.graph.columnar.arrays import Ints
-from graphium.routing.building.areas import MAIN_STATES
+from graphium.graph.columnar.arrays import Ints, Mask
+from graphium.routing.building.junction_graph import (
+    JunctionGraph,
+    Weights,
+    compact_arcs,
+    junctions_at_ends,
+)
 from graphium.routing.building.states import StateColumns
 from graphium.routing.kernels.penalties import LOCAL_PENALTY, MINOR_PENALTY, PRIVATE_PENALTY
 from graphium.routing.rules.kinds import RoadClass, Use
-from graphium.routing.topology.connectivity import strong_components
-from graphium.routing.topology.turns import Links
+from graphium.routing.topology.turns import Turns
 
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
-_SAMPLE = 20_000
+_WAYS_BACK = 2
+"""The first directions, which are those of the long axis, have the weights back too."""
+_LEAST_STEP, _SAMPLE = 7, 20_000
 
 
 class Landmarks:
     """Each large component has one at both ends of its long axis, and of its short one."""
 
-    def __init__(self, links: Links, roads: StateColumns, component: Ints) -> None:
-        strong = strong_components(links)
-        is_main = (np.bincount(strong) >= MAIN_STATES)[strong]
-        states = np.flatnonzero(
-            is_main & (roads.use == Use.THROUGH) & (roads.classes & RoadClass.FERRY == 0)
-        )
+    def __init__(
+        self, turns: Turns, roads: StateColumns, component: Ints, is_in_large: Mask
+    ) -> None:
+        self._roads, self._graph = roads, None
+        is_fit = is_in_large & (roads.use == int(Use.THROUGH))
+        states = np.flatnonzero(is_fit & (roads.classes & int(RoadClass.FERRY) == 0))[::_LEAST_STEP]
         states = states[component[states].argsort(kind="stable")]
         by_component = np.split(states, np.flatnonzero(np.diff(component[states])) + 1)
-        chosen = [_outermost(own, roads.entries) for own in by_component if len(own) > 2]
-        self._links, self._by_direction = links, np.array(chosen).T
-        is_local, is_minor = roads.use == Use.LOCAL, roads.classes & RoadClass.MINOR != 0
-        self._penalties = np.select(
-            [roads.use == Use.PRIVATE, is_local & is_minor, is_local],
-            np.array([PRIVATE_PENALTY, MINOR_PENALTY, LOCAL_PENALTY], np.float32),
+        if chosen := [_outermost(own, roads.entries) for own in by_component if len(own) > 2]:
+            self._arcs = compact_arcs(turns)
+            heads = junctions_at_ends(turns, self._arcs)
+            self._arc_count, self._origins = len(heads), heads[self._arcs ^ 1]
+            self._by_direction = self._origins[np.array(chosen).T]
+            self._graph = JunctionGraph(heads, self._by_direction.ravel())
+
+    def metres(self) -> Weights:
+        return self._to_states(
+            self._weights(self._roads.centimetres, self._roads.length_factor) / 100
         )
 
-    def to_states(
-        self,
-        usual: NDArray[np.floating],
-        factor: NDArray[np.float32],
-        delay: NDArray[np.float32] | float,
-        turns: NDArray[np.float32] | float,
-        ways_back: int = 0,
-    ) -> NDArray[np.float32]:
-        """Return the least weight from each direction's landmark to each state.
+    def seconds(self) -> Weights:
+        roads = self._roads
+        return self._to_states(self._weights(roads.seconds, roads.factor) + roads.delay)
 
-        The negated weights back to the first `ways_back` landmarks follow.
+    def _weights(self, usual: Weights, factor: Weights) -> Weights:
+        penalties = np.zeros((2, len(Use)), np.float32)
+        penalties[:, Use.PRIVATE] = PRIVATE_PENALTY
+        penalties[:, Use.LOCAL] = LOCAL_PENALTY, MINOR_PENALTY
+        is_minor = (self._roads.classes & int(RoadClass.MINOR) != 0).view(np.uint8)
+        return np.asarray(usual * (factor + penalties.take(is_minor * len(Use) + self._roads.use)))
+
+    def _to_states(self, of_states: Weights) -> Weights:
+        """Return the least weight from each direction's landmark to the start of each state.
+
+        The negated weights back follow.
         """
-        of_states = usual * (factor + self._penalties.astype(float)) + delay
-        (offsets, heads), count = self._links, len(of_states)
-        outward, back = self._by_direction, self._by_direction[:ways_back]
-        found = np.empty((count, len(outward) + len(back)), np.float32)
-        weights = of_states.repeat(np.diff(offsets))
-        weights += turns
-        matrix = csr_array((weights, heads, offsets.astype(np.int32)), shape=(count, count))
-        for column, states in enumerate(outward):
-            found[:, column] = dijkstra(matrix, indices=states, min_only=True)
-        if len(back):
-            matrix = matrix.T.tocsr()
-        for column, states in enumerate(back, len(outward)):
-            least = dijkstra(matrix, indices=states, min_only=True)
-            found[:, column] = -np.minimum(least, least[np.isfinite(least)].max())
-        return found
+        if self._graph is None:
+            return np.empty((len(of_states), 0), np.float32)
+        weights = np.full(self._arc_count, np.inf, np.float32)
+        weights[self._arcs] = of_states
+        searches = [(junctions, False) for junctions in self._by_direction]
+        searches += [(junctions, True) for junctions in self._by_direction[:_WAYS_BACK]]
+        columns = list(self._graph.least_weights(weights, searches))
+        del weights, of_states
+        for least in columns[-_WAYS_BACK:]:
+            np.minimum(least, least.max(where=np.isfinite(least), initial=0), out=least)
+            least *= -1
+        found = np.column_stack(columns)
+        del columns
+        return np.asarray(found.take(self._origins, axis=0))
 
 
 def _outermost(states: Ints, entries: NDArray[np.int32]) -> Ints:

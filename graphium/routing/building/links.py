@@ -17,13 +17,12 @@ from numpy.typing import NDArray
 from graphium.graph.columnar.arrays import Ints, Mask, distinct, find, is_among
 from graphium.graph.columnar.lists import any_in_lists, spread
 from graphium.graph.geometry.polylines import Polylines
-from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.osm.network import MAX_SEGMENTS_AT_NODE
 from graphium.routing.building.bans import Bans, like_modes
 from graphium.routing.building.states import BaseStates, last_points
 from graphium.routing.network import in_centimetres
 from graphium.routing.profiles import Profile
-from graphium.routing.rules.driving_side import drives_on_left
+from graphium.routing.rules.driving_side import keep_left
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.topology.forbidden_paths import UNCONDITIONAL_BAN
@@ -31,8 +30,6 @@ from graphium.routing.topology.turns import NOWHERE, States, stored_turns, turn_
 
 TURNING_ROUND_SECONDS = 30
 """What a motor vehicle needs on top of a U-turn's usual time, where the road goes on."""
-
-_UNITS_PER_CELL = UNITS_PER_DEGREE // 4  # the side of the road is asked once for each cell
 
 
 class BatchLinks(NamedTuple):
@@ -63,9 +60,9 @@ class _Batch(NamedTuple):
     states: Ints
     stored: Ints
     """The keys of the connections between open arcs that the mode has, rising."""
-    stored_for_all: Ints
-    """Likewise, of those that every mode like it has which may travel both arcs."""
-    lists_all_bans: bool
+    stored_for_all: Ints | None
+    """Likewise, of those that every mode like it has which may travel both arcs. It is None if
+    the graph lists its bans. Otherwise they and the barriers show only in the missing turns."""
 
 
 class Linker:
@@ -92,18 +89,18 @@ class Linker:
         return BatchLinks(counts, heads.astype(np.int32), seconds, use[order], rule[order])
 
     def _read(self, first_row: int, segments: pa.RecordBatch) -> _Batch:
-        arcs, modes = stored_turns(first_row, segments, self._ids)
-        pairs = self._states.state_of[arcs]
-        is_open = (pairs != NOWHERE).all(axis=0)
-        (tails, heads), modes = pairs[:, is_open], modes[is_open]
+        state_of = self._states.state_of
+        tails, heads, modes = stored_turns(first_row, segments, self._ids, state_of, self._like)
         keys, own = turn_keys(tails, heads), self._states.of_rows(first_row, len(segments))
+        lists_all_bans = "turn_restrictions" in segments.schema.names
         return _Batch(
             first_row,
             Polylines.of(segments),
             np.arange(own.start, own.stop),
             distinct(keys[modes & self._access != 0]),
-            distinct(keys[self._shared_modes(tails, heads) & ~modes == 0]),
-            "turn_restrictions" in segments.schema.names,
+            None
+            if lists_all_bans
+            else distinct(keys[self._shared_modes(tails, heads) & ~modes == 0]),
         )
 
     def _onward(self, batch: _Batch) -> _Found:
@@ -134,7 +131,7 @@ class Linker:
         is_opened = self._is_opened[tails] | self._is_opened[heads]
         is_wanted = passes & (is_opened | at_gate[at] | is_among(keys, self._lifted))
         most = np.full(len(keys), Use.THROUGH)
-        if not batch.lists_all_bans:  # so barriers and bans show only in the turns that are missing
+        if batch.stored_for_all is not None:
             is_missing = ~is_among(keys, batch.stored_for_all)
             is_wanted &= ~is_missing | (self._shared_modes(tails, heads) == 0)
             at_barrier = is_stuck & (_counts(batch, tails[passes & ~is_opened]) > 0)
@@ -186,7 +183,7 @@ class Linker:
         ends, classes = self._ends, self._roads.classes
         angles = (ends.first_heading[heads] - ends.last_heading[tails] + 180) % 360 - 180
         degrees = self._states.degrees[self._states.junction[tails]]
-        on_left = _on_left(*self._end_positions(batch, batch.states))
+        on_left = keep_left(*self._end_positions(batch, batch.states))
         kinds = self._is_u_turn(tails, heads), on_left.repeat(_counts(batch, tails))
         return self._profile.turn_seconds(angles, degrees, classes[tails], classes[heads], *kinds)
 
@@ -213,10 +210,3 @@ def _pairs(keys: Ints) -> tuple[Ints, Ints]:
 def _counts(batch: _Batch, tails: Ints) -> Ints:
     """Return how often each state of a batch occurs among some of them."""
     return np.bincount(tails - batch.states[:1].sum(), minlength=len(batch.states))
-
-
-def _on_left(lons: Ints, lats: Ints) -> Mask:
-    cells = (lons // _UNITS_PER_CELL).astype(np.int64) * 1024 + lats // _UNITS_PER_CELL
-    _, firsts, cell_of = np.unique(cells, return_index=True, return_inverse=True)
-    places = np.column_stack([lons[firsts], lats[firsts]]) / UNITS_PER_DEGREE
-    return np.asarray(np.array([drives_on_left(*place) for place in places], bool)[cell_of])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,22 +10,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, Mask, number_values
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, number_values
 from graphium.graph.columnar.batches import (
     end_nodes,
     no_rows,
     numbered_batches,
     optional_lists,
+    rows_with,
     tag_values,
 )
 from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.columnar.spilling import spilled
 from graphium.graph.geometry.distance import bearing, eastward
 from graphium.graph.geometry.polylines import Polylines
 from graphium.osm.rules import barriers
 from graphium.routing.network import in_centimetres
 from graphium.routing.profiles import Profile
 from graphium.routing.rules.arcs import by_arc
-from graphium.routing.rules.kinds import Use
+from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.topology.turns import NOWHERE, Links, States, links_between
 
@@ -80,23 +83,53 @@ class BaseStates:
         return range(*self.arcs.searchsorted(2 * np.array([first, first + count], np.int32)))
 
 
-def base_states(table: pa.Table, profile: Profile, rules: RuleTable) -> BaseStates:
+def base_states(table: pa.Table, ids: Ints, profile: Profile, rules: RuleTable) -> BaseStates:
     columns = _of_graph(table, profile, rules)
+    _time_whole_ferries(table, ids, columns, profile, rules)
+    for name in columns:
+        columns[name] = spilled(columns[name])
     arcs = columns.pop("arcs")
     state_of = np.full(2 * len(table), NOWHERE, np.int32)
-    state_of[arcs] = states = np.arange(len(arcs), dtype=np.int32)
-    nodes, numbers = number_values(columns.pop("nodes").ravel())
-    origin, junction = numbers[::2], numbers[1::2].copy()
-    one_way_origins = origin[state_of[arcs ^ 1] == NOWHERE]
-    degrees = np.bincount(np.append(junction, one_way_origins)).astype(np.int32)
-    exits = links_between(origin, states, len(nodes))
+    state_of[arcs] = np.arange(len(arcs), dtype=np.int32)
+    state_of = spilled(state_of)
+    at_ends, degrees = _junctions(table, state_of)
+    exits = links_between(at_ends[arcs ^ 1], np.arange(len(arcs), dtype=np.int32), len(degrees))
     roads, ends = StateColumns._make(map(columns.pop, StateColumns._fields)), Ends(**columns)
-    return BaseStates(arcs, state_of, roads, ends, junction, exits, degrees)
+    return BaseStates(arcs, state_of, roads, ends, at_ends[arcs], exits, degrees)
+
+
+def ferry_rows(arcs: States, classes: NDArray[np.uint16]) -> Ints:
+    """Return the rising rows of those states that are ferries."""
+    return distinct(arcs[classes & int(RoadClass.FERRY) != 0] // 2)
 
 
 def last_points(lines: Polylines, arcs: Ints) -> Ints:
     """Return the point at which each of some arcs of the lines ends."""
     return np.asarray(lines.offsets[(arcs + 1) // 2] - arcs % 2)
+
+
+def _junctions(table: pa.Table, state_of: States) -> tuple[Ints, Ints]:
+    """Return the junction at the end of each arc of an open segment, and each junction's degree."""
+    is_open = ((state_of[::2] != NOWHERE) | (state_of[1::2] != NOWHERE)).repeat(2)
+    nodes = np.empty(len(state_of), np.int64)
+    for row, batch in numbered_batches(table):
+        nodes[2 * row : 2 * (row + len(batch))] = np.column_stack(end_nodes(batch)).ravel()
+    nodes = nodes[is_open]
+    at_ends = np.zeros(len(state_of), np.int32)
+    at_ends[is_open] = numbers = number_values(nodes)[1]
+    return at_ends, np.bincount(numbers).astype(np.int32)
+
+
+def _time_whole_ferries(
+    table: pa.Table, ids: Ints, columns: dict[str, np.ndarray], profile: Profile, rules: RuleTable
+) -> None:
+    """A ferry's speed follows from all segments of its way, which may lie in several batches."""
+    arcs, classes = columns["arcs"], columns["classes"]
+    if len(rows := ferry_rows(arcs, classes)):
+        seconds = profile.arcs(rows_with(table, ids[rows])[1], rules).seconds
+        states = np.flatnonzero(classes & int(RoadClass.FERRY))
+        own = 2 * rows.searchsorted(arcs[states] // 2) + arcs[states] % 2
+        columns["seconds"][states] = seconds[own]
 
 
 def _of_graph(table: pa.Table, profile: Profile, rules: RuleTable) -> dict[str, np.ndarray]:
@@ -121,12 +154,10 @@ def _of_batch(
     arcs = np.flatnonzero(meanings.use != Use.CLOSED)
     lines, forward = Polylines.of(batch), 2 * (arcs % 2) - 1
     first, last = last_points(lines, arcs ^ 1), last_points(lines, arcs)
-    nodes = np.column_stack(end_nodes(batch)).ravel()
     end_tags = _end_tags(batch, lines)
     is_driveway = pc.equal(tag_values(batch, "service"), "driveway").fill_null(False)
     return {name: values[arcs] for name, values in meanings._asdict().items()} | {
         "arcs": (2 * row + arcs).astype(np.int32),
-        "nodes": np.column_stack([nodes[arcs ^ 1], nodes[arcs]]),
         "centimetres": batch["length_cm"].to_numpy()[arcs // 2].astype(np.float32),
         "entries": in_centimetres(lines.lons[first], lines.lats[first]),
         "access": by_arc(batch, "access")[arcs].astype(np.int16),
@@ -161,7 +192,13 @@ def _end_tags(batch: pa.RecordBatch, lines: Polylines) -> dict[int, dict[str, st
 
 
 def _closed_barriers(end_tags: dict[int, dict[str, str]], profile: Profile) -> list[int]:
-    return [arc for arc, tags in end_tags.items() if not barriers.passes(tags) & profile.access]
+    mode = int(profile.access)
+    return [arc for arc, tags in end_tags.items() if not _passes(*tags.items()) & mode]
+
+
+@lru_cache(maxsize=4096)
+def _passes(*tags: tuple[str, str]) -> int:
+    return int(barriers.passes(dict(tags)))
 
 
 def _turning_places(end_tags: dict[int, dict[str, str]]) -> list[int]:

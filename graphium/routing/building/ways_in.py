@@ -14,7 +14,7 @@ from graphium.graph.columnar.arrays import Mask
 from graphium.routing.building.states import StateColumns
 from graphium.routing.rules.kinds import Use
 from graphium.routing.rules.table import RuleTable
-from graphium.routing.topology.turns import Turns
+from graphium.routing.topology.turns import TurnsBothWays
 
 _MOST_WAYS = 16
 """A state keeps so many ways in, those with the fewest rules."""
@@ -23,7 +23,7 @@ _Way = frozenset[int]
 
 
 def rules_by_ways_in(
-    turns: Turns,
+    turns: TurnsBothWays,
     turn_use: NDArray[np.uint8],
     turn_rule: NDArray[np.int32],
     roads: StateColumns,

@@ -75,16 +75,16 @@ class _Results(NamedTuple):
 def arcs_of(profile: ProfileTables, segments: pa.RecordBatch, rules: RuleTable) -> Arcs:
     access, speed, attributes = _ask_about_roads(profile, segments)
     metres = segments["length_cm"].to_numpy().repeat(2) / 100
-    kmh = _with_ferry_durations(
-        segments, metres, speed.column("kmh", float), speed.column("duration", int)
-    )
+    classes = attributes.column("classes", np.uint16)
+    durations = speed.column("duration", int) * (classes & int(RoadClass.FERRY) != 0)
+    kmh = _with_ferry_durations(segments, metres, speed.column("kmh", float), durations)
     arcs = Arcs(
         use=access.column("use", np.uint8),
         seconds=(metres * 3.6 / kmh).astype(np.float32),
         delay=np.zeros(len(metres), np.float32),
         factor=speed.column("factor", np.float32),
         length_factor=speed.column("length_factor", np.float32),
-        classes=attributes.column("classes", np.uint16),
+        classes=classes,
         rule=np.zeros(len(metres), np.int32),
         end_use=np.full(len(metres), Use.THROUGH, np.uint8),
         end_delay=np.zeros(len(metres), np.float32),

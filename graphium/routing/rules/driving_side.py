@@ -1,6 +1,15 @@
 """On which side of the road traffic keeps. A place's time zone tells its country."""
 
+from functools import lru_cache
+
+import numpy as np
+
+from graphium.graph.columnar.arrays import Ints, Mask, number_values
+from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.util.times import zone_at
+
+_CELLS_PER_DEGREE = 32
+_CELLS_PER_COLUMN = 256 * _CELLS_PER_DEGREE
 
 _LEFT_BY_REGION = {
     "Africa": """Blantyre Dar_es_Salaam Gaborone Harare Johannesburg Kampala Lusaka Maputo Maseru
@@ -25,3 +34,17 @@ def drives_on_left(lon: float, lat: float) -> bool:
     if zone == "Asia/Bangkok" and lon > 102 and (lat > 18.5 or lon > 105.7):
         return False  # the north of Vietnam shares Thailand's zone
     return zone in _LEFT or zone.startswith("Australia/")
+
+
+def keep_left(lons: Ints, lats: Ints) -> Mask:
+    """Tell the same for many points, each by the middle of its cell of about three kilometres."""
+    size = UNITS_PER_DEGREE // _CELLS_PER_DEGREE
+    rows = lats // size + 90 * _CELLS_PER_DEGREE
+    cells, numbers = number_values((lons // size).astype(np.int64) * _CELLS_PER_COLUMN + rows)
+    return np.array(list(map(_in_cell, cells.tolist())), bool)[numbers]
+
+
+@lru_cache(maxsize=1 << 18)
+def _in_cell(cell: int) -> bool:
+    lon, lat = ((number + 0.5) / _CELLS_PER_DEGREE for number in divmod(cell, _CELLS_PER_COLUMN))
+    return drives_on_left(min(lon, 180), min(lat - 90, 90))

@@ -67,6 +67,10 @@ class RuleTable:
     def from_json(cls, text: bytes | str) -> Self:
         return cls(msgspec.json.decode(text, type=list[Rule]))
 
+    def only(self, numbers: Iterable[int]) -> Self:
+        """Return a new table of some rules, in the order given. Their ways in keep their numbers."""
+        return type(self)(self._rules[number] for number in numbers)
+
     def add(self, restrictions: Iterable[Restriction], lon: float, lat: float) -> int:
         """Return the number of the rule that these restrictions make at a place."""
         rule = Rule(tuple(dict.fromkeys(filter(None, restrictions))))

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct
 from graphium.routing.profiles import PROFILES, Profile
 from graphium.routing.request import Mode
-from graphium.routing.topology.turns import Links, Turns
+from graphium.routing.topology.turns import Links, Turns, links_between
 
 
 def profile_of(mode: Mode, tracks: bool) -> Profile:
@@ -54,17 +54,26 @@ class Connectivity:
     def reached(self, starts: Ints, backward: bool = False) -> Ints:
         """Return the states that some states lead to, or else those that lead to them."""
         tails, heads = (self.heads, self.tails) if backward else (self.tails, self.heads)
-        root = len(self.rows)
-        tails, heads = np.append(tails, np.full_like(starts, root)), np.append(heads, starts)
-        matrix = _matrix(tails, heads, root + 1)
-        return np.asarray(breadth_first_order(matrix, root, return_predecessors=False)[1:])
+        return reached(links_between(tails, heads.astype(np.int32), len(self.rows)), starts)
 
 
 def strong_components(links: Links) -> Ints:
     """Return the component of each state, with little memory. No link may be there twice."""
+    return np.asarray(connected_components(_unweighted(links), connection="strong")[1])
+
+
+def reached(links: Links, starts: Ints) -> Ints:
+    """Return the states that some states lead to, and those themselves."""
+    offsets, heads = links
+    root = len(offsets) - 1
+    heads = np.concatenate([heads, starts], dtype=np.int32, casting="same_kind")
+    matrix = _unweighted(Links(np.append(offsets, len(heads)), heads))
+    return np.asarray(breadth_first_order(matrix, root, return_predecessors=False)[1:])
+
+
+def _unweighted(links: Links) -> csr_array:
     count, weights = len(links.offsets) - 1, np.broadcast_to(1.0, len(links.heads))
-    matrix = csr_array((weights, links.heads, links.offsets.astype(np.int32)), (count, count))
-    return np.asarray(connected_components(matrix, connection="strong")[1])
+    return csr_array((weights, links.heads, links.offsets.astype(np.int32)), (count, count))
 
 
 def _matrix(tails: Ints, heads: Ints, count: int) -> csr_array:

@@ -14,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from graphium.graph.columnar.arrays import Ints, Mask, distinct, find
+from graphium.graph.columnar.arrays import Ints, Mask, distinct, find, sorted_with_order
 from graphium.graph.columnar.batches import numbered_batches
 from graphium.graph.columnar.lists import offsets_of, rows_of, unnest
+from graphium.graph.columnar.splices import Splice
 from graphium.routing.profiles import Profile
 from graphium.routing.topology.forbidden_paths import (
     ForbiddenPath,
@@ -48,10 +49,18 @@ class Links(NamedTuple):
         return np.arange(len(self.offsets) - 1, dtype=np.int32).repeat(np.diff(self.offsets))
 
     def only(self, kept: Mask) -> "Links":
-        return Links(np.asarray(offsets_of(kept), np.int64)[self.offsets], self.heads[kept])
+        before = np.zeros(len(kept) + 1, np.int32)
+        np.cumsum(kept, dtype=np.int32, out=before[1:])
+        return Links(before.take(self.offsets).astype(np.int64), self.heads[kept])
 
     def reversed(self) -> "Links":
-        return links_between(self.heads, self.tails(), len(self.offsets) - 1)
+        from scipy.sparse import csr_array  # slow to import
+
+        count, ones = len(self.offsets) - 1, np.ones(len(self.heads), bool)
+        matrix = csr_array(
+            (ones, self.heads, self.offsets.astype(np.int32)), (count, count)
+        ).tocsc()
+        return Links(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False))
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,6 @@ class Turns:
     Both kinds are sorted by arc."""
     base_count: int
     onward: Links
-    backward: Links
 
     def states(self, arc: int) -> list[int]:
         """Return the states of an arc, the base one first. A closed arc has none."""
@@ -86,14 +94,25 @@ class Turns:
         return np.asarray(arcs.searchsorted(first + 2) > arcs.searchsorted(first))
 
 
+@dataclass(frozen=True)
+class TurnsBothWays(Turns):
+    backward: Links
+
+
 class Expanded(NamedTuple):
     """Turns with the via states that forbidden paths need."""
 
     turns: Turns
-    sources: NDArray[np.int32]
-    """For each link of `turns.onward`, the link between base states that it stands for."""
+    splice: Splice
+    """It puts the links of the states that are new or changed among the others."""
+    sources: Ints
+    """For each of these links, the link between base states that it stands for."""
     rules: list[tuple[int, int]]
     """Each link that completes a path which is forbidden only at times, and that path's rule."""
+
+    def of_links(self, values: np.ndarray) -> np.ndarray:
+        """Return a value for each link of `turns.onward`, given those between base states."""
+        return self.splice(values, values[self.sources])
 
 
 def build_turns(table: pa.Table, profile: Profile) -> Turns:
@@ -106,29 +125,38 @@ def build_turns(table: pa.Table, profile: Profile) -> Turns:
     state_of = np.full(len(is_open), NOWHERE, np.int32)
     state_of[arcs] = np.arange(len(arcs), dtype=np.int32)
 
-    pairs, paths = [np.empty((2, 0), np.int32)], list[ForbiddenPath]()
+    counts, heads, paths = np.zeros(len(arcs), np.int32), [arcs[:0]], list[ForbiddenPath]()
     for row, batch in numbered_batches(table):
-        turns, modes = stored_turns(row, batch, ids)
-        states = state_of[turns]
-        pairs.append(states[:, (states != NOWHERE).all(axis=0) & (modes & profile.access != 0)])
+        before, after, _ = stored_turns(row, batch, ids, state_of, profile.access)
+        first, stop = arcs.searchsorted(2 * np.array([row, row + len(batch)], np.int32))
+        counts[first:stop] = np.bincount(before - first, minlength=stop - first)
+        heads.append(after[before.argsort(kind="stable")])
         paths += (in_either_direction(path) for path, _ in stored_paths(batch, profile.access))
-    tails, heads = np.concatenate(pairs, axis=1)
-    pairs.clear()
-    return expand(arcs, links_between(tails, heads, len(arcs)), paths, ids).turns
+    links = Links(np.asarray(offsets_of(counts), np.int64), np.concatenate(heads))
+    del heads, counts, state_of
+    return expand(arcs, links, paths, ids).turns
 
 
-def stored_turns(first_row: int, batch: pa.RecordBatch, ids: Ints) -> tuple[Ints, Ints]:
-    """Return the arcs before and after each connection, as two rows, and its modes."""
+def stored_turns(
+    first_row: int, batch: pa.RecordBatch, ids: Ints, state_of: States, modes: int
+) -> tuple[States, States, Ints]:
+    """Return the tail, head and modes of each connection between open arcs that some modes have."""
     offsets, turns = unnest(batch["connections"])
-    to_rows, is_known = find(ids, turns.field("to_id").to_numpy())
-    before = 2 * (first_row + rows_of(offsets)) + np.asarray(turns.field("from_tow"))
-    after = 2 * to_rows + np.asarray(turns.field("to_tow"))
-    return np.stack([before, after]), turns.field("access").to_numpy() * is_known
+    access = turns.field("access").to_numpy()
+    wanted = np.flatnonzero(access & int(modes) != 0)
+    from_tow, to_tow = (np.asarray(turns.field(name))[wanted] for name in ("from_tow", "to_tow"))
+    to_ids, order = sorted_with_order(turns.field("to_id").to_numpy()[wanted])
+    to_rows, is_known = np.empty(len(wanted), np.int64), np.empty(len(wanted), bool)
+    to_rows[order], is_known[order] = find(ids, to_ids)  # several times as quick for rising ids
+    tails = state_of[2 * (first_row + rows_of(offsets)[wanted]) + from_tow]
+    heads = state_of[2 * to_rows + to_tow]
+    is_open = is_known & (tails != NOWHERE) & (heads != NOWHERE)
+    return tails[is_open], heads[is_open], access[wanted[is_open]]
 
 
 def links_between(tails: Ints, heads: States, count: int) -> Links:
     offsets = np.asarray(offsets_of(np.bincount(tails, minlength=count)), np.int64)
-    return Links(offsets, heads[np.argsort(tails, kind="stable")])
+    return Links(offsets, heads[sorted_with_order(tails.astype(np.int64))[1]])
 
 
 def expand(arcs: States, links: Links, paths: Sequence[ForbiddenPath], ids: Ints) -> Expanded:
@@ -141,20 +169,18 @@ def expand(arcs: States, links: Links, paths: Sequence[ForbiddenPath], ids: Ints
     starts, is_open = find(arcs, distinct(2 * rows, 2 * rows + 1).astype(np.int32))
     originals, moves = follow(paths, starts[is_open], links_of, ids, arcs)
 
-    counts = np.append(np.diff(links.offsets), np.zeros(len(originals), np.int64))
-    changed = sorted(moves)
+    counts = np.zeros(len(arcs) + len(originals), np.int32)
+    counts[: len(arcs)] = np.diff(links.offsets)
+    changed = np.array(sorted(moves), np.int64)
     counts[changed] = [len(moves[state]) for state in changed]
     offsets = np.asarray(offsets_of(counts), np.int64)
-    is_kept = np.ones(len(links.heads), bool)
-    is_kept[[link for state in changed if state < len(arcs) for link, _ in links_of(state)]] = False
     made = [(int(offsets[s]) + n, move) for s in changed for n, move in enumerate(moves[s])]
-    is_made = np.zeros(offsets[-1], bool)
-    is_made[[link for link, _ in made]] = True
-
-    sources = np.empty(offsets[-1], np.int32)
-    sources[~is_made] = np.arange(len(is_kept), dtype=np.int32)[is_kept]
-    sources[is_made] = [move.link for _, move in made]
-    onward = Links(offsets, links.heads[sources])
-    onward.heads[is_made] = [move.head for _, move in made]
-    turns = Turns(np.append(arcs, arcs[originals]), len(arcs), onward, onward.reversed())
-    return Expanded(turns, sources, [(link, rule) for link, move in made for rule in move.rules])
+    firsts, stops = links.offsets.take([changed, changed + 1], mode="clip")
+    splice = Splice(firsts, stops, offsets_of(counts[changed]))
+    onward = Links(offsets, splice(links.heads, np.array([move.head for _, move in made], int)))
+    return Expanded(
+        Turns(np.append(arcs, arcs[originals]), len(arcs), onward),
+        splice,
+        np.array([move.link for _, move in made], int),
+        [(link, rule) for link, move in made for rule in move.rules],
+    )
