@@ -1,20 +1,19 @@
-"""A network comes back from its file as it was built."""
-
-from dataclasses import fields
+"""A network comes back from its file as it was built, whatever other files were at hand."""
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from graphium.errors import Corrupt
+from graphium.routing.building import files
 from graphium.routing.building.builder import build_network
-from graphium.routing.network_file import open_network, write_network
+from graphium.routing.network_file import open_network
 from graphium.routing.request import Mode
+from graphium.store.changes import changed_ids
 from graphium.store.mapped import write_mapped
-from graphium.store.parts import write_part
-from graphium.store.unpacked import unpack
 from tests.support.maps import Map
-from tests.support.random_graphs import tangled_graph
+from tests.support.networks import assert_same, contents, copy_of
+from tests.support.random_graphs import edited, random_graph, tangled_graph
 
 GRAPHS = {
     "tangled": lambda: tangled_graph(100, seed=1),
@@ -24,40 +23,52 @@ GRAPHS = {
 }
 
 
-def written(table, folder):
-    part, copy, target = (folder / name for name in ("graph.parquet", "graph.arrow", "network"))
-    batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-    unpack(part, write_part(batches, part).digest, copy)
-    write_network(copy, Mode.CAR, target)
+def written(copy, others=()):
+    files.build_file(copy.path, Mode.CAR, target := copy.path.with_suffix(".network"), others)
     return target
 
 
-def contents(network):
-    turns = network.turns
-    values = {field.name: getattr(network, field.name) for field in fields(network)}
-    values |= {"turns": turns.base_count, "rules": network.rules.to_json(), "arcs": turns.arcs}
-    return values | dict(enumerate([*turns.onward, *turns.backward]))
+def damage(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
 
 
 @pytest.mark.parametrize("name", GRAPHS)
 def test_the_file_holds_the_whole_network(name, tmp_path):
     table = GRAPHS[name]()
-    built = contents(build_network(table, Mode.CAR))
-    opened = contents(open_network(written(table, tmp_path)))
-    assert built.keys() == opened.keys()
-    for key, value in built.items():
-        np.testing.assert_array_equal(opened[key], value, str(key), strict=True)
-    arrays = [value for value in opened.values() if isinstance(value, np.ndarray)]
+    opened = open_network(written(copy_of(table, tmp_path / "graph.arrow")))
+    assert_same(opened, build_network(table, Mode.CAR))
+    arrays = [value for value in contents(opened).values() if isinstance(value, np.ndarray)]
     assert all(array.flags.aligned and not array.flags.writeable for array in arrays)
 
 
 def test_a_damaged_or_foreign_file_is_refused(tmp_path):
-    path = written(GRAPHS["tangled"](), tmp_path)
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
-    path.write_bytes(data)
+    path = written(copy_of(GRAPHS["tangled"](), tmp_path / "graph.arrow"))
+    damage(path)
     with pytest.raises(Corrupt, match="checksum"):
         open_network(path)
     write_mapped(pa.table({"id": [1]}), path)
-    with pytest.raises(Corrupt, match="not a routing network"):
+    with pytest.raises(Corrupt, match="its end is missing or damaged"):
         open_network(path)
+
+
+@pytest.mark.parametrize(
+    "obstacle", [None, "damaged", "no network", "no copy", "unrelated", "far", "other columns"]
+)
+def test_a_related_network_is_used_if_it_can_be(obstacle, tmp_path, monkeypatch):
+    table = random_graph(1000)
+    later = edited(table, share=0.1 if obstacle == "far" else 0.002)
+    if obstacle == "other columns":
+        later = later.append_column("note", later["name"])
+    old = copy_of(table, tmp_path / "old.arrow")
+    changed = changed_ids(old, copy_of(later, tmp_path / "plain.arrow"))
+    notes = {} if obstacle == "unrelated" else dict.fromkeys(old.notes, changed)
+    new, network = copy_of(later, tmp_path / "new.arrow", notes), written(old)
+    spoil = {"damaged": lambda: damage(network), "no network": network.unlink}
+    (spoil | {"no copy": old.path.unlink}).get(obstacle, lambda: None)()
+
+    afresh, whole = [], files.base_network
+    monkeypatch.setattr(files, "base_network", lambda *what: afresh.append(1) or whole(*what))
+    assert_same(open_network(written(new, [(old.path, network)])), build_network(later, Mode.CAR))
+    assert bool(afresh) == bool(obstacle)

@@ -12,7 +12,7 @@ import pytest
 
 from graphium.errors import InvalidInput
 from graphium.routing.profiles import PROFILES
-from graphium.routing.rules.driving_side import drives_on_left
+from graphium.routing.rules.driving_side import drives_on_left, keep_left
 from graphium.routing.rules.kinds import RoadClass, Use
 from graphium.routing.rules.table import RuleTable
 from graphium.routing.vehicles import DEFAULTS, Vehicle
@@ -439,6 +439,9 @@ def test_driving_side():
     malta, sydney, bangkok, hanoi = (14.5, 35.9), (151.2, -33.9), (100.5, 13.7), (105.8, 21.0)
     assert all(drives_on_left(*place) for place in (malta, sydney, bangkok))
     assert not any(drives_on_left(*place) for place in (HEIDELBERG, hanoi))
+    macau, zhuhai, samoa, poles = (113.55, 22.16), (113.53, 22.28), (-171.8, -13.9), (180, 90)
+    places = np.array([malta, HEIDELBERG, macau, zhuhai, samoa, poles, (-180, -90)])
+    assert np.flatnonzero(keep_left(*(places.T * 1e7).astype(np.int32))).tolist() == [0, 2, 4]
 
 
 def test_a_vehicles_defaults_fit_what_is_given():

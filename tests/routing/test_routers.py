@@ -88,6 +88,23 @@ def test_the_central_builds_one_network_for_simultaneous_first_routes(
     assert builds == [Mode.CAR]
 
 
+def test_servers_make_a_network_from_that_of_the_version_before(
+    central, graph, satellite, tmp_path, monkeypatch
+):
+    afresh, whole = [], files.base_network
+    monkeypatch.setattr(files, "base_network", lambda *what: afresh.append(1) or whole(*what))
+    footways = {f"{chr(0x4E00 + n)}{chr(0x4E01 + n)}": "highway=footway" for n in range(200)}
+    drawing = "A-B-C\n" + "".join(chr(0x4E00 + n) for n in range(201))
+    server = satellite("car")
+    for version in ("v1", "v2"):
+        town = Map(drawing, {"AB": f"name={graph} {version}", "BC": ""} | footways)
+        central.client.import_version(town.write(tmp_path / "town.osm"), graph, version)
+        central.client.publish(graph, version, force=True)
+        central.client.activate(graph, version)
+        assert length(server, graph) == length(central, graph) == 445
+        assert len(afresh) == 2
+
+
 def test_only_the_versions_routed_on_last_stay_open(central, graph, publish, monkeypatch):
     routers, create = [], Router.__init__
 

@@ -16,7 +16,7 @@ from graphium.store.changes import changed_ids
 from graphium.store.unpacked import Unpacked
 
 MOST_CHANGED = 0.03
-"""Beyond this share of the rows, their surroundings are so large that starting afresh is as good."""
+"""Beyond this share of the rows, their surroundings are too large to save much."""
 
 
 def build_file(

@@ -68,7 +68,7 @@ class RuleTable:
         return cls(msgspec.json.decode(text, type=list[Rule]))
 
     def only(self, numbers: Iterable[int]) -> Self:
-        """Return a new table of some rules, in the order given. Their ways in keep their numbers."""
+        """Return a new table of some rules, in the order given. Ways in are not renumbered."""
         return type(self)(self._rules[number] for number in numbers)
 
     def add(self, restrictions: Iterable[Restriction], lon: float, lat: float) -> int:
