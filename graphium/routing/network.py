@@ -50,8 +50,8 @@ class Network:
     """No path is shorter or faster than these, for each centimetre as the crow flies."""
     landmark_metres: NDArray[np.float32]
     landmark_seconds: NDArray[np.float32]
-    """For each state, what a path to it from each landmark weighs at least. There may be none.
-    Further columns have the negated weight back to a landmark."""
+    """For each state, the least weight of a path to it from each landmark. There may be none.
+    The metres have further columns, with the negated weight back to a landmark."""
 
 
 Keep = Callable[[str, np.ndarray], NDArray[Any]]

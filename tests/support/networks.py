@@ -22,7 +22,15 @@ def contents(network):
     return values | dict(enumerate([*turns.onward, *turns.backward]))
 
 
+def differences(network, expected):
+    """Return the names of the members that differ in type, shape or any value."""
+    found = {name: np.asarray(value) for name, value in contents(network).items()}
+    return [
+        name
+        for name, value in contents(expected).items()
+        if found[name].dtype != np.asarray(value).dtype or not np.array_equal(found[name], value)
+    ]
+
+
 def assert_same(network, expected):
-    found, expected = contents(network), contents(expected)
-    for key, value in expected.items():
-        np.testing.assert_array_equal(found[key], value, str(key), strict=True)
+    assert differences(network, expected) == []

@@ -78,7 +78,7 @@ def _connected(
         least_cm_per_cm=least_cm,
         least_seconds_per_cm=least_seconds,
         landmark_metres=keep("landmark_metres", landmarks.metres()),
-        landmark_seconds=keep("landmark_seconds", landmarks.seconds()),
+        landmark_seconds=keep("landmark_seconds", landmarks.seconds(of_turns["turn_seconds"])),
     )
 
 
