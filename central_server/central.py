@@ -11,6 +11,7 @@ from central_server.catalog.graphs import Graphs
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.derived.copies import Copies
 from central_server.derived.layers import Layers
+from central_server.derived.origins import OriginLineages
 from central_server.fleet.members import expire_leases
 from central_server.fleet.syncs import Syncs
 from central_server.jobs.runner import JobRunner
@@ -46,7 +47,8 @@ class Central:
             settings.data, self.worker, self.copy_path, settings.spare_gigabytes
         )
         self.copies = Copies(self.derived, self.files, self.worker)
-        self.layers = Layers(settings.data, self.graphs, self.files, self.copies, self.derived)
+        lineages = OriginLineages(self.derived, self.copies, self.worker)
+        self.layers = Layers(settings.data, self.graphs, self.files, self.copies, lineages)
         self.job_runner = JobRunner(self.graphs, self.files, self.derived.budget, self.worker)
 
     def start(self) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version as release
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from xxhash import xxh3_128_hexdigest
@@ -17,7 +18,9 @@ from graphium.graph.diff import compare
 from graphium.models.base import Model
 from graphium.models.diff import DiffSummary
 from graphium.models.versions import Part
+from graphium.routing.request import Mode
 from graphium.server.lineages import lineage_beside
+from graphium.server.networks import network
 from graphium.server.recipes import Recipe
 from graphium.store.mapped import open_mapped, write_mapped
 from graphium.store.unpacked import Unpacked
@@ -29,7 +32,9 @@ class Comparison(Model):
 
 
 def comparison(old: Part, new: Part, settings: CheckSettings) -> Recipe[Comparison]:
-    return _recipe(partial(_compare, settings, old, new), settings, old, new)
+    modes = [] if settings.thresholds.route_longer is None else _modes(settings.routes)
+    networks = [network(part, mode) for part in (old, new) for mode in modes]
+    return _recipe(partial(_compare, settings, modes, old, new), settings, old, new, *networks)
 
 
 def worst_loss(old: Part, new: Part) -> Recipe[Comparison]:
@@ -37,16 +42,25 @@ def worst_loss(old: Part, new: Part) -> Recipe[Comparison]:
 
 
 def reference_routes(part: Part, routes: list[ReferenceRoute]) -> Recipe[Comparison]:
-    return _recipe(partial(_find_routes, routes), routes, part)
+    networks = [network(part, mode) for mode in _modes(routes)]
+    return _recipe(partial(_find_routes, routes), routes, part, *networks)
 
 
-def _compare(settings: CheckSettings, old: Part, new: Part, *copies: Path) -> Comparison:
+def _modes(routes: list[ReferenceRoute]) -> list[Mode]:
+    return sorted({route.mode for route in routes})
+
+
+def _compare(
+    settings: CheckSettings, modes: list[Mode], old: Part, new: Part, *paths: Path
+) -> Comparison:
     from graphium.checks.judging import judge
 
+    copies, files = paths[:2], iter(paths[2:])
+    networks = [{mode: next(files) for mode in modes} for _ in copies]
     before, after = map(Unpacked, copies)
     diff = compare(before.table, after.table, lineage_beside(old, new, *copies))
     with _surveys(before.path.parent, old, new) as surveys:
-        verdicts = list(judge(before, after, diff, settings, surveys))
+        verdicts = list(judge(before, after, diff, settings, surveys, networks))
     return Comparison(changes=diff.summary, verdicts=verdicts)
 
 
@@ -80,15 +94,18 @@ def _read_survey(path: Path) -> Survey:
         return Survey()
 
 
-def _find_routes(routes: list[ReferenceRoute], copy: Path) -> Comparison:
+def _find_routes(routes: list[ReferenceRoute], copy: Path, *files: Path) -> Comparison:
     from graphium.checks.routes import routes_exist
 
-    return Comparison(verdicts=list(routes_exist(Unpacked(copy), routes)))
+    networks = dict(zip(_modes(routes), files, strict=True))
+    return Comparison(verdicts=list(routes_exist(Unpacked(copy), routes, networks)))
 
 
-def _recipe(judge: partial[Comparison], settings: object, *parts: Part) -> Recipe[Comparison]:
+def _recipe(
+    judge: partial[Comparison], settings: object, *inputs: Part | Recipe[Any]
+) -> Recipe[Comparison]:
     key = xxh3_128_hexdigest(repr((judge.func.__name__, settings)).encode())
-    return Recipe(f"verdicts-{key}", parts, partial(_write, judge), _read)
+    return Recipe(f"verdicts-{key}", inputs, partial(_write, judge), _read)
 
 
 def _write(judge: Callable[..., Comparison], *paths: Path) -> None:

@@ -17,6 +17,7 @@ from central_server.catalog.graphs import Graphs
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.derived import live_records
 from central_server.derived.copies import Copies
+from central_server.derived.origins import OriginLineages
 from graphium.errors import NotFound
 from graphium.fleet.messages import LayerRequest
 from graphium.layers.compatibility import readable
@@ -29,8 +30,7 @@ from graphium.layers.records import LOGGED, live
 from graphium.layers.updates import LayerUpdate
 from graphium.models.layers import LogHead
 from graphium.server.budget import Priority
-from graphium.server.derived import SPARE_SECONDS, DerivedFiles
-from graphium.server.lineages import lineage
+from graphium.server.derived import SPARE_SECONDS
 from graphium.store.files import Files
 from graphium.store.folders import locked
 
@@ -42,14 +42,14 @@ class Layers:
     """Work is urgent unless the caller says otherwise, since votes and writes wait for it."""
 
     def __init__(
-        self, data: Path, graphs: Graphs, files: Files, copies: Copies, derived: DerivedFiles
+        self, data: Path, graphs: Graphs, files: Files, copies: Copies, lineages: OriginLineages
     ):
         self.layer_stores = OpenLayerStores()
         self._root = data / "layers"
         self._graphs = graphs
         self._files = files
         self._copies = copies
-        self._derived = derived
+        self._lineages = lineages
         self._release = f"{release('graphium-server')} {' '.join(LOGGED.names)}"
         self._locks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
         self._updates: LRUCache[object, bytes] = LRUCache(_UPDATE_BYTES_KEPT, len)
@@ -146,13 +146,8 @@ class Layers:
         numbers = {number for rows in records for number in rows["origin"].unique().to_pylist()}
         sources = {number: origins[number].part for number in numbers & origins.keys()}
         sources |= {graph.versions[name].id: graph.part(graph.name, name) for name in also_from}
-        lineages = {
-            number: await self._derived.get(lineage(source, part), priority)
-            if source.digest != part.digest
-            else None
-            for number, source in sources.items()
-            if source
-        }
+        carried = {number: source for number, source in sources.items() if source}
+        lineages = await self._lineages.get(graph, carried, part, priority)
         table = (await self._copies.get(part, priority)).unpacked.table
         return Placer(graph.versions[version].id, table, lineages)
 

@@ -1,13 +1,13 @@
 """Running the checks that need nothing but two versions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from graphium.checks.lengths import length_lost, roads_gone
 from graphium.checks.network import Networks
 from graphium.checks.pair import Pair
 from graphium.checks.restrictions import restrictions_lost
-from graphium.checks.settings import CheckSettings
+from graphium.checks.settings import CheckSettings, NetworkFiles
 from graphium.checks.surveys import Survey
 from graphium.checks.verdicts import Check, Verdict
 from graphium.graph.diff import Diff
@@ -20,6 +20,7 @@ def judge(
     diff: Diff,
     settings: CheckSettings,
     surveys: tuple[Survey, Survey] | None = None,
+    network_files: Sequence[NetworkFiles] = ({}, {}),
 ) -> Iterator[Verdict]:
     """Yield the verdicts of the checks that compare the roads, and fill in the surveys."""
     pair = Pair.of(old.table, new.table, diff.lineage, surveys)
@@ -43,7 +44,8 @@ def judge(
     else:
         from graphium.checks.routes import routes_longer  # numba is slow to import
 
-        yield from routes_longer(old, new, diff, settings.routes, settings.thresholds.route_longer)
+        threshold = settings.thresholds.route_longer
+        yield from routes_longer(old, new, diff, settings.routes, threshold, network_files)
 
 
 def worst_loss(pair: Pair) -> Verdict:

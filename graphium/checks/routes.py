@@ -1,20 +1,22 @@
 """Reference routes that are broken, or much longer."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from graphium.checks.pair import gained_columns, kilometres, place
-from graphium.checks.settings import ReferenceRoute
+from graphium.checks.settings import NetworkFiles, ReferenceRoute
 from graphium.checks.verdicts import MAX_PLACES, Check, Outcome, Place, Verdict
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.batches import array
 from graphium.graph.diff import Diff
 from graphium.routing.building.builder import build_network
+from graphium.routing.network import Network
+from graphium.routing.network_file import open_network
 from graphium.routing.options import RouteOptions
 from graphium.routing.replies import Route
+from graphium.routing.request import Mode
 from graphium.routing.router import Router
 from graphium.store.unpacked import Unpacked
 
@@ -23,24 +25,41 @@ FURTHER_METRES = 100
 
 
 def routes_longer(
-    old: Unpacked, new: Unpacked, diff: Diff, routes: Sequence[ReferenceRoute], threshold: float
+    old: Unpacked,
+    new: Unpacked,
+    diff: Diff,
+    routes: Sequence[ReferenceRoute],
+    threshold: float,
+    networks: Sequence[NetworkFiles],
 ) -> Iterator[Verdict]:
     """Columns that the old version lacks are left out, so that like is compared with like."""
-    found = _find(old, routes), _find(new, routes, gained_columns(old.table, new.table))
+    left_out = gained_columns(old.table, new.table)
+    found = _find(old, routes, networks[0]), _find(new, routes, networks[1], left_out)
     for route, before, after in zip(routes, *found, strict=True):
         yield _judge(before, after, diff, threshold).replace(subject=route.name)
 
 
-def routes_exist(graph: Unpacked, routes: Sequence[ReferenceRoute]) -> Iterator[Verdict]:
-    for route, found in zip(routes, _find(graph, routes), strict=True):
+def routes_exist(
+    graph: Unpacked, routes: Sequence[ReferenceRoute], networks: NetworkFiles
+) -> Iterator[Verdict]:
+    for route, found in zip(routes, _find(graph, routes, networks), strict=True):
         yield _judge_alone(found).replace(subject=route.name)
 
 
 def _find(
-    graph: Unpacked, routes: Sequence[ReferenceRoute], left_out: Sequence[str] = ()
+    graph: Unpacked,
+    routes: Sequence[ReferenceRoute],
+    networks: NetworkFiles,
+    left_out: Sequence[str] = (),
 ) -> list[Route | str]:
     """Return each route at no particular time, or why there is none."""
-    router = Router(graph, partial(build_network, graph.table.drop_columns(left_out)))
+
+    def network(mode: Mode) -> Network:
+        if mode in networks and not left_out:
+            return open_network(networks[mode])
+        return build_network(graph.table.drop_columns(left_out), mode)
+
+    router = Router(graph, network)
 
     def find(route: ReferenceRoute) -> Route | str:
         try:

@@ -1,5 +1,7 @@
 """A graph's thresholds and reference routes."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -29,6 +31,10 @@ class Thresholds(Model):
     view_lost: Percent | None = 10
     input_cut: Percent | None = 20
     edit_conflict: Percent | None = 0
+
+
+NetworkFiles = Mapping[Mode, Path]
+"""A version's routing networks. That of another mode is built in memory when a route needs it."""
 
 
 class ReferenceRoute(Model):

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from central_server.derived.reverse_patches import Tracing, trace_all
 from graphium.checks.judging import judge
 from graphium.checks.settings import CheckSettings
 from graphium.checks.surveys import Survey
@@ -24,10 +25,10 @@ from graphium.layers.placing import Placer, placed_change
 from graphium.layers.records import DRAFT, removals, with_columns
 from graphium.models.layers import LogHead
 from graphium.store.changes import changed_ids
-from tests.checks.judged import unpacked
+from graphium.store.mapped import open_mapped
+from graphium.store.unpacked import Unpacked, write_copy
 from tests.checks.test_andorra import MONTHS, andorra
-from tests.support.edited_maps import EditedMap
-from tests.support.maps import read_graph
+from tests.support.edited_graphs import edited_graphs
 from tests.support.tables import table_of
 
 VIEW = Selection(where="streetType <> 'primary'")
@@ -36,8 +37,11 @@ VIEW = Selection(where="streetType <> 'primary'")
 class Series:
     """Versions that follow each other, numbered from 1."""
 
-    def __init__(self, tables):
-        self.copies = dict(enumerate(map(unpacked, tables), start=1))
+    def __init__(self, tables, folder):
+        self.copies = {}
+        for number, table in enumerate(tables, start=1):
+            write_copy(table.to_batches(), path := folder / f"{number}.arrow", {})
+            self.copies[number] = Unpacked(path)
         self.graphs = {number: copy.table for number, copy in self.copies.items()}
         self.steps = list(pairwise(self.copies))
         self.lineage, self.view = cache(self._lineage), cache(self._view)
@@ -59,18 +63,10 @@ class Series:
 
 @pytest.fixture(scope="module", params=["andorra", 1, 2])
 def series(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("series")
     if request.param == "andorra":
-        return Series(map(andorra, MONTHS))
-    return Series(randomly_edited(request.param, tmp_path_factory.mktemp("maps")))
-
-
-def randomly_edited(seed, folder):
-    town = EditedMap(seed, size=40)
-    for step in range(7):
-        town.edit(1 + step % 3 * 2)
-        town.edit(step % 3 == 0, private=True)
-        files = town.write(folder / f"{step}.osm.pbf"), town.write_private(folder / f"{step}.osc")
-        yield read_graph(*files, edits_count=1)[0]
+        return Series(map(andorra, MONTHS), folder)
+    return Series(edited_graphs(request.param, folder), folder)
 
 
 def test_lineage_diff_and_verdicts(series):
@@ -89,6 +85,22 @@ def test_lineage_diff_and_verdicts(series):
         survey = Survey.from_table(surveys[1].to_table())
         assert survey.banned_turns
         assert survey.car_network.any()
+
+
+def test_lineage_from_a_reverse_patch(series, tmp_path):
+    """The last step goes back, so that changes are undone too."""
+    patch = None
+    for old, new in [*series.steps[:6], (7, 2)]:
+        files = Tracing(patch, tmp_path / "lineage", tmp_path / f"patch from {old}")
+        trace_all([files], series.copies[old].path, series.copies[new].path)
+        assert open_mapped(files.lineage) == series.lineage(1, new, True)
+        patch = files.next_reverse_patch
+        assert list(tmp_path.glob("patch*")) == [patch]
+
+    files.lineage.unlink()
+    patch.write_bytes(patch.read_bytes()[:-1])
+    trace_all([Tracing(patch, files.lineage, patch)], series.copies[2].path, series.copies[2].path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_views(series):
