@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput
+from graphium.graph.deltas import as_changes, with_changes
 from graphium.graph.views import Selection, subset
 from tests.support.random_graphs import random_graph
 from tests.support.tables import graph_of_lines, table_of, with_column
@@ -46,6 +47,23 @@ def test_connections_that_only_an_imported_extra_lists_are_pruned_too():
         None,
         extras[-1],
     ]
+
+
+@given(st.integers(0, 999), st.booleans())
+def test_the_changes_of_a_view_lead_to_the_view_of_the_new_version(seed, inside):
+    """One segment enters or leaves. An `extra` far away names it."""
+    ids, (row, far) = GRAPH["id"].to_numpy(), np.random.default_rng(seed).choice(400, 2, False)
+    extra = json.dumps({"connection": [{"toSegmentId": int(ids[row])}]})
+    graph = with_column(GRAPH, "extra", [extra if n == far else None for n in range(400)])
+    old, new = (
+        with_column(graph, "frc", [int(n == row and is_outside) for n in range(400)])
+        for is_outside in (inside, not inside)
+    )
+    selection = Selection(where="frc = 0")
+    before, after = (table_of(selection.apply(each.to_batches)) for each in (old, new))
+    rows, removed = selection.changes(new, ids[[row]], before["id"].to_numpy())
+    changes = as_changes(*rows.to_batches(), removed)
+    assert table_of(with_changes(before.to_batches(), [changes])) == after
 
 
 @pytest.mark.parametrize(
