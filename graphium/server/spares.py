@@ -30,11 +30,13 @@ class Spares:
         task = asyncio.current_task()
         assert task
         self._holders[digest].add(task)
-        if digest not in self._locks:
-            with suppress(OSError):  # a full disk must not stop reads
+        with suppress(OSError):  # a full disk must not stop reads
+            if digest not in self._locks:
                 self._locks[digest] = marker = self._marker(digest)
                 fcntl.flock(marker, fcntl.LOCK_SH)
-                self._note_read(digest)
+            if digest not in self._in_use:
+                now = time.time()  # the file system's own clock is too coarse to order reads
+                os.utime(self._locks[digest], (now, now))
 
     async def evict(self, files: Iterable[Path], stored: Set[str], in_use: Set[str]) -> None:
         """Of the files that are named after one digest, remove those that the budget cannot keep.
@@ -47,7 +49,6 @@ class Spares:
             if all(task.done() for task in tasks):
                 del self._holders[digest]
         for digest in self._locks.keys() - self._holders.keys():
-            self._note_read(digest)
             os.close(self._locks.pop(digest))
         self._in_use = in_use
         spare = defaultdict(list)
@@ -56,11 +57,6 @@ class Spares:
                 spare[path.stem].append(path)
         await asyncio.to_thread(self._forget_reads, stored, in_use)
         await asyncio.to_thread(self._evict, spare, began)
-
-    def _note_read(self, digest: str) -> None:
-        if digest not in self._in_use:
-            with suppress(OSError):
-                os.utime(self._locks[digest])
 
     def _marker(self, digest: str) -> int:
         """Open a marker. A new one tells of no read."""

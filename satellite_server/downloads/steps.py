@@ -11,7 +11,7 @@ _LOOK_SECONDS = 0.2
 
 
 class Interrupted(Exception):
-    """The work has made way for a vote, and is to be taken up again."""
+    """The work has made way for other work. If it is still needed, it starts again later."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,7 @@ class Steps:
 
     version: str
     report: Callable[[Activity], None]
-    delays_vote: Callable[[], bool]
-    """Whether an activation of another version is waiting."""
+    is_in_the_way: Callable[[], bool]
 
     def __call__(self, step: str, share: float | None) -> None:
         self.report(Activity(version=self.version, step=step, share=share))
@@ -31,7 +30,7 @@ class Steps:
         task, began = asyncio.create_task(work), now()
         try:
             while not (await asyncio.wait([task], timeout=_LOOK_SECONDS))[0]:
-                if self.delays_vote():
+                if self.is_in_the_way():
                     raise Interrupted
                 self.report(Activity(version=self.version, step=step, seconds=int(now() - began)))
             task.result()

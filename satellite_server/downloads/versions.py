@@ -136,10 +136,13 @@ class VersionDownloader:
             plan.phase is Phase.CHECK and version == plan.next and self.checked != plan.activation
         )
 
-    def _delays_vote(self, version: str) -> bool:
+    def _is_in_the_way(self, version: str, was_live: bool) -> bool:
+        """Tell whether work on a version has lost its purpose, or delays the vote on another."""
         plan = self._plan
-        urgent = self._most_urgent(plan) if plan else None
-        return bool(plan and urgent and urgent != version and self._is_unchecked(plan, urgent))
+        if plan is None or (was_live and version not in plan.live):
+            return True
+        urgent = self._most_urgent(plan) or version
+        return urgent != version and self._is_unchecked(plan, urgent)
 
     def _report(self, activity: Activity) -> None:
         before, self.activity = self.activity, activity
@@ -147,7 +150,8 @@ class VersionDownloader:
             self._changed()
 
     async def _try(self, plan: Plan, version: str) -> None:
-        progress = Steps(version, self._report, partial(self._delays_vote, version))
+        is_in_the_way = partial(self._is_in_the_way, version, was_live=version in plan.live)
+        progress = Steps(version, self._report, is_in_the_way)
         part = self._parts(plan)[version]
         is_served = version in self.ready and part.digest in self._read_through
         try:
@@ -159,7 +163,7 @@ class VersionDownloader:
                 await self._fetcher.store(part, self._similar(plan, version), progress)
             self._failures.forget(version)
         except Interrupted:
-            log.info("Version %s waits until another has been checked for activation", version)
+            log.info("The work on version %s has made way for another", version)
         except Exception as error:
             reason = as_reason(str(known(error)))
             if self._failures.add(version, reason):

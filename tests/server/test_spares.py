@@ -52,6 +52,18 @@ def test_the_versions_read_last_stay_as_far_as_the_budget_goes(disk, budget, lef
     assert asyncio.run(disk.left_by(disk.worker(budget), in_use="a")) == left
 
 
+@pytest.mark.parametrize("reads", ["abc", "cba", "abca", "cbac", "bacb"])
+def test_reads_between_two_evictions_count_in_their_order(disk, reads):
+    spares = disk.worker(0)
+
+    async def request(digest):
+        spares.hold(digest)
+
+    for digest in reads:
+        asyncio.run(request(digest))
+    assert asyncio.run(disk.left_by(spares)) == 2 * reads[-1]
+
+
 def test_a_version_goes_unless_it_was_read_within_a_day_and_since_it_was_in_use(disk):
     spares = disk.worker(1000)
     for digest, seconds_ago in ("a", 1), ("b", 1), ("c", DAY + 1):

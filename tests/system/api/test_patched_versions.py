@@ -109,6 +109,7 @@ def test_long_unpacking_counts_as_progress_and_makes_way_for_an_activation(fleet
     eventually(lambda: activity().seconds)
     fleet.client.activate(GRAPH, "v5")
     assert fleet.north.current(GRAPH) == "v5"
+    eventually(lambda: activity() is None)
 
 
 @pytest.mark.parametrize("suffix", ["patch", "parquet"])
