@@ -11,12 +11,14 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.utils import floatToGoString
 
 from central_server.catalog import counters, jobs
-from central_server.catalog.snapshot import GraphSnapshot, load_members
+from central_server.catalog.snapshot import GraphSnapshot
 from central_server.central import Central
+from central_server.fleet.status import read_status
 from graphium.fleet.messages import Phase
 from graphium.fleet.state import Kind
-from graphium.fleet.status import FleetStatus, GroupStatus, MemberStatus, describe
+from graphium.fleet.status import FleetStatus, GroupStatus, MemberStatus
 from graphium.models.api import Job, JobState
+from graphium.models.updates import UpdateRun, UpdateStatus
 from graphium.models.versions import State
 
 _GRAPHS_JOBS = (jobs.IMPORT, jobs.ATTACH, jobs.VIEW, jobs.LAYER, *Kind)
@@ -43,18 +45,17 @@ _MEMBERS: dict[str, tuple[str, Callable[[GroupStatus, MemberStatus], bool]]] = {
 async def collect_metrics(central: Central) -> list[Metric]:
     def read(graphs: list[GraphSnapshot]) -> list[Metric]:
         with central.catalog.read() as connection:
-            members = {graph.name: load_members(connection, graph.name) for graph in graphs}
+            fleets = [read_status(connection, graph) for graph in graphs]
             totals, running = counters.read(connection), jobs.running(connection)
-        now = time.time()
-        fleets = [
-            describe(g.name, g.fleet, g.retained, members[g.name], now, g.protocols) for g in graphs
-        ]
+        now, names = time.time(), [graph.name for graph in graphs]
         return [
             *_members(fleets),
             *_rollouts(fleets, now),
-            *_jobs(list(members), totals, running),
-            _holds(list(members), totals),
-            *_histories(list(members), totals),
+            *_updates(fleets, now),
+            _ended_updates(names, totals),
+            *_jobs(names, totals, running),
+            _holds(names, totals),
+            *_histories(names, totals),
         ]
 
     return await asyncio.to_thread(read, await central.graphs.all())
@@ -73,6 +74,9 @@ def _members(fleets: list[FleetStatus]) -> Iterator[Metric]:
 def _rollouts(fleets: list[FleetStatus], now: float) -> list[Metric]:
     versions = Gauge("graphium_versions", "The versions in a state.", labels=["graph", "state"])
     diverged = Gauge("graphium_diverged", "1 while a graph needs a repair.", labels=["graph"])
+    held_back = Gauge(
+        "graphium_versions_held_back", "The versions that the checks hold back.", labels=["graph"]
+    )
     holding = Gauge(
         "graphium_holding_seconds", "How long the running hold has lasted.", labels=["graph"]
     )
@@ -82,9 +86,41 @@ def _rollouts(fleets: list[FleetStatus], now: float) -> list[Metric]:
             if state is not State.DELETED:
                 versions.add_metric([fleet.graph, state], states[state])
         diverged.add_metric([fleet.graph], fleet.diverged)
+        held_back.add_metric([fleet.graph], len(fleet.held_back))
         since = activation.since if activation and activation.phase is Phase.HOLD else now
         holding.add_metric([fleet.graph], now - since)
-    return [versions, diverged, holding]
+    return [versions, diverged, held_back, holding]
+
+
+def _updates(fleets: list[FleetStatus], now: float) -> Iterator[Metric]:
+    def ended(run: UpdateRun | None) -> float:
+        return run.time / 1000 if run else 0
+
+    def unfinished(status: UpdateStatus) -> float:
+        return now - status.unfinished_since / 1000 if status.unfinished_since else 0
+
+    measures: list[tuple[str, str, Callable[[UpdateStatus], float]]] = [
+        ("failing", "1 while the last update has failed.", lambda status: status.failing),
+        ("success_timestamp_seconds", "The last success.", lambda s: ended(s.last_success)),
+        ("failure_timestamp_seconds", "The last failure.", lambda s: ended(s.last_failure)),
+        ("unfinished_seconds", "The time since a start that no end has followed.", unfinished),
+    ]
+    for name, meaning, measure in measures:
+        gauge = Gauge(f"graphium_update_{name}", meaning, labels=["graph"])
+        for fleet in fleets:
+            gauge.add_metric([fleet.graph], measure(fleet.updates or UpdateStatus()))
+        yield gauge
+
+
+def _ended_updates(graphs: list[str], totals: Mapping[tuple[str, str], float]) -> Metric:
+    ended = CounterMetricFamily(
+        "graphium_updates", "The updates that have ended.", labels=["graph", "result"]
+    )
+    for graph in [counters.NO_GRAPH, *graphs]:
+        for result in (JobState.DONE, JobState.FAILED):
+            count = totals[graph, counters.ended(counters.UPDATE, result)]
+            ended.add_metric([graph, result], count)
+    return ended
 
 
 def _jobs(

@@ -8,6 +8,7 @@ from graphium.models.api import ServerStatus
 from graphium.server.routers import Routers
 from graphium.server.worker import Worker
 from graphium.web.app import Server, create_app
+from satellite_server.metrics import collect_metrics
 from satellite_server.routes import listing_routes, subscription_routes
 from satellite_server.serving import ServedVersions
 from satellite_server.settings import SatelliteSettings
@@ -46,6 +47,7 @@ def satellite_app(settings: SatelliteSettings, start: Start) -> FastAPI:
             worker=worker,
             start=begin,
             describe=describe,
+            collect_metrics=lambda: collect_metrics(subscriptions),
             routers=[
                 subscription_routes(subscriptions, catalog),
                 listing_routes(subscriptions, source),

@@ -35,6 +35,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left"
 
+      - alert: GraphiumContactIsLost
+        expr: graphium_contact_lost == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot follow the central of {{ $labels.graph }}"
+
   - name: graphium-fleet
     rules:
       - alert: GraphiumDiverged
@@ -76,6 +83,27 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A job failed in the last hour: {{ $labels.kind }} {{ $labels.graph }}"
+
+      # An update of a graph that does not exist is counted without a graph.
+      - alert: GraphiumUpdateFailed
+        expr: |
+          max by (graph) (graphium_update_failing) == 1
+          or max by (graph) (increase(graphium_updates_total{graph="", result="failed"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The last update of {{ or $labels.graph `an unknown graph` }} failed"
+
+      - alert: GraphiumUpdateDoesNotEnd
+        expr: max by (graph) (graphium_update_unfinished_seconds) > 6 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "An update of {{ $labels.graph }} hangs, or was killed"
+
+      - alert: GraphiumVersionIsHeldBack
+        expr: max by (graph) (graphium_versions_held_back) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The checks hold back a version of {{ $labels.graph }}"
 
       - alert: GraphiumDataIsOld
         expr: max by (graph) (graphium_current_age_seconds) > 45 * 86400

@@ -12,6 +12,7 @@ from central_server.catalog.snapshot import GraphSnapshot, load, unknown
 from central_server.catalog.transaction import Transaction, change_graph
 from graphium.catalog import audit
 from graphium.catalog.database import Catalog
+from graphium.errors import NotFound
 from graphium.fleet.state import Timing
 
 T = TypeVar("T")
@@ -41,10 +42,14 @@ class Graphs:
 
     async def all(self) -> list[GraphSnapshot]:
         rows = await self.catalog.peek("SELECT name, revision FROM graphs")
-        for name in self._known.keys() - {name for name, _ in rows}:  # a view has taken its name
+        for name in self._known.keys() - {name for name, _ in rows}:  # deleted, or now a view
             del self._known[name]
             self._wake(name)
-        return [await self._at(name, revision) for name, revision in rows]
+        found = []
+        for name, revision in rows:
+            with suppress(NotFound):  # it has just gone
+                found.append(await self._at(name, revision))
+        return found
 
     async def change(
         self, name: str, account: str, work: Callable[[Transaction], T], create: bool = False

@@ -41,6 +41,18 @@ def running(connection: sa.Connection) -> list[Job]:
     return [Job.model_validate_json(text) for text in texts]
 
 
+def failed_imports(connection: sa.Connection) -> list[Job]:
+    """Return those of the last week, in the order in which they ended."""
+    failed = (jobs.c.state == JobState.FAILED) & (jobs.c.kind == IMPORT)
+    texts = connection.scalars(sa.select(jobs.c.job).where(failed).order_by(jobs.c.heartbeat))
+    return [Job.model_validate_json(text) for text in texts]
+
+
+def forget_failed(connection: sa.Connection, graph: str) -> None:
+    ids = [job.id for job in failed_imports(connection) if job.graph == graph]
+    connection.execute(jobs.delete().where(jobs.c.id.in_(ids)))
+
+
 def beat(connection: sa.Connection, job: Job) -> None:
     """Store a job's progress. What was reported before an import's commit must not undo that."""
     if stored := find(connection, job.id, lock=True):

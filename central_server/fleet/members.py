@@ -50,6 +50,11 @@ def leave(tx: Transaction, view: str, id: str) -> None:
         tx.connection.execute(tables.removed_members.insert().values(id=id))
 
 
+def is_removed(connection: sa.Connection, id: str) -> bool:
+    column = tables.removed_members.c.id
+    return connection.scalar(sa.select(column).where(column == id)) is not None
+
+
 def evict(tx: Transaction, id: str) -> None:
     member = tx.find_members([id]).get(id)
     if member is None or member.view not in tx.graph.views:

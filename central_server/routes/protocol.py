@@ -55,6 +55,8 @@ def protocol_routes(central: Central) -> APIRouter:
 
     @router.post(_MEMBER + "/leave", status_code=204)
     async def leave(graph: str, member: Token, caller: Caller) -> None:
+        if await central.catalog.ask(members.is_removed, member):
+            return  # its graph may have been deleted since, and must not come back
         work = partial(members.leave, view=graph, id=member)
         await central.graphs.change(graph, caller.name, work, create=True)
 

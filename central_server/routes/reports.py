@@ -1,22 +1,23 @@
 """The central's routes for readers: import reports, views, the fleet and jobs."""
 
-import time
 from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request, Response
 
-from central_server.catalog.snapshot import load, load_members
+from central_server.catalog import jobs
+from central_server.catalog.snapshot import load
 from central_server.central import Central
+from central_server.fleet.status import read_status
 from central_server.routes.common import base_graph
 from graphium.catalog.tables import contents
 from graphium.errors import NotFound
 from graphium.fleet.messages import Token
-from graphium.fleet.status import FleetStatus, describe
+from graphium.fleet.status import FleetStatus
 from graphium.models.accounts import Role
 from graphium.models.api import Job, Retention, View
 from graphium.models.versions import Imported, ImportReport
-from graphium.web.authorization import guarded
+from graphium.web.authorization import Caller, guarded
 from graphium.web.routes.metadata import VERSION
 
 
@@ -44,14 +45,11 @@ def report_routes(central: Central) -> APIRouter:
 
     @router.get("/graphs/{graph}/fleet", response_model_exclude_none=True)
     async def get_fleet(graph: str) -> FleetStatus:
-        """Groups, their members and their progress, and the running activation."""
+        """Groups, their members and their progress, the running activation, and the last updates."""
         await base_graph(central, graph)
 
         def read(connection: sa.Connection) -> FleetStatus:
-            found, members = load(connection, graph), load_members(connection, graph)
-            return describe(
-                graph, found.fleet, found.retained, members, time.time(), found.protocols
-            )
+            return read_status(connection, load(connection, graph))
 
         return await central.catalog.ask(read)
 
@@ -63,6 +61,18 @@ def report_routes(central: Central) -> APIRouter:
     @router.get("/graphs/{graph}/retention")
     async def get_retention(graph: str) -> Retention:
         return Retention(keep=(await base_graph(central, graph)).keep)
+
+    @router.get("/imports", response_model_exclude_none=True)
+    async def list_imports(caller: Caller) -> list[Job]:
+        """The running imports, and each graph's last one if it failed within the last week."""
+        running = [job for job in await central.running_jobs() if job.kind == jobs.IMPORT]
+        last = {job.graph: job for job in await central.catalog.ask(jobs.failed_imports)}
+        stored = {
+            graph.name: max((each.storage_timestamp for each in graph.versions.values()), default=0)
+            for graph in await central.graphs.all()
+        }
+        failed = [job for job in last.values() if job.started > stored.get(job.graph, 0)]
+        return [job for job in running + failed if caller.covers(job.graph)]
 
     @router.get("/graphs/{graph}/jobs", response_model_exclude_none=True)
     async def list_running_jobs(graph: str) -> list[Job]:

@@ -1,16 +1,20 @@
-"""The routes that keep a graph's source. The central itself never fetches it."""
+"""The routes that keep a graph's source, and hear of its updates. The central fetches nothing."""
+
+from functools import partial
 
 import sqlalchemy as sa
 from fastapi import APIRouter
 
+from central_server.catalog import updates
 from central_server.catalog.graph_settings import read_setting, write_setting
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.routes.common import base_graph, change_base_graph
 from graphium.catalog import audit
-from graphium.errors import NotFound
+from graphium.errors import Conflict, NotFound
 from graphium.models.accounts import Role
 from graphium.models.base import Name
+from graphium.models.updates import UpdateReport
 from graphium.upstream.source import Source, UpdateHistory
 from graphium.util.paths import server_of
 from graphium.web.authorization import Caller, guarded
@@ -44,6 +48,7 @@ def source_routes(central: Central) -> APIRouter:
     async def delete_source(graph: str, caller: Caller) -> None:
         def work(tx: Transaction) -> None:
             write_setting(tx.connection, graph, _TOPIC, None)
+            updates.forget(tx)
             tx.record("delete source")
 
         await change_base_graph(central, graph, caller, work)
@@ -58,6 +63,20 @@ def source_routes(central: Central) -> APIRouter:
         ]
         restored = await central.catalog.ask(_restored, graph)
         return UpdateHistory(versions=versions, restored=restored)
+
+    @router.post("/graphs/{graph}/updates/start", status_code=204)
+    async def report_update_start(graph: str, caller: Caller) -> None:
+        """Tell that a run of `graphium update` begins, so that one which is killed shows."""
+        await change_base_graph(central, graph, caller, updates.record_start)
+
+    @router.post("/graphs/{graph}/updates", status_code=204)
+    async def report_update(graph: Name, report: UpdateReport, caller: Caller) -> None:
+        """Tell how a run of `graphium update` ended, even if that was for want of the graph."""
+        work = partial(updates.record_end, report=report)
+        try:
+            await change_base_graph(central, graph, caller, work)
+        except (NotFound, Conflict):
+            await central.catalog.commit(updates.log_end, graph, caller.name, report)
 
     return router
 

@@ -1,4 +1,4 @@
-"""The routes that change a version's state or metadata, or delete it."""
+"""The routes that change a version's state or metadata, and delete it or its graph."""
 
 import secrets
 from dataclasses import replace
@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_snake
 
+from central_server.catalog import graph_deletion
 from central_server.catalog.transaction import Transaction
 from central_server.central import Central
 from central_server.checks.admission import Admission
@@ -97,6 +98,11 @@ def version_routes(central: Central) -> APIRouter:
             return tx.graph.versions[name]
 
         return (await change_base_graph(central, graph, caller, work))[0]
+
+    @router.delete("/graphs/{graph}", status_code=204)
+    async def delete_graph(graph: str, caller: Caller) -> None:
+        """Delete a graph that has no members, with its versions, views, layers and settings."""
+        await change_base_graph(central, graph, caller, graph_deletion.delete_graph)
 
     @router.put("/metadata" + VERSION + "/{field}/{value:path}")
     async def set_field(

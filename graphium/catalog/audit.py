@@ -10,6 +10,7 @@ from graphium.models.api import AuditEntry
 
 SERVER = "(server)"
 """The account named for what a server does by itself."""
+DELETE_GRAPH = "delete graph"
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +39,16 @@ def record(
 
 
 def with_action(connection: sa.Connection, graph: str | None, action: str) -> list[AuditEntry]:
-    """Return the entries of one action on a graph, or on the whole server, newest first."""
-    chosen = (audit.c.graph == graph) & audit.c.entry.contains(f'"action":"{action}"')
+    """Return the entries of one action on a graph, or on the whole server, newest first.
+
+    Those of a deleted graph that had the same name are left out.
+    """
+
+    def entries_of(wanted: str) -> sa.ColumnElement[bool]:
+        return (audit.c.graph == graph) & audit.c.entry.contains(f'"action":"{wanted}"')
+
+    deleted = connection.scalar(sa.select(sa.func.max(audit.c.id)).where(entries_of(DELETE_GRAPH)))
+    chosen = entries_of(action) & (audit.c.id > (deleted or 0))
     return _read(connection, sa.select(audit.c.id, audit.c.entry).where(chosen))
 
 

@@ -8,6 +8,7 @@ from graphium.cli import (
     components,
     convert,
     demo,
+    graphs,
     history,
     layers,
     match,
@@ -32,6 +33,7 @@ for module in (demo, convert, versions, changes, rollouts, status, route, subscr
     app.add_typer(module.commands)
 for module in (administration, search, match, checks, history, components, query, updates, watch):
     app.add_typer(module.commands)
+app.add_typer(graphs.commands, name="graph", rich_help_panel="Versions")
 app.add_typer(views.commands, name="view", rich_help_panel="Versions")
 app.add_typer(attachments.commands, name="attachment", rich_help_panel="Versions")
 app.add_typer(mine.commands, name="mine", rich_help_panel="Analysis")

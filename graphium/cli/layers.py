@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from graphium.cli import layer_corrections, layer_loading
+from graphium.cli.confirmation import Yes, confirm
 from graphium.cli.layer_corrections import Layer, OnVersion
 from graphium.cli.options import Graph, Json, mode_option
 from graphium.cli.output import (
@@ -105,8 +106,9 @@ def orphans(
 
 
 @commands.command()
-def delete(graph: Graph, layer: Layer) -> None:
+def delete(graph: Graph, layer: Layer, yes: Yes = False) -> None:
     """Delete a layer from all versions, with its orphans."""
+    confirm(f"Delete layer {layer} from all versions of {graph}, with all its records?", yes)
     with Client() as client:
         client.delete_layer(graph, layer)
     say(f"Deleted layer {layer}.")

@@ -1,5 +1,6 @@
 """The command that shows how a central or a satellite is."""
 
+from contextlib import suppress
 from textwrap import indent
 from typing import Annotated
 
@@ -9,10 +10,11 @@ from graphium.cli.fleet_display import consumers_table, members_table
 from graphium.cli.options import AnyGraph, Json
 from graphium.cli.output import out, print_json, say, show_table, table, when
 from graphium.client import Client
-from graphium.errors import Conflict
+from graphium.errors import Conflict, NotFound
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus, MemberStatus
 from graphium.models.api import ServerStatus
+from graphium.models.updates import UpdateRun
 from graphium.models.versions import Metadata, State
 
 commands = Typer()
@@ -80,15 +82,58 @@ def show_fleet(fleet: FleetStatus, output: bool = False) -> None:
         _show_output(member, output)
     if outdated := sorted({member.name for member in members if member.needs_upgrade}):
         say(f"\nNeeds an upgrade: {', '.join(outdated)}. {_HELD_BACK}", "yellow")
+    for group in fleet.groups:
+        if group.holds_back:
+            say(
+                f"\nGroup {group.name} has no members, and keeps the central from following to "
+                f"{group.holds_back}. Run: graphium activate {fleet.graph} {group.holds_back}\n"
+                f"If the group is of no use: graphium group delete {fleet.graph} {group.name}",
+                "yellow",
+            )
+    _show_updates(fleet)
     if fleet.lost_records:
         say(f"\n{_LOST_RECORDS}", "red")
     if running := fleet.activation:
         say(f"\nThe {running.kind} to {running.version} is in {running.phase}.", "yellow")
+        voters = (m for group in fleet.groups if group.name in running.groups for m in group.members)
+        if awaited := [member.name for member in voters if not member.voted]:
+            say(f"It waits for {', '.join(awaited)}.", "yellow")
+            say(f"To go on without a member: graphium evict {fleet.graph} NAME")
     elif fleet.diverged:
         say(f"\nDiverged: {DIVERGED}.", "red")
     elif fleet.outcome and fleet.outcome.refusal:
         last = fleet.outcome.activation
         say(f"\nThe last {last.kind}, to {last.version}, stopped: {fleet.outcome.refusal}", "red")
+
+
+def _show_updates(fleet: FleetStatus) -> None:
+    if fleet.updates or fleet.held_back:
+        say()
+    if updates := fleet.updates:
+        say(f"Last successful update: {_told(updates.last_success)}")
+        say(f"Last failed update: {_told(updates.last_failure)}", "red" if updates.failing else None)
+        if updates.unfinished_since:
+            start = when(updates.unfinished_since)
+            say(f"An update began at {start}. It is still running, or was killed.", "yellow")
+    for each in fleet.held_back:
+        say(f"The checks hold back {each.version}, since {when(each.time)}:", "red")
+        say(indent("\n".join(each.failures), "  "))
+
+
+def _told(run: UpdateRun | None) -> str:
+    if run is None:
+        return "none"
+    return ": ".join(filter(None, [when(run.time), run.version, run.message.partition(":\n")[0]]))
+
+
+def _warn_of_updates(client: Client) -> None:
+    for graph in client.graphs():
+        with suppress(Conflict, NotFound):  # a view has no updates, and a graph may just have gone
+            fleet = client.fleet(graph)
+            if fleet.updates and fleet.updates.failing:
+                say(f"The last update of {graph} failed: {_told(fleet.updates.last_failure)}", "red")
+            if versions := ", ".join(each.version for each in fleet.held_back):
+                say(f"The checks hold back {versions} of {graph}.", "red")
 
 
 def _show_output(member: MemberStatus, always: bool) -> None:
@@ -122,4 +167,5 @@ def _show_server(client: Client, server: ServerStatus, json: bool) -> None:
         for each in server.graph_statuses
     ]
     show_table(["Graph", "Current", "Newest", "View of"], rows, "No versions yet.")
+    _warn_of_updates(client)
     return say(f"Imports running: {server.running_imports}") if server.running_imports else None

@@ -15,7 +15,7 @@ from graphium.client.queries import Queries
 from graphium.client.rollouts import Watch
 from graphium.client.routes import Routes
 from graphium.client.subscriptions import Subscriptions
-from graphium.client.updates import Updates
+from graphium.client.update_reports import ReportedUpdates
 from graphium.client.views import Views
 from graphium.models.accounts import ADMIN
 from graphium.net.http import api_root
@@ -27,7 +27,7 @@ DEFAULT_URL = "http://127.0.0.1:8080/graphium/api"
 
 
 class Client(
-    Updates,
+    ReportedUpdates,
     Attachments,
     Checks,
     Views,

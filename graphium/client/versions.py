@@ -117,6 +117,10 @@ class Versions(Reads):
     def delete(self, graph: str, version: str) -> None:
         self._http.send("DELETE", path("segments/" + VERSION, graph, version))
 
+    def delete_graph(self, graph: str) -> None:
+        """Delete a graph that has no members, with its versions, views, layers and settings."""
+        self._http.send("DELETE", path("graphs/{}", graph))
+
     def retention(self, graph: str) -> int | None:
         return self._http.get(Retention, path("graphs/{}/retention", graph)).keep
 

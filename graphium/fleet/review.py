@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 from graphium.fleet.compatibility import NEEDS_UPGRADE, Protocols, can_hold
 from graphium.fleet.messages import Phase
-from graphium.fleet.state import CENTRAL, Activation, Fleet, Group, Kind, Member, Outcome, Timing
+from graphium.fleet.state import CENTRAL, Activation, Culprit, Fleet, Group, Kind, Member, Outcome, Timing
 from graphium.models.versions import State
 
 MAX_HISTORY = 100
 MAX_CULPRITS_NAMED = 10
 CLONED = "two satellites share its member id; evict it, and both will join again"
+_OVERDUE = {
+    Phase.CHECK: "it did not confirm in time that it has the version",
+    Phase.HOLD: "it did not confirm in time that it is ready to switch",
+}
 
 
 def review(
@@ -29,10 +33,10 @@ def review(
     return fleet.replace(states=fleet.states | arriving)
 
 
-def abort(fleet: Fleet, refusal: str) -> Fleet:
+def abort(fleet: Fleet, refusal: str, culprits: Sequence[Culprit] = ()) -> Fleet:
     """End the running activation with every group on the version that it had."""
     assert fleet.activation
-    outcome = Outcome(activation=fleet.activation, refusal=refusal)
+    outcome = Outcome(activation=fleet.activation, refusal=refusal, culprits=list(culprits))
     return fleet.replanned(activation=None, outcome=outcome)
 
 
@@ -64,7 +68,7 @@ def _step(
     """
     voters = [member for member in members if member.group in activation.groups]
     if outdated := [m for m in voters if not can_hold(m, activation.version, protocols)]:
-        return _abort_for(fleet, [f"{member.label}: {NEEDS_UPGRADE}" for member in outdated])
+        return _abort_for(fleet, [(member, NEEDS_UPGRADE) for member in outdated])
     missing = [member for member in voters if member.agreed != fleet.epoch or member.cloned]
     if not missing and activation.phase is Phase.CHECK:
         return fleet.replanned(activation=activation.replace(phase=Phase.HOLD, since=now))
@@ -84,19 +88,21 @@ def _step(
         if member.refused == fleet.epoch:
             return member.refusal
         if now >= deadline(member):
-            silence = f"last contact {max(0, now - member.contact):.0f} s ago"
-            return member.readiness.fault or f"no vote in {activation.phase}, {silence}"
+            silence = f"was last heard from {max(0, now - member.contact):.0f} s ago"
+            return member.readiness.fault or f"{_OVERDUE[activation.phase]}, and {silence}"
         return None
 
-    culprits = [f"{member.label}: {why}" for member in missing if (why := objection(member))]
+    culprits = [(member, why) for member in missing if (why := objection(member))]
     if culprits:
         return _abort_for(fleet, culprits)
     return fleet.replace(activation=activation.replace(deadline=min(map(deadline, missing))))
 
 
-def _abort_for(fleet: Fleet, culprits: list[str]) -> Fleet:
-    named, more = culprits[:MAX_CULPRITS_NAMED], len(culprits) - MAX_CULPRITS_NAMED
-    return abort(fleet, "; ".join([*named, f"and {more} more"] if more > 0 else named))
+def _abort_for(fleet: Fleet, objections: list[tuple[Member, str]]) -> Fleet:
+    named, more = objections[:MAX_CULPRITS_NAMED], len(objections) - MAX_CULPRITS_NAMED
+    lines = [f"{member.label}: {why}" for member, why in named] + [f"and {more} more"] * (more > 0)
+    culprits = [Culprit(member=member.id, name=member.name, reason=why) for member, why in named]
+    return abort(fleet, "; ".join(lines), culprits)
 
 
 def _commit(fleet: Fleet, activation: Activation) -> Fleet:

@@ -64,12 +64,22 @@ class Activation(Model):
     """When the first missing vote becomes overdue."""
 
 
+class Culprit(Model):
+    """A member that stopped an activation."""
+
+    member: str
+    name: str
+    reason: str
+
+
 class Outcome(Model):
     """How an activation ended."""
 
     activation: Activation
     refusal: str | None = None
     """Why it did not commit."""
+    culprits: list[Culprit] = Field(default_factory=list)
+    """The first few."""
 
 
 class Recovery(Model):

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
+from graphium.errors import Conflict
 from graphium.fleet.compatibility import Protocols
 from graphium.fleet.messages import MAX_WAIT, PROTOCOL, Activity, ConsumerStatus
 from graphium.fleet.recovery import LOST_RECORDS, holds_lost_records
+from graphium.fleet.requests import roll_back
 from graphium.fleet.review import CLONED, failure
 from graphium.fleet.state import Activation, Fleet, Member, Outcome
 from graphium.models.base import Model
+from graphium.models.updates import HeldBack, UpdateStatus
 from graphium.models.versions import State
 
 
@@ -34,6 +39,8 @@ class MemberStatus(Model):
     protocol: int = 1
     needs_upgrade: bool = False
     """It speaks an older protocol than the central, which holds back what it would misread."""
+    lease: float | None = None
+    """The one that its group had when it joined."""
 
 
 class GroupStatus(Model):
@@ -43,6 +50,10 @@ class GroupStatus(Model):
     published: list[str]
     lease: float | None = None
     members: list[MemberStatus]
+    rollback_refusal: str | None = None
+    """Why a rollback of this group would be refused."""
+    holds_back: str | None = None
+    """The version that all members serve, and that the central would if this empty group did."""
 
 
 class FleetStatus(Model):
@@ -59,6 +70,11 @@ class FleetStatus(Model):
     outcome: Outcome | None = None
     """Of the last activation that ended."""
     groups: list[GroupStatus]
+    rollback_refusal: str | None = None
+    """Why a rollback of all groups would be refused."""
+    updates: UpdateStatus | None = None
+    held_back: list[HeldBack] = Field(default_factory=list)
+    """The versions that the checks have refused, unless a later one has been published."""
 
 
 def describe(
@@ -70,6 +86,7 @@ def describe(
     protocols: Protocols,
 ) -> FleetStatus:
     ordered = sorted(members, key=lambda member: (member.name, member.id))
+    occupied, awaited = {member.group for member in members}, _awaited(fleet, members)
     groups = [
         GroupStatus(
             name=name,
@@ -78,6 +95,8 @@ def describe(
             published=group.published,
             lease=group.lease,
             members=[_describe(fleet, m, now, protocols) for m in ordered if m.group == name],
+            rollback_refusal=_rollback_refusal(fleet, name),
+            holds_back=None if name in occupied or group.current == awaited else awaited,
         )
         for name, group in sorted(fleet.groups.items())
         if name
@@ -93,11 +112,28 @@ def describe(
         activation=fleet.activation,
         outcome=fleet.outcome,
         groups=groups,
+        rollback_refusal=_rollback_refusal(fleet, None),
     )
 
 
 def is_silent(member: Member, now: float) -> bool:
     return now - member.contact > MAX_WAIT + 5
+
+
+def _awaited(fleet: Fleet, members: Sequence[Member]) -> str | None:
+    """Return the version that all members serve, if the central has yet to follow them."""
+    served = {fleet.groups[member.group].current for member in members}
+    if len(served) != 1 or fleet.activation or fleet.diverged:
+        return None
+    return None if fleet.central.current in served else served.pop()
+
+
+def _rollback_refusal(fleet: Fleet, group: str | None) -> str | None:
+    try:
+        roll_back(fleet, group, id="", now=0)
+    except Conflict as error:
+        return str(error)
+    return None
 
 
 def _describe(fleet: Fleet, member: Member, now: float, protocols: Protocols) -> MemberStatus:
@@ -119,4 +155,5 @@ def _describe(fleet: Fleet, member: Member, now: float, protocols: Protocols) ->
         consumers=member.readiness.consumers,
         protocol=member.protocol,
         needs_upgrade=member.protocol < PROTOCOL,
+        lease=member.lease,
     )

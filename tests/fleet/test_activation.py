@@ -59,10 +59,10 @@ def test_a_no_aborts_and_names_the_member_and_its_reason():
 def test_each_phase_has_its_deadline():
     check = started(fleet_with("v1"), "v2")
     assert reviewed(check, NORTH, now=59).activation.deadline == 60
-    assert "no vote in check" in reviewed(check, NORTH, now=60).outcome.refusal
+    assert "that it has the version" in reviewed(check, NORTH, now=60).outcome.refusal
     hold = reviewed(check, *yes(check, NORTH), now=10)
     assert reviewed(hold, NORTH, now=12).activation.deadline == 13
-    assert "no vote in hold" in reviewed(hold, NORTH, now=13).outcome.refusal
+    assert "ready to switch" in reviewed(hold, NORTH, now=13).outcome.refusal
 
 
 def test_a_download_that_gets_further_extends_the_check():

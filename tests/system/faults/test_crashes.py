@@ -12,7 +12,7 @@ def test_member_dead_before_activation(rig, north, south):
     with rig.restarted(rig.central, check_timeout=2):
         south.kill()
         with rig.recording(rig.central, north) as reads:
-            with pytest.raises(RolloutFailed, match=r"south [^;]*no vote in check"):
+            with pytest.raises(RolloutFailed, match=r"south [^;]*that it has the version"):
                 rig.activate(reads)
             reads.await_reads(north, of=rig.old)
         assert not reads.failed
@@ -30,7 +30,7 @@ def test_member_dies_in_hold_before_voting(rig, north, south):
 
     with rig.restarted(rig.central, hold_timeout=2), rig.recording() as reads:
         south.proxy.fault = die
-        with pytest.raises(RolloutFailed, match=r"south [^;]*no vote in hold"):
+        with pytest.raises(RolloutFailed, match=r"south [^;]*ready to switch"):
             rig.activate(reads)
         reads.await_reads(rig.central, north, of=rig.old)
 

@@ -91,4 +91,4 @@ def test_a_replica_enforces_the_deadline_of_one_that_has_died(rig, north, south)
             eventually(lambda: not second.client.fleet(GRAPH).activation)
             south.proxy.heal()
             reads.await_reads(second, north, south, of=rig.old)
-        assert "no vote in hold" in second.client.fleet(GRAPH).outcome.refusal
+        assert "ready to switch" in second.client.fleet(GRAPH).outcome.refusal

@@ -9,6 +9,8 @@ tests:
       - {series: 'up{job="other", instance="b"}', values: 0x20}
       - {series: 'graphium_ready{instance="a"}', values: 0x20}
       - {series: 'graphium_ready{instance="joining"}', values: 0x3 1x20}
+      - {series: 'graphium_contact_lost{instance="a", graph="osm"}', values: 1x20}
+      - {series: 'graphium_contact_lost{instance="briefly", graph="osm"}', values: 0x3 1 1 1 0x9}
       - {series: 'graphium_disk_free_bytes{instance="a"}', values: 5x20}
       - {series: 'graphium_disk_size_bytes{instance="a"}', values: 100x20}
       - {series: 'graphium_disk_free_bytes{instance="b"}', values: 20x20}
@@ -32,6 +34,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: a is not ready}
+      - alertname: GraphiumContactIsLost
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, graph: osm}
+            exp_annotations: {summary: a cannot follow the central of osm}
       - alertname: GraphiumDiskIsFilling
         eval_time: 15m
         exp_alerts:
@@ -61,6 +68,14 @@ tests:
       - {series: 'graphium_jobs_total{graph="osm", kind="activation", result="failed"}', values: 0 1x90}
       - {series: 'graphium_jobs_total{graph="osm", kind="import", result="done"}', values: 0 1x90}
       - {series: 'graphium_jobs_total{graph="osm", kind="layer", result="failed"}', values: 0 1x90}
+      - {series: 'graphium_update_failing{graph="osm"}', values: 1x9}
+      - {series: 'graphium_update_failing{graph="fine"}', values: 1 0x9}
+      - {series: 'graphium_updates_total{graph="fine", result="failed"}', values: 0 1x9}
+      - {series: 'graphium_updates_total{result="failed"}', values: 0 1x9}
+      - {series: 'graphium_update_unfinished_seconds{graph="osm"}', values: 21600+60x9}
+      - {series: 'graphium_update_unfinished_seconds{graph="fine"}', values: 600+60x9}
+      - {series: 'graphium_versions_held_back{graph="osm"}', values: 1x9}
+      - {series: 'graphium_versions_held_back{graph="fine"}', values: 0x9}
       - {series: 'graphium_current_age_seconds{graph="osm"}', values: 4000000+60x90}
       - {series: 'graphium_current_age_seconds{graph="fine"}', values: 2700000+60x90}
     alert_rule_test:
@@ -95,6 +110,23 @@ tests:
           - exp_labels: {severity: warning, graph: osm, kind: activation}
             exp_annotations: {summary: "A job failed in the last hour: activation osm"}
       - {alertname: GraphiumJobFailed, eval_time: 70m, exp_alerts: []}
+      - alertname: GraphiumUpdateFailed
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, graph: osm}
+            exp_annotations: {summary: The last update of osm failed}
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The last update of an unknown graph failed}
+      - alertname: GraphiumUpdateDoesNotEnd
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, graph: osm}
+            exp_annotations: {summary: "An update of osm hangs, or was killed"}
+      - alertname: GraphiumVersionIsHeldBack
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, graph: osm}
+            exp_annotations: {summary: The checks hold back a version of osm}
       - alertname: GraphiumDataIsOld
         eval_time: 70m
         exp_alerts:
