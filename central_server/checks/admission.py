@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
+from central_server.catalog import updates
 from central_server.catalog.graph_settings import read_setting, write_setting
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.catalog.transaction import Transaction
@@ -42,6 +43,28 @@ class _Unassessed(Exception):
         self.graph, self.key = graph, key
 
 
+class _Refused(Exception):
+    """Ends a transaction, of which only the refusal is to be kept."""
+
+    def __init__(self, graph: GraphSnapshot, key: AssessmentKey, found: Assessment) -> None:
+        self.graph, self.key, self.found = graph, key, found
+
+    def record(self, tx: Transaction) -> None:
+        version = self.key.version
+        if tx.graph.versions.get(version) == self.graph.versions[version]:
+            updates.hold_back(tx, version, _failures(self.found))
+            results.save_admitted(tx, self.key, self.found)
+
+    def error(self) -> Unprocessable:
+        version, against = self.key.version, self.found.against
+        return Unprocessable(
+            f"version {version} fails its checks{f' against {against}' if against else ''}:\n"
+            + "".join(f"  {failure}\n" for failure in _failures(self.found))
+            + f"For details run: graphium check {self.graph.name} {version}\n"
+            "If the change is meant, publish or activate it with --force (force=true)"
+        )
+
+
 class Admission:
     """For one request."""
 
@@ -57,6 +80,10 @@ class Admission:
         while True:
             try:
                 return await attempt()
+            except _Refused as refused:
+                account = self._request.user.name
+                await self._central.graphs.change(refused.graph.name, account, refused.record)
+                raise refused.error() from None
             except _Unassessed as wanted:
                 self._key, work = wanted.key, self._assess(wanted.graph, wanted.key)
             self._found = await self._central.worker.wait(self._request, work)
@@ -74,6 +101,7 @@ class Admission:
             compared = key and not key.stands_alone
             left = unchecked - {version} if compared else unchecked | {version}
             write_setting(tx.connection, tx.graph.name, _TOPIC, _Unchecked(versions=sorted(left)))
+        updates.release(tx, version)
         tx.apply(fleet)
 
     def _admit(self, tx: Transaction, version: str, key: AssessmentKey) -> None:
@@ -89,14 +117,8 @@ class Admission:
             return
         if self._force:
             tx.record(FORCE, version, "; ".join(_failures(self._found)) or NOTHING_FAILED)
-        elif failures := _failures(self._found):
-            against = f" against {self._found.against}" if self._found.against else ""
-            raise Unprocessable(
-                f"version {version} fails its checks{against}:\n"
-                + "".join(f"  {failure}\n" for failure in failures)
-                + f"For details run: graphium check {tx.graph.name} {version}\n"
-                "If the change is meant, publish or activate it with --force (force=true)"
-            )
+        elif self._found.failures:
+            raise _Refused(tx.graph, key, self._found)
         results.save_admitted(tx, key, self._found)
 
     async def _assess(self, graph: GraphSnapshot, key: AssessmentKey) -> Assessment | GraphiumError:

@@ -45,7 +45,7 @@ def report_routes(central: Central) -> APIRouter:
 
     @router.get("/graphs/{graph}/fleet", response_model_exclude_none=True)
     async def get_fleet(graph: str) -> FleetStatus:
-        """Groups, their members and their progress, the running activation, and the last updates."""
+        """Groups, their members and progress, the running activation, and the last updates."""
         await base_graph(central, graph)
 
         def read(connection: sa.Connection) -> FleetStatus:

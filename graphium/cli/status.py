@@ -95,7 +95,9 @@ def show_fleet(fleet: FleetStatus, output: bool = False) -> None:
         say(f"\n{_LOST_RECORDS}", "red")
     if running := fleet.activation:
         say(f"\nThe {running.kind} to {running.version} is in {running.phase}.", "yellow")
-        voters = (m for group in fleet.groups if group.name in running.groups for m in group.members)
+        voters = (
+            m for group in fleet.groups if group.name in running.groups for m in group.members
+        )
         if awaited := [member.name for member in voters if not member.voted]:
             say(f"It waits for {', '.join(awaited)}.", "yellow")
             say(f"To go on without a member: graphium evict {fleet.graph} NAME")
@@ -111,7 +113,9 @@ def _show_updates(fleet: FleetStatus) -> None:
         say()
     if updates := fleet.updates:
         say(f"Last successful update: {_told(updates.last_success)}")
-        say(f"Last failed update: {_told(updates.last_failure)}", "red" if updates.failing else None)
+        say(
+            f"Last failed update: {_told(updates.last_failure)}", "red" if updates.failing else None
+        )
         if updates.unfinished_since:
             start = when(updates.unfinished_since)
             say(f"An update began at {start}. It is still running, or was killed.", "yellow")
@@ -131,7 +135,9 @@ def _warn_of_updates(client: Client) -> None:
         with suppress(Conflict, NotFound):  # a view has no updates, and a graph may just have gone
             fleet = client.fleet(graph)
             if fleet.updates and fleet.updates.failing:
-                say(f"The last update of {graph} failed: {_told(fleet.updates.last_failure)}", "red")
+                say(
+                    f"The last update of {graph} failed: {_told(fleet.updates.last_failure)}", "red"
+                )
             if versions := ", ".join(each.version for each in fleet.held_back):
                 say(f"The checks hold back {versions} of {graph}.", "red")
 

@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from graphium.fleet.compatibility import NEEDS_UPGRADE, Protocols, can_hold
 from graphium.fleet.messages import Phase
-from graphium.fleet.state import CENTRAL, Activation, Culprit, Fleet, Group, Kind, Member, Outcome, Timing
+from graphium.fleet.state import (
+    CENTRAL,
+    Activation,
+    Culprit,
+    Fleet,
+    Group,
+    Kind,
+    Member,
+    Outcome,
+    Timing,
+)
 from graphium.models.versions import State
 
 MAX_HISTORY = 100

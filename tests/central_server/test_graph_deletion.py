@@ -81,7 +81,7 @@ def test_a_terminal_is_asked(site, files):
 
     def answer(reply, *arguments):
         ours, theirs = pty.openpty()
-        with open(ours, "r+b", buffering=0) as terminal:
+        with os.fdopen(ours, "r+b", buffering=0) as terminal:
             terminal.write(reply)
             login = {"GRAPHIUM_URL": server.url, "GRAPHIUM_PASSWORD": ADMIN[1]}
             command = [sys.executable, "-m", "graphium.cli", *arguments]

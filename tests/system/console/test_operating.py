@@ -1,6 +1,5 @@
 """The screens Fleet and Versions, as operators and readers use them."""
 
-import re
 import shlex
 
 import pytest
@@ -50,7 +49,8 @@ def upload(page, path, version, graph=None):
     page.get_by_label("Description").fill(MARKUP)
     if graph:
         page.get_by_role("textbox", name="Graph").fill(graph)
-    confirm(page, "Upload")
+        expect(page.get_by_text(f"This makes a new graph named {graph}")).to_be_visible()
+    confirm(page, "Make the graph and upload" if graph else "Upload")
 
 
 def entry(page, version):
@@ -63,9 +63,9 @@ def test_from_an_empty_server_to_a_forced_version_and_back(browser, server, home
         page.goto("")
         expect(page.get_by_text("Import your first graph")).to_be_visible()
         upload(page, tmp_path / "bad.osm", "v1", graph="town")
-        expect(page.get_by_role("dialog").locator(".notice")).to_contain_text("bad.osm")
+        expect(page.get_by_role("dialog").locator(".notice.bad")).to_contain_text("bad.osm")
         page.get_by_label("Files").set_input_files(files["whole"])
-        confirm(page, "Upload")
+        confirm(page, "Make the graph and upload")
 
         expect(entry(page, "v1")).to_contain_text("Imported")
         expect(page.locator(".version")).to_contain_text(MARKUP)
@@ -81,6 +81,7 @@ def test_from_an_empty_server_to_a_forced_version_and_back(browser, server, home
         upload(page, files["cut"], "v2")
         expect(entry(page, "v2")).to_contain_text("checks failed")
         press(page, "Activate")
+        expect(page.get_by_role("dialog")).to_contain_text("length-lost")
         confirm(page, "Activate")
         refusal = page.get_by_role("dialog", name="v2 fails its checks")
         expect(refusal).to_contain_text("length-lost")
@@ -96,6 +97,10 @@ def test_from_an_empty_server_to_a_forced_version_and_back(browser, server, home
         press(page, "Roll back to v1")
         confirm(page, "Roll back")
         expect(entry(page, "v1")).to_contain_text("Current")
+        expect(entry(page, "v2")).to_contain_text("checks failed")
+        press(page, "Activate")
+        expect(page.get_by_role("dialog")).to_contain_text("and was published by force")
+        confirm(page, "Cancel")
         press(page, "Delete")
         confirm(page, "Delete")
         expect(entry(page, "v2")).to_contain_text("Deleted")
@@ -143,9 +148,7 @@ def test_a_rollout_is_shown_as_it_goes(browser, shared_site, server, home, files
         server.http.put(f"metadata/graphs/{graph}/versions/v3/state/ACTIVE?wait=false")
         press(page, "Stop")
         confirm(page, "Stop")
-        expect(page.locator(".notice")).to_contain_text(
-            re.compile(r"cancelled it · \d+ (s|min) ago")
-        )
+        expect(page.get_by_text("admin cancelled it")).to_be_visible()
         evict.focus()
         for key in ("Enter", "Tab", "Enter"):
             page.keyboard.press(key)

@@ -5,6 +5,8 @@ const ROOT = new URL("api/", location.origin + location.pathname).href;
 const UNREACHABLE = "the central cannot be reached";
 // With this header, a refusal does not make the browser ask for a password itself.
 const OWN = { "X-Requested-With": "console" };
+const OUTAGES = [0, 502, 503, 504];
+const RETRY_PAUSE = 500;
 const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** The milliseconds by which `now` may be wrong. */
@@ -39,8 +41,11 @@ export function get(path, query, signal) {
 
 /** A body is a file, or else is sent as JSON. */
 export function post(path, query, body, signal) {
-  const json = () => new Blob([JSON.stringify(body)], { type: "application/json" });
-  return send("POST", path, query, signal, body instanceof Blob ? body : json());
+  return send("POST", path, query, signal, body instanceof Blob ? body : json(body));
+}
+
+export function put(path, body) {
+  return send("PUT", path, {}, null, json(body));
 }
 
 export async function send(method, path, query, signal, body) {
@@ -57,7 +62,11 @@ export function beginSession(name, password) {
 export async function textOf(address, { headers, ...options }) {
   let reply, text;
   try {
-    reply = await fetch(address, { ...options, headers: { ...OWN, ...headers }, cache: "no-store" });
+    reply = await fetch(address, {
+      ...options,
+      headers: { ...OWN, ...headers },
+      cache: "no-store",
+    });
     text = await reply.text();
   } catch {
     throw new Refusal(0, UNREACHABLE);
@@ -81,17 +90,40 @@ export function upload(path, query, form, signal, onShare) {
 
 /** Wait for a job's end, and throw its problem if it has one. */
 export async function follow(job, onStep = () => {}) {
+  const path = `${graphPath(job.graph)}/jobs/${job.id}`;
   while (job.state === "running") {
     onStep(job);
-    job = await get(`${graphPath(job.graph)}/jobs/${job.id}`, { wait: 0.5 });
+    job = await patiently(() => get(path, { wait: 0.5 })).catch((error) => {
+      throw new Refusal(
+        error.status,
+        `the outcome of the ${job.kind} is unknown: ${error.message}`,
+      );
+    });
   }
-  if (job.problem) throw new Refusal(0, job.problem.message);
+  if (job.problem) throw new Refusal(0, job.problem.message, job.problem);
   return job;
+}
+
+/** Repeat a read until its result is final. It outlasts a restart of the central. */
+export async function patiently(read, isFinal = () => true) {
+  for (;;) {
+    try {
+      const result = await read();
+      if (isFinal(result)) return result;
+    } catch (error) {
+      if (!OUTAGES.includes(error.status)) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, RETRY_PAUSE));
+  }
 }
 
 /** The central's time, since this machine's clock may be wrong. */
 export function now() {
   return Date.now() + (Math.abs(skew) > CLOCK_ERROR ? skew : 0);
+}
+
+function json(value) {
+  return new Blob([JSON.stringify(value)], { type: "application/json" });
 }
 
 function accepted(status, text) {

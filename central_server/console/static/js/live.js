@@ -2,24 +2,30 @@
 
 import { address } from "./address.js";
 import { redraw } from "./drawing.js";
-import { get, graphPath, url } from "./http.js";
+import { Refusal, get, graphPath, now, url } from "./http.js";
 
 const BUSY_PAUSE = 500;
 const IDLE_PAUSE = 3000;
+/** After the first, the screen is known to be stale. After the second, the central is asked anew. */
+const [LATE, GIVEN_UP] = [4000, 30_000];
 
-/** `fleet` is null for a view whose graph the account may not read. */
+/**
+ * `fleet` is null for a view whose graph the account may not read. While there is an `error`, the
+ * rest is as it was at the time `heard`.
+ */
 export const live = {
   session: null,
   graph: null,
   versions: [],
   fleet: null,
-  jobs: [],
+  imports: [],
   error: null,
+  heard: null,
 };
 
 /** By graph and then by layer, the number of the last write. */
 const writes = new Map();
-let events, timer;
+let events, timer, lateness;
 let newest = 0;
 
 export function startLive() {
@@ -33,8 +39,10 @@ export async function refresh() {
   const began = performance.now();
   clearTimeout(timer);
   if (document.hidden) return events?.close();
-  const news = await look().catch((error) => ({ error }));
+  lateness ??= setTimeout(markStale, LATE);
+  const news = await look(AbortSignal.timeout(GIVEN_UP)).catch((error) => ({ error }));
   if (turn !== newest) return;
+  lateness = clearTimeout(lateness);
   Object.assign(live, news);
   redraw();
   if ([401, 429].includes(live.error?.status)) return events?.close(); // or it would ask again
@@ -66,6 +74,16 @@ export function layerWrites(...names) {
   return String(names.length ? all.filter(([name]) => names.includes(name)) : all);
 }
 
+export function layerNames() {
+  const all = [...(writes.get(live.graph) ?? [])];
+  return all.flatMap(([name, write]) => (write == null ? [] : name)).sort();
+}
+
+export function viewNames() {
+  const { graphs } = live.session;
+  return Object.keys(graphs).filter((name) => name !== live.graph && graphs[name] === live.graph);
+}
+
 export function currentVersion() {
   if (live.fleet) return live.fleet.current;
   return live.versions.findLast((each) => each.state === "ACTIVE" && !each.validTo)?.version;
@@ -75,18 +93,23 @@ export function isRdf(metadata) {
   return metadata.type === "rdf";
 }
 
-async function look() {
-  const session = await get("session");
+async function look(signal) {
+  const read = (path) => get(path, {}, signal);
+  const session = await read("session");
   const graph = wantedGraph(session);
-  const news = { session, graph, versions: [], fleet: null, jobs: [], error: null };
-  if (!Object.hasOwn(session.graphs, graph)) return news;
-  const isWhole = session.graphs[graph] === graph;
-  [news.versions, news.fleet, news.jobs] = await Promise.all([
-    get(`metadata/${graphPath(graph)}/versions`),
-    isWhole ? get(`${graphPath(graph)}/fleet`) : null,
-    get(`${graphPath(graph)}/jobs`),
+  const exists = Object.hasOwn(session.graphs, graph);
+  const [imports, versions, fleet] = await Promise.all([
+    read("imports"),
+    exists ? read(`metadata/${graphPath(graph)}/versions`) : [],
+    exists && session.graphs[graph] === graph ? read(`${graphPath(graph)}/fleet`) : null,
   ]);
-  return news;
+  return { session, graph, imports, versions, fleet, error: null, heard: now() };
+}
+
+/** A central that is frozen, or behind a dead link, gives no error by itself. */
+function markStale() {
+  live.error ??= new Refusal(0, "the central does not answer");
+  redraw();
 }
 
 function listen() {
@@ -106,5 +129,6 @@ function listen() {
 function isBusy() {
   const members = live.fleet?.groups.flatMap((group) => group.members) ?? [];
   const isMoving = (member) => !member.silent && (member.activity || !member.upToDate);
-  return !live.error && (live.jobs.length || live.fleet?.activation || members.some(isMoving));
+  const isImporting = live.imports.some((job) => job.state === "running");
+  return !live.error && (isImporting || live.fleet?.activation || members.some(isMoving));
 }

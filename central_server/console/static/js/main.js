@@ -2,6 +2,7 @@
 
 import { accountMenu, isSigningIn, signInScreen } from "./account.js";
 import { address, link } from "./address.js";
+import { drawDialogs } from "./dialogs.js";
 import { h, patch } from "./dom.js";
 import { drawWith, redraw } from "./drawing.js";
 import { fleetScreen } from "./fleet/screen.js";
@@ -9,10 +10,11 @@ import { historyScreen } from "./history.js";
 import { graphNames, live, mayOperate, refresh, startLive, wantedGraph } from "./live.js";
 import { mapScreen } from "./map/screen.js";
 import { queryScreen } from "./query.js";
+import { importNotices } from "./versions/imports.js";
 import { versionsScreen } from "./versions/screen.js";
 import { uploadVersion } from "./versions/upload.js";
 import { button, command, empty, select } from "./widgets.js";
-import { sentence } from "./words.js";
+import { moment, sentence } from "./words.js";
 
 const SCREENS = {
   fleet: fleetScreen,
@@ -29,6 +31,7 @@ function draw() {
   // Once it is in the address, the graph stays when another appears before it.
   if (place.graph && link(place) !== location.hash) history.replaceState(null, "", link(place));
   show([sentence(screen), place.graph], bar(place), trouble(), content(place));
+  drawDialogs();
 }
 
 function show(titles, bar, trouble, screen) {
@@ -62,13 +65,13 @@ function bar({ screen, graph }) {
 
 function trouble() {
   if (!live.error) return null;
-  const stale = live.session ? " What you see may be out of date." : "";
+  const stale = live.heard ? ` What you see is from ${moment(live.heard)}.` : "";
   return [h("span", `${sentence(live.error.message)}.${stale}`), button("Try again", refresh)];
 }
 
 function content(place) {
   if (!live.session || live.graph !== place.graph) return !live.error && h("p.waiting", "Loading…");
-  if (!place.graph) return h(".page", welcome());
+  if (!place.graph) return h(".page", importNotices(), welcome());
   if (!Object.hasOwn(live.session.graphs, place.graph)) {
     const text = "It does not exist, or your account has not been granted it.";
     const back = h("a.button", { href: link({ screen: place.screen }) }, "Go to the start");

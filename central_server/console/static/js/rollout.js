@@ -1,39 +1,64 @@
 // What goes on in a graph, or has gone wrong, for the top of a screen.
 
-import { cancel } from "./actions.js";
+import { cancel, evictButton } from "./actions.js";
 import { h } from "./dom.js";
+import { memberList, membersOf, obstacleOf, unswitched } from "./fleet/status.js";
+import { now } from "./http.js";
 import { live, mayOperate } from "./live.js";
-import { button, notice, progress } from "./widgets.js";
-import { ago, number, sentence } from "./words.js";
+import { removeEmptyGroups, repair } from "./switching.js";
+import { importNotices } from "./versions/imports.js";
+import { updateNotices } from "./versions/updates.js";
+import { actions, button, notice } from "./widgets.js";
+import { ago, counted, duration, number } from "./words.js";
 
 const TITLES = { activation: "Activating", rollback: "Rolling back to", repair: "Repairing with" };
-const REPAIR = "Evict dead members, then repair it by activating a version on all groups.";
-const LOST = "Satellites hold layer records that the central lacks. The repair can recover them.";
+const USUAL_VOTE_SECONDS = 1.5;
 
 export function rollout() {
-  const { activation, outcome, diverged, lostRecords } = live.fleet ?? {};
+  if (!live.fleet) return null;
+  const { activation, outcome, diverged } = live.fleet;
   return [
-    diverged &&
-      notice(
-        "bad",
-        "The central has lost history that its members know of",
-        h("p", REPAIR),
-        lostRecords && h("p", LOST),
-      ),
+    diverged && divergence(),
     activation ? running(activation) : outcome?.refusal && refused(outcome),
-    live.jobs.filter((job) => job.kind === "import").map(importing),
+    lagging(),
+    emptyGroups(),
+    updateNotices(),
+    importNotices(),
   ];
+}
+
+function evicting(member) {
+  return mayOperate() && evictButton(member);
+}
+
+function divergence() {
+  const { activation, lostRecords, states } = live.fleet;
+  const silent = activation ? [] : membersOf(live.fleet).filter((member) => member.silent);
+  const obstacle = !Object.keys(states).length && "the graph has no version, so import one first";
+  const text = activation ? "Repair with another version" : "Repair";
+  return notice(
+    "bad",
+    "The central has lost history that its members know of",
+    h(
+      "p",
+      "This follows a restore from a backup. Members go on serving what they have, " +
+        "and nothing can be rolled out until a repair puts them all on one version.",
+    ),
+    lostRecords &&
+      h("p", "Satellites hold layer records that the central lacks. The repair can recover them."),
+    memberList(silent, obstacleOf, evicting),
+    mayOperate() && actions([{ text, run: () => repair(), obstacle }]),
+  );
 }
 
 function running(activation) {
   const { kind, version, group, groups, phase } = activation;
-  const moving = live.fleet.groups.filter((each) => groups.includes(each.name));
-  const members = moving.flatMap((each) => each.members);
+  const members = groups.filter(Boolean).flatMap((name) => membersOf(live.fleet, name));
   const holding = members.filter((member) => member.ready.includes(version)).length;
   const voted = members.filter((member) => member.voted).length;
   const steps = [
     ["Download", holding],
-    ["Verify", phase === "check" ? voted : members.length],
+    ["Verify", phase === "check" ? voted : kind === "repair" ? holding : members.length],
     ["Switch", phase === "check" ? 0 : voted],
   ];
   const step = ([name, done]) =>
@@ -42,27 +67,86 @@ function running(activation) {
       h("span", name, h("span.muted", `${number(done)} of ${number(members.length)}`)),
       h("progress", { value: done, max: members.length || 1, "aria-label": name }),
     );
+  const obstacle = kind === "repair" && "a repair cannot be stopped";
   return h(
     "section.rollout.card",
     h(
       "header",
       h("h2", `${TITLES[kind]} ${version}`, group && ` in ${group}`),
-      mayOperate() && kind !== "repair" && button("Stop", () => cancel(activation)),
+      mayOperate() && actions([{ text: "Stop", run: () => cancel(activation), obstacle }]),
     ),
     h("ol.steps", steps.map(step)),
+    !live.error && blockers(activation, members),
   );
 }
 
-function refused({ activation, refusal }) {
-  const title = `The last ${activation.kind}, to ${activation.version}, did not take place`;
+/** Those whose vote is missing, unless they are seen to work towards it. */
+function blockers({ kind, version, since, deadline }, members) {
+  const isLate = now() / 1000 - since > USUAL_VOTE_SECONDS;
+  const why = (member) =>
+    obstacleOf(member, version) ??
+    (isLate &&
+      !member.activity &&
+      `has not answered, and was last heard ${ago(member.lastContact)}`);
+  const blocking = members.filter((member) => !member.voted && why(member));
+  const left = deadline && duration(Math.max(0, deadline - now() / 1000));
+  return (
+    blocking.length > 0 &&
+    notice(
+      "warn",
+      `Waiting for ${counted(blocking.length, "member")}`,
+      memberList(blocking, why, evicting),
+      h(
+        "p",
+        "The others go on once you evict it.",
+        left && ` Otherwise the ${kind} stops in ${left}.`,
+      ),
+    )
+  );
+}
+
+function refused({ activation: { kind, version, since }, refusal, culprits }) {
+  const members = new Set(membersOf(live.fleet).map((member) => member.id));
+  const named = culprits.map((each) => ({ ...each, id: each.member }));
+  const evictable = (member) => members.has(member.id) && evicting(member);
+  const when = h("span.muted", `It began ${ago(since * 1000)}, and nothing was changed.`);
   return notice(
     "warn",
-    title,
-    h("p", refusal, h("span.muted", ` · ${ago(activation.since * 1000)}`)),
+    `The last ${kind}, to ${version}, did not take place`,
+    named.length
+      ? memberList(named, ({ reason }) => `stopped it: ${reason}`, evictable)
+      : h("p", refusal),
+    when,
   );
 }
 
-function importing({ version, account, step, share }) {
-  const doing = h("p", `${sentence(step ?? "waiting")} · started by ${account}`);
-  return notice("busy", `Importing ${version}`, doing, progress("Import", share));
+function lagging() {
+  const errors = ({ consumers }) => consumers.filter((each) => each.behind && each.error);
+  const failed = unswitched(live.fleet).filter((member) => errors(member).length);
+  const why = (member) =>
+    errors(member)
+      .map(({ name, error }) => `could not switch its ${name}: ${error}`)
+      .join("; ");
+  return (
+    failed.length > 0 &&
+    notice(
+      "bad",
+      "The current version is not served everywhere",
+      memberList(failed, why),
+      h("p", "A satellite tries again by itself, so remove the cause or roll back."),
+    )
+  );
+}
+
+function emptyGroups() {
+  const groups = live.fleet.groups.filter((group) => group.holdsBack);
+  if (!groups.length) return null;
+  const [{ holdsBack }] = groups;
+  const names = groups.map((group) => group.name).join(", ");
+  return notice(
+    "warn",
+    `${groups.length > 1 ? "Empty groups hold" : "An empty group holds"} ${holdsBack} back`,
+    h("p", `All members serve ${holdsBack}. The central does not, because it waits for ${names}.`),
+    mayOperate() && button(`Remove ${names}`, () => removeEmptyGroups(groups, holdsBack)),
+  );
 }

@@ -12,6 +12,33 @@ export function button(text, onclick, { look = "plain", label, disabled } = {}) 
   return h(`button.button.${look}`, attributes, text);
 }
 
+/**
+ * Buttons for [{text, run, look, label, obstacle}]. One with an obstacle is disabled and says why,
+ * in text, since a phone shows no tooltips. The keyboard still reaches it.
+ */
+export function actions(list) {
+  const given = list.filter(Boolean);
+  const control = ({ text, run, look = "plain", label, obstacle }) => {
+    const state = obstacle
+      ? { "aria-disabled": "true", "aria-description": sentence(obstacle) }
+      : { onclick: run };
+    const attributes = { type: "button", "data-key": text, "aria-label": label, ...state };
+    return h(`button.button.${obstacle && look === "primary" ? "plain" : look}`, attributes, text);
+  };
+  const reasons = [
+    ...Map.groupBy(
+      given.filter((each) => each.obstacle),
+      (each) => each.obstacle,
+    ),
+  ];
+  const reason = ([obstacle, blocked]) =>
+    h("li", `${blocked.map((each) => each.text).join(", ")}: ${obstacle}.`);
+  return [
+    h(".actions", given.map(control)),
+    reasons.length > 0 && h("ul.obstacles", reasons.map(reason)),
+  ];
+}
+
 export function notice(tone, title, ...content) {
   return h(`.notice.${tone}`, h("strong", title), content);
 }
@@ -84,6 +111,20 @@ export function choice(label, options, chosen, onChoice) {
 
 export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint && h("small", hint));
+}
+
+/** For the name of a graph, version, group or view. */
+export function nameInput(name, value) {
+  return h("input", {
+    name,
+    value,
+    required: true,
+    maxlength: 100,
+    pattern: "\\w[\\w.\\-]*",
+    title: "Letters, digits, '_', '-' and '.'",
+    autocapitalize: "off",
+    autocomplete: "off",
+  });
 }
 
 /** For a time in milliseconds, which is shown in the browser's zone. `timeOf` reads its value. */

@@ -1,19 +1,23 @@
 // The fleet: its groups, and how each member is.
 
-import { evict, rollBack } from "../actions.js";
+import { evictButton } from "../actions.js";
 import { amend, link } from "../address.js";
 import { h } from "../dom.js";
 import { url } from "../http.js";
 import { live, mayOperate } from "../live.js";
 import { rollout } from "../rollout.js";
-import { badge, button, command, empty, figures } from "../widgets.js";
+import { activate, busyObstacle, rollbackAction } from "../switching.js";
+import { actions, badge, command, empty, figures } from "../widgets.js";
 import { ago, counted, moment, number } from "../words.js";
 import { consumerLines } from "./consumers.js";
+import { additionAction, groupActions } from "./groups.js";
 import { memberStatus } from "./status.js";
+import { viewsCard } from "./views.js";
 
 const MAX_ROWS = 100;
 const SEARCH_FROM = 10;
 const URGENCY = ["bad", "warn", "busy", "good"];
+const UPGRADE = "It serves without the records and versions that its release would misread.";
 
 export function fleetScreen({ graph, find = "" }) {
   const { fleet } = live;
@@ -27,6 +31,7 @@ export function fleetScreen({ graph, find = "" }) {
   }));
   const members = groups.flatMap((group) => group.members);
   const troubled = members.filter((member) => member.tone === "bad").length;
+  const attention = h(troubled ? "span.alarming" : "span", number(troubled));
   const oninput = (event) => amend({ find: event.target.value });
   return h(
     ".page",
@@ -42,21 +47,31 @@ export function fleetScreen({ graph, find = "" }) {
           placeholder: "Find a member",
           "aria-label": "Find a member",
         }),
-      mayRollBack(fleet) && button(`Roll back to ${fleet.previous}`, () => rollBack()),
+      mayOperate() && actions([additionAction(), rollbackAction(), canaryAction()]),
     ),
     figures([
       ["Current version", versionLink(fleet.current)],
       ["Previous version", versionLink(fleet.previous)],
       ["Members", number(members.length)],
-      ["Need attention", h(troubled ? "span.alarming" : "span", number(troubled))],
+      ["Need attention", live.error ? h("span.muted", "Unknown") : attention],
     ]),
     rollout(),
-    groups.length ? groups.map((group) => groupCard(group, find.toLowerCase())) : noMembers(graph),
+    groups.map((group) => groupCard(group, find.toLowerCase())),
+    !members.length && noMembers(graph),
+    viewsCard(),
   );
 }
 
-function mayRollBack({ previous }) {
-  return mayOperate() && Boolean(previous) && !live.fleet.activation;
+/** While a group is ahead of the central, the next step is to let all follow it. */
+function canaryAction() {
+  const { current, groups, states } = live.fleet;
+  const imported = live.versions.map((each) => each.version).filter((name) => states[name]);
+  const later = imported.slice(imported.indexOf(current) + 1);
+  const version = later.findLast((name) => groups.some((group) => group.current === name));
+  const text = `Activate ${version} everywhere`;
+  return (
+    version && { text, run: () => activate(version), look: "primary", obstacle: busyObstacle() }
+  );
 }
 
 function versionLink(version) {
@@ -70,7 +85,7 @@ function groupCard(group, find) {
   );
   if (found.length > MAX_ROWS)
     found.sort((a, b) => URGENCY.indexOf(a.tone) - URGENCY.indexOf(b.tone));
-  const lease = group.lease ? ` · lease of ${group.lease} s` : "";
+  const lease = ` · ${leaseOf(group)}`;
   const isApart = group.current !== live.fleet.current;
   const headings = ["Member", "Version", "State", "Last contact"].map((text) => h("th", text));
   return h(
@@ -81,9 +96,7 @@ function groupCard(group, find) {
       h("h2", group.name),
       isApart && group.current && badge("warn", `On ${group.current}, unlike the central`),
       h("span.muted", counted(group.members.length, "member") + lease),
-      (isApart || live.fleet.groups.length > 1) &&
-        mayRollBack(group) &&
-        button("Roll back group", () => rollBack(group), { look: "quiet" }),
+      mayOperate() && actions(groupActions(group)),
     ),
     found.length > 0 &&
       h(
@@ -100,18 +113,23 @@ function groupCard(group, find) {
   );
 }
 
+function leaseOf({ lease }) {
+  return lease ? `lease of ${lease} s` : "no lease";
+}
+
 function memberRow(group, member) {
-  const { id, name, view, ready, lastContact } = member;
+  const { id, name, view, ready, lastContact, lease, needsUpgrade } = member;
+  const notes = [
+    id.slice(0, 8),
+    view !== live.graph && `view ${view}`,
+    lease !== group.lease && leaseOf(member),
+  ];
   const others = ready.filter((version) => version !== group.current).reverse();
   const more = others.length > 2 ? ` and ${others.length - 2} more` : "";
   return h(
     "tr",
     { "data-key": id },
-    h(
-      "td",
-      h("strong", name),
-      h("small", id.slice(0, 8), view !== live.graph && ` · view ${view}`),
-    ),
+    h("td", h("strong", name), h("small", notes.filter(Boolean).join(" · "))),
     h(
       "td",
       ready.includes(group.current) ? group.current : h("span.muted", "None"),
@@ -119,14 +137,16 @@ function memberRow(group, member) {
     ),
     h(
       "td",
-      h(".state", badge(member.tone, member.state), member.details, consumerLines(member, group)),
+      h(
+        ".state",
+        badge(member.tone, member.state),
+        member.details,
+        needsUpgrade && [badge("warn", "Needs an upgrade"), h("p.muted", UPGRADE)],
+        !live.error && consumerLines(member, group),
+      ),
     ),
     h("td", h("span", { title: moment(lastContact) }, ago(lastContact))),
-    h(
-      "td",
-      mayOperate() &&
-        button("Evict", () => evict(member), { look: "quiet", label: `Evict ${name}` }),
-    ),
+    h("td", mayOperate() && evictButton(member, "quiet")),
   );
 }
 

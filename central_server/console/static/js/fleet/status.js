@@ -1,11 +1,47 @@
-// What a member is doing, in a word or two.
+// What members are doing, and what is wrong with them, in plain words.
 
 import { h } from "../dom.js";
+import { live } from "../live.js";
 import { progress } from "../widgets.js";
-import { duration, sentence } from "../words.js";
+import { ago, duration, number, sentence } from "../words.js";
+
+const MAX_LISTED = 5;
+
+/** Of one group, or without a name of all. */
+export function membersOf(fleet, name) {
+  return fleet.groups.flatMap((group) => (!name || group.name === name ? group.members : []));
+}
+
+/** The members whose hooks or database are not known to serve their group's version. */
+export function unswitched(fleet, name) {
+  const lags = ({ upToDate, consumers }) => consumers.some((each) => each.behind || !upToDate);
+  return membersOf(fleet, name).filter(lags);
+}
+
+/** What would keep a member from voting for a version, in words that follow its name. */
+export function obstacleOf({ silent, lastContact, fault, errors }, version) {
+  if (silent) return `is silent, and was last heard ${ago(lastContact)}`;
+  if (fault) return `has a problem: ${fault}`;
+  return Object.hasOwn(errors, version) ? `cannot get ${version}: ${errors[version]}` : null;
+}
+
+/** The first few members, each with what `say` and `offer` make of it. */
+export function memberList(members, say, offer) {
+  const item = (member) =>
+    h(
+      "li",
+      { "data-key": member.id },
+      h("span", h("strong", member.name), ` ${say(member)}`),
+      offer?.(member),
+    );
+  const more = members.length - MAX_LISTED;
+  const rest = more > 0 && h("li", `And ${number(more)} more.`);
+  return members.length > 0 && h("ul.named", members.slice(0, MAX_LISTED).map(item), rest);
+}
 
 /** Return {tone, state, details}. */
 export function memberStatus(fleet, group, member) {
+  if (live.error) return { tone: "plain", state: "Unknown" };
   const { activity, consumers, fault, silent } = member;
   const errors = Object.entries(member.errors).map(([version, why]) => `${version}: ${why}`);
   const problems = (fault ? [sentence(fault)] : errors).map((text) => h("p.problem", text));
@@ -19,10 +55,11 @@ export function memberStatus(fleet, group, member) {
   }
   const { activation } = fleet;
   if (activation?.groups.includes(group.name)) {
-    if (!member.voted) return { tone: "warn", state: "Its vote is awaited" };
+    if (!member.voted) return { tone: "warn", state: "Has not answered yet" };
     const state = activation.phase === "check" ? `Verified ${activation.version}` : "Switching";
     return { tone: "busy", state };
   }
+  if (fleet.diverged) return { tone: "warn", state: "Awaits the repair" };
   if (member.layerError) {
     const details = h("p.problem", sentence(member.layerError));
     return { tone: "warn", state: "Its layers are behind", details };
@@ -31,9 +68,5 @@ export function memberStatus(fleet, group, member) {
   if (lacking.length) return { tone: "warn", state: `Lacks ${lacking.join(", ")}` };
   if (!member.upToDate || consumers.some((each) => each.behind))
     return { tone: "warn", state: "Catching up" };
-  if (member.needsUpgrade) {
-    const details = h("p.muted", "It serves without the records and versions that it would misread.");
-    return { tone: "warn", state: "Needs an upgrade", details };
-  }
   return { tone: "good", state: group.current ? "Serving" : "Waiting for a version" };
 }

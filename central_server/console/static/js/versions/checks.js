@@ -4,8 +4,8 @@ import { link } from "../address.js";
 import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { graphPath, versionPath } from "../http.js";
-import { currentVersion, live } from "../live.js";
-import { badge, figures, loaded } from "../widgets.js";
+import { currentVersion, isRdf, live } from "../live.js";
+import { badge, figures, loaded, notice } from "../widgets.js";
 import { counted, number, sentence, signed } from "../words.js";
 
 export const UNCHECKED = "There was no current version to compare it with.";
@@ -17,13 +17,37 @@ export function assessment({ version, id, state }) {
   if (state === "INITIAL") {
     return fetched(`checks/${versionPath(live.graph, version)}`, {}, [id, currentVersion()]);
   }
+  return lastAssessment(version);
+}
+
+/** What the central has found before. It compares nothing, and so may lack some checks. */
+export function lastAssessment(version) {
   const published = live.versions.filter((each) => each.state !== "INITIAL").length;
-  const all = fetched(`checks/${graphPath(live.graph)}`, {}, published);
+  const freshness = String([published, live.versions.length, live.fleet?.heldBack.length]);
+  const all = fetched(`checks/${graphPath(live.graph)}`, {}, null, freshness);
   return all.value ? { value: all.value.find((each) => each.version === version) ?? {} } : all;
 }
 
+export function failuresOf({ verdicts = [] }) {
+  return verdicts.filter((verdict) => verdict.outcome === "failed");
+}
+
+/** For a dialog that is about to send a version out. */
+export function checksWarning(version) {
+  const metadata = live.versions.find((each) => each.version === version);
+  if (!metadata || isRdf(metadata)) return null;
+  const warning = (found) => {
+    const failed = failuresOf(found);
+    if (!failed.length) return forcedNote(found.forced);
+    const title = `It fails ${counted(failed.length, "check")}`;
+    const forced = found.forced ? ", and was published by force" : "";
+    return notice("bad", title + forced, verdictList(live.graph, version, failed));
+  };
+  return loaded(assessment(metadata), warning, "Running its checks…");
+}
+
 export function overall({ against, verdicts = [], forced }) {
-  const failed = verdicts.filter((verdict) => verdict.outcome === "failed").length;
+  const failed = failuresOf({ verdicts }).length;
   if (failed) return badge("bad", `${counted(failed, "check")} failed`);
   if (forced) return badge("bad", "Forced past its checks");
   const passed = against && verdicts.some((verdict) => verdict.outcome === "passed");

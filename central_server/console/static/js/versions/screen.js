@@ -1,16 +1,20 @@
 // The versions of a graph on a timeline, and one of them in full.
 
-import { activate, publish, remove, rollBack } from "../actions.js";
+import { removeGraph, removeVersion } from "../actions.js";
 import { link } from "../address.js";
 import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
+import { memberList, membersOf, unswitched } from "../fleet/status.js";
 import { url, versionPath } from "../http.js";
 import { currentVersion, isRdf, live, mayOperate } from "../live.js";
 import { rollout } from "../rollout.js";
-import { badge, button, command, empty, facts } from "../widgets.js";
+import { activate, busyObstacle, publish, repair, rollbackAction } from "../switching.js";
+import { actions, badge, command, empty, facts } from "../widgets.js";
 import { counted, moment, number } from "../words.js";
-import { assessment, checksCard, overall } from "./checks.js";
+import { assessment, checksCard, failuresOf, lastAssessment, overall } from "./checks.js";
+import { layersCard } from "./layers.js";
 import { reportCard } from "./report.js";
+import { updatesCard } from "./updates.js";
 import { uploadVersion } from "./upload.js";
 
 const STATES = {
@@ -27,21 +31,17 @@ export function versionsScreen(place) {
   const versions = live.versions.toReversed();
   const chosen = versions.find((each) => each.version === place.version) ?? versions[0];
   const waiting = versions.find((each) => each.state === "INITIAL");
-  // Comparing takes a while on a large graph, so not all unpublished versions are asked about.
-  const isChecked = (each) =>
-    Boolean(live.fleet) &&
-    !isRdf(each) &&
-    each.state !== "DELETED" &&
-    (each.state !== "INITIAL" || each === waiting || each === chosen);
-  const checks = (each) => isChecked(each) && assessment(each);
+  const checks = (each) => {
+    if (!live.fleet || isRdf(each) || each.state === "DELETED") return null;
+    // Comparing takes a while on a large graph, so not all unpublished versions are asked about.
+    if (each.state !== "INITIAL" || each === waiting || each === chosen) return assessment(each);
+    const last = lastAssessment(each.version);
+    return last.value && failuresOf(last.value).length ? last : null;
+  };
   return h(
     ".page",
     { "data-key": "versions" },
-    h(
-      "header",
-      h("h1", "Versions"),
-      mayOperate() && button("Upload a version", uploadVersion, { look: "primary" }),
-    ),
+    h("header", h("h1", "Versions"), mayOperate() && actions(graphActions())),
     rollout(),
     chosen
       ? h(
@@ -54,11 +54,27 @@ export function versionsScreen(place) {
           details(chosen, checks(chosen)),
         )
       : noVersions(),
+    live.fleet && [updatesCard(), layersCard()],
   );
 }
 
+function graphActions() {
+  const isImporting = live.imports.some((job) => job.graph === live.graph && !job.problem);
+  const obstacle = membersOf(live.fleet).length
+    ? "it has members, which must unsubscribe or be evicted first"
+    : isImporting && "an import is running";
+  return [
+    { text: "Delete graph", run: removeGraph, obstacle },
+    { text: "Upload a version", run: uploadVersion, look: "primary" },
+  ];
+}
+
 function state({ version, state }) {
-  return version === currentVersion() ? ["good", "Current"] : STATES[state];
+  if (version !== currentVersion()) return STATES[state];
+  if (live.fleet?.diverged) return ["warn", "Current on the central"];
+  const members = live.fleet ? unswitched(live.fleet) : [];
+  const isBehind = members.some(({ consumers }) => consumers.some((each) => each.behind));
+  return isBehind ? ["warn", "Current, but not everywhere"] : ["good", "Current"];
 }
 
 function canaries({ version }) {
@@ -101,7 +117,8 @@ function details(metadata, checks) {
         "header",
         h("h2", version),
         badge(...state(metadata)),
-        isKept && h(".actions", h("a.button", { href }, title), mayOperate() && actions(metadata)),
+        isKept && h("a.button", { href }, title),
+        isKept && mayOperate() && actions(versionActions(version)),
       ),
       metadata.description && h("p", metadata.description),
       failures(version),
@@ -127,28 +144,36 @@ function details(metadata, checks) {
   );
 }
 
-function actions({ version }) {
-  const { current, previous, groups, activation, diverged, states } = live.fleet;
-  const everyone = [
-    { current, published: states[version] === "INITIAL" ? [] : [version] },
-    ...groups,
-  ];
-  const isLacking =
-    states[version] === "PUBLISH_FAILED" ||
-    everyone.some((each) => !each.published.includes(version));
-  const isInUse =
-    activation?.version === version || everyone.some((each) => each.current === version);
-  const mayActivate =
-    diverged || (!activation && everyone.some((each) => each.current !== version));
+function versionActions(version) {
+  const { current, groups, diverged, states } = live.fleet;
+  const isEverywhere = [live.fleet, ...groups].every((each) => each.current === version);
+  const isPublished =
+    !["INITIAL", "PUBLISH_FAILED"].includes(states[version]) &&
+    groups.every((group) => group.published.includes(version));
+  const activation = {
+    text: "Activate",
+    run: () => activate(version),
+    obstacle: isEverywhere ? "it is current" : busyObstacle(),
+  };
+  const repairing = { text: "Repair with it", run: () => repair(version) };
   return [
-    !isInUse && button("Delete", () => remove(version)),
-    isLacking && button("Publish", () => publish(version)),
-    version === current &&
-      previous &&
-      !activation &&
-      button(`Roll back to ${previous}`, () => rollBack()),
-    mayActivate && button("Activate", () => activate(version), { look: "primary" }),
+    { text: "Delete", run: () => removeVersion(version), obstacle: useOf(version) },
+    {
+      text: "Publish",
+      run: () => publish(version),
+      obstacle: diverged ? busyObstacle() : isPublished && "it is published to all groups",
+    },
+    version === current && rollbackAction(),
+    { ...(diverged ? repairing : activation), look: "primary" },
   ];
+}
+
+function useOf(version) {
+  const { current, groups, activation } = live.fleet;
+  if (current === version) return "it is current";
+  if (activation?.version === version) return "it is being activated";
+  const group = groups.find((each) => each.current === version);
+  return group && `it is current in ${group.name}`;
 }
 
 function attachments({ version, id }) {
@@ -164,11 +189,10 @@ function attachments({ version, id }) {
 }
 
 function failures(version) {
-  const members = live.fleet?.groups.flatMap((group) => group.members) ?? [];
+  const members = live.fleet ? membersOf(live.fleet) : [];
   const failing = members.filter((member) => Object.hasOwn(member.errors, version));
-  return failing
-    .slice(0, 5)
-    .map((member) => h("p.problem", `${member.name}: ${member.errors[version]}`));
+  const list = memberList(failing, (member) => `cannot get it: ${member.errors[version]}`);
+  return list && h(".problem", list);
 }
 
 function noVersions() {

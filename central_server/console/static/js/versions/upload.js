@@ -4,25 +4,17 @@ import { link } from "../address.js";
 import { ask, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { follow, upload, versionPath } from "../http.js";
-import { live } from "../live.js";
-import { field, progress } from "../widgets.js";
+import { graphNames, live } from "../live.js";
+import { field, nameInput, notice, progress } from "../widgets.js";
 import { sentence } from "../words.js";
 
-const NAME = {
-  required: true,
-  maxlength: 100,
-  pattern: "\\w[\\w.\\-]*",
-  title: "Letters, digits, '_', '-' and '.'",
-  autocapitalize: "off",
-  autocomplete: "off",
-};
 const FORMATS = "OpenStreetMap, Graphium JSON, GeoParquet or RDF. Several files make one version.";
 
 export function uploadVersion() {
   const today = new Date().toISOString().slice(0, 10);
   ask({
     title: "Upload a version",
-    content: [
+    content: (values) => [
       field(
         "Files",
         h("input", { type: "file", name: "file", multiple: true, required: true }),
@@ -30,9 +22,10 @@ export function uploadVersion() {
       ),
       h(
         ".pair",
-        field("Graph", h("input", { ...NAME, name: "graph", value: live.graph })),
-        field("Version", h("input", { ...NAME, name: "version", value: today })),
+        field("Graph", nameInput("graph", live.graph)),
+        field("Version", nameInput("version", today)),
       ),
+      isNew(values.get("graph")) && announcement(values.get("graph")),
       field("Description", h("input", { name: "description", placeholder: "Optional" })),
       h(
         "label.tick",
@@ -40,9 +33,20 @@ export function uploadVersion() {
         "Replace an unpublished version of this name",
       ),
     ],
-    action: "Upload",
+    action: (values) => (isNew(values.get("graph")) ? "Make the graph and upload" : "Upload"),
     run,
   });
+}
+
+function isNew(graph) {
+  return Boolean(graph) && !Object.hasOwn(live.session.graphs, graph);
+}
+
+function announcement(graph) {
+  const others = graphNames(live.session).join(", ");
+  const text =
+    others && h("p", `For a new version of a graph that exists, give its name: ${others}.`);
+  return h("", { role: "status" }, notice("warn", `This makes a new graph named ${graph}`, text));
 }
 
 async function run(values, show, closed) {
