@@ -30,7 +30,7 @@ from tests.support.servers import ADMIN, Server
 FILMS = DATA / "analysis/rdf/films30k.rdf.gz"
 LOADS, ROUNDS, ACTORS = 3, 9, 1500
 SHARDS, CONNECTIONS, SECONDS = (0, 1, 2), (1, 16, 128), 2
-LEAST_TIMES_LOADING, LEAST_TIMES_QUERIES = 1, 3
+LEAST_TIMES_LOADING, LEAST_TIMES_QUERIES, LEAST_TIMES_UNSHARDED = 1, 3, 0.5
 
 BASE = "http://films.invalid/"
 QUERY = """{ me(_xid_: %s) {
@@ -115,7 +115,8 @@ def in_process() -> tuple[bool, list[str]]:
     return all(holds), actors[:10_000]
 
 
-def hammer(server: Server, connections: int, folder: Path) -> str:
+def hammer(server: Server, connections: int, folder: Path) -> tuple[float, list[float]]:
+    """Return the queries a second, and the mean, p50 and p95 of their milliseconds."""
     login = f"Authorization: {authorization(ADMIN)}"
     url = f"{server.url}/query/graphs/films/versions/current"
     command = ["wrk", "-t1", f"-c{connections}", f"-d{SECONDS}", "--timeout", "30", "-H", login]
@@ -126,10 +127,11 @@ def hammer(server: Server, connections: int, folder: Path) -> str:
     if not found or "Non-2xx" in output or "Socket errors" in output:
         sys.exit(f"requests failed:\n{output}")
     rate, *latencies = map(float, found[1].split())
-    return f"{rate:10,.0f}" + "".join(f"{each / 1000:9.1f}" for each in latencies)
+    return rate, [each / 1000 for each in latencies]
 
 
-def over_http(actors: list[str]) -> None:
+def over_http(actors: list[str]) -> bool:
+    rates = {}
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, processes=True, **options) as cluster, temporary_site() as site:
@@ -150,14 +152,19 @@ def over_http(actors: list[str]) -> None:
             if not satellite.client.query("films", QUERY % actors[0])["me"]:
                 sys.exit("the satellite does not find the actor")
             for connections in CONNECTIONS:
-                print(f"{shards:6}{connections:12} {hammer(satellite, connections, site.folder)}")
+                rate, latencies = hammer(satellite, connections, site.folder)
+                times = "".join(f"{each:9.1f}" for each in latencies)
+                print(f"{shards:6}{connections:12} {rate:10,.0f}{times}")
+                rates[shards, connections] = rate
             satellite.stop()
+    times_unsharded = rates[2, 128] / rates[0, 128]
+    name = "Two shards over none, with 128 connections"
+    return at_least(name, times_unsharded, LEAST_TIMES_UNSHARDED, "×")
 
 
 def main() -> bool:
     holds, actors = in_process()
-    over_http(actors)
-    return holds
+    return over_http(actors) and holds
 
 
 if __name__ == "__main__":

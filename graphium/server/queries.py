@@ -5,13 +5,14 @@ from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
 from functools import cache, partial
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, finalize
 
 import orjson
 import pyarrow as pa
 
 from graphium.analysis.cluster import connected
+from graphium.analysis.query.batching import Batcher
 from graphium.analysis.query.dialect import ask
 from graphium.analysis.query.engine import PostingSource
 from graphium.analysis.query.graphql import QueryResult, execute
@@ -34,6 +35,12 @@ _AT_ONCE = 4
 """Enough for short queries to pass long ones. More would only starve the event loop."""
 
 
+class _Rdf(NamedTuple):
+    triples: Triples
+    batcher: Batcher | None
+    """Only shards have round trips to share."""
+
+
 class QueryRunner:
     def __init__(self, versions: VersionSource, worker: Worker, settings: ServerSettings) -> None:
         self._versions, self._worker = versions, worker
@@ -42,7 +49,7 @@ class QueryRunner:
         )
         self._scheduler = settings.query_scheduler
         self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._triples: WeakKeyDictionary[Copy, Triples] = WeakKeyDictionary()
+        self._rdf: WeakKeyDictionary[Copy, _Rdf] = WeakKeyDictionary()
 
     async def graphql(
         self, version: Version, query: str, variables: dict[str, Any] | None, operation: str | None
@@ -54,28 +61,30 @@ class QueryRunner:
 
     async def dialect(self, version: Version, query: str) -> bytes:
         copy = (await self._versions.segments(version)).copy
-        source: PostingSource
         if isinstance(copy, Unpacked):
-            source = self._roads(version, copy)
-        elif copy in self._triples:
-            source = self._triples[copy]
-        else:
-            opening = partial(asyncio.to_thread, self._triples_of, copy.table)
-            source = self._triples[copy] = await self._worker.single_flight(copy, opening)
+            return await self._ask(self._roads(version, copy), query)
+        if (rdf := self._rdf.get(copy)) is None:
+            opening = partial(asyncio.to_thread, self._open_rdf, copy.table)
+            rdf = self._rdf[copy] = await self._worker.single_flight(copy, opening)
         try:
-            return await self._run(lambda: orjson.dumps(ask(source, query, self._limits)))
+            if rdf.batcher and (answer := await rdf.batcher.ask(query)):
+                return orjson.dumps(answer)
+            return await self._ask(rdf.triples, query)
         except Unavailable:  # a shard is lost, so the next query spreads them anew
-            if self._triples.get(copy) is source:
-                del self._triples[copy]
+            if self._rdf.get(copy) is rdf:
+                del self._rdf[copy]
             raise
+
+    async def _ask(self, source: PostingSource, query: str) -> bytes:
+        return await self._run(lambda: orjson.dumps(ask(source, query, self._limits)))
 
     async def _run(self, work: Callable[[], T]) -> T:
         async with self._slots:
             return await asyncio.to_thread(work)
 
-    def _triples_of(self, table: pa.Table) -> Triples:
+    def _open_rdf(self, table: pa.Table) -> _Rdf:
         if self._scheduler is None:
-            return Postings(table)
+            return _Rdf(Postings(table), None)
         with ExitStack() as stack:
             client = stack.enter_context(connected(self._scheduler))
             from graphium.analysis.query.shards import Sharded
@@ -83,7 +92,7 @@ class QueryRunner:
             sharded = Sharded.of(client, table)
             # Closing waits for the scheduler, which the thread that drops the shards must not.
             finalize(sharded, Thread(target=stack.pop_all().close).start).atexit = False
-            return sharded
+            return _Rdf(sharded, Batcher(sharded, self._limits))
 
     def _roads(self, version: Version, graph: Unpacked) -> RoadSource:
         versions, loop = self._versions, asyncio.get_running_loop()

@@ -4,8 +4,8 @@ An entity that a step reaches along several paths is fetched once and has one ob
 those paths share. So the work grows with the entities, however large the written answer would be.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import orjson
 
@@ -19,12 +19,17 @@ Wanted = Mapping[str, Collection[Uid]]
 Lists = tuple[dict[Uid, list[Uid]], dict[Uid, Any]]
 """The posting lists of one predicate, by subject: links to entities, and values for JSON."""
 
+T = TypeVar("T")
+Found = Mapping[str, Lists]
+Fetching = Generator[Wanted, Found, T]
+"""Work that yields what it wants from a source, and is sent what was found."""
+
 _OBJECT_BYTES, _MEMBER_BYTES = 32, 6
 _BYTES_BETWEEN_CHECKS = 10_000
 
 
 class PostingSource(Protocol):
-    def fetch(self, wanted: Wanted, budget: QueryBudget) -> Mapping[str, Lists]:
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> Found:
         """Return each predicate's lists for some subjects. One without any is left out of them."""
 
     def find(self, argument: str, name: str, budget: QueryBudget) -> Uid | None:
@@ -52,6 +57,22 @@ def expand(
     source: PostingSource, roots: list[Uid], steps: Sequence[Step], budget: QueryBudget
 ) -> list[Object]:
     """Return an object for each of some distinct roots. Steps that find nothing leave no trace."""
+    return completed(expansion(source, roots, steps, budget), source, budget)
+
+
+def completed(work: Fetching[T], source: PostingSource, budget: QueryBudget) -> T:
+    try:
+        wanted = next(work)
+        while True:
+            wanted = work.send(source.fetch(wanted, budget))
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+def expansion(
+    source: PostingSource, roots: list[Uid], steps: Sequence[Step], budget: QueryBudget
+) -> Fetching[list[Object]]:
     start = source.start
     answer, once = {}, {}
     for uid in roots:
@@ -63,7 +84,7 @@ def expand(
             for step in steps:
                 predicate = step.predicate
                 wanted[predicate] = wanted[predicate] | owners if predicate in wanted else owners
-        found, following, size = source.fetch(wanted, budget), [], 0
+        found, following, size = (yield wanted), [], 0
         for steps, owners, counts in level:
             for step in steps:
                 links, values = found[step.predicate]

@@ -3,14 +3,14 @@
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from graphium.analysis.query.engine import Lists, Object, Wanted
+from graphium.analysis.query.engine import Fetching, Found, Lists, Object, Wanted, completed
 from graphium.analysis.query.limits import QueryBudget
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.strings import to_bytes
@@ -29,15 +29,18 @@ class Triples(ABC):
     """RDF, wherever its lists are."""
 
     @abstractmethod
-    def fetch(self, wanted: Wanted, budget: QueryBudget) -> Mapping[str, Lists]: ...
+    def fetch(self, wanted: Wanted, budget: QueryBudget) -> Found: ...
 
     def find(self, argument: str, name: str, budget: QueryBudget) -> int | None:
+        return completed(self.finding(argument, name), self, budget)
+
+    def finding(self, argument: str, name: str) -> Fetching[int | None]:
         if argument != XID and not _UID.fullmatch(name):
             raise InvalidInput(f"a _uid_ looks like 0x1f, unlike {name[:50]!r}")
         uid = schema.fingerprint(name.encode()) if argument == XID else int(name, 16)
         if uid > 2**_UID_BITS:
             return None
-        while (xid := self.fetch({XID: [uid]}, budget)[XID][1].get(uid)) is not None:
+        while (xid := (yield {XID: [uid]})[XID][1].get(uid)) is not None:
             if xid == name or argument != XID:
                 return uid
             uid += 1

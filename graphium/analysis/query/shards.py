@@ -35,6 +35,7 @@ class Shard:
 
     def __init__(self, *pieces: pa.Table) -> None:
         self._postings = Postings(posting_lists(pieces))
+        pa.default_memory_pool().release_unused()
 
     def fetch(self, wanted: dict[str, list[int]]) -> dict[str, Lists]:
         return {name: self._postings.lists(name, uids) for name, uids in wanted.items()}

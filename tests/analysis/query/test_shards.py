@@ -1,19 +1,22 @@
 """Predicates spread over real Dask workers."""
 
+import asyncio
 import json
 
 import pytest
 
 from graphium import errors
 from graphium.analysis.cluster import connected
+from graphium.analysis.query.batching import Batcher
 from graphium.analysis.query.dialect import ask
+from graphium.analysis.query.limits import DEFAULT
 from graphium.analysis.query.postings import Postings
 from graphium.analysis.query.shards import Sharded
 from graphium.rdf import reader
 from graphium.rdf.loading import load
 from tests.support.needs import real_data
 from tests.support.queries import DIRECTOR, FILMS, expected, predicates_held, saved
-from tests.support.servers import graphium
+from tests.support.servers import eventually, graphium
 
 
 @pytest.fixture
@@ -63,6 +66,39 @@ def test_network_calls_grow_with_predicates_and_not_with_results(client, tmp_pat
             assert json.dumps(answer).count("_uid_") == 1 + size * predicates
             calls = client.run(lambda dask_worker: dask_worker.calls)
             assert sum(calls.values()) == 1 + predicates  # one finds the root
+
+
+def test_concurrent_queries_share_their_calls_and_keep_their_own_answers(client, tmp_path):
+    lines = [f'<a{n}> <p> <b{n % 7}> .\n<b{n % 7}> <q> "{n}" .' for n in range(100)]
+    lines += [f"<hub> <p> <spoke{n}> ." for n in range(5000)]
+    path = saved(tmp_path, "\n".join(lines))
+    batcher, alone = Batcher(Sharded.load(client, [path]), DEFAULT), Postings(load([path]))
+    short = [f"{{ me(_xid_: a{n}) {{ p {{ q(first: {n % 3}) }} }} }}" for n in range(110)]
+
+    async def together():
+        queries = [*short, "{ me(_xid_: hub) { p } }", "{ me(_uid_: x) }"]
+        given_up = asyncio.create_task(batcher.ask(short[0]))
+        asyncio.get_running_loop().call_soon(given_up.cancel)
+        return await asyncio.gather(*map(batcher.ask, queries), return_exceptions=True)
+
+    client.run(count_calls)
+    *answers, long, bad = asyncio.run(together())
+    assert answers == [ask(alone, query) for query in short]
+    assert long is None
+    assert isinstance(bad, errors.InvalidInput)
+    assert sum(client.run(lambda dask_worker: dask_worker.calls).values()) == 3
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_workers_keep_nothing_but_their_shards(client, tmp_path, loaded):
+    path = saved(tmp_path, FILMS)
+    sharded = Sharded.of(client, load([path])) if loaded else Sharded.load(client, [path])
+
+    def held(dask_worker):
+        return len(dask_worker.data), len(dask_worker.state.actors)
+
+    eventually(lambda: list(client.run(held).values()) == [(0, 1), (0, 1)])
+    assert ask(sharded, DIRECTOR)["me"]
 
 
 def test_a_bad_line_is_named_from_a_worker(client, tmp_path):
