@@ -1,6 +1,7 @@
 """RDF files to posting lists, and road graphs to RDF."""
 
-SUFFIXES = tuple(plain + packed for packed in ("", ".gz") for plain in (".rdf", ".nt", ".nq"))
+TURTLE_SUFFIXES = (".ttl", ".ttl.gz")
+SUFFIXES = (".rdf", ".rdf.gz", ".nt", ".nt.gz", ".nq", ".nq.gz", *TURTLE_SUFFIXES)
 
 BASE = "urn:graphium:"
 """Makes the names of an exported road graph absolute. Reading takes it off again."""

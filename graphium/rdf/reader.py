@@ -1,4 +1,4 @@
-"""Reading N-Triples and N-Quads, plain or gzipped, in blocks that can be parsed anywhere.
+"""Reading N-Triples, N-Quads and Turtle, plain or gzipped, in blocks that can be parsed anywhere.
 
 Names may be relative, as in <m.06pj8>. The graph of a quad is ignored.
 """
@@ -9,6 +9,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import RawIOBase
 from pathlib import Path
 from typing import IO
 
@@ -19,8 +20,9 @@ import pyarrow.compute as pc
 from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT, Texts, concatenated
-from graphium.rdf import BASE
+from graphium.rdf import BASE, TURTLE_SUFFIXES
 from graphium.rdf.schema import XID
+from graphium.rdf.turtle import as_lines
 from graphium.util.file_limits import check_unpacked
 from graphium.util.paths import require_readable
 from graphium.util.progress import Progress
@@ -42,7 +44,7 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.?)")
 _ESCAPED = dict(zip("tbnrf\"'\\", "\t\b\n\r\f\"'\\", strict=True))
 _FORM = (
     'expected <subject> <predicate> <object> . or <subject> <predicate> "value" . '
-    "(RDF/XML and Turtle must be converted to N-Triples first)"
+    "(the name of a Turtle file must end in .ttl, and RDF/XML must be converted first)"
 )
 
 
@@ -52,13 +54,14 @@ class Block:
 
     text: bytes
     file: str
-    first_line: int
+    first_line: int | None
+    """None for Turtle, whose lines these are not."""
     scope: str
     """Keeps the blank nodes of this file apart from those of others."""
 
     def error(self, lines_before: int, problem: str) -> InvalidInput:
-        line = self.first_line + lines_before
-        return InvalidInput(f"cannot read {self.file}, line {line}: {problem}")
+        line = f", line {self.first_line + lines_before}" if self.first_line else ""
+        return InvalidInput(f"cannot read {self.file}{line}: {problem}")
 
 
 @dataclass(frozen=True)
@@ -78,15 +81,42 @@ def read_blocks(paths: Sequence[Path], progress: Progress) -> Iterator[Block]:
         size, line = path.stat().st_size, 1
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            is_turtle = path.name.lower().endswith(TURTLE_SUFFIXES)
             try:
-                for text in _whole_lines(file, size):
+                for text in (_turtle_lines if is_turtle else _whole_lines)(file, size):
                     progress(f"reading {path.name}", raw.tell() / size if size else None)
-                    yield Block(text, path.name, line, f"{number}/" if number > 1 else "")
+                    scope = f"{number}/" if number > 1 else ""
+                    yield Block(text, path.name, None if is_turtle else line, scope)
                     line += text.count(b"\n")
             except (EOFError, zlib.error, gzip.BadGzipFile):
                 raise InvalidInput(f"cannot read {path.name}: it is damaged or cut short") from None
-            except TooLarge as error:
-                raise TooLarge(f"cannot read {path.name}: {error}") from None
+            except (TooLarge, InvalidInput) as error:
+                raise type(error)(f"cannot read {path.name}: {error}") from None
+
+
+class _Unpacked(RawIOBase):
+    """A file without its byte order mark, which refuses to unpack without end."""
+
+    def __init__(self, file: IO[bytes] | gzip.GzipFile, file_size: int) -> None:
+        self._file, self._file_size, self._done = file, file_size, 0
+
+    def read(self, size: int = -1) -> bytes:
+        text = self._file.read(size)
+        text = text if self._done else text.removeprefix(BOM_UTF8)
+        self._done += len(text)
+        check_unpacked(self._done, self._file_size)
+        return text
+
+
+def _turtle_lines(file: IO[bytes] | gzip.GzipFile, file_size: int) -> Iterator[bytes]:
+    block, done = bytearray(), 0
+    for line in as_lines(_Unpacked(file, file_size)):
+        block += line.encode()
+        if len(block) >= BLOCK_BYTES:
+            check_unpacked(done := done + len(block), file_size)
+            yield bytes(block)
+            block.clear()
+    yield bytes(block)
 
 
 def _whole_lines(file: IO[bytes] | gzip.GzipFile, file_size: int) -> Iterator[bytes]:

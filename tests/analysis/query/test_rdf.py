@@ -151,7 +151,7 @@ def test_entities_with_one_fingerprint_stay_apart(tmp_path, monkeypatch):
     [
         ("<a> <p> <b> .\n\n<a> <p> <b>\n", "line 3: expected <subject>"),
         ('<a> <p> <b> .\n"a" <p> <b> .', "line 2: expected"),
-        ('<?xml version="1.0"?>', "RDF/XML and Turtle must be converted"),
+        ('<?xml version="1.0"?>', "RDF/XML must be converted"),
         ('<a> <p> "x" .\n<a> <p> "\\q" .', "line 2: .* an escape that is not valid"),
         ('<a> <p> "\\uD83D" .', "an escape that is not valid"),
         ('<a> <p> "\\UFFFFFFFF" .', "an escape that is not valid"),
@@ -165,6 +165,55 @@ def test_entities_with_one_fingerprint_stay_apart(tmp_path, monkeypatch):
 def test_bad_files(tmp_path, content, message):
     with pytest.raises(InvalidInput, match=message):
         load([saved(tmp_path, content)])
+
+
+TURTLE = """@prefix s: <http://schema.org/> .
+# A comment
+<steven> s:name "Steven"@en, "史蒂芬"@zh-Hant-TW ;
+    s:made [ s:name '''Jaws,
+"again"''' ; s:year 1975 ], _:b0 .
+_:b0 s:name "Duel" .
+"""
+AS_TRIPLES = r"""
+<steven> <http://schema.org/name> "Steven"@en .
+<steven> <http://schema.org/name> "史蒂芬"@zh-Hant-TW .
+<steven> <http://schema.org/made> _:b0 .
+<steven> <http://schema.org/made> _:b1 .
+_:b0 <http://schema.org/name> "Jaws,\n\"again\"" .
+_:b0 <http://schema.org/year> "1975"^^<http://www.w3.org/2001/XMLSchema#integer> .
+_:b1 <http://schema.org/name> "Duel" .
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("films.ttl", TURTLE),
+        ("FILMS.TTL", TURTLE.encode("utf-8-sig")),
+        ("films.ttl.gz", gzip.compress(TURTLE.encode())),
+    ],
+)
+def test_turtle_gives_the_table_of_its_triples(tmp_path, monkeypatch, name, content):
+    right = load([saved(tmp_path, AS_TRIPLES)])
+    monkeypatch.setattr(reader, "BLOCK_BYTES", 100)
+    assert load([saved(tmp_path, content, name)]).to_pylist() == right.to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.ttl", "<a> <b> <c> .\n<a> s:b <c> .", r"a\.ttl: .*line 2.*prefix s: has not been"),
+        ("a.ttl", "<a> <b> <<( <c> <d> <e> )>> .", "a triple within a triple"),
+        ("a.ttl", "<a> <_xid_> <c> .", r"a\.ttl: the predicate _xid_ is reserved"),
+        ("a.ttl", '<a> <b> "é" .'.encode("latin-1"), "UTF-8"),
+        ("a.ttl", "# nothing", "no triples"),
+        ("a.ttl.gz", gzip.compress(TURTLE.encode())[:-20], "cut short"),
+        ("a.rdf", TURTLE, r"must end in \.ttl"),
+    ],
+)
+def test_bad_turtle(tmp_path, name, content, message):
+    with pytest.raises(InvalidInput, match=message):
+        load([saved(tmp_path, content, name)])
 
 
 def test_a_file_that_unpacks_without_end(tmp_path):
