@@ -17,6 +17,7 @@ from graphium.graph.columnar.arrays import Mask
 from graphium.graph.columnar.batches import end_nodes, tag_values
 from graphium.graph.cql import Node, name_of, number_of, parse_cql, text_of
 from graphium.graph.schema import ATTRIBUTES, TEXTS, Access, Attribute, FormOfWay
+from graphium.osm.rules.numbers import tag_number
 
 MAX_PATTERN_CHARACTERS = 256
 
@@ -37,6 +38,8 @@ class _Value:
     evaluate: Evaluate
     """Returns an array, or a scalar if the value is a constant."""
     constant: pa.Scalar | None = None
+    tag: str | None = None
+    """The key, if it is a tag's value. That is text, unless it is compared with a number."""
 
 
 def compile_filter(text: str) -> Callable[[pa.RecordBatch], Mask]:
@@ -97,6 +100,7 @@ def _per_text(text: _Value, kernel: Callable[[pa.Array], pa.Array]) -> Evaluate:
 
 
 def _comparison(left: _Value, comparator: str, right: _Value) -> Evaluate:
+    left, right = _compared_with(left, right), _compared_with(right, left)
     _check_comparable(left, right)
     return lambda batch: _COMPARATORS[comparator](left.evaluate(batch), right.evaluate(batch))
 
@@ -110,6 +114,7 @@ def _among(subject: _Value, listed: Node) -> Evaluate:
     values = [_value(child) for child in listed.children]  # type: ignore[arg-type]
     if not values:
         raise InvalidInput(f"the list after {subject.shown} IN is empty")
+    subject = _compared_with(subject, values[0])
     for value in values:
         _check_comparable(subject, value)
     choices = pa.array([_constant(value) for value in values])
@@ -146,6 +151,21 @@ def _constant(value: _Value) -> pa.Scalar:
     if value.constant is None:
         raise InvalidInput(f"the filter needs a fixed value where it has {value.shown}")
     return value.constant
+
+
+def _compared_with(value: _Value, other: _Value) -> _Value:
+    if (key := value.tag) is None or other.kind != NUMBER:
+        return value
+
+    def numbers(texts: pa.Array) -> pa.Array:
+        return pa.array([_decimal(tag_number(key, text)) for text in texts.to_pylist()], _DECIMAL)
+
+    return _Value(value.shown, NUMBER, _per_text(value, numbers))
+
+
+def _decimal(number: float | None) -> Decimal | None:
+    """No limit is more than any number that a filter can hold."""
+    return None if number is None else min(Decimal(f"{number:.6f}"), _LARGEST)
 
 
 def _check_comparable(left: _Value, right: _Value) -> None:
@@ -239,7 +259,8 @@ def _modes(node: Any) -> Evaluate:
 
 def _field(name: str) -> _Value:
     if name.startswith("tags.") and name != "tags.":
-        return _Value(name, TEXT, lambda batch: tag_values(batch, name.removeprefix("tags.")))
+        key = name.removeprefix("tags.")
+        return _Value(name, TEXT, lambda batch: tag_values(batch, key), tag=key)
     advice = " (a tag is written tags.KEY, and text stands in single quotes)"
     return _Value(name, *_FIELDS[_known(name, list(_FIELDS), "field", advice)])
 

@@ -1,3 +1,6 @@
+import re
+from itertools import compress
+
 import cql2
 import pytest
 from hypothesis import given, settings
@@ -98,6 +101,30 @@ def test_filters(where, expected):
 
 
 @pytest.mark.parametrize(
+    ("where", "values", "expected"),
+    [
+        ("tags.maxheight < 4", ["3,8", "12'6\"", "380", "10"], "abc"),
+        ("tags.maxheight >= 4", ["default", "none", "low", None], "ab"),
+        ("NOT tags.maxheight >= 4", ["default", "3.9 m", "low", None], "b"),
+        ("tags.maxheight = 3.8", ["3.80", "3.8 m", "4;3.8", "3.81"], "abc"),
+        ("tags.maxheight = '3.8'", ["3.80", "3.8", "4", None], "b"),
+        ("7.5 >= tags.maxweight:hgv", ["7500 kg", "7.5t", "12", "8 st"], "abd"),
+        ("tags.maxspeed BETWEEN 45 AND 50", ["30 mph", "DE:urban", "none", "5"], "ab"),
+        ("tags.maxspeed:forward > 130", ["none", "signals", "130", "85 mph"], "ad"),
+        ("tags.width < 3", ["2.5 m", "9 ft", "300 cm", "narrow"], "ab"),
+        ("tags.layer IN (-1, 2)", ["-1", "+2", "-1;2", "1"], "ab"),
+        ("tags.incline > 10", ["12%", "9.5 %", "up", "1e99"], "a"),
+        ("tags.lanes > lanesTow", ["99", "-2", None, "9" * 30], "a"),
+    ],
+)
+def test_a_tag_is_a_number_beside_a_number(where, values, expected):
+    key = re.search(r"tags\.(\S+)", where)[1]
+    tags = [[(key, value)] if value else [] for value in values]
+    (roads,) = with_column(random_graph(4), "tags", tags).to_batches()
+    assert "".join(compress("abcd", compile_filter(where)(roads))) == expected
+
+
+@pytest.mark.parametrize(
     ("where", "cause"),
     [
         ("", "empty"),
@@ -113,7 +140,8 @@ def test_filters(where, expected):
         ("highway = 'primary'", r"unknown field 'highway'.*tags\.KEY"),
         ("street_type = 'primary'", "did you mean streetType"),
         ("frc = '4'", "frc, which is a number, with '4', which is text"),
-        ("tags.lanes > 2", "text"),
+        ("name > 2", "text"),
+        ("tags.lanes IN (2, '3')", "compares"),
         ("frc IN (1, 'a')", "compares"),
         ("frc IN ()", "empty"),
         ("frc IN (lanesTow)", "fixed value"),

@@ -12,6 +12,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import graphql as gql
+import numpy as np
 import pyarrow as pa
 
 from graphium.analysis.query.engine import Object, expand
@@ -20,6 +21,7 @@ from graphium.analysis.query.network import Entity
 from graphium.analysis.query.planning import ENTITIES, Info, Planner, slot, window
 from graphium.analysis.query.roads import RoadSource
 from graphium.errors import GraphiumError, InvalidInput
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.schema import ATTRIBUTES, Access, Attribute
 from graphium.graph.streets import find_streets, street_index
 
@@ -144,17 +146,27 @@ def _root(context: _Context, info: Info, given: dict[str, Any]) -> list[Object]:
     if info.field_name == "node":
         roots = list(roads.ends([Entity("node", _id(given["id"]))]))
     else:
-        if info.field_name == "box":
-            sides = (given[side] for side in ("west", "south", "east", "north"))
-            positions = roads.graph.within(*sides)[window(given) or slice(None)]
-        elif info.field_name == "search":
-            positions = roads.graph.find(_searched(context, given["text"], given["streets"]))
-        else:
-            positions = roads.graph.find(map(_id, given.get("ids", [given.get("id")])))
+        page, positions = window(given) or slice(None), _candidates(context, info.field_name, given)
+        if (where := given.get("where")) is not None:
+            positions = roads.passing(where, positions, page.stop, budget)
+        positions = (
+            np.arange(len(roads.graph.table))[page] if positions is None else positions[page]
+        )
         budget.spend(_ROOT_BYTES * len(positions))
         ids = roads.graph.columns(["id"], positions)["id"].to_pylist()
         roots = [Entity("segment", id) for id in ids]
     return expand(roads, roots, steps, budget)
+
+
+def _candidates(context: _Context, root: str, given: dict[str, Any]) -> Ints | None:
+    """Return the positions of the segments that a root names, or None if it means all."""
+    graph = context.roads.graph
+    if root == "box":
+        return graph.within(*(given[side] for side in ("west", "south", "east", "north")))
+    if root == "search":
+        return graph.find(_searched(context, given["text"], given["streets"]))
+    ids = [given["id"]] if root == "segment" else given.get("ids")
+    return None if ids is None else graph.find(map(_id, ids))
 
 
 def _searched(context: _Context, text: str, limit: int) -> list[int]:

@@ -13,6 +13,7 @@ from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import end_nodes
 from graphium.graph.columnar.lists import equal_pairs
+from graphium.graph.filters import compile_filter
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.store.unpacked import Unpacked
 
@@ -49,6 +50,19 @@ class Network:
     def rows(self, ids: Collection[int], columns: list[str]) -> dict[int, Row]:
         rows = self.graph.columns(list(dict.fromkeys(["id", *columns])), self.graph.find(ids))
         return {row["id"]: row for row in rows.to_pylist()}
+
+    def passing(
+        self, where: str, among: Ints | None, enough: int | None, budget: QueryBudget
+    ) -> Ints:
+        """Return the positions that pass a filter, in order. It stops when it has found enough."""
+        passes, found, start, count = compile_filter(where), [np.empty(0, np.int64)], 0, 0
+        for batch in self.graph.batches(among):
+            found.append(start + np.flatnonzero(passes(batch)))
+            start, count = start + len(batch), count + len(found[-1])
+            if enough is not None and count >= enough:
+                break
+            budget.require()
+        return np.concatenate(found) if among is None else among[np.concatenate(found)]
 
     def turns(self, turns: Collection[Entity], columns: list[str]) -> dict[Entity, Row]:
         """Return each turn's fields, with some columns of the segment that it leaves."""

@@ -16,6 +16,7 @@ from graphium.analysis.query.predicates import LINKS, VALUES
 from graphium.analysis.query.roads import RoadSource
 from graphium.conversion import write_graph
 from graphium.errors import InvalidInput, TooLarge
+from graphium.graph.columnar.batches import BATCH_ROWS
 from graphium.rdf.loading import load, totals
 from tests.support.queries import TOWN, bare
 from tests.support.random_graphs import random_graph, stream_of
@@ -92,6 +93,32 @@ def test_roots(town, high_street):
     assert answer["box"] == [{"name": "Middle"}, {"name": "East"}]
 
 
+def test_a_filter_gives_the_same_segments_whole_by_pages_and_within_other_roots(tmp_path):
+    table, path = random_graph(BATCH_ROWS + 500), tmp_path / "roads.parquet"
+    write_graph(stream_of(table), path)
+    roads, rows = read_roads([path]), table.select(["id", "frc", "tunnel"]).to_pylist()
+    right = [str(row["id"]) for row in rows if row["tunnel"] and row["frc"] < 2]
+    where = 'where: "tunnel AND frc < 2"'
+
+    def ids(root):
+        return [each["id"] for each in data(roads, f"{{ found: {root} {{ id }} }}")["found"]]
+
+    size = len(right) // 3 + 1
+    pages = [ids(f"segments({where}, first: {size}, offset: {size * n})") for n in range(4)]
+    assert [len(page) > 0 for page in pages] == [True, True, True, False]
+    assert ids(f"segments({where})") == [id for page in pages for id in page] == right
+    assert (
+        ids(f"box(west: -180, south: -90, east: 180, north: 90, {where}, offset: 1)") == right[1:]
+    )
+    other = next(row["id"] for row in rows if not row["tunnel"])
+    assert ids(f'segments(ids: ["{right[-1]}", "{other}", "{right[0]}"], {where})') == [
+        right[-1],
+        right[0],
+    ]
+    assert ids("segments(first: 1, offset: 1)") == [str(rows[1]["id"])]
+    assert ids(f"segments(ids: [], {where})") == []
+
+
 def test_links_agree_with_the_table(tmp_path):
     table = random_graph(300)
     write_graph(stream_of(table), tmp_path / "random.parquet")
@@ -157,6 +184,7 @@ def doubling(times):
         ("{ segment(id: 1) { nam } }", InvalidInput, "Did you mean 'name'", (1, 20)),
         ('{ node(id: "x") { id } }', InvalidInput, "an id is a whole number", (1, 3)),
         ("query ($id: ID!) { node(id: $id) { id } }", InvalidInput, "$id", (1, 8)),
+        ('{ segments(where: "tunel") { id } }', InvalidInput, "did you mean tunnel", (1, 3)),
         ("mutation { version }", InvalidInput, "mutation", (1, 1)),
         (f"{{ {EVERYWHERE}, first: -1) {{ id }} }}", InvalidInput, "negative", (1, 3)),
         ("{ box(west: 0, south: 2, east: 1, north: 1) { id } }", InvalidInput, "south", (1, 3)),
