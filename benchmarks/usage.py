@@ -30,9 +30,13 @@ def private_bytes(pid: int) -> int:
 
 
 def descendants(pid: int) -> list[int]:
-    with suppress(psutil.NoSuchProcess):
-        return [child.pid for child in psutil.Process(pid).children(recursive=True)]
-    return []
+    """Psutil would read every process of the machine, which is too slow for sampling."""
+    children: list[int] = []
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                children += map(int, (thread / "children").read_text().split())
+    return sorted(each for child in children for each in (child, *descendants(child)))
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from central_server.versions.writing import Built, Predecessor, write_changed, write_whole
-from graphium.graph.views import Read, Selection
+from graphium.filters.selection import Selection
+from graphium.graph.views import Read
 from graphium.models.api import View
 from graphium.store.changes import all_rows, changed_ids
 from graphium.store.unpacked import Unpacked

@@ -16,7 +16,7 @@ from central_server.versions.storing import newest_part, predecessor, store, sto
 from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, InvalidInput, NotFound
-from graphium.graph.views import Selection
+from graphium.filters.selection import Selection
 from graphium.models.api import View
 from graphium.models.versions import RDF, Part
 from graphium.server.budget import Priority

@@ -8,14 +8,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.errors import InvalidInput
 from graphium.graph.columnar.arrays import Ints, Mask, distinct, is_among
 from graphium.graph.columnar.batches import ids_of, rechunked, replaced, rows_with
 from graphium.graph.columnar.lists import offsets_of, unnest
-from graphium.graph.geometry.area import Area, area_of_polygons, parse_area
+from graphium.graph.geometry.area import Area
 from graphium.graph.neighbours import referring_to
 from graphium.graph.paths import path_columns, stay_within
-from graphium.models.base import Model
 
 Read = Callable[[], Iterable[pa.RecordBatch]]
 """Returns the batches of a graph, from the first, each time that it is called."""
@@ -23,59 +21,6 @@ Read = Callable[[], Iterable[pa.RecordBatch]]
 Keep = Callable[[pa.RecordBatch], Mask]
 
 _MOST_CHANGED = 0.1
-
-
-class Selection(Model):
-    """The segments that pass a CQL2 filter, touch an area, or do both."""
-
-    where: str | None = None
-    area: str | None = None
-    """GeoJSON, the text of a .poly file, or a box."""
-
-    def check(self) -> None:
-        """Raise `InvalidInput` unless the selection can be applied to any graph."""
-        self._tests()
-        if self.area is not None:
-            parse_area(self.area)
-
-    def apply(self, read: Read) -> Iterator[pa.RecordBatch]:
-        return subset(read, self._keep())
-
-    def changes(self, graph: pa.Table, changed: Ints, before: Ints) -> tuple[pa.Table, Ints] | None:
-        """Return the rows to put into an earlier version's view, and the ids to take out of it.
-
-        `changed` are the ids in which `graph` differs from that version, and `before` those of
-        its view. None means that so much has changed that `apply` needs less memory.
-        """
-        most = _MOST_CHANGED * len(graph)
-        if len(changed) > most:
-            return None
-        rows, was_kept = rows_with(graph, changed)[1], changed[is_among(changed, before)]
-        is_kept = ids_of(rows)[np.asarray(self._keep()(rows), bool)] if len(rows) else changed[:0]
-        entered, left = np.setdiff1d(is_kept, was_kept), np.setdiff1d(was_kept, is_kept)
-        kept = np.delete(before, before.searchsorted(left))
-        kept = np.insert(kept, kept.searchsorted(entered), entered)
-        ids = distinct(is_kept, _referring(graph, distinct(entered, left)))
-        ids = ids[is_among(ids, kept)]
-        return (
-            None if len(ids) > most else (pa.table(_pruned(rows_with(graph, ids)[1], kept)), left)
-        )
-
-    def _keep(self) -> Keep:
-        tests = self._tests()
-        return lambda batch: np.all([test(batch) for test in tests], axis=0)
-
-    def _tests(self) -> list[Keep]:
-        tests: list[Keep] = []
-        if self.where is not None:
-            from graphium.graph.filters import compile_filter
-
-            tests.append(compile_filter(self.where))
-        if self.area is not None:
-            tests.append(area_of_polygons(self.area).touches)
-        if not tests:
-            raise InvalidInput("a view needs a filter, an area or both")
-        return tests
 
 
 def within(bounds: Area | None, highway_types: Collection[str] | None) -> Keep:
@@ -103,6 +48,27 @@ def subset(read: Read, keep: Keep) -> Iterator[pa.RecordBatch]:
     yield from rechunked(
         _pruned(batch.filter(is_among(ids_of(batch), kept)), kept) for batch in read()
     )
+
+
+def subset_changes(
+    graph: pa.Table, changed: Ints, before: Ints, keep: Keep
+) -> tuple[pa.Table, Ints] | None:
+    """Return the rows to put into an earlier version's view, and the ids to take out of it.
+
+    `changed` are the ids in which `graph` differs from that version, and `before` those of
+    its view. None means that so much has changed that `subset` needs less memory.
+    """
+    most = _MOST_CHANGED * len(graph)
+    if len(changed) > most:
+        return None
+    rows, was_kept = rows_with(graph, changed)[1], changed[is_among(changed, before)]
+    is_kept = ids_of(rows)[np.asarray(keep(rows), bool)] if len(rows) else changed[:0]
+    entered, left = np.setdiff1d(is_kept, was_kept), np.setdiff1d(was_kept, is_kept)
+    kept = np.delete(before, before.searchsorted(left))
+    kept = np.insert(kept, kept.searchsorted(entered), entered)
+    ids = distinct(is_kept, _referring(graph, distinct(entered, left)))
+    ids = ids[is_among(ids, kept)]
+    return None if len(ids) > most else (pa.table(_pruned(rows_with(graph, ids)[1], kept)), left)
 
 
 def _referring(graph: pa.Table, ids: Ints) -> Ints:

@@ -11,12 +11,12 @@ from central_server.derived.reverse_patches import Tracing, trace_all
 from graphium.checks.judging import judge
 from graphium.checks.settings import CheckSettings
 from graphium.checks.surveys import Survey
+from graphium.filters.selection import Selection
 from graphium.graph.columnar.batches import array
 from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.deltas import as_changes, with_changes
 from graphium.graph.diff import compare
 from graphium.graph.lineage import lineage_of, trace
-from graphium.graph.views import Selection
 from graphium.layers.anchoring import anchored
 from graphium.layers.differences import change_between
 from graphium.layers.lsm import EMPTY, RowChange

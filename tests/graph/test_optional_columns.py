@@ -10,10 +10,10 @@ import graphium
 from graphium.comparison import diff
 from graphium.conversion import write_graph
 from graphium.errors import InvalidInput
+from graphium.filters.selection import Selection
 from graphium.formats.graphium_json.row_writer import Rows
 from graphium.formats.graphium_json.writer import document
 from graphium.graph.schema import OPTIONAL
-from graphium.graph.views import Selection
 from graphium.models.versions import Metadata
 from graphium.osm.java import read_as_java
 from graphium.util.progress import silent

@@ -11,10 +11,10 @@ from graphium.analysis.query.graphql import execute
 from graphium.analysis.query.limits import DEFAULT, QueryBudget
 from graphium.analysis.query.network import Entity
 from graphium.conversion import write_graph
+from graphium.filters.evaluation import compile_filter
 from graphium.formats.graphium_json.row_writer import Rows
 from graphium.graph.diff.segments import is_retagged
 from graphium.graph.diff.writing import _differences
-from graphium.graph.filters import compile_filter
 from graphium.graph.schema import ATTRIBUTES, SCHEMA, TEXTS, Access
 from satellite_server.consumers.postgis.tables import SEGMENTS
 from tests.support.random_graphs import stream_of

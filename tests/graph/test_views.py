@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput
+from graphium.filters.selection import Selection
 from graphium.graph.deltas import as_changes, with_changes
-from graphium.graph.views import Selection, subset
+from graphium.graph.views import subset
 from tests.support.random_graphs import random_graph
 from tests.support.tables import graph_of_lines, table_of, with_column
 

@@ -149,9 +149,7 @@ def _root(context: _Context, info: Info, given: dict[str, Any]) -> list[Object]:
         page, positions = window(given) or slice(None), _candidates(context, info.field_name, given)
         if (where := given.get("where")) is not None:
             positions = roads.passing(where, positions, page.stop, budget)
-        positions = (
-            np.arange(len(roads.graph.table))[page] if positions is None else positions[page]
-        )
+        positions = (np.arange(len(roads.graph.ids)) if positions is None else positions)[page]
         budget.spend(_ROOT_BYTES * len(positions))
         ids = roads.graph.columns(["id"], positions)["id"].to_pylist()
         roots = [Entity("segment", id) for id in ids]

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from graphium.analysis.query.limits import QueryBudget
 from graphium.errors import InvalidInput
+from graphium.filters.evaluation import compile_filter
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.batches import end_nodes
 from graphium.graph.columnar.lists import equal_pairs
-from graphium.graph.filters import compile_filter
 from graphium.layers.lsm import EMPTY, LayerStore
 from graphium.store.unpacked import Unpacked
 

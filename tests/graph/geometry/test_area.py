@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.filters.selection import Selection
 from graphium.graph.geometry import area_formats
 from graphium.graph.geometry.area import parse_area
 from graphium.graph.schema import UNITS_PER_DEGREE
-from graphium.graph.views import Selection
 from tests.support.needs import real_data
 from tests.support.random_graphs import random_graph
 from tests.support.tables import graph_of_lines

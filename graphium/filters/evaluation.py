@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.errors import InvalidInput, TooLarge
+from graphium.filters.cql import Node, name_of, number_of, parse_cql, text_of
 from graphium.graph.columnar.arrays import Mask
 from graphium.graph.columnar.batches import end_nodes, tag_values
-from graphium.graph.cql import Node, name_of, number_of, parse_cql, text_of
 from graphium.graph.schema import ATTRIBUTES, TEXTS, Access, Attribute, FormOfWay
 from graphium.osm.rules.numbers import tag_number
 

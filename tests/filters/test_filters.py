@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphium.errors import InvalidInput, TooLarge
-from graphium.graph.filters import compile_filter
+from graphium.filters.evaluation import compile_filter
 from graphium.graph.schema import Access
 from tests.support.random_graphs import random_graph
 from tests.support.tables import with_column

@@ -1,0 +1,1 @@
+"""CQL2 filters on segments, and the selections that define views."""
