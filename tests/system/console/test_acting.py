@@ -71,7 +71,7 @@ def enter(page, label, text):
 def confirm(page, action):
     press(page.get_by_role("dialog"), action)
     expect(page.get_by_role("dialog")).to_be_hidden()
-    page.get_by_label("Dismiss").click()
+    page.locator(".toast").evaluate_all("(toasts) => toasts.forEach((toast) => toast.remove())")
 
 
 def test_a_route_between_streets_for_a_vehicle_stays_in_sight(page):
@@ -171,10 +171,10 @@ def test_the_keyboard_places_an_orphan_again(page, client):
     page.get_by_role("button", name="Lost Lane").press("Enter")
     card = page.get_by_label("Picked")
     expect(card).to_be_focused()
-    for text in ("Its road is in old", "Heading west", "from 74.2 m to 296.9 m", "toll5"):
+    for text in ("Its road is in old", "Heading west", "from 74 m to 297 m", "toll5"):
         expect(card).to_contain_text(text)
     expect_colour(page, "dc2f2f", around=(-80, 0, 30, 1))  # its old road
-    expect_colour(page, "f02fc2", around=(-180, 9, 360, 1))  # the ring around it
+    expect_colour(page, "f02fc2", around=(0, 10, 1, 1))  # the ring around it
 
     card.get_by_role("button", name="Place on the map").press("Enter")
     enter(page, "Go to", "mill lane")
@@ -191,9 +191,8 @@ def test_an_orphan_takes_a_candidate_or_is_dropped_but_not_by_a_reader(
     browser, page, central, client
 ):
     client.write_layer("town", "tolls", [on("HI", toll=1)], "old")
-    client.write_layer(
-        "town", "tolls", [on("AB", toll=2), {"lon": 9.004, "lat": 0.0005, "toll": 3}]
-    )
+    at_a_junction = {"lon": 9.008, "lat": 0, "toll": 3}
+    client.write_layer("town", "tolls", [on("AB", toll=2), at_a_junction])
     show(page, "tab=orphans")
     page.get_by_role("button", name="Lost Lane").click()
     shared = page.url
@@ -205,10 +204,10 @@ def test_an_orphan_takes_a_candidate_or_is_dropped_but_not_by_a_reader(
 
     press(page, "Drop")
     confirm(page, "Drop")
-    page.get_by_role("button", name="Near Avinguda Meritxell").click()
-    page.get_by_role("button", name="Place on Avinguda Meritxell").click()
+    page.get_by_role("button", name="never placed").click()
+    page.get_by_role("button", name=" away").first.click()
     confirm(page, "Place")
-    assert [record["toll"] for record in client.records("town", "tolls", "old")] == [2, 3]
+    assert sorted(record["toll"] for record in client.records("town", "tolls", "old")) == [2, 3]
     page.goto(shared)
     expect(page.get_by_label("Picked")).to_contain_text("not an orphan on this version any more")
 
@@ -240,6 +239,6 @@ def test_a_dropped_trace_shows_its_match(page):
     drop("lon;lat\n" + "".join(f"9,{at:03};0,00002\n" for at in range(5, 16, 2)))
     expect(result(page)).to_contain_text("Length1.1 kmPoints matched6 of 6")
     expect(result(page)).to_be_in_viewport()
-    streets = ["Avinguda Meritxell334 m", "Bridge445.3 m", "Mill Lane334 m"]
+    streets = ["Avinguda Meritxell334 m", "Bridge445 m", "Mill Lane334 m"]
     expect(page.locator(".places .item")).to_have_text(streets)
     expect_colour(page, "2470e0")

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.support.maps import Map, save_opl
 from tests.support.needs import program
 from tests.support.servers import eventually, reserve_port
-from tests.system.console.browser import drawn, expect_colour, middle, press, visit
+from tests.system.console.browser import PHONE, drawn, expect_colour, middle, press, visit
 
 NAME = "<script>alert(1)</script>"
 DRAWING = """
@@ -211,13 +211,29 @@ def test_changes_are_drawn_and_explained(page):
     expect(page.locator(".places")).to_contain_text("Mill Lane → Low Road")
 
 
-def test_changes_read_from_older_to_newer_and_their_address_outlasts_an_activation(page, server):
+@pytest.fixture(scope="module")
+def long_road(server):
+    """The graph `long`, all of whose 201 streets are renamed from version a to b."""
     for version, name in {"a": "Before", "b": "After"}.items():
         ways = [f"w{n} Thighway=residential,name={name}{n} Nn{n},n{n + 1}" for n in range(1, 202)]
         nodes = [f"n{n} x{9 + n / 1000} y0" for n in range(1, 203)]
         file = save_opl(server.data.with_name("long.osm"), "\n".join(nodes + ways))
         server.client.import_version(file, "long", version)
     server.client.activate("long", "a")
+
+
+def test_suggestions_leave_their_field_in_sight_on_a_phone(page, long_road):
+    size = page.viewport_size
+    page.goto("#/map?graph=long&version=a")
+    page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
+    page.get_by_label("Find").fill("before")
+    expect(page.locator(".suggestions .item").nth(4)).to_be_in_viewport()
+    expect(page.get_by_label("Find")).to_be_in_viewport(ratio=0.99)
+    page.keyboard.press("Escape")
+    page.set_viewport_size(size)
+
+
+def test_changes_read_forwards_and_their_address_outlasts_an_activation(page, server, long_road):
     page.goto("#/map?graph=long&tab=changes")
     expect(page.get_by_role("heading", name="From a to b")).to_be_visible()
     press(page, "Retagged 201")
@@ -263,7 +279,7 @@ def test_two_clicks_make_a_route(page):
     expect(page.get_by_label("From")).not_to_have_value("")
     page.mouse.click(x + 150, y)
     result = page.locator(".panel").get_by_role("status")
-    expect(result).to_contain_text("Length179.")  # 300 pixels at zoom 17, on the equator
+    expect(result).to_contain_text("Length179 m")  # 300 pixels at zoom 17, on the equator
     expect_colour(page, "2470e0")
 
     page.get_by_label("To", exact=True).fill("20,20")

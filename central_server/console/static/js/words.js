@@ -23,7 +23,8 @@ export function counted(count, noun) {
 }
 
 export function distance(metres) {
-  return metres < 1000 ? `${number(metres, 1)} m` : `${number(metres / 1000, 1)} km`;
+  if (metres < 999.5) return `${number(metres, metres < 10 ? 1 : 0)}\u00a0m`;
+  return `${number(metres / 1000, 1)}\u00a0km`;
 }
 
 export function duration(seconds) {

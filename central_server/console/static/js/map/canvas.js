@@ -7,6 +7,7 @@ import { GLYPHS, drawTextLocally } from "./names.js";
 import { arrow } from "./styles.js";
 
 const REACH = 7; // how many pixels beside a line still count as on it
+const MARGIN = 52; // pixels, which clear the buttons on the map
 const NAME = "Map. Arrow keys move it, plus and minus zoom, and Enter picks what is in the middle.";
 
 export class Canvas {
@@ -91,7 +92,7 @@ export class Canvas {
 
   #fit(bounds, options) {
     this.#map.resize();
-    this.#map.fitBounds(bounds, { padding: 40, maxZoom: 16.5, ...options });
+    this.#map.fitBounds(bounds, { padding: MARGIN, maxZoom: 17.5, ...options });
   }
 
   async #start(onPick) {

@@ -38,7 +38,8 @@ export function checksTab(scene) {
   // Compared with another version, the same key would be another place.
   const isSame = (scene.on ?? against) === against;
   const chosen = isSame && places.find((place) => place.key === scene.item);
-  if (chosen && !scene.segment) amend({ ...pick(chosen), at: `16/${chosen.lat}/${chosen.lon}` }); // from a link
+  const isFromALink = chosen && !scene.segment;
+  if (isFromALink) amend({ ...pick(chosen), at: `16/${chosen.lat}/${chosen.lon}` });
 
   const roadsAt = (some) => {
     const ids = some.map((place) => place.segmentId);

@@ -68,7 +68,9 @@ function edit(scene, closure) {
     content: inputs,
     action: "Save",
     run(values) {
-      const changed = Object.entries(fieldsIn(values)).filter(([name, now]) => now !== before[name]);
+      const changed = Object.entries(fieldsIn(values)).filter(
+        ([name, now]) => now !== before[name],
+      );
       return change(scene, closure, { fields: Object.fromEntries(changed) }, "changed");
     },
   });
@@ -77,7 +79,8 @@ function edit(scene, closure) {
 /** One that has begun is kept with its end, since the graph's history counts it. */
 function end(scene, closure, hasBegun) {
   const action = hasBegun ? "End" : "Call off";
-  const validTo = () => new Date(Math.max(now() - CLOCK_ERROR, (closure.fields.validFrom ?? 0) + 1));
+  const validTo = () =>
+    new Date(Math.max(now() - CLOCK_ERROR, (closure.fields.validFrom ?? 0) + 1));
   const how = () => (hasBegun ? { fields: { validTo: validTo() } } : { erase: true });
   ask({
     title: `${action} the closure on ${closure.street}?`,
@@ -120,7 +123,11 @@ function form(fields) {
     h(".period", time("From", "validFrom"), time("Until", "validTo")),
     h("small", `Your time zone is ${ZONE}. Without an end, it holds until someone ends it.`),
     field("For", select(options, chosen, { name: "modes" })),
-    field("Hours", text("hours"), "Local at the road, such as Mo-Fr 22:00-06:00. Empty is all day."),
+    field(
+      "Hours",
+      text("hours"),
+      "Local at the road, such as Mo-Fr 22:00-06:00. Empty is all day.",
+    ),
     field("Note", text("note")),
   );
 }

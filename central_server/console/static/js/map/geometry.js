@@ -12,6 +12,17 @@ export function bearingOf(points) {
   return ((Math.atan2(east, north) * 180) / Math.PI + 360) % 360;
 }
 
+/** The point halfway along a line, which may have only one. */
+export function middleOf(points) {
+  let left = lengthOf(points) / 2;
+  for (const [at, { from, length }] of steps(points).entries()) {
+    const towards = (degrees, axis) => degrees + ((points[at + 1][axis] - degrees) * left) / length;
+    if (left < length) return from.map(towards);
+    left -= length;
+  }
+  return points[0];
+}
+
 /** The share of a line's length at which it comes nearest to a point. */
 export function shareNearest(points, point) {
   let [travelled, least, best] = [0, Infinity, 0];

@@ -39,7 +39,8 @@ export function namesOverlay(roads) {
 export function drawTextLocally(map) {
   map.style.glyphManager._doesCharSupportLocalGlyph = () => true;
   map.on("styleimagemissing", ({ id }) => {
-    if (id.startsWith(PICTURE)) map.addImage(id, picture(id.slice(PICTURE.length)), { pixelRatio: 2 });
+    if (id.startsWith(PICTURE))
+      map.addImage(id, picture(id.slice(PICTURE.length)), { pixelRatio: 2 });
   });
 }
 

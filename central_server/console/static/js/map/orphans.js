@@ -7,6 +7,7 @@ import { versionPath } from "../http.js";
 import { layerWrites, live } from "../live.js";
 import { choice, facts, loaded } from "../widgets.js";
 import { counted, moment, sentence } from "../words.js";
+import { middleOf } from "./geometry.js";
 import { NOTHING_PICKED, entries, missing, paged } from "./lists.js";
 import { segmentsWith } from "./lookup.js";
 import { isPlacing, orphanActions, placeOnRoad } from "./placing.js";
@@ -36,7 +37,7 @@ export function orphansTab(scene) {
   const orphan = chosen.length > 0 && described(scene, layer, `${path}/${layer}`, chosen);
 
   const options = layers.map(([name, count]) => [name, `${name} (${counted(count, "orphan")})`]);
-  const page = (some) => entries(scene, some.map(row));
+  const page = (some) => entries(scene, rows(scene, some));
   const list = () => paged(scene, [...Map.groupBy(stretches, ({ id }) => id).values()], page);
   const placing = orphan && isPlacing(scene, orphan);
   return {
@@ -54,33 +55,48 @@ export function orphansTab(scene) {
 /** An orphan, from its stretches. It lacks `roads` if it never had any, or their version is gone. */
 function described(scene, layer, path, stretches) {
   const [first] = stretches;
-  const ids = stretches.map(({ record }) => record.segmentId).filter((id) => id != null);
-  const roads = segmentsWith({ ...scene, source: scene.graph }, ids, first.version).all;
+  const [roads, shapes] = [oldRoads(scene, stretches).all, shapesOf(stretches)];
   const street = first.record.graphiumStreet ?? (roads[0] && nameOf(roads[0]));
-  return { ...first, layer, path: `${path}/${first.id}`, shapes: shapesOf(stretches), roads, street };
+  return { ...first, layer, path: `${path}/${first.id}`, shapes, roads, street };
 }
 
 function shapesOf(stretches) {
   return stretches.map(({ record }) => record.graphiumGeometry).filter((wkt) => /\d/.test(wkt));
 }
 
-function row(stretches) {
-  const [{ id, record, candidates, version }] = stretches;
-  const near = candidates[0]?.street ? `Near ${candidates[0].street}` : "No road found";
-  const wasPlaced = record.segmentId != null;
-  return {
-    item: id,
-    text: wasPlaced ? (record.graphiumStreet ?? "Unnamed road") : near,
-    note: wasPlaced ? `from ${version}` : "never placed",
-    points: shapesOf(stretches).flatMap(pointsOf),
-  };
+/** Each orphan is a list of stretches. */
+function rows(scene, orphans) {
+  const unnamed = orphans.map(([first]) => first).filter(({ record }) => !record.graphiumStreet);
+  const byVersion = Map.groupBy(unnamed, ({ version }) => version);
+  const roads = new Map([...byVersion].map(([version, some]) => [version, oldRoads(scene, some)]));
+  return orphans.map((stretches) => {
+    const [{ id, record, candidates, version }] = stretches;
+    const row = { item: id, points: shapesOf(stretches).flatMap(pointsOf) };
+    if (record.segmentId == null) {
+      const text = candidates[0]?.street ? `Near ${candidates[0].street}` : "No road found";
+      return { ...row, text, note: "never placed" };
+    }
+    const street = record.graphiumStreet ?? nameOf(roads.get(version).get(record.segmentId) ?? {});
+    return { ...row, text: street, note: `from ${version}` };
+  });
+}
+
+/** For stretches that were written for one version. */
+function oldRoads(scene, stretches) {
+  const ids = stretches.map(({ record }) => record.segmentId).filter((id) => id != null);
+  return segmentsWith({ ...scene, source: scene.graph }, ids, stretches[0].version);
+}
+
+/** In the middle of a stretch. It is null for a record that tells of no place. */
+function markerOf(stretch) {
+  const [shape] = shapesOf([stretch]);
+  return shape ? feature("Point", middleOf(pointsOf(shape)), { id: stretch.id }) : null;
 }
 
 function markers(stretches, layer, canBePicked) {
-  const marker = ({ id, lon, lat }) => (lon === null ? [] : feature("Point", [lon, lat], { id }));
   return {
     id: "orphans",
-    source: features(stretches, () => stretches.flatMap(marker)),
+    source: features(stretches, () => stretches.map(markerOf).filter(Boolean)),
     layers: [dots(PINK, 6)],
     label: canBePicked && (() => `Orphan in ${layer}`),
     pick: ({ id }) => ({ item: id }),
@@ -88,14 +104,15 @@ function markers(stretches, layer, canBePicked) {
 }
 
 /** Its old road, the part of that on which it lay, and a ring around its marker. */
-function marking({ roads, shapes, lon, lat }) {
+function marking(orphan) {
+  const { roads, shapes } = orphan;
   const isRoad = ["has", "isRoad"];
   return {
     id: "orphan",
     source: few([
       ...roads.map(({ geometry }) => shapeOf(geometry, { isRoad: true })),
       ...shapes.map((wkt) => shapeOf(wkt)),
-      lon !== null && feature("Point", [lon, lat]),
+      markerOf(orphan),
     ]),
     layers: [
       lines(HALO, 9, { opacity: 0.35, filter: ["!", isRoad] }),

@@ -32,18 +32,27 @@ const LOADS = [
 ];
 const NO_ENDS = { from: null, fromName: null, to: null, toName: null };
 
+/** Whether the next route is to be brought into view, since its end was typed. */
+let isAwaited = false;
+
 export function routeTab(scene) {
   const { canvas, from, fromName, to, toName, mode = "car", criteria = "min_duration" } = scene;
   const ends = [pointOf(from), pointOf(to)];
   const request = ends.every(Boolean) && search(scene, ends, mode, criteria);
   const route = request && request.value?.route;
   const closures = cutOff(scene);
+  const zoom = () => canvas.visit([...ends, ...pointsOf(route.geometry)]);
+  if (isAwaited && request && !request.isRunning) {
+    isAwaited = false;
+    if (route?.geometry) queueMicrotask(zoom);
+  }
 
   const end = (name) =>
     placeField(scene, sentence(name), scene[`${name}Name`] ?? scene[name], (place) => {
       const { point, street } = place ?? {};
       amend({ [name]: point && textOf(point), [`${name}Name`]: street && nameOf(street) });
       const both = name === "from" ? [point, ends[1]] : [ends[0], point];
+      isAwaited = both.every(Boolean);
       if (place) canvas.visit(both.filter(Boolean));
     });
   const hint = `Click the map, or type a street, to set the ${ends[0] ? "destination" : "start"}.`;
@@ -60,7 +69,7 @@ export function routeTab(scene) {
       (from || to) &&
         h(
           ".actions",
-          route?.geometry && button("Zoom to it", () => canvas.visit(pointsOf(route.geometry))),
+          route?.geometry && button("Zoom to it", zoom),
           button("Reverse", () => amend(reversed)),
           button("Clear", () => amend(NO_ENDS)),
         ),

@@ -28,7 +28,9 @@ export function savedClosures(scene) {
     const text = `There are ${number(count)}, too many to list. Use graphium layer export.`;
     return { panel: section(h("p.muted", text)) };
   }
-  const request = count ? ask(`layers/${scene.path}/closures`, { geometry: true, ids: true }) : layers;
+  const request = count
+    ? ask(`layers/${scene.path}/closures`, { geometry: true, ids: true })
+    : layers;
   const closures = count && request.value ? closuresIn(request.value) : [];
   const pending = closures.filter(({ fields }) => !(fields.validTo <= now()));
   const chosen = closures.find(({ item }) => item === scene.item);

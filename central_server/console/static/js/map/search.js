@@ -73,17 +73,14 @@ export function placeField({ path, canvas }, label, value = "", onPlace) {
     return results.map(row);
   }
   const request = text && awaited([path, label], (signal) => search(text, signal), text);
+  const found = request ? request.value?.results.length : "";
   const hints = { placeholder: "Street, ref, way/ID or lon,lat", autocomplete: "off" };
   return h(
     "form.place",
-    { onsubmit, onkeydown, "data-key": label },
+    { onsubmit, onkeydown, "data-key": label, "data-result": found },
     field(label, h("input", { name: "place", value, oninput, onchange, ...hints })),
     request &&
-      h(
-        ".suggestions",
-        { "aria-live": "polite", "data-result": request.value?.results.length },
-        loaded(request, suggestions, "Searching…"),
-      ),
+      h(".suggestions", { "aria-live": "polite" }, loaded(request, suggestions, "Searching…")),
   );
 }
 

@@ -81,11 +81,11 @@ export function dots(colour, radius, filter = true) {
   return { type: "circle", filter: ["all", ["==", ["geometry-type"], "Point"], filter], paint };
 }
 
-/** Rows are [colour, text]. */
+/** Rows are [colour, text], and true for what is drawn as a dot. */
 export function legend(rows) {
   return h(
     "ul.legend",
-    rows.map(([colour, text]) => h("li", swatch(colour), text)),
+    rows.map(([colour, text, isDot]) => h("li", swatch(colour, isDot), text)),
   );
 }
 

@@ -15,8 +15,8 @@ import { nameOf } from "./wording.js";
 
 const KEY = [
   [BLUE, "The roads that it follows"],
-  [ORANGE, "A matched point"],
-  [RED, "A point without a road"],
+  [ORANGE, "A matched point", true],
+  [RED, "A point without a road", true],
 ];
 
 /** {file, number, chosen, visited}, of which the last two are positions among its traces. */
@@ -102,7 +102,8 @@ function streets(scene, passages) {
   const rows = [];
   for (const { segmentId, length } of passages) {
     const road = roads.get(segmentId);
-    if (rows.at(-1)?.text !== nameOf(road)) rows.push({ text: nameOf(road), metres: 0, points: [] });
+    if (rows.at(-1)?.text !== nameOf(road))
+      rows.push({ text: nameOf(road), metres: 0, points: [] });
     rows.at(-1).metres += length;
     rows.at(-1).points.push(...(road ? pointsOf(road.geometry) : []));
   }

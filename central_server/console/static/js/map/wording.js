@@ -90,7 +90,10 @@ export function recordFacts(layer, record, segment, direction) {
   const own = ([name, value]) => {
     if (isForRouting && name === "speed") return ["Speed", `${number(value, 1)} km/h`];
     if (isForRouting && name === "modes") return ["For", modes(value)];
-    return [isForRouting && ["hours", "note"].includes(name) ? sentence(name) : name, rounded(value)];
+    return [
+      isForRouting && ["hours", "note"].includes(name) ? sentence(name) : name,
+      rounded(value),
+    ];
   };
   const way = direction ?? `${directionTow ? "Along" : "Against"} the arrows`;
   return facts([
