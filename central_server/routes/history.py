@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from central_server.central import Central
+from central_server.versions.left_out import HistoryVersion, history_versions
 from graphium.models.accounts import Role
 from graphium.web.authorization import guarded
 
@@ -49,6 +50,11 @@ def history_routes(central: Central) -> APIRouter:
         work = histories().answers(span, asked | {"windows": windows, "analyser": analyser})
         body = await central.worker.wait(request, work)
         return Response(body, headers=_headers(span), media_type="application/json")
+
+    @router.get(_HISTORY + "/versions")
+    async def list_history_versions(graph: str) -> list[HistoryVersion]:
+        """When each version begins, and whether the history leaves it out."""
+        return await central.catalog.ask(history_versions, await central.graphs.get(graph))
 
     @router.get(_HISTORY + "/road")
     async def get_road_history(

@@ -15,6 +15,7 @@ from xxhash import xxh3_128_hexdigest
 from central_server.catalog import counters
 from central_server.catalog.snapshot import GraphSnapshot
 from central_server.central import Central
+from central_server.versions.left_out import history_versions
 from graphium.analysis.history import served
 from graphium.analysis.history.analysers import built_in
 from graphium.analysis.history.one_road import Road
@@ -32,6 +33,7 @@ MAX_ANSWERS = 5_000
 MAX_WORK = 500_000_000
 """Answers times segments."""
 MAX_CHANGES_VIEWED = 200
+"""Of closures, apart from the last before each version."""
 
 _WORK_IN_A_THREAD = 1_000_000
 _BYTES_KEPT = 32 << 20
@@ -59,12 +61,14 @@ class Histories:
 
     async def span(self, view: str, last: str | None) -> Span:
         graph = await self._central.graphs.get(view)
-        names = sorted(graph.retained, key=lambda name: graph.versions[name].valid_from)
         if last is not None:
             graph.part(view, last := graph.resolve(last))
-            names = names[: names.index(last) + 1]
+        known = await self._central.catalog.ask(history_versions, graph)
+        names = [each.version for each in known if not each.left_out or each.version == last]
+        names = names if last is None else names[: names.index(last) + 1]
         if not names:
-            raise NotFound(f"graph {view} has no versions")
+            others = " but those that were refused or rolled back" if known else ""
+            raise NotFound(f"graph {view} has no versions{others}")
         store = await self._central.layers.records(graph)
         parts = [(graph.versions[name].valid_from, graph.part(view, name).digest) for name in names]
         closures = store.cursor(CLOSURES)  # which may recur, and then add to each day's history
@@ -126,7 +130,8 @@ def _question(versions: list[Stored], segments: int, **asked: str | None) -> ser
     else:
         ends = time_range(start, end, max(1, end - start))
         times = sorted({*ends, *(time for time in changes if start < time < end)})
-        times = served.thinned(times, min(limit, MAX_CHANGES_VIEWED))
+        begins = {version.since for version in versions if start <= version.since <= end}
+        times = served.thinned(times, begins, min(limit, MAX_CHANGES_VIEWED + 2 * len(begins)))
     if len(times) > limit:
         raise TooLarge(
             f"this server views this graph at {limit:,} times at most, with these windows: "

@@ -1,7 +1,8 @@
 """What the central's routes do with a stored graph, in a thread or a process of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,16 @@ def changes_of(versions: Sequence[Stored], road: Road) -> list[dict[str, Any]]:
     return road_history(stored_intervals(versions, [road.id, *ways_of(versions, road.id)]), road)
 
 
-def thinned(times: Sequence[int], limit: int) -> list[int]:
-    """Return at most so many of some times, evenly picked, the first and last among them."""
-    return [times[at] for at in np.linspace(0, len(times) - 1, min(limit, len(times)), dtype=int)]
+def thinned(times: Sequence[int], versions: Collection[int], limit: int) -> list[int]:
+    """Return at most so many of some rising times, evenly picked within each rank.
+
+    The two ends rank first, and then the times of `versions`. Next comes the last time before each
+    of those, so that what a version changed can be told from what closures did.
+    """
+    befores = [before for before, time in pairwise(times) if time in versions]
+    kept: set[int] = set()
+    for rank in ([times[0], times[-1]], set(times).intersection(versions), befores, times):
+        new = sorted(set(rank) - kept)
+        picks = np.linspace(0, len(new) - 1, min(limit - len(kept), len(new)), dtype=int)
+        kept.update(new[at] for at in picks)
+    return sorted(kept)

@@ -14,6 +14,7 @@ from graphium.analysis.query.engine import Fetching, Found, Lists, Object, Wante
 from graphium.analysis.query.limits import QueryBudget
 from graphium.errors import InvalidInput
 from graphium.graph.columnar.strings import to_bytes
+from graphium.models.queries import Predicate
 from graphium.rdf import schema
 from graphium.rdf.schema import NO_UID, XID
 
@@ -66,6 +67,15 @@ class Postings(Triples):
         offsets, self._text = to_bytes(values)
         self._offsets = offsets.data
         self._indexes: dict[str, _Index] = {}
+
+    def predicates(self) -> list[Predicate]:
+        """In the order of their names."""
+        spans = {name: rows for name, rows in self._rows.items() if name != XID and range(*rows)}
+        xids = self.lists(XID, {self._subjects[first] for first, _ in spans.values()})[1]
+        return [
+            Predicate(name=name, triples=end - first, example=xids[self._subjects[first]])
+            for name, (first, end) in sorted(spans.items())
+        ]
 
     def fetch(self, wanted: Wanted, budget: QueryBudget) -> dict[str, Lists]:
         found = {}

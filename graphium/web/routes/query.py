@@ -11,6 +11,9 @@ from graphium.analysis.query.limits import MAX_QUERY_LENGTH, check_length
 from graphium.errors import InvalidInput
 from graphium.models.accounts import Role
 from graphium.models.base import Model
+from graphium.models.queries import Predicate
+from graphium.models.versions import RDF
+from graphium.server.exports import short_read
 from graphium.server.settings import ServerSettings
 from graphium.server.versions import VersionSource
 from graphium.server.worker import Worker
@@ -71,5 +74,17 @@ def query_routes(source: VersionSource, worker: Worker, settings: ServerSettings
         found = await source.version(graph, version)
         answer = await queries().dialect(found, text)
         return Response(answer, headers=found.headers, media_type="application/json")
+
+    @router.get("/query" + VERSION + "/predicates")
+    async def list_predicates(graph: str, version: str, response: Response) -> list[Predicate]:
+        """The predicates of a version of RDF."""
+        from graphium.analysis.query.postings import Postings
+
+        found = await source.version(graph, version)
+        if found.require_manifest().kind != RDF:
+            raise InvalidInput(f"{graph} holds roads: GraphQL's introspection tells their fields")
+        response.headers.update(found.headers)
+        triples = (await source.segments(found)).copy.table
+        return await short_read(lambda: Postings(triples).predicates())
 
     return router

@@ -2,9 +2,9 @@
 
 import { amend } from "./address.js";
 import { h } from "./dom.js";
-import { fetched } from "./drawing.js";
-import { graphPath, now } from "./http.js";
-import { isRdf, live } from "./live.js";
+import { awaited } from "./drawing.js";
+import { get, graphPath, now } from "./http.js";
+import { isRdf, layerWrites, live } from "./live.js";
 import { button, choice, command, empty, loaded, table } from "./widgets.js";
 import { moment, number, signed } from "./words.js";
 
@@ -30,23 +30,27 @@ export function historyScreen(place) {
   const period = Object.hasOwn(PERIODS, place.period) ? place.period : "all";
   const [title, analyser, valueOf, digits] = MEASURES[measure];
   const start = period === "all" ? null : (Math.floor(now() / DAY) - period) * DAY;
-  const revision = versions.map((each) => [each.id, each.validFrom]);
-  const request = fetched(`history/${graphPath(place.graph)}`, { analyser, start }, revision);
+  const request = awaited(
+    ["history", place.graph, analyser, start],
+    (signal) => load(place.graph, { analyser, start }, signal),
+    JSON.stringify([versions, live.fleet?.epoch, layerWrites("closures")]),
+  );
 
-  const classes = new Set(request.value?.flatMap((answer) => Object.keys(answer.classes ?? {})));
+  const classes = new Set(request.value?.answers.flatMap((each) => Object.keys(each.classes ?? {})));
   const kind = measure === "length" && classes.has(place.class) ? place.class : "";
-  const draw = (answers) => {
+  const draw = ({ answers, counting, leftOut }) => {
+    if (!answers.length) return empty("No version counts", omissions(leftOut));
     const points = answers
       .filter((answer, at) => !at || answer.time < now() + AHEAD)
-      .map((answer) => ({
+      .map((answer, at, all) => ({
         time: answer.time,
         value: kind ? (answer.classes[kind] ?? 0) : valueOf(answer),
-        version: versions.findLast((each) => each.validFrom === answer.time)?.version,
+        versions: begunBetween(all[at - 1]?.time ?? answer.time - 1, answer.time, counting),
       }));
     const heading = kind ? `${title}: ${kind}` : title;
     return [
       h("section.card", h("h2", heading), chart(heading, points, digits, start != null)),
-      h("section.card", changes(points, digits, start)),
+      h("section.card", omissions(leftOut), changes(points, digits, start)),
     ];
   };
   const pick = (name) => (value) => amend({ [name]: value });
@@ -67,6 +71,26 @@ export function historyScreen(place) {
   );
 }
 
+async function load(graph, question, signal) {
+  const path = `history/${graphPath(graph)}`;
+  const { true: counting = [], false: leftOut = [] } = Object.groupBy(
+    await get(`${path}/versions`, {}, signal),
+    (each) => !each.leftOut,
+  );
+  return { counting, leftOut, answers: counting.length ? await get(path, question, signal) : [] };
+}
+
+/** Of versions that begin together, only the last ever holds. */
+function begunBetween(after, until, versions) {
+  const begun = versions.filter(({ validFrom }) => after < validFrom && validFrom <= until);
+  return [...new Map(begun.map((each) => [each.validFrom, each.version])).values()];
+}
+
+function omissions(leftOut) {
+  const named = leftOut.map((each) => `${each.version} (${each.leftOut})`);
+  return named.length > 0 && h("p.muted", `Left out: ${named.join(", ")}.`);
+}
+
 /** Each value holds until the next. Places are percentages, so the chart takes any width. */
 function chart(title, points, digits, reachesToday) {
   const first = points[0].time;
@@ -82,9 +106,9 @@ function chart(title, points, digits, reachesToday) {
   const level = (value) =>
     h(".level", { style: { top: `${y(value)}%` } }, h("span", number(value, 4)));
   const dot = (point) =>
-    h(point.version ? "span.dot.solid" : "span.dot", {
+    h(point.versions.length ? "span.dot.solid" : "span.dot", {
       style: at(point),
-      title: `${moment(point.time)}: ${number(point.value, digits)} ${point.version ?? ""}`,
+      title: `${moment(point.time)}: ${number(point.value, digits)} ${point.versions.join(", ")}`,
     });
   const times = [0, 1, 2, 3, 4].map((quarter) => first + (span * quarter) / 4);
   return h(
@@ -116,8 +140,10 @@ function roundLevels(values) {
 }
 
 function changes(points, digits, start) {
-  const cause = ({ time, version }) =>
-    version ? `Version ${version}` : time === start ? "Start of the period" : "Closures";
+  const cause = ({ time, versions }) => {
+    if (!versions.length) return time === start ? "Start of the period" : "Closures";
+    return `Version${versions.length > 1 ? "s" : ""} ${versions.join(", ")}`;
+  };
   const rows = points.map((point, at) => [
     moment(point.time),
     cause(point),

@@ -9,7 +9,7 @@ import { fleetScreen } from "./fleet/screen.js";
 import { historyScreen } from "./history.js";
 import { graphNames, live, mayOperate, refresh, startLive, wantedGraph } from "./live.js";
 import { mapScreen } from "./map/screen.js";
-import { queryScreen } from "./query.js";
+import { queryScreen } from "./query/screen.js";
 import { importNotices } from "./versions/imports.js";
 import { versionsScreen } from "./versions/screen.js";
 import { uploadVersion } from "./versions/upload.js";
