@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from fastapi_offline import FastAPIOffline
@@ -17,6 +16,7 @@ from graphium.server.routers import Routers
 from graphium.server.settings import ServerSettings
 from graphium.server.versions import VersionSource
 from graphium.server.worker import Worker
+from graphium.web.api_page.page import STATIC, add_api_page
 from graphium.web.authentication import Authenticator
 from graphium.web.errors import answer_errors
 from graphium.web.java.aliases import JavaAliases
@@ -77,9 +77,10 @@ def create_app(server: Server) -> FastAPI:
         title=server.title,
         version=version("graphium-server"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        static_url=STATIC,
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         # Its spans would record the password in a subscription's URL.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -118,20 +119,5 @@ def create_app(server: Server) -> FastAPI:
         RequestMiddleware, root=server.root, logins=logins, metrics=metrics, pages=server.pages
     )
     app.add_middleware(JavaAliases, root=server.root)
-    _document_logins(app)
+    add_api_page(app)
     return app
-
-
-def _document_logins(app: FastAPI) -> None:
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        schema = generate()
-        schema["components"]["securitySchemes"] = {
-            "account": {"type": "http", "scheme": "basic"},
-            "token": {"type": "http", "scheme": "bearer"},
-        }
-        schema["security"] = [{"account": []}, {"token": []}]
-        return schema
-
-    app.openapi = openapi  # type: ignore[method-assign]

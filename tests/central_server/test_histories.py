@@ -6,8 +6,9 @@ import pytest
 
 from graphium.analysis.history.ingestion import Ingestion
 from graphium.analysis.history.roads import INTERVALS, road_events
+from graphium.analysis.history.served import thinned
 from graphium.cli.history import _stored_roads
-from graphium.errors import TooLarge
+from graphium.errors import TooLarge, Unprocessable
 from graphium.util.times import time_text
 from tests.analysis.history.answers import printed, untimed
 from tests.support.maps import Map
@@ -139,3 +140,50 @@ def test_bad_questions(central, route, status, message):
     reply = central.http.get(f"history/graphs/{route}")
     assert reply.status_code == status
     assert message in reply.json()["message"]
+
+
+def test_refused_and_rolled_back_versions_are_left_out(central, graph, tmp_path):
+    client = central.client
+    whole, cut = MAPS["march"].write(tmp_path / "a.osm"), Map(DRAWING, {"AB": ""})
+    files = {1: whole, 2: cut.write(tmp_path / "cut.osm"), 3: whole, 4: whole, 5: whole}
+    for month, file in files.items():
+        client.import_version(file, graph, f"v{month}", valid_from=first_of(month))
+
+    def counts(*months, version=None):
+        times = [each["time"] for each in client.history(graph, version, analyser="length")]
+        return times == list(map(first_of, months))
+
+    client.activate(graph, "v1")
+    assert counts(1, 2, 3, 4, 5)
+    with pytest.raises(Unprocessable):
+        client.activate(graph, "v2")
+    for version in ("v3", "v4"):
+        client.activate(graph, version)
+    client.rollback(graph)
+    assert counts(1, 3, 5)
+    assert counts(1, 3, 4, version="v4")
+    listed = central.http.get(f"history/graphs/{graph}/versions").json()
+    assert [each["leftOut"] for each in listed] == [None, "refused", None, "rolled back", None]
+    client.activate(graph, "v4")
+    client.publish(graph, "v2", force=True)
+    assert counts(1, 2, 3, 4, 5)
+
+
+def test_many_closures_crowd_out_no_version(central, graph, tmp_path):
+    for name, month in (("january", 1), ("march", 3), ("may", 5)):
+        file = MAPS[name].write(tmp_path / f"{name}.osm")
+        central.client.import_version(file, graph, name, valid_from=first_of(month))
+    daily = {"hours": "08:00-09:00,15:00-16:00", "validFrom": first_of(1), "validTo": first_of(9)}
+    central.client.write_layer(graph, "closures", [{"segmentId": BRIDGE} | daily], "january")
+    times = [each["time"] for each in central.client.history(graph, analyser="length")]
+    assert len(times) == 206
+    for month in (3, 5):
+        before = times[times.index(first_of(month)) - 1]
+        assert first_of(month) - before <= 10 * 3_600_000  # the end of the evening's closure
+
+
+@pytest.mark.parametrize(
+    ("limit", "kept"), [(1, [0]), (3, [0, 4, 9]), (4, [0, 4, 7, 9]), (6, [0, 3, 4, 6, 7, 9])]
+)
+def test_what_is_kept_of_too_many_times(limit, kept):
+    assert thinned(range(10), {4, 7}, limit) == kept
