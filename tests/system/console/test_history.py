@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.maps import Map
-from tests.system.console.browser import press, visit
+from tests.system.console.browser import PHONE, visit
 
 DRAWING = "A---B---C---D"
 
@@ -28,10 +28,18 @@ def test_the_chart_follows_versions_and_closures(browser, site, tmp_path):
 
         closure = {"segmentId": town.segment("BC")["id"], "validFrom": "2020-04-01T00:00Z"}
         central.client.write_layer("town", "closures", [closure], "v03")
-        press(page, "Refresh")
         expect(dots).to_have_count(3)
         page.get_by_label("Measure").select_option("parts")
         expect(page.locator("tbody tr:first-child td")).to_have_text(
             ["1 Apr 2020, 00:00", "Closures", "2", "+1"]
         )
         assert "measure=parts" in page.url
+
+        page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
+        for version in ("v01", "v03"):
+            central.client.activate("town", version)
+        central.client.rollback("town")
+        page.get_by_role("button", name="Refresh").press("Enter")
+        expect(page.get_by_text("Left out: v03 (rolled back).")).to_be_visible()
+        expect(page.locator("tbody td:nth-child(2)")).to_have_text(["Closures", "Version v01"])
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE[0]

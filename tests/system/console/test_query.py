@@ -1,7 +1,5 @@
 """The screen Query, and the other screens for a graph of RDF."""
 
-import re
-
 import csv
 import json
 import re
@@ -12,12 +10,16 @@ from playwright.sync_api import expect
 
 from tests.support.maps import Map
 from tests.support.queries import DIRECTOR, FILMS, TOWN, saved
-from tests.system.console.browser import PHONE, press, visit
+from tests.system.console.browser import PHONE, expect_colour, press, visit
+
+FORMULA = '=SUM(1,"<b>")'
+LANE = Map("A---B", {"AB": {"name": FORMULA}})
 
 
 @pytest.fixture(scope="module")
 def home(shared_site):
     central = shared_site.central()
+    central.client.import_version(LANE.write(shared_site.folder / "lane.osm"), "town", "v0")
     central.client.import_version(TOWN.write(shared_site.folder / "town.osm"), "town", "v1")
     central.client.import_version(saved(shared_site.folder, FILMS), "films", "v1")
     return central.url.removesuffix("api")

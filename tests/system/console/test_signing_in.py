@@ -1,4 +1,4 @@
-"""Signing in and out."""
+"""Signing in and out, and the API page, which uses the same session."""
 
 import re
 
@@ -91,6 +91,32 @@ def test_an_open_server_offers_to_sign_in(browser, site):
         expect(page.get_by_role("button", name="Upload a version")).to_be_visible()
         press(page, "Sign out")
         expect(page.get_by_text("No graphs yet")).to_be_visible()
+
+
+def try_out(page, path):
+    """Send a GET with the examples' values, by keyboard, and return the reply as it is shown."""
+    block = page.locator(".opblock-get", has=page.locator(f'[data-path="{path}"]'))
+    block.locator(".opblock-summary-control").press("Enter")
+    for name in ("Try it out", "Execute"):
+        block.get_by_role("button", name=name).press("Enter")
+    return block.locator(".live-responses-table")
+
+
+def test_the_api_page_leads_through_signing_in_and_cuts_long_replies(browser, central, home, towns):
+    central.client.import_version(towns["v1"], "large", "v1")
+    central.client.activate("large", "v1")
+    account = "viewer", central.client.add_user("viewer", "reader", graphs=["large"])
+    with visit(browser, home, account=None, size=PHONE) as page:
+        page.goto("api/docs")
+        sign_in(page, *account)
+        expect(page.get_by_text("Graphium serves road graphs")).to_be_visible()
+        expect(page.locator(".opblock-tag").first).to_contain_text("Status")
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE[0]
+        expect(try_out(page, "/status")).to_contain_text('"graph": "large"')
+        segments = try_out(page, "/segments/graphs/{graph}/versions/{version}")
+        expect(segments).to_contain_text("This is only the start")
+        assert len(segments.inner_text()) < 60_000 < len(central.read("large").text)
+        expect(try_out(page, "/events")).to_contain_text("event: ready")
 
 
 def test_the_log_and_the_root_lead_to_the_console(central, home):
