@@ -90,7 +90,7 @@ def test_the_examples_work_and_their_replies_fit_the_schemas(central):
             example = body["application/json"]["example"]
             options["json"] = bodies.get(path.rpartition("/")[2], example)
         elif body:
-            options["content"] = "{ me(_xid_: segment/%d) }" % TOWN.segment("AB")["id"]  # noqa: UP031
+            options["content"] = body["text/plain"]["example"]
         reply = central.http.request(method, path.format(**values), **options)
         assert reply.is_success, (route, reply.text)
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]

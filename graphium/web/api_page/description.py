@@ -70,7 +70,7 @@ _VALUES: dict[str, object] = {
 }
 _BODIES: dict[str, object] = {
     r"/graphql/": {"query": '{ search(text: "Avinguda Meritxell") { id name length } }'},
-    r"/query/": "{ me(_xid_: m.06pj8) { type.object.name.en } }",
+    r"/query/": "{ me(_xid_: segment.1197337) { segment.name } }",
     r"/routing/.*/table$": {"sources": [_HERE, _THERE]},
     r"/matching/.*/match$": {"points": [_HERE, [1.5226, 42.5077], [1.5234, 42.5079]]},
     r"/matching/.*/matchtrack$": {"trackPoints": [{"x": x, "y": y} for x, y in (_HERE, _THERE)]},
