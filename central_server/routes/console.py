@@ -26,7 +26,7 @@ class Session(Model):
 
 
 def console_routes(central: Central) -> APIRouter:
-    router = guarded(Role.READER, "Status")
+    router = guarded(Role.READER, "Accounts")
 
     @router.get("/session")
     async def get_session(request: Request, caller: Caller) -> Session:
