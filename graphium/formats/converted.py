@@ -14,9 +14,10 @@ import pyarrow.parquet as pq
 from graphium.errors import InvalidInput
 from graphium.formats.parquet_batches import plain_batches
 from graphium.formats.validation import checked, refuse, require_on_earth
-from graphium.graph.columnar.arrays import Ints, Mask, is_among
-from graphium.graph.columnar.batches import array, end_nodes, no_rows
-from graphium.graph.columnar.lists import any_in_lists, rows_of, unnest
+from graphium.graph.columnar.arrays import Ints, distinct
+from graphium.graph.columnar.batches import array, end_nodes, no_rows, rows_with
+from graphium.graph.columnar.lists import rows_of, unnest
+from graphium.graph.neighbours import referring_to
 from graphium.graph.paths import noun_of, path_columns, stay_within
 from graphium.graph.schema import FULL_SCHEMA, NULLABLE
 
@@ -38,31 +39,43 @@ def read_converted(path: Path) -> Iterator[pa.RecordBatch]:
 
 def check_links(graph: pa.Table, changed: Ints | None = None) -> None:
     """Refuse turns and paths that lead nowhere: all, or those from and to some rising ids."""
-    ids, (firsts, lasts) = array(graph, "id"), end_nodes(graph)
-    for batch in graph.select(["id", "connections", *path_columns(graph)]).to_batches():
-        for name in path_columns(batch):
-            offsets, paths = unnest(batch[name])
-            fault = f"has a {noun_of(name)} through an unknown segment"
-            refuse(batch["id"], ~stay_within(paths, ids), fault, offsets)
-        if changed is not None:
-            batch = batch.filter(_concerned(batch, changed))
-        offsets, turns = unnest(batch["connections"])
-        to_ids, from_tow, to_tow = map(np.asarray, turns.flatten()[:3])
-        sources = np.searchsorted(ids, array(batch, "id"))[rows_of(offsets)]
-        order, targets = np.argsort(to_ids), np.empty_like(to_ids)  # searching in order is quicker
-        targets[order] = np.searchsorted(ids, to_ids[order]).clip(max=len(ids) - 1)
-        refuse(batch["id"], ids[targets] != to_ids, "has a turn into an unknown segment", offsets)
-        leaving = np.where(from_tow, lasts[sources], firsts[sources])
-        entering = np.where(to_tow, firsts[targets], lasts[targets])
-        refuse(batch["id"], leaving != entering, "has a turn that is not at a shared end", offsets)
-        keys = ((sources * 2 + from_tow) * len(ids) + targets) * 2 + to_tow
-        refuse(batch["id"], np.diff(keys, prepend=-1) <= 0, "has turns out of order", offsets)
+    ids, columns = array(graph, "id"), ["connections", *path_columns(graph)]
+    rows, ends = graph.select(["id", *columns]), graph.select(["id", "node_ids"])
+    if changed is not None:
+        concerned = distinct(changed, referring_to(graph, changed, columns))
+        rows = _among(rows, concerned)
+        to_ids = pc.struct_field(pc.list_flatten(rows["connections"]), "to_id").to_numpy()
+        ends = _among(ends, distinct(concerned, to_ids))
+    known, (firsts, lasts) = ids if changed is None else array(ends, "id"), end_nodes(ends)
+    for batch in rows.to_batches():
+        _check_paths(batch, ids)
+        _check_turns(batch, known, firsts, lasts)
 
 
-def _concerned(batch: pa.RecordBatch, changed: Ints) -> Mask:
+def _among(table: pa.Table, ids: Ints) -> pa.Table:
+    return pa.Table.from_batches([rows_with(table, ids)[1]])
+
+
+def _check_paths(batch: pa.RecordBatch, ids: Ints) -> None:
+    for name in path_columns(batch):
+        offsets, paths = unnest(batch[name])
+        fault = f"has a {noun_of(name)} through an unknown segment"
+        refuse(batch["id"], ~stay_within(paths, ids), fault, offsets)
+
+
+def _check_turns(batch: pa.RecordBatch, ids: Ints, firsts: Ints, lasts: Ints) -> None:
+    """The ids and end nodes must include those of the batch, and of all that it may lead to."""
     offsets, turns = unnest(batch["connections"])
-    leading = any_in_lists(offsets, np.asarray(pc.is_in(turns.field("to_id"), pa.array(changed))))
-    return leading | is_among(array(batch, "id"), changed)
+    to_ids, from_tow, to_tow = map(np.asarray, turns.flatten()[:3])
+    sources = np.searchsorted(ids, array(batch, "id"))[rows_of(offsets)]
+    order, targets = np.argsort(to_ids), np.empty_like(to_ids)  # searching in order is quicker
+    targets[order] = np.searchsorted(ids, to_ids[order]).clip(max=len(ids) - 1)
+    refuse(batch["id"], ids[targets] != to_ids, "has a turn into an unknown segment", offsets)
+    leaving = np.where(from_tow, lasts[sources], firsts[sources])
+    entering = np.where(to_tow, firsts[targets], lasts[targets])
+    refuse(batch["id"], leaving != entering, "has a turn that is not at a shared end", offsets)
+    keys = ((sources * 2 + from_tow) * len(ids) + targets) * 2 + to_tow
+    refuse(batch["id"], np.diff(keys, prepend=-1) <= 0, "has turns out of order", offsets)
 
 
 def _check(batch: pa.RecordBatch) -> None:

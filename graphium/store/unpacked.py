@@ -218,7 +218,8 @@ class Unpacked(Copy):
     @cached_property
     def notes(self) -> Notes:
         """Its own digest has a note without ids. A copy need not have any notes."""
-        notes, rest = {}, self._index_bytes[_index_size(len(self.table)) :]
+        notes: Notes = {}
+        rest = self._index_bytes[_index_size(len(self.table)) :]
         while len(rest):
             digest, count = _NOTE.unpack_from(rest.data)
             _, ids, rest = np.split(rest, [_NOTE.size, _NOTE.size + 8 * count])

@@ -3,6 +3,9 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +20,7 @@ from graphium.conversion import write_graph
 from graphium.graph.columnar.batches import no_rows
 from graphium.graph.views import subset
 from graphium.models.versions import Finding
-from graphium.store.files import Folder
+from graphium.store.files import open_files
 from graphium.store.parts import write_part
 from tests.support.maps import Map
 from tests.support.random_graphs import stream_of
@@ -82,11 +85,17 @@ class Versions:
     def part(self, number, view=None):
         return self.manifest(number, view).graph_part
 
+    def store(self):
+        """Open the central's store, without what the central or an earlier call has cached."""
+        url = self.central.options.get("storage_url") or str(self.central.data / "files")
+        return open_files(Path(mkdtemp(dir=self.folder)), url)
+
     def file(self, part):
-        return self.central.data / "files" / part.sha256
+        with suppress(errors.Corrupt):
+            return self.store().fetch(part.sha256)
 
     def clean_up(self):
-        cleanup.clean_up(self.catalog, Folder(self.central.data / "files"))
+        cleanup.clean_up(self.catalog, self.store())
 
     def stored_names(self, number, view=None):
         """Read a version as it is in the store."""
@@ -177,12 +186,12 @@ def test_a_base_stays_as_long_as_a_patch_needs_it(versions, town, graph):
     base = versions.add(town)
     versions.client.retain(graph, 1)
     first, second = versions.add(renamed(town, 1)), versions.add(renamed(town, 2))
-    eventually(lambda: not versions.file(first).exists())
+    eventually(lambda: not versions.file(first))
     assert versions.stored_names(2) == renamed(town, 2)["name"].to_pylist()
 
     assert versions.add(renamed(town, *range(9))).base is None
     versions.clean_up()
-    eventually(lambda: not versions.file(base).exists() and not versions.file(second).exists())
+    eventually(lambda: not versions.file(base) and not versions.file(second))
 
 
 def test_a_base_outlives_a_deletion_during_the_import(versions, town, graph, monkeypatch):
@@ -208,7 +217,11 @@ def test_a_base_outlives_a_deletion_during_the_import(versions, town, graph, mon
 
 @pytest.mark.parametrize("spoil", [lambda path: path.unlink(), lambda path: path.write_bytes(b"?")])
 def test_no_version_is_built_on_a_lost_base(versions, town, spoil):
-    spoil(versions.file(versions.add(town)))
+    base = versions.add(town)
+    if "storage_url" in versions.central.options:
+        versions.store().delete(base.sha256)
+    (path,) = versions.central.data.glob(f"*/{base.sha256}")  # in the store, or in the cache of S3
+    spoil(path)
     assert versions.add(renamed(town, 1)).base is None
     assert versions.stored_names(1) == renamed(town, 1)["name"].to_pylist()
 

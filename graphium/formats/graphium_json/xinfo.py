@@ -14,20 +14,20 @@ import pyarrow.compute as pc
 from graphium.formats.field_names import Members
 from graphium.graph.columnar.arrays import Mask
 from graphium.graph.columnar.batches import end_nodes, replaced
-from graphium.graph.columnar.lists import any_in_lists, rows_of, unnest
+from graphium.graph.columnar.lists import any_in_lists, spread, unnest
 
 
 def count_connections(batch: pa.RecordBatch) -> int:
     offsets, turns = unnest(batch["connections"])
-    rows = rows_of(offsets)
     to_ids, from_tow = (np.asarray(turns.field(name)) for name in ("to_id", "from_tow"))
-    on_loop = np.equal(*end_nodes(batch))[rows]
+    is_loop = np.equal(*end_nodes(batch))
     # Off a loop the turns of one connection are neighbours. On it, both ends are one node.
-    repeats = ~on_loop[1:]
-    for key in (rows, to_ids, from_tow):
-        repeats &= key[1:] == key[:-1]
-    from_loops = np.unique(np.column_stack([rows[on_loop], to_ids[on_loop]]), axis=0)
-    return int((~on_loop).sum() - repeats.sum()) + len(from_loops) + len(_no_turns(batch))
+    alike = np.flatnonzero((to_ids[1:] == to_ids[:-1]) & (from_tow[1:] == from_tow[:-1])) + 1
+    rows = np.searchsorted(offsets, alike, "right") - 1
+    repeats = np.count_nonzero((alike != offsets[rows]) & ~is_loop[rows])
+    loops, on_loops = spread(offsets[:-1][is_loop], np.diff(offsets)[is_loop])
+    from_loops = np.unique(np.column_stack([loops, to_ids[on_loops]]), axis=0)
+    return int(len(to_ids) - len(on_loops) - repeats) + len(from_loops) + len(_no_turns(batch))
 
 
 def leading_to(batch: pa.RecordBatch, ids: Collection[int]) -> Mask:
