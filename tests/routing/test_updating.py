@@ -1,37 +1,60 @@
 """A network that is made from another version's equals the one that is made from the graph."""
 
 import random
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
-from graphium.routing.building.builder import build_network, complete
-from graphium.routing.building.updating import updated_base
-from graphium.routing.profiles import PROFILES
+from graphium.errors import Corrupt
+from graphium.graph.columnar.batches import no_rows
+from graphium.graph.deltas import differing_ids
+from graphium.routing.building import files
+from graphium.routing.building.builder import build_network
+from graphium.routing.network_file import open_network
 from graphium.routing.request import Mode
-from graphium.store.changes import changed_ids
+from graphium.server import networks
+from graphium.store.changes import all_rows
+from tests.checks.test_andorra import MONTHS, andorra
 from tests.support.edited_maps import EditedMap
 from tests.support.maps import Map, read_graph
 from tests.support.networks import assert_same, copy_of
+from tests.support.proxy import flip_a_byte
 from tests.support.random_graphs import ALL, random_graph, tangled_graph
 
 
-def follow(tables, mode, folder):
-    """Make each network from the one before, so that any fault would be handed on."""
-    old = network = None
+@pytest.fixture(autouse=True)
+def afresh(monkeypatch):
+    """The size of each graph whose file is built afresh. No change is too large for an update."""
+    sizes, whole = [], files.base_network
+    monkeypatch.setattr(files, "MOST_CHANGED", 10**6)
+    monkeypatch.setattr(files, "base_network", lambda *w: sizes.append(len(w[0])) or whole(*w))
+    return sizes
+
+
+def version(table, number, folder, old=None):
+    """Write a copy whose notes relate it to an old one. Return it with the path for its network."""
+    notes = {}
+    if old:
+        digest = next(digest for digest, ids in old.notes.items() if not len(ids))
+        notes[digest] = differing_ids(all_rows(old), table.to_batches() or [no_rows(table.schema)])
+    return copy_of(table, folder / f"{number}.arrow", notes), folder / f"{number}.network"
+
+
+def follow(tables, mode, folder, compare_every=1):
+    """Make each network from the file of the one before, so that any fault would be handed on."""
+    copy, others = None, []
     for number, table in enumerate(tables):
-        new, expected = copy_of(table, folder / f"{number}.arrow"), build_network(table, mode)
-        if old:
-            network = complete(
-                updated_base(network, old, new, changed_ids(old, new), PROFILES[mode])
-            )
-            assert_same(network, expected)
-        old, network = new, network or expected
-    return network
+        copy, path = version(table, number, folder, copy)
+        files.build_file(copy.path, mode, path, others)
+        others = [(copy.path, path)]
+        if number and number % compare_every == 0:
+            assert_same(open_network(path), build_network(table, mode))
+    return open_network(path)
 
 
 @pytest.mark.parametrize(("seed", "mode"), [(0, Mode.CAR), (1, Mode.TRUCK), (2, Mode.BIKE)])
-def test_edits_in_osm(seed, mode, tmp_path):
+def test_edits_in_osm(seed, mode, tmp_path, afresh):
     def tables():
         town = EditedMap(seed)
         for _ in range(8):
@@ -39,6 +62,12 @@ def test_edits_in_osm(seed, mode, tmp_path):
             yield read_graph(town.write(tmp_path / "map.osm.pbf"))[0]
 
     assert len(follow(tables(), mode, tmp_path).rules) > 1
+    assert len(afresh) == 1
+
+
+def test_a_year_of_andorra(tmp_path, afresh):
+    follow(map(andorra, MONTHS), Mode.CAR, tmp_path, compare_every=4)
+    assert len(afresh) == 1
 
 
 def with_lone_edits(table, seed, steps):
@@ -63,6 +92,37 @@ def with_lone_edits(table, seed, steps):
 @pytest.mark.parametrize("make", [random_graph, tangled_graph])
 def test_graphs_whose_turns_need_not_fit_their_nodes(make, seed, tmp_path):
     follow(with_lone_edits(make(200, seed), seed, 12), Mode.CAR, tmp_path)
+
+
+@pytest.mark.slow
+def test_a_hundred_updates_leave_no_trace(tmp_path, afresh):
+    follow(with_lone_edits(tangled_graph(60, 0), 0, 101), Mode.CAR, tmp_path, compare_every=50)
+    assert len(afresh) == 1
+
+
+@pytest.mark.parametrize("name", ["0.arrow", "0.network"])
+@pytest.mark.parametrize("is_missing", [False, True])
+def test_a_missing_or_damaged_file_is_not_built_on(name, is_missing, tmp_path, afresh):
+    first, second = with_lone_edits(random_graph(200), 0, 2)
+    old, old_network = version(first, 0, tmp_path)
+    new, path = version(second, 1, tmp_path, old)
+    files.build_file(old.path, Mode.CAR, old_network)
+    (Path.unlink if is_missing else damage)(tmp_path / name)
+    files.build_file(new.path, Mode.CAR, path, [(old.path, old_network)])
+    assert len(afresh) == 2
+    assert_same(open_network(path), build_network(second, Mode.CAR))
+
+
+def test_a_damaged_copy_gives_no_network_and_is_removed(tmp_path):
+    copy, path = version(random_graph(200), 0, tmp_path)
+    damage(copy.path)
+    with pytest.raises(Corrupt, match="checksum"):
+        networks.network(None, Mode.CAR).write(copy.path, path, tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def damage(path):
+    path.write_bytes(flip_a_byte(path.read_bytes()))
 
 
 def test_a_network_with_landmarks(tmp_path):

@@ -1,5 +1,6 @@
 """Writing a version's network, from that of a related version if one is at hand."""
 
+import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +23,12 @@ MOST_CHANGED = 0.03
 def build_file(
     copy: Path, mode: Mode, target: Path, others: Iterable[tuple[Path, Path]] = ()
 ) -> None:
-    """`others` are copies with their networks for this mode. They change only the cost."""
+    """`others` are copies with their networks for this mode. They change only the cost.
+
+    Every file is verified, since later networks would inherit what damage does to this one.
+    """
     graph, profile = Unpacked(copy), PROFILES[mode]
+    graph.verify()
 
     def base() -> BaseNetwork:
         found = _from_others(graph, profile, others)
@@ -38,7 +43,8 @@ def _from_others(
     """Start from the nearest version that the copies' notes relate to this one."""
     related = []
     for copy, network in others:
-        with suppress(Corrupt, Conflict):  # it may be evicted at any moment
+        # It may be evicted at any moment, or its notes may be damaged.
+        with suppress(Corrupt, Conflict, ValueError, struct.error):
             old = Unpacked(copy)
             shared = old.notes.keys() & graph.notes.keys()
             if shared and old.table.schema == graph.table.schema:
@@ -46,6 +52,7 @@ def _from_others(
                 related.append((most_changed, old, network))
     for _, old, network in sorted(related, key=lambda each: each[0]):
         with suppress(Corrupt):
+            old.verify()
             if len(changed := changed_ids(old, graph)) > MOST_CHANGED * len(graph.ids):
                 break
             return updated_base(open_network(network), old, graph, changed, profile)
