@@ -51,7 +51,7 @@ def open_network(path: Path) -> Network:
         footer = os.pread(file.fileno(), len(content) - start - 4 - len(_MAGIC), start)
     try:
         places, numbers, base_count = orjson.loads(footer)
-        arrays = {name: _array(content, *place) for name, place in places.items()}
+        arrays: dict[str, Any] = {name: _array(content, *place) for name, place in places.items()}
         onward, backward = (
             Links(*(arrays.pop(f"{side}.{name}") for name in Links._fields))
             for side in ("onward", "backward")
@@ -66,7 +66,7 @@ def open_network(path: Path) -> Network:
         raise Corrupt(f"{path.name} is not a routing network in this release's format") from None
 
 
-def _array(content: pa.Buffer, start: int, dtype: str, shape: tuple[int, ...]) -> Any:
+def _array(content: pa.Buffer, start: int, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
     array: np.ndarray = np.ndarray(shape, dtype, content, start)
     array.flags.writeable = False
     return array

@@ -36,7 +36,8 @@ class Landmarks:
         self._turns, self._roads, self._by_direction = turns, roads, np.array(chosen).T
 
     def metres(self) -> Weights:
-        weights = self._weights(self._roads.centimetres, self._roads.length_factor) / 100
+        weights = self._weights(self._roads.centimetres, self._roads.length_factor)
+        weights /= 100
         return self._to_states(weights, None, self._by_direction[:_LONG_AXIS])
 
     def seconds(self, of_turns: Weights) -> Weights:
