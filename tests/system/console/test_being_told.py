@@ -66,6 +66,13 @@ def confirm(page, name):
     enter(page.get_by_role("dialog").last, name)
 
 
+def submit(page, *values):
+    """Type into a dialog's fields, from the one that has the focus."""
+    for at, value in enumerate(values, 1):
+        page.keyboard.type(value)
+        page.keyboard.press("Tab" if at < len(values) else "Enter")
+
+
 def notice(page, title):
     return page.get_by_role("main").locator(".notice", has_text=title)
 
@@ -146,7 +153,7 @@ def test_a_canary_goes_forward_and_an_empty_group_is_removed(console, server, cl
     puppet = Puppet(server.http, graph, "canary")
     with console("fleet") as page:
         enter(page, "Add a group")
-        page.keyboard.type("spare\t30\n")
+        submit(page, "spare", "30")
         spare = page.get_by_role("region", name="Group spare")
         expect(spare).to_contain_text("lease of 30 s")
         enter(spare, "Set lease")
@@ -190,7 +197,7 @@ def test_views_layers_and_the_graph_are_deleted_after_a_question(console, client
     client.write_layer(graph, "notes", [{"segmentId": client.segments(graph)[0]["id"], "a": 1}])
     with console("fleet") as page:
         enter(page, "Add a view")
-        page.keyboard.type(f"{graph}_long\tlength >\n")
+        submit(page, f"{graph}_long", "length >")
         expect(page.get_by_role("dialog").locator(".notice.bad")).to_be_visible()
         page.get_by_label("Filter").fill("length > 1")
         confirm(page, "Add view")

@@ -51,7 +51,7 @@ export function ask({ title, content, action, isDangerous, run }) {
   }
 
   function paint() {
-    if (graph !== live.graph) return dialog.close();
+    if (confirm.disabled || graph !== live.graph) return;
     const drawn = (part) => (typeof part === "function" ? part(new FormData(form)) : part);
     patch(body, drawn(content));
     patch(confirm, drawn(action));

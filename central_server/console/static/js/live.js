@@ -38,7 +38,10 @@ export async function refresh() {
   const turn = ++newest;
   const began = performance.now();
   clearTimeout(timer);
-  if (document.hidden) return events?.close();
+  if (document.hidden) {
+    lateness = clearTimeout(lateness);
+    return events?.close();
+  }
   lateness ??= setTimeout(markStale, LATE);
   const news = await look(AbortSignal.timeout(GIVEN_UP)).catch((error) => ({ error }));
   if (turn !== newest) return;
@@ -62,10 +65,6 @@ export function wantedGraph(session) {
 
 export function mayOperate() {
   return live.session.account.role === "operator" && (!live.graph || live.fleet !== null);
-}
-
-export function mayEdit() {
-  return ["editor", "operator"].includes(live.session.account.role) && live.fleet !== null;
 }
 
 /** A text that changes with each write to some layers of the graph, or without names to any. */

@@ -98,7 +98,7 @@ function blockers({ kind, version, since, deadline }, members) {
       memberList(blocking, why, evicting),
       h(
         "p",
-        "The others go on once you evict it.",
+        "Without an evicted member, the others go on.",
         left && ` Otherwise the ${kind} stops in ${left}.`,
       ),
     )

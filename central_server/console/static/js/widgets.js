@@ -13,12 +13,13 @@ export function button(text, onclick, { look = "plain", label, disabled } = {}) 
 }
 
 /**
- * Buttons for [{text, run, look, label, obstacle}]. One with an obstacle is disabled and says why,
- * in text, since a phone shows no tooltips. The keyboard still reaches it.
+ * Buttons for [{text, run, look, label, obstacle}], and links for [{text, href}]. A button with an
+ * obstacle is disabled and says why, in text, since a phone shows no tooltips.
  */
 export function actions(list) {
   const given = list.filter(Boolean);
-  const control = ({ text, run, look = "plain", label, obstacle }) => {
+  const control = ({ text, href, run, look = "plain", label, obstacle }) => {
+    if (href) return h("a.button", { href }, text);
     const state = obstacle
       ? { "aria-disabled": "true", "aria-description": sentence(obstacle) }
       : { onclick: run };

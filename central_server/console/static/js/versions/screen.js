@@ -117,8 +117,8 @@ function details(metadata, checks) {
         "header",
         h("h2", version),
         badge(...state(metadata)),
-        isKept && h("a.button", { href }, title),
-        isKept && mayOperate() && actions(versionActions(version)),
+        isKept &&
+          actions([{ text: title, href }, ...(mayOperate() ? versionActions(version) : [])]),
       ),
       metadata.description && h("p", metadata.description),
       failures(version),
