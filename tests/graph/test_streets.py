@@ -59,6 +59,7 @@ def ways(text, **options):
         ("https://www.openstreetmap.org/way/3#map=19/1/2", ["FG"]),
         (str(TOWN.segment("MN")["id"]), ["MN"]),
         ("way/99", []),
+        ("9" * 19, []),
         ("nobody", []),
         ("%", []),
     ],

@@ -18,8 +18,8 @@ from graphium.graph.schema import UNITS_PER_DEGREE
 from graphium.graph.streets.index import own_names, words_of
 from graphium.models.streets import DEFAULT_STREETS, MAX_STREETS, MAX_TEXT, Street
 
-_WAY = re.compile(r"(?:\S*/)?way[/ ] *(-?\d{1,18})(?:[#?/]\S*)?", re.IGNORECASE)
-_SEGMENT = re.compile(r"(?:segment[/. ] *)?(-?\d{1,18})", re.IGNORECASE)
+_WAY = re.compile(r"(?:\S*/)?way[/ ] *(-?\d{1,19})(?:[#?/]\S*)?", re.IGNORECASE)
+_SEGMENT = re.compile(r"(?:segment[/. ] *)?(-?\d{1,19})", re.IGNORECASE)
 _SHOWN = ["id", "way_id", "name", "street_type", "length_cm", "lons", "lats", "tags"]
 
 
@@ -57,6 +57,8 @@ def _matches(
 
 
 def _rows_where(graph: pa.Table, column: str, value: int) -> Ints:
+    if abs(value) >= 2**63:
+        return np.empty(0, np.int64)
     return np.flatnonzero(pc.equal(graph[column], value).to_numpy())
 
 

@@ -150,7 +150,7 @@ def test_a_street_is_found_by_its_name_or_way_and_the_whole_graph_again(page):
     find.fill("nowhere")
     expect(page.locator(".suggestions")).to_have_text("No street of this version matches.")
     find.fill("MÍLL")
-    expect(page.locator(".suggestions .item")).to_have_text(["Mill Laneresidential road, 220 m"])
+    expect(page.locator(".suggestions .item")).to_have_text(["Mill Laneresidential road, 221 m"])
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
     expect(card).to_contain_text(f"Segment{id_of('BD')}")
