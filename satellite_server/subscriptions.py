@@ -58,7 +58,7 @@ class SubscriptionState(Model):
     verified: dict[str, Stamp] = Field(default_factory=dict)
     """By digest, the unpacked copies of the versions in use, as they were when found intact."""
     stored: list[str] = Field(default_factory=list)
-    """The hashes of the parts that any worker may unpack for a read."""
+    """The file names of the parts that any worker may unpack for a read."""
     layer_stores: list[str] = Field(default_factory=list, alias="ledgers")
     """Those that are kept in step with the central. There are none until the graph has layers."""
     store_protocols: dict[str, int] = Field(default_factory=dict, alias="ledgerProtocols")

@@ -7,7 +7,6 @@ from pathlib import Path
 from pydantic import Json, NonNegativeInt
 
 from central_server.versions.writing import Built, Predecessor, with_findings, write_whole
-from graphium.conversion import open_graph
 from graphium.errors import InvalidInput
 from graphium.formats.graphium_json.xinfo import without_xinfo
 from graphium.graph.deltas import Batches
@@ -24,8 +23,6 @@ from graphium.models.versions import (
     Metadata,
     Time,
 )
-from graphium.osm.input.headers import data_time
-from graphium.osm.input.truncation import unused_node_percent
 from graphium.rdf import is_rdf
 from graphium.rdf.loading import load, totals
 from graphium.store.parts import write_part
@@ -98,6 +95,11 @@ def _build_roads(
     previous: Predecessor | None,
     progress: Progress,
 ) -> BuildResult:
+    # Loaded late, since an import of converted rows needs no converter.
+    from graphium.conversion import open_graph
+    from graphium.osm.input.headers import data_time
+    from graphium.osm.input.truncation import unused_node_percent
+
     area = parse_area(options.bounds) if options.bounds else None
     types = options.highway_types.replace(",", " ").split() if options.highway_types else None
     try:

@@ -80,7 +80,7 @@ def test_a_slow_deletion_holds_up_only_the_import_of_the_same_file(site, s3, tow
         return [row.sha256 for row in rows].count(stored) == 2
 
     with ThreadPoolExecutor(1) as thread:
-        again = thread.submit(client.import_version, towns["v1"], "roads", "again")
+        again = thread.submit(client.import_version, towns["v1"], "others", "v1")
         eventually(is_storing)
         with pytest.raises(TimeoutError):
             again.result(0.5)
