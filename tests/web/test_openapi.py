@@ -69,7 +69,7 @@ def test_each_server_has_a_description_and_a_page_for_it(shared_site, central):
 
 @pytest.mark.slow
 def test_the_examples_work_and_their_replies_fit_the_schemas(central):
-    """The examples' points and ids are moved to the test's map."""
+    """The examples' points and ids are moved to the test's map. The first route is compiled."""
     points = [TOWN.locations[name] for name in "AB"]
     line = ";".join(f"{lon},{lat}" for lon, lat in points)
     bodies = {"matchtrack": {"trackPoints": [{"x": x, "y": y} for x, y in points]}}
@@ -91,7 +91,7 @@ def test_the_examples_work_and_their_replies_fit_the_schemas(central):
             options["json"] = bodies.get(path.rpartition("/")[2], example)
         elif body:
             options["content"] = body["text/plain"]["example"]
-        reply = central.http.request(method, path.format(**values), **options)
+        reply = central.http.request(method, path.format(**values), timeout=None, **options)
         assert reply.is_success, (route, reply.text)
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
         named, found = compare(schema, reply.json(), route)
