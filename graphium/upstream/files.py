@@ -52,7 +52,9 @@ def fetch_file(location: str, folder: Path, progress: Progress) -> LocalFile:
 
 
 def _read_note(folder: Path) -> _Note | None:
-    if not (folder / "note.json").exists():
+    """Return None if the note or its file is missing or damaged."""
+    try:
+        note = _Note.model_validate_json((folder / "note.json").read_bytes())
+        return note if sha256_of(folder / "file" / note.name) == note.sha256 else None
+    except (FileNotFoundError, ValueError):
         return None
-    note = _Note.model_validate_json((folder / "note.json").read_bytes())
-    return note if (folder / "file" / note.name).exists() else None

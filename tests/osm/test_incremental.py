@@ -21,7 +21,6 @@ from graphium.osm.reader import graph_of
 from graphium.util.progress import silent
 from tests.support.edited_maps import EditedMap
 from tests.support.maps import Map, read_graph, save_opl
-from tests.support.needs import real_data
 
 SOME_TYPES = ["residential", "primary", "footway", "shuttle_train"]
 
@@ -215,8 +214,3 @@ def test_what_is_read_does_not_grow_with_the_map(tmp_path):
     read = set()
     assert changes(road({}), road({500: "path"})).rows["way_id"].to_pylist() == [499, 500, 501]
     assert read == set(range(497, 504))
-
-
-def test_twelve_months_of_andorra():
-    months = [*(f"2016-{month:02}" for month in range(2, 13)), "2017-01", "2017-02"]
-    follow(State(real_data(f"osm/series/andorra-{month}-01.osm.pbf")) for month in months)

@@ -39,7 +39,7 @@ class Mirror:
         os.utime(self.folder / name, (self._clock, self._clock))
         return f"{self.url}/{name}"
 
-    def change(self, sequence, time, opl):
+    def change(self, sequence, time, opl, hour=0):
         """Add a change to the feed, and return its file."""
         path = self.folder / "feed" / "000" / "000" / f"{sequence:03}.osc.gz"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,8 +47,8 @@ class Mirror:
             path.write_bytes(opl)
         else:
             save_opl(path, opl)
-        moment = time if len(time) > 5 else f"2026-{time}"
-        state = f"sequenceNumber={sequence}\ntimestamp={moment}T00\\:00\\:00Z\n"
+        day = time if len(time) > 5 else f"2026-{time}"
+        state = f"sequenceNumber={sequence}\ntimestamp={day}T{hour:02}\\:00\\:00Z\n"
         path.with_name(f"{sequence:03}.state.txt").write_text(state)
         (self.folder / "feed" / "state.txt").write_text(state)
         return path

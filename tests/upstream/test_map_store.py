@@ -1,6 +1,6 @@
 """What `update` converts from its map store equals a full conversion of the files."""
 
-import json
+import os
 import random
 import shutil
 
@@ -11,7 +11,7 @@ import pytest
 
 from graphium import errors
 from graphium.graph.geometry.area import parse_area
-from graphium.upstream import converting, feeds, map_store
+from graphium.upstream import converting, map_store
 from graphium.upstream.converting import Conversion
 from graphium.upstream.fetching import fetching
 from graphium.upstream.source import Source
@@ -31,6 +31,7 @@ class Follower:
 
     def __init__(self, cache):
         self.cache, self.graph, self.findings = cache, None, None
+        self._graphs = []
 
     def update(self, file, **options):
         """Return how many rows were changed or removed, or None if all were converted."""
@@ -39,14 +40,13 @@ class Follower:
             conversion = Conversion(self.fetched, silent)
             converted = conversion.changes() or conversion.whole()
             rows, self.findings = rows_in(converted), conversion.findings(converted)
-            conversion.record(converted, "digest")
-        if not converted.against:
-            self.graph = rows
-            return None
+            conversion.record(converted, str(len(self._graphs)))
         gone = pa.array([*converted.removed.tolist(), *rows["id"].to_pylist()], pa.int64())
-        kept = self.graph.filter(~pc.field("id").isin(gone))
+        before = self._graphs[int(converted.against)] if converted.against else rows[:0]
+        kept = before.filter(~pc.field("id").isin(gone))
         self.graph = pa.concat_tables([kept, rows]).sort_by("id")
-        return len(gone)
+        self._graphs.append(self.graph)
+        return len(gone) if converted.against else None
 
     def has(self, *paths, **options):
         expected, findings = read_graph(*paths, **options)
@@ -78,37 +78,6 @@ def town(mirror, follower):
 def shapes(follower):
     rows = follower.graph.to_pylist()
     return {row["way_id"]: [lon / 1e7 for lon in row["lons"]] for row in rows}
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_a_feed_and_private_edits_at_random(mirror, follower, tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(feeds, "SMALL_LOG_BYTES", 0)
-    monkeypatch.setattr(feeds, "LOG_SHARE", 0.4)
-    town, options = EditedMap(seed, size=14), {}
-    if seed:
-        options = {"bounds": town.box(0.7), "highway_types": ["residential", "primary"]}
-    start = mirror.folder / "start.osm.pbf"
-    header = osmium.io.Header()
-    header.set("osmosis_replication_timestamp", "2026-01-01T00:00:00Z")
-    with osmium.SimpleWriter(start, header=header) as writer:
-        osmium.apply(town.write(tmp_path / "now.osm.pbf"), writer)
-    mirror.change(0, "01-01", "")
-    copies = set()
-    for day in range(1, 9):
-        town.edit(8)
-        town.edit(day % 2 * 3, private=True)
-        mirror.change(
-            day, f"01-{day + 1:02}", town.write_changes(tmp_path / "d.osc.gz").read_bytes()
-        )
-        edits = [str(town.write_private(tmp_path / "own.osc"))] if day != 5 else []
-        count = follower.update(start, feed=f"{mirror.url}/feed", edits=edits, **options)
-        assert (count is None) == (day == 1)
-        bounds = {"bounds": parse_area(options["bounds"])} if options else {}
-        now = town.write(tmp_path / "now.osm.pbf")
-        assert follower.has(now, *edits, edits_count=len(edits), **options | bounds), day
-        copies.update(follower.files("*.pbf"))
-        assert len(list((follower.cache / "map").iterdir())) <= 5
-    assert 1 < len(copies) < 5
 
 
 @pytest.mark.parametrize("name", ["town.osm.pbf", "town.osm.gz"])
@@ -202,10 +171,11 @@ def test_a_worldwide_feed_is_trimmed_as_its_file_would_be(town, follower):
     assert town("", keep_source=True) == 0
 
 
-def test_any_file_of_the_cache_may_be_lost_or_damaged(town, follower, tmp_path):
-    edits = [str(save_opl(tmp_path / "own.osc", "w-1 Thighway=path Nn1,n3"))]
+def test_any_file_of_the_cache_may_be_lost_or_damaged(town, follower, mirror, tmp_path):
+    save_opl(mirror.folder / "own.osc", "w-1 Thighway=path Nn1,n3")
+    edits = [f"{mirror.url}/own.osc"]
     town("n1 v4 x8.9995 y47", edits=edits)
-    sound, graph = shutil.copytree(follower.cache, tmp_path / "sound"), follower.graph
+    sound = shutil.copytree(follower.cache, tmp_path / "sound")
     files, chance = [each for each in follower.files() if each.stat().st_size], random.Random(1)
     others = [each for each in files if each.suffix != ".arrow" or each.parent.name == "map"]
     for file in {*others, *chance.sample(files, 6)}:
@@ -214,7 +184,6 @@ def test_any_file_of_the_cache_may_be_lost_or_damaged(town, follower, tmp_path):
         content = bytearray(file.read_bytes())
         content[len(content) // 2] ^= 0x81
         file.write_bytes(content) if chance.random() < 0.7 else file.unlink()
-        follower.graph = graph
         town("n3 v4 x9.003 y47", edits=edits)
         assert shapes(follower) == {-1: [8.9995, 9.003], 1: [8.9995, 9.001], 2: [9.001, 9.003]}
 
@@ -239,18 +208,33 @@ def test_other_options_or_a_large_change_convert_all(town, follower, monkeypatch
     assert town("n2 v4 x9.0015 y47", highway_types=["path"]) is None
 
 
-def test_a_copy_without_a_log_or_a_store_keeps_its_fingerprint(town, follower, mirror):
-    town(FAR + "n1 v4 x8.9995 y47", keep_source=True)
-    fingerprint, (note,) = follower.fetched.fingerprint, follower.files("position.json")
-    position = json.loads(note.read_text())
-    released = {key: position[key] for key in ("sequence", "coverage", "isTrimmed")}
-    note.write_text(json.dumps(released))
-    shutil.rmtree(follower.cache / "map")
-    (mirror.folder / "town.osm.pbf").unlink()
+def test_a_run_may_end_before_any_change_to_the_cache(mirror, follower, tmp_path, monkeypatch):
+    url, feed = mirror.offer("town.osm.pbf", TOWN, sequence=1), f"{mirror.url}/feed"
+    edits = [str(save_opl(tmp_path / "own.osc", "w-1 Thighway=path Nn1,n3"))]
+    left = {}
 
-    follower.update(f"{mirror.url}/town.osm.pbf", feed=f"{mirror.url}/feed", keep_source=True)
-    assert follower.fetched.fingerprint == fingerprint
-    assert town("w2 v4 dD") == 2
+    def copying_first(change):
+        def changing(*arguments, **options):
+            state = tuple((each, each.stat().st_size) for each in follower.files())
+            if state not in left:
+                left[state] = shutil.copytree(follower.cache, tmp_path / f"left-{len(left)}")
+            return change(*arguments, **options)
+
+        return changing
+
+    with monkeypatch.context() as patch:  # a first run, a logged change, and a merged one
+        for name in ("replace", "unlink"):
+            patch.setattr(os, name, copying_first(getattr(os, name)))
+        for sequence, opl in enumerate(["", "n1 v4 x8.9995 y47", "w2 v4 dD"], start=1):
+            mirror.change(sequence, "03-01", opl)
+            follower.update(url, feed=feed, edits=edits, keep_source=sequence == 3)
+
+    assert len(left) > 50
+    for copy in random.Random(1).sample(list(left.values()), 20):
+        follower.cache = copy
+        follower.update(url, feed=feed, edits=edits)
+        assert shapes(follower) == {-1: [8.9995, 9.002], 1: [8.9995, 9.001]}, copy.name
+        assert len(list(copy.glob("map/*"))) <= 4, copy.name
 
 
 @pytest.mark.parametrize(

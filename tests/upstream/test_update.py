@@ -175,7 +175,8 @@ client.update(sys.argv[1], activate=sys.argv[2] != "publishing", progress=progre
 def test_a_run_that_was_killed_at_any_step_is_completed_by_the_next(servers, client, mirror, graph):
     account = {"GRAPHIUM_URL": client.url, "GRAPHIUM_PASSWORD": ADMIN[1]}
     environment = clean_environment() | account | {"GRAPHIUM_CACHE": os.environ["GRAPHIUM_CACHE"]}
-    steps = ["downloading", "uploading", "uploaded", "publishing", "activating", "applying"]
+    steps = ["downloading", "converting", "uploading", "uploaded", "publishing", "activating"]
+    steps.append("applying")
     for month, step in enumerate(steps, start=3):
         url = mirror.offer("town.osm.pbf", street(step), f"{month:02}-01", sequence=1)
         if step == "applying":
