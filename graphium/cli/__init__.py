@@ -12,6 +12,8 @@ from graphium.cli.output import exit_on_errors
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python would search all libraries for garbage as it ends
+    if sys.argv[1:2] in (["convert"], ["update"]):
+        _prepare_for_converting()
     app = _convert_alone() if sys.argv[1:2] == ["convert"] else _all_commands()
     with exit_on_errors():
         app(prog_name="graphium")
@@ -23,11 +25,13 @@ def _all_commands() -> Typer:
     return app
 
 
-def _convert_alone() -> Typer:
-    """Set the process up for a conversion, without the other commands, which are slow to load."""
+def _prepare_for_converting() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts threads that only spin
     gc.set_threshold(100_000)  # a conversion makes many small objects, and few cycles
 
+
+def _convert_alone() -> Typer:
+    """Leave out the other commands, which are slow to load."""
     from graphium.cli import convert
     from graphium.cli.root import root_command
 

@@ -118,7 +118,8 @@ class OsmTables:
     def extract(self, name: str) -> Extract:
         """Return everything, as the input of a full conversion."""
         nodes = self._tables["node"].filter(pc.field("tags").is_valid() | ~pc.field("visible"))
-        objects = Objects(nodes.cast(SCHEMAS["node"]), *map(self.table, _PARENTS), [])
+        ways, relations = map(self.table, _PARENTS)
+        objects = Objects(nodes.cast(SCHEMAS["node"]), ways, relations, [])
         return _MappedExtract(name, False, objects, None, all_nodes=self._tables["node"])
 
 
