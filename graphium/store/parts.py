@@ -129,7 +129,7 @@ def batches_in(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
         for group in range(file.num_row_groups)
         for batch in file.iter_batches(BATCH_ROWS, [group], use_threads=False)
     )
-    return rechunked(batches if file.metadata.num_rows else [no_rows(schema)])
+    return rechunked(chain([no_rows(schema)], batches))
 
 
 @contextmanager

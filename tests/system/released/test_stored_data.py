@@ -75,6 +75,8 @@ def test_a_satellites_folder_serves_alone_and_then_follows_its_central(site, rel
     assert held
     satellite.start()
     eventually(lambda: satellite.current(GRAPH) == satellite.current(VIEW) == "v2")
+    for name in (GRAPH, VIEW):  # a folder that was copied is verified, the current version first
+        eventually(lambda name=name: satellite.read(name, "v1").is_success)
     assert_same(satellite, released["satellite"])
 
     central.start()
