@@ -80,7 +80,8 @@ def _ranked(index: pa.Table, words: list[str], near: tuple[float, float] | None)
 
 
 def _have(texts: pa.ChunkedArray, parts: list[str]) -> Mask:
-    return np.all([pc.match_substring(texts, part).to_numpy() for part in set(parts)], axis=0)
+    found = [pc.match_substring(texts, part).to_numpy() for part in set(parts)]
+    return np.asarray(np.all(found, axis=0))
 
 
 def _distances(streets: pa.Table, lon: float, lat: float) -> np.ndarray:

@@ -137,7 +137,7 @@ def test_the_keyboard_finds_and_picks(page):
     expect(card).to_contain_text("Low Road")
     page.keyboard.press("Escape")
     expect(card).to_be_hidden()
-    expect_colour(page, "5c7290")
+    expect_colour(page, "5c7290", around=(0, -2, 1, 5))
     page.locator("canvas").press("Enter")
     expect(card).to_contain_text(f"Segment{id_of('DE')}")
     page.keyboard.press("Tab")

@@ -6,7 +6,8 @@ import { h } from "../dom.js";
 import { CLOCK_ERROR, now, post, versionPath } from "../http.js";
 import { field, select, timeInput, timeOf } from "../widgets.js";
 import { ZONE, counted } from "../words.js";
-import { announce, editorButtons } from "./editing.js";
+import { reopening } from "./cutoff.js";
+import { announce, editorActions } from "./editing.js";
 import { segmentsWith } from "./lookup.js";
 import { pointsOf } from "./reading.js";
 import { headingOf, modes, nameOf } from "./wording.js";
@@ -23,19 +24,22 @@ const FOR = [
 ];
 
 /** For the segments that are only supposed to be closed so far. */
-export function saveButton(scene, ids) {
+export function supposedActions(scene, ids) {
   const segments = segmentsWith(scene, ids).all;
-  return editorButtons("closures", ["Save closure", () => save(scene, ids, segments)]);
+  return editorActions("closures", [
+    { text: "Save closure", run: () => save(scene, ids, segments) },
+    { ...reopening(scene), obstacle: null },
+  ]);
 }
 
 export function closureActions(scene, closure) {
   const hasBegun = !(closure.fields.validFrom > now());
   const hasEnded = closure.fields.validTo <= now();
-  const actions = [
-    ["Edit", () => edit(scene, closure)],
-    !hasEnded && [hasBegun ? "End now" : "Call off", () => end(scene, closure, hasBegun)],
-  ];
-  return h(".actions", editorButtons("closures", ...actions.filter(Boolean)));
+  const ending = hasBegun ? "End now" : "Call off";
+  return editorActions("closures", [
+    { text: "Edit", run: () => edit(scene, closure) },
+    !hasEnded && { text: ending, run: () => end(scene, closure, hasBegun) },
+  ]);
 }
 
 function save(scene, ids, segments) {

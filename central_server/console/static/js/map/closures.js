@@ -4,8 +4,8 @@ import { amend } from "../address.js";
 import { h } from "../dom.js";
 import { choice, figures, loaded } from "../widgets.js";
 import { counted, distance } from "../words.js";
-import { saveButton } from "./closing.js";
-import { KEY, cutOff, reopening, supposed, timeField } from "./cutoff.js";
+import { supposedActions } from "./closing.js";
+import { KEY, cutOff, supposed, timeField } from "./cutoff.js";
 import { NOTHING_PICKED, paged } from "./lists.js";
 import { modeChoice } from "./roads.js";
 import { savedClosures } from "./saved.js";
@@ -39,7 +39,7 @@ export function closuresTab(scene) {
         ".result",
         { "data-result": found && scene.close },
         h("", { role: "status" }, loaded(request, totals, "Searching…")),
-        reopening(scene, saveButton(scene, ids)),
+        ids.length > 0 && supposedActions(scene, ids),
       ),
       h(
         ".pair",

@@ -2,11 +2,10 @@
 // The address has `time`, and in `close` the segments that are only supposed to be closed.
 
 import { amend } from "../address.js";
-import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { now } from "../http.js";
 import { layerWrites } from "../live.js";
-import { button, field, timeInput, timeOf } from "../widgets.js";
+import { field, timeInput, timeOf } from "../widgets.js";
 import { ZONE, counted } from "../words.js";
 import { BLACK, ORANGE, PURPLE, RED, features, lines } from "./styles.js";
 
@@ -50,10 +49,10 @@ export function supposed({ close = "" }) {
   return close.split(",").filter(Boolean);
 }
 
-export function reopening(scene, ...more) {
-  const { length } = supposed(scene);
-  const reopen = () => amend({ close: null, item: null });
-  return length > 0 && h(".actions", more, button(`Reopen ${counted(length, "segment")}`, reopen));
+/** The action that forgets what is supposed. */
+export function reopening(scene) {
+  const text = `Reopen ${counted(supposed(scene).length, "segment")}`;
+  return { text, run: () => amend({ close: null, item: null }) };
 }
 
 export function timeField({ time }, label) {

@@ -1,23 +1,21 @@
 // What all changes to layers on the map have in common.
 
 import { toast } from "../dialogs.js";
-import { h } from "../dom.js";
 import { live } from "../live.js";
-import { button } from "../widgets.js";
+import { actions } from "../widgets.js";
 
-/** Each action is [text, onclick]. An account that may not write the layer is told why. */
-export function editorButtons(layer, ...actions) {
-  const reason = whyNotEditable(layer);
-  const draw = ([text, run], at) =>
-    button(text, run, { disabled: Boolean(reason), look: at ? "plain" : "primary" });
-  return [actions.map(draw), reason && h("small.reason", reason)];
+/** As `actions`, of which the first stands out. An account that may not write is told why. */
+export function editorActions(layer, list) {
+  const obstacle = obstacleTo(layer);
+  const look = (at) => (at ? "plain" : "primary");
+  return actions(list.map((action, at) => action && { obstacle, look: look(at), ...action }));
 }
 
-export function whyNotEditable(layer) {
+export function obstacleTo(layer) {
   const { role, layers } = live.session.account;
-  if (!["editor", "operator"].includes(role)) return "This needs the role editor.";
-  if (!live.fleet) return "Your account has only a view of this graph.";
-  if (layers && !layers.includes(layer)) return `Your account may not write the layer ${layer}.`;
+  if (!["editor", "operator"].includes(role)) return "this needs the role editor";
+  if (!live.fleet) return "your account has only a view of this graph";
+  if (layers && !layers.includes(layer)) return `your account may not write the layer ${layer}`;
   return null;
 }
 

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { get, post, send } from "../http.js";
 import { button, field, notice, select } from "../widgets.js";
 import { distance } from "../words.js";
-import { announce, editorButtons, whyNotEditable } from "./editing.js";
+import { announce, editorActions, obstacleTo } from "./editing.js";
 import { bearingOf, lengthOf, shareNearest } from "./geometry.js";
 import { NOTHING_PICKED } from "./lists.js";
 import { pointsOf, segmentsOf } from "./reading.js";
@@ -18,7 +18,7 @@ const KEEPS_ITS_FIELDS = "It keeps its fields, and lies there on every version t
 
 /** An editor's address may have been sent to someone who cannot edit. */
 export function isPlacing(scene, orphan) {
-  return Boolean(scene.placing) && !whyNotEditable(orphan.layer);
+  return Boolean(scene.placing) && !obstacleTo(orphan.layer);
 }
 
 export function orphanActions(scene, orphan) {
@@ -31,11 +31,14 @@ export function orphanActions(scene, orphan) {
   const candidate = ({ street, distance: metres }, at) => {
     const name = street ?? "an unnamed road";
     const run = () => confirm(orphan, name, null, () => ({ candidate: at + 1 }));
-    return [`Place on ${name}${metres == null ? "" : `, ${distance(metres)} away`}`, run];
+    return { text: `Place on ${name}${metres == null ? "" : `, ${distance(metres)} away`}`, run };
   };
   const start = () => (amend({ placing: true }), scene.canvas.focus());
-  const actions = [["Place on the map", start], ...orphan.candidates.map(candidate)];
-  return h(".actions", editorButtons(orphan.layer, ...actions, ["Drop", () => drop(orphan)]));
+  return editorActions(orphan.layer, [
+    { text: "Place on the map", run: start },
+    ...orphan.candidates.map(candidate),
+    { text: "Drop", run: () => drop(orphan) },
+  ]);
 }
 
 export async function placeOnRoad({ path }, orphan, id, point) {

@@ -3,7 +3,7 @@
 import { amend } from "../address.js";
 import { h } from "../dom.js";
 import { fetched } from "../drawing.js";
-import { button, choice, field, figures, loaded, notice } from "../widgets.js";
+import { actions, choice, field, figures, loaded, notice } from "../widgets.js";
 import { distance, duration, sentence } from "../words.js";
 import { KEY, cutOff, freshness, reopening, timeField } from "./cutoff.js";
 import { paged } from "./lists.js";
@@ -67,12 +67,11 @@ export function routeTab(scene) {
         request ? loaded(request, result, "Searching…") : h("p.muted", hint),
       ),
       (from || to) &&
-        h(
-          ".actions",
-          route?.geometry && button("Zoom to it", zoom),
-          button("Reverse", () => amend(reversed)),
-          button("Clear", () => amend(NO_ENDS)),
-        ),
+        actions([
+          route?.geometry && { text: "Zoom to it", run: zoom },
+          { text: "Reverse", run: () => amend(reversed) },
+          { text: "Clear", run: () => amend(NO_ENDS) },
+        ]),
       h(
         ".pair",
         modeChoice(mode),
@@ -82,7 +81,7 @@ export function routeTab(scene) {
       vehicle(scene, route?.vehicle),
       closures.request.error && loaded(closures.request),
       closures.request.value?.features.length > 0 && legend(KEY),
-      reopening(scene),
+      scene.close && actions([reopening(scene)]),
       route?.steps && paged(scene, route.steps.map(step)),
     ],
     overlays: [
