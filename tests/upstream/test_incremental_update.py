@@ -128,7 +128,7 @@ def test_all_is_sent_if_the_central_has_lost_the_last_version(following, tmp_pat
 def test_a_change_that_leaves_no_road_is_refused(following, tmp_path):
     following.begin(save_opl(tmp_path / "town.osm", TOWN))
     following.update()
-    with pytest.raises(errors.InvalidInput, match="no (roads|segments)"):
+    with pytest.raises(errors.InvalidInput, match=r"no (roads|segments)"):
         following.update("w1 v2 dD\nw2 v2 dD")
     assert len(following.client.versions(following.graph)) == 1
     assert following.update("w1 v3 Thighway=primary Nn1,n2")

@@ -19,11 +19,18 @@ from graphium.store.parts import write_part
 from graphium.store.unpacked import unpack
 from tests.checks.judged import failed, verdicts
 from tests.support.postgis import reader_of
-from tests.support.servers import eventually
+from tests.support.servers import ADMIN, eventually
 from tests.support.signed_town import SIGNED_TOWN, with_nodes
 
 LOWERED = with_nodes(SIGNED_TOWN, h="maxheight=1.5")
 POINTS = [SIGNED_TOWN.locations[node] for node in "AD"]
+
+_UPDATE = """
+import sys
+from graphium import Client
+
+Client(*sys.argv[1:4]).update(sys.argv[4], cache=sys.argv[5])
+"""
 
 _APPLY_DELTAS = """
 import sys
@@ -67,6 +74,25 @@ def test_the_first_import_under_todays_rules_keeps_ids_and_passes_the_checks(rel
 
     closed = replace(SIGNED_TOWN, ways=SIGNED_TOWN.ways | {"DG": "access=no"})
     assert "network-closed" in failed(verdicts(old, closed.graph()))
+
+
+def test_an_update_goes_on_in_the_folder_that_the_release_has_left(
+    site, python, mirror, graph, tmp_path
+):
+    client, cache = site.central().client, tmp_path / "cache"
+    town = "n1 v1 x9 y47\nn2 v1 x9.001 y47\nw1 v1 Thighway=primary Nn1,n2\n"
+    client.set_source(graph, mirror.offer("a.osm.pbf", town, sequence=1), feed=f"{mirror.url}/feed")
+    mirror.change(2, "03-01", "w1 v2 Thighway=primary,name=New Nn1,n2")
+    subprocess.run([*python, "-c", _UPDATE, client.url, *ADMIN, graph, cache], check=True)
+    assert not client.update(graph, cache=cache).imported
+
+    mirror.served.clear()
+    mirror.change(3, "03-02", "n2 v2 x9.002 y47")
+    (segment,) = client.segments(graph, client.update(graph, cache=cache).version)
+    assert (segment["name"], "9.002" in segment["geometry"]) == ("New", True)
+    assert [path for path, _ in mirror.served if "state" not in path] == [
+        "/feed/000/000/003.osc.gz"
+    ]
 
 
 def test_both_releases_apply_deltas_to_from_and_between_todays_versions(
