@@ -31,12 +31,15 @@ expected-statuses = ["2xx", "4xx", 502, 503]
 """
 
 # A satellite calls whatever `url` names, so that is never left to chance.
+# The graph is not deleted, since later requests need it.
 HOOKS = """
 import schemathesis
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
     case.query = dict(case.query or {{}}, url="{nowhere}", follow="false")
+    if case.method == "DELETE" and case.path.endswith("/graphs/{{graph}}"):
+        case.path_parameters["graph"] += "_"
 """
 
 
