@@ -1,5 +1,6 @@
 """One graph as the catalog has it at one instant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TypeVar
@@ -42,7 +43,7 @@ class GraphSnapshot:
     """By the version's number, which is its metadata's id."""
     _served: dict[tuple[str, str], Version] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def retained(self) -> list[str]:
         return [name for name, version in self.versions.items() if version.state != State.DELETED]
 
@@ -118,7 +119,7 @@ def load(connection: sa.Connection, name: str) -> GraphSnapshot:
     content_rows = sa.select(contents.c.view, contents.c.version, contents.c.content)
     origins = sa.select(tables.origins).where(tables.origins.c.graph == name)
     found_views = [parse(View, text) for text in connection.scalars(view_texts)]
-    found_versions = [parse(Metadata, text) for text in connection.scalars(version_texts)]
+    found_versions = _parse_versions(name, connection.scalars(version_texts).all())
     found_contents = connection.execute(content_rows.where(contents.c.graph == name)).all()
     return GraphSnapshot(
         name=name,
@@ -160,3 +161,17 @@ def parse(kind: type[M], text: str) -> M:
 @lru_cache(maxsize=4096)
 def _parse(kind: type[Model], text: str) -> Model:
     return kind.model_validate_json(text)
+
+
+def _parse_versions(graph: str, texts: Sequence[str]) -> list[Metadata]:
+    """Hourly updates leave more rows than the cache of `parse` holds, so each graph has its own."""
+    known = _parsed_versions(graph)
+    found = {text: known.get(text) or Metadata.model_validate_json(text) for text in texts}
+    known.clear()
+    known.update(found)
+    return list(found.values())
+
+
+@lru_cache(maxsize=256)
+def _parsed_versions(graph: str) -> dict[str, Metadata]:
+    return {}
