@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import RawIOBase
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -110,7 +110,7 @@ class _Unpacked(RawIOBase):
 
 def _turtle_lines(file: IO[bytes] | gzip.GzipFile, file_size: int) -> Iterator[bytes]:
     block, done = bytearray(), 0
-    for line in as_lines(_Unpacked(file, file_size)):
+    for line in as_lines(cast(IO[bytes], _Unpacked(file, file_size))):
         block += line.encode()
         if len(block) >= BLOCK_BYTES:
             check_unpacked(done := done + len(block), file_size)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from io import RawIOBase
+from typing import IO
 
 import pyoxigraph as ox
 
 from graphium.errors import InvalidInput
 
 
-def as_lines(file: RawIOBase) -> Iterator[str]:
+def as_lines(file: IO[bytes]) -> Iterator[str]:
     """Names stay relative unless the file gives a base."""
     # The parser names a node without a label at random, so that no two readings would be alike.
     blank_nodes: dict[ox.BlankNode, int] = {}

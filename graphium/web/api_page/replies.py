@@ -171,7 +171,7 @@ def _osrm() -> dict[str, object]:
     point = {"name": _NAME, "location": [1.5218], "distance": _about("In metres", 2.5)}
     totals = {"distance": _about("In metres", 1250.5), "duration": _about("In seconds", 140.2)}
     route = totals | {"legs": [totals]}
-    members = {
+    members: dict[str, dict[str, object]] = {
         "route": {"routes": [route], "waypoints": [point]},
         "table": {"durations": [[_or_null(140.2)]], "sources": [point], "destinations": [point]},
         "nearest": {"waypoints": [point]},
