@@ -124,5 +124,9 @@ async def _judge_layers(
 
 def _places(graph: Unpacked, layer: Orphaned) -> Iterator[Place]:
     for id_, lon, lat in layer.examples[:MAX_PLACES]:
-        way_id = next((graph.table["way_id"][row].as_py() for row in graph.find([id_])), None)
-        yield Place(segment_id=id_, way_id=way_id, lon=round(lon, 7), lat=round(lat, 7))
+        way_id, name = (
+            next((graph.table[column][row].as_py() for row in graph.find([id_])), None)
+            for column in ("way_id", "name")
+        )
+        lon, lat = round(lon, 7), round(lat, 7)
+        yield Place(segment_id=id_, way_id=way_id, lon=lon, lat=lat, name=name or None)

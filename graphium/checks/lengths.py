@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphium.checks.pair import Pair, kilometres, longest_ways, metres_of, total_metres
+from graphium.checks.pair import Pair, kilometres, longest_ways, metres_of, naming, total_metres
 from graphium.checks.verdicts import Check, Verdict
 from graphium.graph.columnar.arrays import Floats
 
@@ -27,6 +27,7 @@ def roads_gone(pair: Pair, threshold: float) -> Verdict:
     if not before:
         return Verdict.skipped(Check.ROADS_GONE, _NO_ROADS)
     message = f"{kilometres(gone.sum())} of {kilometres(before)} have no successor"
+    message += naming(pair.old, pair.rows, gone)
     value = min(100 * gone.sum() / before, 100)
     return Verdict.measured(
         Check.ROADS_GONE, value, threshold, message, longest_ways(pair.old, pair.rows, gone)

@@ -12,7 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.checks.components import Components
-from graphium.checks.pair import Pair, greatest, kilometres, longest_ways, metres_of, place, rows_at
+from graphium.checks.pair import (
+    Pair,
+    greatest,
+    kilometres,
+    longest_ways,
+    metres_of,
+    naming,
+    place,
+    rows_at,
+)
 from graphium.checks.verdicts import MAX_PLACES, Check, Place, Verdict
 from graphium.graph.columnar.arrays import Floats, Ints, Mask, components, distinct, is_among
 from graphium.graph.columnar.batches import array, side_by_side
@@ -88,6 +97,7 @@ class Networks:
             return Verdict.skipped(check, "the current version has no car network")
         lost = metres[metres > 0].sum()
         message = f"{kilometres(lost)} of the car network's {kilometres(before)} are {fate}"
+        message += naming(self.pair.old, self.pair.rows, metres)
         return Verdict.measured(check, min(100 * lost / before, 100), threshold, message, places)
 
     def _cuts(self) -> list[Place]:

@@ -14,6 +14,9 @@ from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct, is_amon
 from graphium.graph.columnar.batches import array, has_optional, rows_with
 from graphium.graph.lineage import lineage_of, listed_ids
 from graphium.graph.schema import OPTIONAL, UNITS_PER_DEGREE
+from graphium.models.streets import street_label
+
+_STREETS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ def greatest(values: np.ndarray) -> Ints:
 
 def place(graph: pa.Table, row: int, share: float = 0.5) -> Place:
     """Return a segment's first point, its last, or for a share between them one on its line."""
-    (segment,) = graph.select(["id", "way_id", "lons", "lats"]).slice(row, 1).to_pylist()
+    (segment,) = graph.select(["id", "way_id", "name", "lons", "lats"]).slice(row, 1).to_pylist()
 
     def degrees(units: Sequence[int]) -> float:
         return units[round(share * (len(units) - 1))] / UNITS_PER_DEGREE
@@ -119,6 +122,7 @@ def place(graph: pa.Table, row: int, share: float = 0.5) -> Place:
         way_id=segment["way_id"],
         lon=degrees(segment["lons"]),
         lat=degrees(segment["lats"]),
+        name=segment["name"] or None,
     )
 
 
@@ -130,6 +134,23 @@ def longest_ways(graph: pa.Table, rows: Ints, metres: Floats) -> list[Place]:
     way_ids = array(graph, "way_id")[rows]
     _, firsts, ways = np.unique(way_ids, return_index=True, return_inverse=True)
     return [place(graph, row) for row in rows[firsts[greatest(np.bincount(ways, metres))]]]
+
+
+def naming(graph: pa.Table, rows: Ints, metres: Floats) -> str:
+    """Given some metres of some rows, return an end for a message that names the streets.
+
+    Those that have a name come first, and within both kinds those that have most.
+    """
+    own = rows_at(graph, ["name", "way_id"], rows[metres > 0])
+    names = pc.if_else(pc.equal(own["name"], ""), None, own["name"])
+    ways = pc.if_else(names.is_null(), own["way_id"], None)
+    streets = pa.table({"name": names, "way": ways, "metres": metres[metres > 0]})
+    streets = streets.group_by(["name", "way"], use_threads=False).aggregate([("metres", "sum")])
+    order = np.lexsort((-array(streets, "metres_sum"), np.asarray(streets["name"].is_null())))
+    shown = streets.take(order[:_STREETS_NAMED]).to_pylist()
+    listed = ", ".join(street_label(each["name"], each["way"]) for each in shown)
+    more = len(streets) - len(shown)
+    return (f": {listed}" if shown else "") + (f" and {more:,} more" if more else "")
 
 
 def kilometres(metres: float) -> str:

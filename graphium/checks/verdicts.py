@@ -44,10 +44,13 @@ class Place(Model):
     way_id: int | None
     lon: float
     lat: float
+    name: str | None = None
+    """That of the street."""
 
     def __str__(self) -> str:
         way = "" if self.way_id is None else f"way {self.way_id}, "
-        return f"{way}segment {self.segment_id}, at {self.lon},{self.lat}"
+        street = f"{self.name}, " if self.name else ""
+        return f"{street}{way}segment {self.segment_id}, at {self.lon},{self.lat}"
 
 
 class Verdict(Model):

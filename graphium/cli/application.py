@@ -7,6 +7,7 @@ from graphium.cli import (
     checks,
     components,
     convert,
+    cutoff,
     demo,
     graphs,
     history,
@@ -31,7 +32,9 @@ from graphium.cli.root import root_command
 app = root_command()
 for module in (demo, convert, versions, changes, rollouts, status, route, subscriptions):
     app.add_typer(module.commands)
-for module in (administration, search, match, checks, history, components, query, updates, watch):
+for module in (administration, search, match, checks, history, components, cutoff):
+    app.add_typer(module.commands)
+for module in (query, updates, watch):
     app.add_typer(module.commands)
 app.add_typer(graphs.commands, name="graph", rich_help_panel="Versions")
 app.add_typer(views.commands, name="view", rich_help_panel="Versions")

@@ -1,24 +1,20 @@
-"""The commands that tell what is connected."""
+"""The command that tells what is connected."""
 
-import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
-import orjson
 from typer import Option, Typer
 
 from graphium.analysis.components import report
 from graphium.cli.options import Json, Scheduler, Source, mode_option, words
 from graphium.cli.output import err, many, out, progress_bar, say, table
-from graphium.cli.sources import source_files, stored_version
-from graphium.client import Client
+from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
 from graphium.routing.request import Mode
 
 commands = Typer()
 _ROADS, _STREAMS, _SKETCHES = "Roads", "Streams", "Sketches"
-_MEMBERS_SHOWN, _STREETS_SHOWN = 5, 20
+_MEMBERS_SHOWN = 5
 
 Traveller = Annotated[Mode, mode_option(rich_help_panel=_ROADS)]
 Tracks = Annotated[bool, Option(help="Whether tracks count as roads.", rich_help_panel=_ROADS)]
@@ -90,49 +86,6 @@ def components(
             _show(each)
 
 
-@commands.command(rich_help_panel="Analysis")
-def cutoff(
-    source: Source,
-    close: Annotated[
-        list[str] | None, Option(metavar="ID,ID", help="What if these segments were closed?")
-    ] = None,
-    closures: Annotated[bool, Option(help="Whether a stored graph's closures count.")] = True,
-    at: Annotated[
-        str | None, Option(metavar="TIME", help="When, in local time at each road. Default: now.")
-    ] = None,
-    mode: Traveller = Mode.CAR,
-    tracks: Tracks = True,
-    json: Annotated[bool, Option("--json", help="Print GeoJSON.")] = False,
-) -> None:
-    """Show the streets that closures cut off."""
-    ids = _numbers(close, "--close")
-    if stored := stored_version(source):
-        with Client() as client:
-            found = client.cut_off(
-                *stored, close=ids, mode=mode, closures=closures, time=at, tracks=tracks
-            )
-    elif ids:
-        found = _cut_off_in_a_file(source, ids, mode, tracks)
-    else:
-        raise InvalidInput("a file has no closures: name segments with --close")
-    if json:
-        sys.stdout.buffer.write(orjson.dumps(found, option=orjson.OPT_APPEND_NEWLINE))
-    else:
-        _show_cut_off(found)
-
-
-def _cut_off_in_a_file(source: str, ids: list[int], mode: Mode, tracks: bool) -> dict[str, Any]:
-    from graphium.analysis.components.cut_off import OpenRoads
-    from graphium.conversion import read
-    from graphium.routing.live.closures import closing
-
-    with progress_bar() as progress, source_files([source], progress) as files:
-        graph = read(*files, progress=progress)
-    closures = closing(graph, ids)
-    found = OpenRoads(graph, mode, tracks).cut_off(graph, closures)
-    return dict(orjson.loads(b"".join(found.geojson())))
-
-
 def _numbers(option: list[str] | None, name: str) -> list[int]:
     listed = words(option) or []
     for word in listed:
@@ -162,22 +115,6 @@ def _show(found: report.Components) -> None:
             row.insert(0, f"{(each.length or 0) / 1000:,.2f}")
     if rows:
         out.print(table(headers, rows))
-
-
-def _show_cut_off(found: dict[str, Any]) -> None:
-    summary = report.CutOffSummary.model_validate(found["summary"])
-    say(
-        f"Closed: {many(summary.closed, 'segment')} and {many(summary.closed_turns, 'turn')}. "
-        f"Cut off: {many(summary.cut_off, 'segment')}, {summary.cut_off_length / 1000:,.2f} km."
-    )
-    metres: Counter[tuple[str, str]] = Counter()
-    for road in (feature["properties"] for feature in found["features"]):
-        if road["status"] != report.Fate.CLOSED:
-            metres[road["name"] or "(no name)", road["status"]] += road["length"]
-    if rows := [[*street, round(length)] for street, length in metres.most_common(_STREETS_SHOWN)]:
-        out.print(table(["Street", "Status", "Metres>"], rows))
-    if len(metres) > _STREETS_SHOWN:
-        say(f"And {len(metres) - _STREETS_SHOWN:,} more, which --json lists.")
 
 
 def _first(members: list[int]) -> str:

@@ -29,6 +29,7 @@ Points = Annotated[
     list[str], Argument(metavar="LON,LAT...", help="The start, any via points, and the end.")
 ]
 Traveller = Annotated[Mode, mode_option()]
+Tracks = Annotated[bool, Option(help="Whether tracks count as roads.")]
 Group = Annotated[str | None, Option(metavar="NAME", help="Only this group.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]

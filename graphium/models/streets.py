@@ -7,6 +7,11 @@ MAX_TEXT = 300
 """The characters of a search. A name in OSM has at most 255."""
 
 
+def street_label(name: str | None, way_id: int | None) -> str:
+    """Return what to call a segment's street. A search finds it by that."""
+    return name or ("(no name)" if way_id is None else f"way/{way_id}")
+
+
 class Street(Model):
     """Segments that lie together and share a name or a ref, or those of one way."""
 

@@ -54,6 +54,16 @@ def test_a_version_that_only_grows_passes():
     assert found["restrictions-lost"].message == "the current version bans no turns"
 
 
+def test_verdicts_name_streets():
+    named = changed(TOWN, CD="name=Bridge Street", DEJID="name=The Ring", BG="name=Short Cut")
+    found = judged(named, without(named, "CD", "AB", "FG", "GH"))
+    assert found["roads-gone"].message.endswith(": Bridge Street, way/1, way/6 and 1 more")
+    found = judged(named, changed(named, CD="name=Bridge Street, motor_vehicle=no"))
+    assert found["network-left"].message.endswith("are cut off: The Ring")
+    assert found["network-closed"].message.endswith("are closed to cars: Bridge Street")
+    assert "(see Bridge Street, way 9, " in str(found["network-left"])
+
+
 def test_lost_length_names_the_longest_ways_first():
     found = judged(TOWN, without(TOWN, "BG", "FG"))
     assert failed(found) == {"length-lost", "roads-gone"}

@@ -106,5 +106,8 @@ def test_the_commands(fleet, shared_site):
     file = shared_site.folder / "town.osm"
     found = json.loads(graphium("cutoff", file, "--close", id_of("BE"), "--json").stdout)
     assert found == fleet["central"].client.cut_off("town")
+    shown = fleet["satellite"].cli("cutoff", "town@v1", "--no-closures", "--close=way/6").stdout
+    assert "way/7   cut off" in shown
+    assert "Joined: 0 segments" in fleet["central"].cli("cutoff", "town@v1", file).stdout
     shown = fleet["central"].cli("components", "town@v1", "--mode", "bike", "--strong").stdout
     assert "The mode bike has 14 segments in 2 weak components and 2 strong." in shown

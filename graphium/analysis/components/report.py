@@ -61,12 +61,13 @@ class RoadComponents(Components):
 
 
 class Fate(StrEnum):
-    """What closures do to a segment."""
+    """What closures or an update do to a segment."""
 
     CUT_OFF = "cut off"
     NO_WAY_IN = "no way in"
     NO_WAY_OUT = "no way out"
     CLOSED = "closed"
+    JOINED = "joined"
 
 
 class CutOffSummary(Model):
@@ -77,3 +78,6 @@ class CutOffSummary(Model):
     """Segments that are still open, but have lost their way in, their way out or both."""
     cut_off_length: float = 0
     """In metres."""
+    joined: int | None = None
+    """Segments that an update connects to a main network. Closures have no such figure."""
+    joined_length: float | None = None
