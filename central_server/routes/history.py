@@ -4,11 +4,15 @@ from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import BeforeValidator
 
 from central_server.central import Central
 from central_server.versions.left_out import HistoryVersion, history_versions
+from graphium.analysis.components.report import CutOffStreet
 from graphium.models.accounts import Role
+from graphium.routing.request import Mode
 from graphium.web.authorization import guarded
+from graphium.web.route_parameters import require_known
 
 if TYPE_CHECKING:
     from central_server.versions.histories import Histories, Span
@@ -48,6 +52,23 @@ def history_routes(central: Central) -> APIRouter:
         span = await histories().span(graph, version)
         asked = {"at": at, "start": start, "end": end, "step": step}
         work = histories().answers(span, asked | {"windows": windows, "analyser": analyser})
+        body = await central.worker.wait(request, work)
+        return Response(body, headers=_headers(span), media_type="application/json")
+
+    @router.get(_HISTORY + "/cutoff", response_model=list[CutOffStreet])
+    async def get_cut_off_history(
+        graph: str,
+        request: Request,
+        version: Last = None,
+        mode: Annotated[Mode, BeforeValidator(str.lower)] = Mode.CAR,
+        tracks: Annotated[bool, Query(description="Whether tracks count as roads")] = True,
+        start: Time = None,
+        end: Time = None,
+    ) -> Response:
+        """The streets that versions and closures have cut off for a mode, and for how long."""
+        require_known(request.query_params, ["version", "mode", "tracks", "start", "end"], [])
+        span = await histories().span(graph, version)
+        work = histories().cut_offs(span, mode, tracks, start, end)
         body = await central.worker.wait(request, work)
         return Response(body, headers=_headers(span), media_type="application/json")
 

@@ -24,6 +24,7 @@ from graphium.analysis.history.stored import Stored, change_times, end_of_today
 from graphium.errors import InvalidInput, NotFound, TooLarge
 from graphium.layers.records import PLACED
 from graphium.models.layers import CLOSURES
+from graphium.routing.request import Mode
 from graphium.server.budget import Priority
 from graphium.util.times import parse_duration, parse_time
 
@@ -87,6 +88,21 @@ class Histories:
             self._answers[key] = body
         return body
 
+    async def cut_offs(
+        self, span: Span, mode: Mode, tracks: bool, start: str | None, end: str | None
+    ) -> bytes:
+        first, last = (parse_time(text) if text else None for text in (start, end))
+        if first is not None and last is not None and last < first:
+            raise InvalidInput("the end is before the start")
+        key = span.tag, mode, tracks, first, last
+        if (body := self._answers.get(key)) is None:
+            versions, limit = await self._stored(span), _most_answers(span.segments)
+            work = partial(served.cut_offs, versions, mode, tracks, (first, last), limit)
+            body = await self._run(span, sum(len(each.closures) for each in versions), work)
+            if len(body) <= _BYTES_KEPT:
+                self._answers[key] = body
+        return body
+
     async def intervals(self, span: Span) -> bytes:
         return await self._run(span, 0, partial(served.intervals_file, await self._stored(span)))
 
@@ -113,10 +129,14 @@ class Histories:
         return await self._central.derived.budget.run(Priority.READER, is_large, work)
 
 
+def _most_answers(segments: int) -> int:
+    return min(MAX_ANSWERS, MAX_WORK // max(segments, 1))
+
+
 def _question(versions: list[Stored], segments: int, **asked: str | None) -> served.Question:
     windows, analyser = parse_windows(asked["windows"]), built_in(asked["analyser"] or "components")
     at, start, end = (parse_time(asked[n]) if asked[n] else None for n in ("at", "start", "end"))
-    limit = max(1, min(MAX_ANSWERS, MAX_WORK // max(segments, 1)) // len(windows))
+    limit = max(1, _most_answers(segments) // len(windows))
     if at is not None:
         if asked["start"] or asked["end"] or asked["step"]:
             raise InvalidInput("give either at, or start, end and step")

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from graphium.cli import history_cutoff
 from graphium.cli.history_display import LinePrinter, show_road
-from graphium.cli.options import Encoding
+from graphium.cli.options import Encoding, Tracks, mode_option
 from graphium.cli.output import progress_bar, warn
 from graphium.client import Client
 from graphium.errors import InvalidInput
 from graphium.net.downloads import shown
+from graphium.routing.request import Mode
 from graphium.util.progress import silent
 from graphium.util.time_parsing import NUMBER, TimeUnit
 from graphium.util.times import parse_duration
@@ -65,6 +67,10 @@ def history(
     road: Annotated[
         str | None, Option(metavar="ID", help="Instead, list the changes of a segment or way/ID.")
     ] = None,
+    mode: Annotated[
+        Mode | None, mode_option("Instead, tell which streets were cut off for")
+    ] = None,
+    tracks: Tracks = True,
     parser: Annotated[
         str | None, Option(metavar="FILE.py:FUNCTION", help="Turns each record into events.")
     ] = None,
@@ -85,6 +91,12 @@ def history(
     ] = None,
 ) -> None:
     """Analyse a graph at one time, through a range of times, or live as it changes."""
+    if mode is not None:
+        if live or windows or road or parser or scheduler or analyser != "components":
+            raise InvalidInput("--mode goes with --at, --start, --end, --step, --json and --plot")
+        return _cut_offs(sources, mode, tracks, at, (start, end, step), json, plot)
+    if not tracks:
+        raise InvalidInput("--no-tracks needs --mode")
     is_range = any(each is not None for each in (start, end, step))
     if (at is not None) + is_range + live + (road is not None) != 1 or (is_range and not step):
         raise InvalidInput("give one of --at T, --start T --end T --step D, --live and --road ID")
@@ -170,6 +182,33 @@ def _stored_roads(client: Client, graph: str, version: str | None) -> "Source":
         return found and (found[0], pq.ParquetFile(pa.BufferReader(found[1])).read())
 
     return RoadHistory(fetch, follows_clock=True)
+
+
+def _cut_offs(
+    sources: list[str],
+    mode: Mode,
+    tracks: bool,
+    at: str | None,
+    range_: tuple[str | None, str | None, str | None],
+    json: bool,
+    plot: Path | None,
+) -> None:
+    if at is not None and any(range_):
+        raise InvalidInput("give either --at, or --start, --end and --step")
+    start, end, step = range_ if at is None else (at, at, "1")
+    if plot:
+        from graphium.analysis.history.plot import check_target
+
+        check_target(plot)
+        if not step:
+            raise InvalidInput("--plot needs a --step")
+    jump = parse_duration(step) if step else None
+    asked = history_cutoff.Question(mode, tracks, _time(start), _time(end), jump)
+    if len(sources) == 1 and (stored := _stored(sources[0])):
+        found = history_cutoff.on_the_central(*stored, asked)
+    else:
+        found = history_cutoff.in_osm_files(sources, asked)
+    history_cutoff.show(found, json, plot, f"streets cut off for the mode {mode}")
 
 
 def _road_history(sources: list[str], road: str) -> list[dict[str, Any]]:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from graphium.analysis.components.report import CutOffStreet
 from graphium.client.connection import Calls, path
+from graphium.routing.request import Mode
 from graphium.util.times import for_query
 
 _HISTORY = "history/graphs/{}"
@@ -32,6 +34,21 @@ class Histories(Calls):
         query |= {"step": None if step is None else str(step), "version": version}
         query |= {"windows": ",".join(map(str, windows)), "analyser": analyser}
         return self._http.get(list[dict[str, Any]], path(_HISTORY, graph), **query)
+
+    def cut_off_history(
+        self,
+        graph: str,
+        version: str | None = None,
+        *,
+        mode: Mode | str = Mode.CAR,
+        tracks: bool = True,
+        start: Moment | None = None,
+        end: Moment | None = None,
+    ) -> list[CutOffStreet]:
+        """Return the streets that versions and closures have cut off, once for each period."""
+        query = {"start": for_query(start), "end": for_query(end), "version": version}
+        route = path(_HISTORY + "/cutoff", graph)
+        return self._http.get(list[CutOffStreet], route, mode=mode, tracks=tracks, **query)
 
     def road_history(
         self, graph: str, road: int | str, version: str | None = None

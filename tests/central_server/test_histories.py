@@ -133,6 +133,8 @@ def test_live_follows_a_new_closure_at_the_time_of_the_clock(central, graph, tmp
         ("town?version=june", 404, "no version june"),
         ("town/road?id=node/1", 400, "not a road"),
         ("town/road?id=99", 404, "never been"),
+        ("town/cutoff?start=2020-02-01&end=2020-01-01", 400, "before the start"),
+        ("town/cutoff?step=1d", 400, "step"),
         ("nowhere", 404, "no graph"),
     ],
 )

@@ -81,3 +81,23 @@ class CutOffSummary(Model):
     joined: int | None = None
     """Segments that an update connects to a main network. Closures have no such figure."""
     joined_length: float | None = None
+
+
+class Cause(StrEnum):
+    CLOSURES = "closures"
+    UPDATE = "update"
+
+
+class CutOffStreet(Model):
+    """The segments of a street that were cut off from one time until before another."""
+
+    street: str
+    since: int
+    until: int | None
+    """None if they still are at the end."""
+    cause: Cause
+    """What began it."""
+    segments: int
+    length: float
+    """In metres."""
+    way_ids: list[int]

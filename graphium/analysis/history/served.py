@@ -10,11 +10,13 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from graphium.analysis.history.cut_offs import cut_off_streets
 from graphium.analysis.history.graph import TemporalGraph, Window
 from graphium.analysis.history.one_road import Road, road_history
 from graphium.analysis.history.queries import analyse
 from graphium.analysis.history.roads import road_events
-from graphium.analysis.history.stored import Stored, stored_intervals, ways_of
+from graphium.analysis.history.stored import Stored, states, stored_intervals, ways_of
+from graphium.routing.request import Mode
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,18 @@ def answers(versions: Sequence[Stored], question: Question) -> tuple[bytes, int]
     graph = TemporalGraph(road_events(stored_intervals(versions, last=max(question.times))))
     found = analyse(graph, question.times, question.windows, question.analyser)
     return orjson.dumps(list(found)), len(graph.events)
+
+
+def cut_offs(
+    versions: Sequence[Stored],
+    mode: Mode,
+    tracks: bool,
+    period: tuple[int | None, int | None],
+    limit: int,
+) -> bytes:
+    """Return a JSON list."""
+    found = cut_off_streets(states(versions, mode, *period, limit), mode, tracks, period[0])
+    return orjson.dumps([each.model_dump() for each in found])
 
 
 def intervals_file(versions: Sequence[Stored]) -> bytes:

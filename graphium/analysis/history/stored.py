@@ -15,11 +15,15 @@ import pyarrow.compute as pc
 
 from graphium.analysis.history.roads import FOREVER, INTERVALS, PROPERTIES, intervals_of, merged
 from graphium.errors import TooLarge
+from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.graph.columnar.batches import array, end_nodes
+from graphium.layers.records import in_direction
 from graphium.layers.scopes import Scope, scopes_of
+from graphium.routing.live.closures import Closures
 from graphium.routing.live.periods import Periods
 from graphium.routing.profiles import PROFILES
 from graphium.routing.request import Mode
+from graphium.routing.topology.turns import turn_keys
 from graphium.store.unpacked import Unpacked
 from graphium.util.times import LATEST
 
@@ -68,6 +72,39 @@ def change_times(versions: Sequence[Stored]) -> list[int]:
     return sorted(each for each in times if each < FOREVER)
 
 
+def states(
+    versions: Sequence[Stored], mode: Mode, start: int | None, end: int | None, limit: int
+) -> Iterator[tuple[int, pa.Table, Closures]]:
+    """Yield each time at which a mode's roads change, with the graph and closures from then on.
+
+    Before `start`, only versions count. Closures may change at most `limit` times.
+    """
+    stop = FOREVER if end is None else end + 1
+    horizon, planned = end_of_today() if end is None else stop, []
+    for version, until in _periods(versions):
+        if version.since < stop:
+            graph, until = Unpacked(version.unpacked).table, min(until, stop)
+            scopes, codes = scopes_of(version.closures)
+            is_for = np.array([scope.is_for(mode) for scope in scopes], bool)[codes]
+            records = version.closures.filter(is_for)
+            since = version.since if start is None else max(start, version.since)
+            steps = defaultdict[int, Counter[int]](Counter, {version.since: Counter()})
+            for row, begin, over in _times(_within(records, graph, since, until), horizon):
+                steps[begin][row] += 1
+                steps[over][row] -= 1
+            planned.append((graph, records, sorted(s for s in steps.items() if s[0] < until)))
+    if sum(len(changes) - 1 for *_, changes in planned) > limit:
+        raise TooLarge(
+            f"this server follows closures through {limit:,} changes at most on this graph: "
+            "give a start and an end that lie closer together"
+        )
+    for graph, records, changes in planned:
+        holding = Counter[int]()
+        for moment, change in changes:
+            holding += change
+            yield moment, graph, _closed(records.take(np.fromiter(holding, int)), graph)
+
+
 def ways_of(versions: Sequence[Stored], segment_id: int) -> list[int]:
     """Return the ways that a segment has ever been part of."""
     tables = (Unpacked(version.unpacked).table.select(["id", "way_id"]) for version in versions)
@@ -91,15 +128,25 @@ def _throughout(segments: pa.Table, since: int, until: int) -> pa.Table:
     return intervals_of(segments, src=src, dst=dst, **periods)
 
 
+def _closed(records: pa.Table, graph: pa.Table) -> Closures:
+    """Return only the arcs and the turns of some closures."""
+
+    def arcs(rows: pa.Table, column: str) -> Ints:
+        return 2 * array(graph, "id").searchsorted(array(rows, column))
+
+    roads, turns = (records.filter(f(records["to_id"])) for f in (pc.is_null, pc.is_valid))
+    closed = (arcs(roads, "segment_id")[in_direction(roads, tow)] + tow for tow in (True, False))
+    tails = arcs(turns, "segment_id") + array(turns, "direction_tow")
+    heads = arcs(turns, "to_id") + array(turns, "to_tow")
+    return Closures(distinct(*closed), turns=distinct(turn_keys(tails, heads)))
+
+
 def _closures(version: Stored, until: int, horizon: int) -> dict[int, _Changes]:
     """Return what happens to each segment while a version holds. Closed turns do not count."""
     closures: dict[int, _Changes] = defaultdict(lambda: defaultdict(Counter))
     records = version.closures.filter(version.closures["to_id"].is_null())
     scopes, codes = scopes_of(records)
-    periods = Periods.of_closures(records, scopes, codes, Unpacked(version.unpacked).table)
-    begins = np.where(np.isinf(periods.begins), array(records, "written") // 1000, periods.begins)
-    ends = np.where(periods.ends <= min(until, LATEST), periods.ends, until)
-    periods = replace(periods, begins=begins.clip(version.since), ends=ends)
+    periods = _within(records, Unpacked(version.unpacked).table, version.since, until)
     places = records.select(["segment_id", "direction_tow"]).to_pylist()
     for row, begin, end in _times(periods, horizon):
         place, modes = places[row], _access(scopes[codes[row]])
@@ -107,6 +154,14 @@ def _closures(version: Stored, until: int, horizon: int) -> dict[int, _Changes]:
             closures[place["segment_id"]][begin][tow, modes] += 1
             closures[place["segment_id"]][min(end, until)][tow, modes] -= 1
     return closures
+
+
+def _within(records: pa.Table, graph: pa.Table, since: int, until: int) -> Periods:
+    """A closure that names no begin counts from when it was written."""
+    periods = Periods.of_closures(records, *scopes_of(records), graph)
+    begins = np.where(np.isinf(periods.begins), array(records, "written") // 1000, periods.begins)
+    ends = np.where(periods.ends <= min(until, LATEST), periods.ends, until)
+    return replace(periods, begins=begins.clip(since), ends=ends)
 
 
 def _times(periods: Periods, horizon: int) -> Iterator[tuple[int, int, int]]:

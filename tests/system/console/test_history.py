@@ -35,6 +35,14 @@ def test_the_chart_follows_versions_and_closures(browser, site, tmp_path):
         )
         assert "measure=parts" in page.url
 
+        page.get_by_label("Measure").select_option("cutoff")
+        expect(page.locator("tbody td")).to_have_text(
+            ["way/3", "445 m", "1 Apr 2020, 00:00", "Not over", "Closures"]
+        )
+        with page.expect_request("**/cutoff?mode=bike"):
+            page.get_by_label("Mode").select_option("bike")
+        page.get_by_label("Measure").select_option("parts")
+
         page.set_viewport_size({"width": PHONE[0], "height": PHONE[1]})
         for version in ("v01", "v03"):
             central.client.activate("town", version)

@@ -6,11 +6,13 @@ import { awaited } from "./drawing.js";
 import { get, graphPath, now } from "./http.js";
 import { isRdf, layerWrites, live } from "./live.js";
 import { button, choice, command, empty, loaded, table } from "./widgets.js";
-import { moment, number, signed } from "./words.js";
+import { distance, duration, moment, number, sentence, signed } from "./words.js";
 
 const DAY = 86_400_000;
 const AHEAD = 30 * DAY; // a closure that ends in many years would squeeze all else
 const PERIODS = { all: "All versions", 365: "Last year", 30: "Last 30 days", 7: "Last 7 days" };
+const MODES = { car: "Car", truck: "Truck", bus: "Bus", bike: "Bike", pedestrian: "On foot" };
+const STREETS_SHOWN = 500;
 
 // Each is [title, analyser, what to take from an answer, decimals].
 const MEASURES = {
@@ -19,6 +21,7 @@ const MEASURES = {
   parts: ["Parts that are not connected", "components", (answer) => answer.total, 0],
   largest: ["Percent of junctions in the largest part", "components", (a) => 100 * a.proportion, 2],
   degree: ["Segments at a junction", "degree", (answer) => answer.averageDegree, 3],
+  cutoff: ["Streets that were cut off"],
 };
 
 export function historyScreen(place) {
@@ -30,15 +33,18 @@ export function historyScreen(place) {
   const period = Object.hasOwn(PERIODS, place.period) ? place.period : "all";
   const [title, analyser, valueOf, digits] = MEASURES[measure];
   const start = period === "all" ? null : (Math.floor(now() / DAY) - period) * DAY;
+  const mode = !analyser && (Object.hasOwn(MODES, place.mode) ? place.mode : "car");
+  const [route, question] = mode ? ["/cutoff", { mode, start }] : ["", { analyser, start }];
   const request = awaited(
-    ["history", place.graph, analyser, start],
-    (signal) => load(place.graph, { analyser, start }, signal),
+    ["history", place.graph, analyser ?? mode, start],
+    (signal) => load(place.graph, route, question, signal),
     JSON.stringify([versions, live.fleet?.epoch, layerWrites("closures")]),
   );
 
   const classes = new Set(request.value?.answers.flatMap((each) => Object.keys(each.classes ?? {})));
   const kind = measure === "length" && classes.has(place.class) ? place.class : "";
   const draw = ({ answers, counting, leftOut }) => {
+    if (mode) return h("section.card", h("h2", title), omissions(leftOut), streets(answers));
     if (!answers.length) return empty("No version counts", omissions(leftOut));
     const points = answers
       .filter((answer, at) => !at || answer.time < now() + AHEAD)
@@ -56,6 +62,7 @@ export function historyScreen(place) {
   const pick = (name) => (value) => amend({ [name]: value });
   const measures = Object.entries(MEASURES).map(([name, [text]]) => [name, text]);
   const kinds = [["", "All"], ...[...classes].map((name) => [name, name])];
+  const options = mode ? `--mode ${mode}` : `--step 1d --analyser ${analyser} --plot history.png`;
   return h(
     ".page",
     { "data-key": "history" },
@@ -64,20 +71,44 @@ export function historyScreen(place) {
       ".actions",
       choice("Measure", measures, measure, pick("measure")),
       measure === "length" && choice("Class", kinds, kind, pick("class")),
+      mode && choice("Mode", Object.entries(MODES), mode, pick("mode")),
       choice("Period", Object.entries(PERIODS), period, pick("period")),
     ),
     loaded(request, draw, "Going through the versions…"),
-    command(`graphium history ${place.graph} --step 1d --analyser ${analyser} --plot history.png`),
+    command(`graphium history ${place.graph} ${options}`),
   );
 }
 
-async function load(graph, question, signal) {
+async function load(graph, route, question, signal) {
   const path = `history/${graphPath(graph)}`;
   const { true: counting = [], false: leftOut = [] } = Object.groupBy(
     await get(`${path}/versions`, {}, signal),
     (each) => !each.leftOut,
   );
-  return { counting, leftOut, answers: counting.length ? await get(path, question, signal) : [] };
+  const answers = counting.length ? await get(path + route, question, signal) : [];
+  return { counting, leftOut, answers };
+}
+
+/** The latest first, and of those that begin together the longest. */
+function streets(periods) {
+  if (!periods.length) return h("p.muted", "No street was cut off.");
+  const lasting = (time) =>
+    time < 2 * DAY ? duration(time / 1000) : `${number(time / DAY, 1)} days`;
+  const rows = periods
+    .toSorted((a, b) => b.since - a.since)
+    .slice(0, STREETS_SHOWN)
+    .map(({ street, length, since, until, cause }) => [
+      street,
+      distance(length),
+      moment(since),
+      until == null ? "Not over" : lasting(until - since),
+      sentence(cause),
+    ]);
+  const more = periods.length - rows.length;
+  return [
+    table(["Street", "Length>", "From", "For", "Cause"], rows),
+    more > 0 && h("p.muted", `And ${number(more)} more, which the command lists with --json.`),
+  ];
 }
 
 /** Of versions that begin together, only the last ever holds. */
