@@ -1,10 +1,16 @@
 """Pyosmium's client for replication feeds, with the rules of all our downloads."""
 
 import gzip
+import heapq
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
+from io import BytesIO
+from itertools import groupby
+from tempfile import TemporaryFile
 from typing import IO, Any
 
+from osmium import MergeInputReader
 from osmium.replication import ReplicationServer
 
 from graphium.net.downloads import GZIP_MAGIC, split_credentials, urls_unlogged, with_secret
@@ -33,16 +39,46 @@ def replication_server(feed: str) -> Iterator[ReplicationServer]:
 def download_changes(
     server: ReplicationServer, first: int, last: int, most_kb: int, target: IO[bytes]
 ) -> int | None:
-    """Write the newest version of each changed object as sorted OPL.
+    """Write the last state of each changed object as sorted OPL.
 
     Return the last change that was taken, or None if not even the first can be had.
     """
-    try:
-        changes = server.collect_diffs(first, most_kb, last)
-    except OSError:  # the errors of requests
-        return None
-    if changes is None:
-        return None
-    with opl_writer(target) as writer:
-        changes.reader.apply(writer, simplify=True)
-    return changes.id
+    changes: list[bytes] = []
+    size = 0
+    while first + len(changes) <= last and size < most_kb * 1024:
+        try:
+            block = server.get_diff_block(first + len(changes))
+        except OSError:  # the errors of requests
+            break
+        if not block:
+            break
+        changes.append(_as_opl(block, server.diff_type))
+        size += len(changes[-1])
+    lines = heapq.merge(*map(BytesIO, changes), key=_object)
+    target.writelines(reduce(_successor, own) for _, own in groupby(lines, _object))
+    target.flush()
+    return first + len(changes) - 1 if changes else None
+
+
+def _as_opl(block: Any, format: str) -> bytes:
+    """Return a change's lines, sorted by object and version."""
+    with TemporaryFile() as text:
+        objects = MergeInputReader()
+        objects.add_buffer(block, format)
+        with opl_writer(text) as writer:
+            objects.apply(writer, simplify=False)
+        del objects
+        text.seek(0)
+        return text.read()
+
+
+def _object(line: bytes) -> tuple[int, bool, int]:
+    """Return the key by which osmium sorts."""
+    id = int(line[1 : line.index(b" ")])
+    return b"nwr".index(line[0]), id > 0, abs(id)
+
+
+def _successor(earlier: bytes, later: bytes) -> bytes:
+    """Versions alone do not tell: in an extract's feed, an object leaves and returns with one."""
+    (_, old, state, _), (_, new, _, _) = earlier.split(b" ", 3), later.split(b" ", 3)
+    return later if state == b"dD" or int(new[1:]) >= int(old[1:]) else earlier

@@ -158,6 +158,24 @@ def test_an_object_may_return_to_an_extract_with_its_old_version(town, follower)
     assert town("", keep_source=True) == 0
 
 
+def test_changes_that_one_run_takes_together_apply_in_their_order(mirror, follower):
+    url, feed = mirror.offer("town.osm.pbf", TOWN, sequence=1), f"{mirror.url}/feed"
+    road = "Thighway=path Nn1,n3"
+    fates = {
+        10: [f"v4 {road}", "v4 dD"],
+        11: [f"v4 {road}", "v4 dD", f"v4 {road}"],
+        12: [f"v4 {road}", "v5 dD", f"v4 {road}"],
+        13: [f"v5 {road}", "v4 dD"],
+        14: [f"v4 {road}", "v5 Tbuilding=yes Nn1,n3", f"v4 {road}"],
+    }
+    for step in range(3):
+        ways = (f"w{way} {lines[step]}" for way, lines in fates.items() if step < len(lines))
+        mirror.change(2 + step, "03-01", "\n".join([f"n3 v{4 + step} x9.0{step + 1} y47", *ways]))
+    follower.update(url, feed=feed)
+    assert list(shapes(follower)) == [1, 2, 11, 12, 13]
+    assert shapes(follower)[2] == [9.001, 9.03]
+
+
 def test_a_worldwide_feed_is_trimmed_as_its_file_would_be(town, follower):
     assert town(FAR + "r1 v1 Ttype=restriction Mw9@from") == 0
     assert not follower.findings
