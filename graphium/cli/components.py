@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from graphium.analysis.components import report
-from graphium.cli.options import Json, Scheduler, Source, mode_option, words
+from graphium.cli.options import Encoding, Header, Json, Scheduler, Source, mode_option, words
 from graphium.cli.output import err, many, out, progress_bar, say, table
 from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
@@ -52,10 +52,12 @@ def components(
     columns: Annotated[int | None, _tuning("Samplers for each vertex; 18 or more.")] = None,
     seed: Annotated[int | None, _tuning("By default a random one.", 0, 2**64 - 1)] = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many components to list.")] = 10,
+    header: Header = None,
+    encoding: Encoding = None,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Find the connected components of a road graph, or of a stream of edge updates."""
+    """Find the connected components of a road graph, an edge list or a stream of updates."""
     from graphium.analysis.components.replay import replay
     from graphium.analysis.components.roads import road_components
     from graphium.conversion import is_readable, read
@@ -78,7 +80,11 @@ def components(
         elif strong:
             raise InvalidInput("--strong is for road graphs: a stream's edges have no direction")
         else:
-            found = list(replay(file, after=stops, progress=progress, **how))
+            found = list(
+                replay(
+                    file, after=stops, header=header, encoding=encoding, progress=progress, **how
+                )
+            )
     for each in found:
         if json:
             print(each.to_json())
@@ -117,5 +123,5 @@ def _show(found: report.Components) -> None:
         out.print(table(headers, rows))
 
 
-def _first(members: list[int]) -> str:
+def _first(members: list[int] | list[str]) -> str:
     return " ".join(map(str, members[:_MEMBERS_SHOWN])) + " …" * (len(members) > _MEMBERS_SHOWN)

@@ -13,7 +13,7 @@ from typer import Argument, Option, Typer
 
 from graphium.cli import history_cutoff
 from graphium.cli.history_display import LinePrinter, show_road
-from graphium.cli.options import Encoding, Tracks, mode_option
+from graphium.cli.options import Encoding, Header, Tracks, mode_option
 from graphium.cli.output import progress_bar, warn
 from graphium.client import Client
 from graphium.errors import InvalidInput
@@ -46,8 +46,8 @@ def history(
         list[str],
         Argument(
             metavar="SOURCE...",
-            help="A stored GRAPH or GRAPH@VERSION, OSM history or changes, events in CSV or JSON "
-            "Lines, a feed's URL, or kafka://HOST:PORT/TOPIC.",
+            help="A stored GRAPH or GRAPH@VERSION, OSM history or changes, an edge list, events in "
+            "CSV or JSON Lines, a feed's URL, or kafka://HOST:PORT/TOPIC.",
         ),
     ],
     at: Annotated[str | None, _option("TIME", "Such as 2016-08-01, in UTC, or now.")] = None,
@@ -78,6 +78,7 @@ def history(
         TimeUnit | None,
         Option(case_sensitive=False, help="What the events' times are, if they are bare numbers."),
     ] = None,
+    header: Header = None,
     encoding: Encoding = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each answer.")] = False,
@@ -105,6 +106,7 @@ def history(
             raise InvalidInput("--road takes neither --windows nor --plot")
         return show_road(_road_history(sources, road), json)
 
+    from graphium.analysis.edge_lists import Reading
     from graphium.analysis.history.analysers import built_in, length
     from graphium.analysis.history.ingestion import Ingestion
     from graphium.analysis.history.own_code import own_function
@@ -134,7 +136,8 @@ def history(
             progress = silent if live else bar
             others = [source for source in sources if not _stored(source)]
             parse = own_function(parser) if parser else None
-            found = stack.enter_context(opened(others, parse, live, progress, time_unit, encoding))
+            reading = Reading.of(header, encoding)
+            found = stack.enter_context(opened(others, parse, live, progress, time_unit, reading))
             for stored in filter(None, map(_stored, sources)):
                 found.append(_stored_roads(stack.enter_context(Client()), *stored))
             ingestion = Ingestion(found, pause / 1000, warn)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
-from graphium.cli.options import Json, Scheduler, Source
+from graphium.cli.options import Encoding, Header, Json, Scheduler, Source
 from graphium.cli.output import out, progress_bar, say, table, warn
 from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
@@ -47,6 +47,8 @@ class _Order:
     draw: Path | None
     threads: int
     scheduler: str | None
+    header: str | None = None
+    encoding: str | None = None
 
 
 @commands.command("cliques", help="Count the sets of K vertices that are all neighbours.")
@@ -58,13 +60,26 @@ def subgraphs(
     labels: Labels = True,
     edge_labelled: EdgeLabelled = False,
     multigraph: Multigraph = False,
+    header: Header = None,
+    encoding: Encoding = None,
     embeddings: Embeddings = None,
     draw: Draw = None,
     threads: Threads = 1,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
+    order = _Order(
+        source,
+        labels,
+        edge_labelled,
+        multigraph,
+        embeddings,
+        draw,
+        threads,
+        scheduler,
+        header,
+        encoding,
+    )
     algorithm = str(context.command.name)
     _show(algorithm, _mine(algorithm, order, size=size), json)
 
@@ -75,13 +90,26 @@ def triangles(
     labels: Labels = True,
     edge_labelled: EdgeLabelled = False,
     multigraph: Multigraph = False,
+    header: Header = None,
+    encoding: Encoding = None,
     embeddings: Embeddings = None,
     draw: Draw = None,
     threads: Threads = 1,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
+    order = _Order(
+        source,
+        labels,
+        edge_labelled,
+        multigraph,
+        embeddings,
+        draw,
+        threads,
+        scheduler,
+        header,
+        encoding,
+    )
     _show("triangles", _mine("triangles", order), json)
 
 
@@ -99,13 +127,26 @@ def fsm(
     labels: Labels = True,
     edge_labelled: EdgeLabelled = False,
     multigraph: Multigraph = False,
+    header: Header = None,
+    encoding: Encoding = None,
     embeddings: Embeddings = None,
     draw: Draw = None,
     threads: Threads = 1,
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
+    order = _Order(
+        source,
+        labels,
+        edge_labelled,
+        multigraph,
+        embeddings,
+        draw,
+        threads,
+        scheduler,
+        header,
+        encoding,
+    )
     _show("fsm", _mine("fsm", order, support=support, size=size), json)
 
 
@@ -208,7 +249,12 @@ def _mine(algorithm: str, order: _Order, **arguments: Any) -> "Mined":
     with progress_bar() as progress, ExitStack() as stack:
         (file,) = stack.enter_context(source_files([order.source], progress))
         graph = mining.read(
-            file, edge_labelled=order.edge_labelled, multigraph=order.multigraph, progress=progress
+            file,
+            edge_labelled=order.edge_labelled,
+            multigraph=order.multigraph,
+            header=order.header,
+            encoding=order.encoding,
+            progress=progress,
         )
         if by_edge := algorithm == "fsm":
             arguments["support"] = arguments["support"] or max(len(graph.ids) // 10, 1)

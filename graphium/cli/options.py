@@ -34,6 +34,9 @@ Group = Annotated[str | None, Option(metavar="NAME", help="Only this group.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 KeepSource = Annotated[bool, Option("--keep-source", help="Attach the inputs to the version.")]
+Header = Annotated[
+    str | None, Option(metavar="NAME,NAME", help="An edge list's columns, such as src,dst,time.")
+]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="A CSV's encoding, such as windows-1250.")
 ]

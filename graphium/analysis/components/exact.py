@@ -1,17 +1,32 @@
 """Summaries that know every edge: a list for sparse graphs, and a matrix for dense ones."""
 
+from abc import abstractmethod
+from collections.abc import Iterator
+
 import numpy as np
 
 from graphium.analysis.components.kernels import HALF, LOW, flip
 from graphium.analysis.components.labels import Labels, joined, singletons
-from graphium.analysis.components.streams import Pairs
+from graphium.analysis.components.streams import Updates
 from graphium.analysis.components.summary import Summary, Words, zeros
 
 _LEAST_WAITING = 1 << 20
 _WORDS_AT_ONCE = 1 << 14
 
 
-class EdgeList(Summary):
+class Exact(Summary):
+    @abstractmethod
+    def edges(self) -> Iterator[Words]:
+        """Yield the ids of the edges, in blocks."""
+
+    def labels(self) -> Labels:
+        labels = singletons(self.vertices)
+        for ids in self.edges():
+            labels = joined(labels, (ids >> HALF).view(int), (ids & LOW).view(int))
+        return labels
+
+
+class EdgeList(Exact):
     def __init__(self, vertices: int) -> None:
         super().__init__(vertices)
         self._ids: Words = np.empty(0, np.uint64)
@@ -23,12 +38,8 @@ class EdgeList(Summary):
         """Return the most that it needs, copies for sorting included."""
         return 48 * updates
 
-    def labels(self) -> Labels:
-        ids = self.words()
-        return joined(singletons(self.vertices), (ids >> HALF).view(int), (ids & LOW).view(int))
-
-    def count_edges(self) -> int:
-        return len(self.words())
+    def edges(self) -> Iterator[Words]:
+        yield self.words()
 
     def words(self) -> Words:
         if self._waiting:
@@ -42,12 +53,12 @@ class EdgeList(Summary):
         if self._waiting_count > max(len(self._ids), _LEAST_WAITING):
             self.words()
 
-    def _toggle(self, pairs: Pairs) -> None:
-        low, high = np.minimum(*pairs.T), np.maximum(*pairs.T)
+    def _toggle(self, updates: Updates) -> None:
+        low, high = np.minimum(*updates.pairs.T), np.maximum(*updates.pairs.T)
         self.absorb((low.astype(np.uint64) << HALF | high)[low != high], 0)
 
 
-class BitMatrix(Summary):
+class BitMatrix(Exact):
     def __init__(self, vertices: int) -> None:
         super().__init__(vertices)
         self._bits = zeros((self.bytes_for(vertices) // 8,))
@@ -56,20 +67,13 @@ class BitMatrix(Summary):
     def bytes_for(vertices: int) -> int:
         return 8 * (vertices * (vertices - 1) // 128 + 1)
 
-    def labels(self) -> Labels:
-        labels, row_starts = (
-            singletons(self.vertices),
-            np.arange(-1, self.vertices - 1).clip(0).cumsum(),
-        )
+    def edges(self) -> Iterator[Words]:
+        row_starts = np.arange(-1, self.vertices - 1).clip(0).cumsum()
         for start in range(0, len(self._bits), _WORDS_AT_ONCE):
             block = self._bits[start : start + _WORDS_AT_ONCE].astype("<u8").view(np.uint8)
             bits = np.flatnonzero(np.unpackbits(block, bitorder="little").view(bool)) + 64 * start
             rows = row_starts.searchsorted(bits, "right") - 1
-            labels = joined(labels, rows, bits - row_starts[rows])
-        return labels
-
-    def count_edges(self) -> int:
-        return int(np.bitwise_count(self._bits).sum())
+            yield ((bits - row_starts[rows]) << 32 | rows).view(np.uint64)
 
     def words(self) -> Words:
         return self._bits
@@ -77,5 +81,5 @@ class BitMatrix(Summary):
     def absorb(self, words: Words, start: int) -> None:
         self._bits[start : start + len(words)] ^= words
 
-    def _toggle(self, pairs: Pairs) -> None:
-        flip(pairs, self._bits)
+    def _toggle(self, updates: Updates) -> None:
+        flip(updates.pairs, self._bits)

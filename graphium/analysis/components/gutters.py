@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from graphium.analysis.components.kernels import group
-from graphium.analysis.components.streams import Pairs
+from graphium.analysis.components.kernels import DELETED, group
+from graphium.analysis.components.streams import Updates
 from graphium.analysis.components.summary import Words, zeros
 from graphium.graph.columnar.arrays import Ints
 
@@ -33,10 +33,13 @@ class Gutters:
         self._filling = [threading.Lock() for _ in range(self.count)]
         self._taking = [threading.Lock() for _ in range(self.count)]
 
-    def add(self, pairs: Pairs) -> None:
-        """Note each edge for both of its ends."""
-        one_way = pairs.view(np.uint64).ravel()
+    def add(self, updates: Updates) -> None:
+        """Note each edge for both of its ends. A loop is left out."""
+        is_edge = updates.pairs[:, 0] != updates.pairs[:, 1]
+        one_way = updates.pairs.view(np.uint64).ravel()[is_edge]
         keys = np.concatenate([one_way, one_way << np.uint64(32) | one_way >> np.uint64(32)])
+        if updates.deleted is not None:
+            keys.reshape(2, -1)[:] |= updates.deleted[is_edge] * DELETED
         keys, bounds = _grouped(keys, 32 + self._shift, 0, self.count)
         for gutter in np.flatnonzero(np.diff(bounds)).tolist():
             self._pour(gutter, keys[bounds[gutter] : bounds[gutter + 1]])

@@ -1,6 +1,7 @@
 """The inner loops, compiled by numba. They check no bounds, and free the interpreter's lock.
 
 A *key* is two vertices in one word. An edge's *id* is the key that has the lower one on top.
+While a key waits for its sketch, it has the bit `DELETED` if it is said to be a deletion.
 """
 
 import numpy as np
@@ -9,10 +10,15 @@ from numba.extending import register_jitable
 
 from graphium.analysis.components.streams import Pairs
 from graphium.analysis.components.summary import Words
-from graphium.graph.columnar.arrays import Ints
+from graphium.graph.columnar.arrays import Ints, Mask
 from graphium.util.jit import compiled
 
 HALF, LOW = np.uint64(32), np.uint64(2**32 - 1)
+DELETED = np.uint64(2**31)
+TALLY, CHECK = np.uint64(2**64 - 2**52), np.uint64(2**52 - 1)
+"""The bits of a bucket's second word that hold a sum of weights, and an XOR of checksums."""
+SALT = np.uint64(0x9E3779B97F4A7C15)
+_ODD, _ZERO = np.uint64(2**52), np.uint64(0)
 _ONE, _TOP_BIT = np.uint64(1), np.uint64(2**63)
 
 
@@ -27,7 +33,23 @@ def checksum(ids: Words, salt: np.uint64) -> Words:
     return mixed
 
 
+def weight(checks: Words) -> Words:
+    """Return what an edge adds to the tally at its lower end, and takes away at its higher."""
+    return checks & TALLY | _ODD
+
+
 register_jitable(checksum)
+register_jitable(weight)
+
+
+@compiled
+def balance(pairs: Pairs, deleted: Mask, total: Words) -> None:
+    """Add the checksums of insertions to `total[0]`, and subtract those of deletions."""
+    for row in range(len(pairs)):
+        one, other = pairs[row, 0], pairs[row, 1]
+        if one != other:
+            check = checksum(min(one, other) << HALF | max(one, other), SALT)
+            total[0] += _ZERO - check if deleted[row] else check
 
 
 @compiled
@@ -55,14 +77,17 @@ def sketch(keys: Words, buckets: Words, salt: np.uint64, factors: Words) -> None
     The checksum is as good as random, so one multiplication makes a column's hash of it.
     """
     floor = _TOP_BIT >> np.uint64(buckets.shape[2] - 1)
-    for key in keys:
+    for marked in keys:
+        key = marked & ~DELETED
         edge = min(key, (key << HALF) | (key >> HALF))
         check, vertex = checksum(edge, salt), key >> HALF
+        tally = weight(check) if (key == edge) == (key == marked) else _ZERO - weight(check)
         for column in range(len(factors)):
             hashed = (check * factors[column]) | floor
             depth: int = leading_zeros(hashed)  # type: ignore[call-arg]
             buckets[vertex, column, depth, 0] ^= edge
-            buckets[vertex, column, depth, 1] ^= check
+            word = buckets[vertex, column, depth, 1]
+            buckets[vertex, column, depth, 1] = (word ^ (check & CHECK)) + tally
 
 
 @compiled

@@ -1,25 +1,32 @@
-"""The components of a stream, at its end and on the way there."""
+"""The components of a stream or an edge list, at its end and on the way there."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphium.analysis.cluster import connected
-from graphium.analysis.components.exact import BitMatrix, EdgeList
-from graphium.analysis.components.labels import largest
+from graphium.analysis.components.exact import BitMatrix, EdgeList, Exact
+from graphium.analysis.components.kernels import SALT, balance, checksum
+from graphium.analysis.components.labels import Labels, largest
 from graphium.analysis.components.report import Component, Method, SketchOptions, StreamComponents
 from graphium.analysis.components.sketches import Sketches
 from graphium.analysis.components.spread import Spread
-from graphium.analysis.components.streams import Pairs, Stream, open_stream
-from graphium.analysis.components.summary import Summary
+from graphium.analysis.components.streams import BLOCK_UPDATES, Pairs, Stream, Updates, open_stream
+from graphium.analysis.components.summary import Summary, Words
+from graphium.analysis.edge_lists import Reading, opened
 from graphium.errors import InvalidInput
+from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
 
-Feed = Callable[[Iterable[Pairs]], Summary]
+if TYPE_CHECKING:
+    from graphium.analysis.undirected import Rows
+
+Feed = Callable[[Iterable[Pairs | Updates]], Summary]
 """Takes more updates, and returns the summary of all so far."""
 
 
@@ -31,17 +38,28 @@ def replay(
     method: Method | None = None,
     options: SketchOptions | None = None,
     scheduler: str | None = None,
+    header: str | Sequence[str] | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> Iterator[StreamComponents]:
     """Yield the components after some numbers of updates, and at the end of the stream."""
-    with open_stream(Path(path)) as stream:
-        stops = sorted({*after, stream.updates})
-        if stops[0] < 0 or stops[-1] > stream.updates:
-            raise InvalidInput(f"a query must come after 0 to {stream.updates} updates")
-        make = cheapest(stream.vertices, stream.updates, method, options)
-        with feeding(make, scheduler) as feed:
-            for stop in stops:
-                yield _report(stream, feed(_watched(stream, stop, progress)), top)
+    with open_stream(Path(path), may_be_text=not header) as source:
+        if isinstance(source, Stream):
+            vertices, updates = source.vertices, source.updates
+            states = partial(_states_of_stream, source, progress)
+        else:
+            from graphium.analysis.undirected import read_rows
+
+            progress("reading edges", None)
+            with opened(Path(path), source) as file:
+                rows = read_rows(file, Reading.of(header, encoding))
+            vertices, updates = len(rows.names), len(rows.ops)
+            states = partial(_states_of_rows, rows)
+        stops = sorted({*after, updates})
+        if stops[0] < 0 or stops[-1] > updates:
+            raise InvalidInput(f"a query must come after 0 to {updates} updates")
+        with feeding(cheapest(vertices, updates, method, options), scheduler) as feed:
+            yield from states(feed, stops, top)
 
 
 def cheapest(
@@ -71,34 +89,71 @@ def method_of(summary: Summary) -> Method:
     return Method.SKETCH if isinstance(summary, Sketches) else Method.EXACT
 
 
-def _fed(summary: Summary, blocks: Iterable[Pairs]) -> Summary:
-    for pairs in blocks:
-        summary.toggle(pairs)
+def _fed(summary: Summary, blocks: Iterable[Pairs | Updates]) -> Summary:
+    for updates in map(Updates.of, blocks):
+        summary.toggle(*updates)
     return summary
 
 
-def _watched(stream: Stream, stop: int, progress: Progress) -> Iterator[Pairs]:
-    for pairs in stream.until(stop):
-        progress("reading updates", stream.position / stream.updates)
-        yield pairs
+def _states_of_stream(
+    stream: Stream, progress: Progress, feed: Feed, stops: list[int], top: int
+) -> Iterator[StreamComponents]:
+    total = np.zeros(1, np.uint64)
+
+    def watched(stop: int) -> Iterator[Updates]:
+        for updates in stream.until(stop):
+            progress("reading updates", stream.position / stream.updates)
+            balance(*updates, total)  # type: ignore[arg-type]
+            yield updates
+
+    for stop in stops:
+        summary = feed(watched(stop))
+        report = _report(summary, summary.labels(), np.arange(stream.vertices), stop, top)
+        yield report.replace(warning=_warning(summary, total))
 
 
-def _report(stream: Stream, summary: Summary, top: int) -> StreamComponents:
-    labels, edges = summary.labels(), summary.count_edges()
-    sizes, balance = np.bincount(labels), stream.position - 2 * stream.deletions
-    warning = (
-        f"insertions less deletions make {balance}, but the graph has {edges} edges. A loop is "
-        "ignored, and any other update toggles its edge: inserting it twice removes it"
-    )
+def _states_of_rows(
+    rows: "Rows", feed: Feed, stops: list[int], top: int
+) -> Iterator[StreamComponents]:
+    """Only what has changed is toggled, so a repeated or needless row does no harm."""
+    before: Ints = np.empty(0, np.int64)
+    for stop in stops:
+        exists, kept = rows.after(stop)
+        ids = distinct(rows.ends[kept, 0] << 32 | rows.ends[kept, 1])
+        changed, before = np.setxor1d(before, ids, assume_unique=True), ids
+        pairs = changed.view(np.uint32).reshape(-1, 2)
+        summary = feed(np.array_split(pairs, len(pairs) // BLOCK_UPDATES + 1))
+        labels = np.unique(summary.labels()[exists], return_inverse=True)[1].astype(np.int32)
+        yield _report(summary, labels, np.asarray(rows.names)[exists], stop, top)
+
+
+def _warning(summary: Summary, total: Words) -> str | None:
+    """Tell if the types of the updates are at odds with what they have done."""
+    fault = "deletes an edge that is absent, or inserts one that is there"
+    if isinstance(summary, Exact):
+        sums = np.array([checksum(ids, SALT).sum() for ids in summary.edges()], np.uint64)
+        if sums.sum() == total[0]:
+            return None
+    elif isinstance(summary, Sketches):
+        if summary.is_balanced:
+            return None
+        if (edge := summary.surplus) is not None:
+            fault = f"deletes the edge {edge >> 32}-{edge & 0xFFFFFFFF}, which is absent"
+    return f"the stream {fault}. Each update toggles its edge, so this answer may be wrong"
+
+
+def _report(
+    summary: Summary, labels: Labels, names: Any, updates: int, top: int
+) -> StreamComponents:
+    sizes = np.bincount(labels)
     return StreamComponents(
         components=len(sizes),
         singletons=int((sizes == 1).sum()),
         method=method_of(summary),
         largest=[
-            Component(size=len(members), members=members.tolist())
+            Component(size=len(members), members=names[members].tolist())
             for members in largest(labels, sizes, top)
         ],
-        vertices=stream.vertices,
-        updates=stream.position,
-        warning=None if edges in (None, balance) else warning,
+        vertices=len(labels),
+        updates=updates,
     )

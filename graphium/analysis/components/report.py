@@ -31,7 +31,7 @@ class Component(Model):
     size: int
     length: float | None = None
     """In metres, for roads."""
-    members: list[int]
+    members: list[int] | list[str]
     """Vertices or segment ids, rising."""
 
 

@@ -4,6 +4,9 @@ Each vertex has columns of buckets. An edge falls into one bucket of each column
 of its ends: the first for half of all edges, the second for a quarter, and so on. A bucket is the
 XOR of its edges' ids, and the XOR of their checksums. Summed over a set of vertices, the edges
 within cancel out. Of those that leave, one is usually alone in a bucket, as its checksum shows.
+
+A bucket also has a tally, to which an insertion adds the edge's weight, and from which a deletion
+subtracts it. So the tally of an edge that is alone shows whether it was really inserted.
 """
 
 import math
@@ -15,10 +18,10 @@ from itertools import cycle
 import numpy as np
 
 from graphium.analysis.components.gutters import Gutters
-from graphium.analysis.components.kernels import HALF, LOW, checksum, sketch
+from graphium.analysis.components.kernels import CHECK, HALF, LOW, TALLY, checksum, sketch, weight
 from graphium.analysis.components.labels import Labels, joined, singletons
 from graphium.analysis.components.report import SketchOptions
-from graphium.analysis.components.streams import Pairs
+from graphium.analysis.components.streams import Updates
 from graphium.analysis.components.summary import Summary, Words, zeros
 from graphium.errors import GraphiumError, InvalidInput
 from graphium.graph.columnar.arrays import Ints
@@ -43,6 +46,10 @@ class Sketches(Summary):
         self._threads = options.threads
         self._pool = ThreadPoolExecutor(options.threads) if options.threads > 1 else None
         self._running: deque[Future[None]] = deque()
+        self.surplus: int | None = None
+        """The id of an edge that `labels` has used, although it was deleted and not inserted."""
+        self.is_balanced = True
+        """Whether all tallies that `labels` has seen were those of the edges that it found."""
 
     @staticmethod
     def bytes_for(vertices: int, options: SketchOptions) -> int:
@@ -54,6 +61,7 @@ class Sketches(Summary):
         A column may serve again. It is then less likely to give an edge, but never a false one.
         """
         self.flush()
+        self.surplus, self.is_balanced = None, True
         labels, columns = singletons(self.vertices), self._buckets.shape[1]
         growing: Ints = np.arange(self.vertices)
         idle_rounds, turns = 0, cycle(range(columns))
@@ -80,13 +88,16 @@ class Sketches(Summary):
         return self._buckets.ravel()
 
     def absorb(self, words: Words, start: int) -> None:
-        self.words()[start : start + len(words)] ^= words
+        own = self.words()[start : start + len(words)].reshape(-1, 2)
+        ids, seconds = words.reshape(-1, 2).T
+        own[:, 0] ^= ids
+        own[:, 1] = (own[:, 1] ^ seconds & CHECK) + (seconds & TALLY)
 
-    def _toggle(self, pairs: Pairs) -> None:
+    def _toggle(self, updates: Updates) -> None:
         if self._pool is None:
-            self._gutters.add(pairs)
+            self._gutters.add(updates)
             return
-        self._running.append(self._pool.submit(self._gutters.add, pairs))
+        self._running.append(self._pool.submit(self._gutters.add, updates))
         if len(self._running) > 2 * self._threads:
             self._running.popleft().result()
 
@@ -94,11 +105,20 @@ class Sketches(Summary):
         """Return those of the vertices whose components have edges out, and ids of such edges."""
         vertices = vertices[np.argsort(labels[vertices], kind="stable")]
         _, starts, sizes = np.unique(labels[vertices], return_index=True, return_counts=True)
-        sums = np.bitwise_xor.reduceat(self._buckets[vertices, column], starts)
-        ids, checks = sums[..., 0], sums[..., 1]
+        buckets = self._buckets[vertices, column]
+        sums = np.bitwise_xor.reduceat(buckets, starts)
+        ids, checks = sums[..., 0], sums[..., 1] & CHECK
+        tallies = np.add.reduceat(buckets[..., 1] & TALLY, starts)
         is_used = (ids | checks) != 0
-        ids, checks = ids[is_used], checks[is_used]
-        return vertices[is_used.any(axis=1).repeat(sizes)], ids[checksum(ids, self._salt) == checks]
+        self.is_balanced &= not tallies[~is_used].any()
+        owners, ids = labels[vertices[starts]][is_used.nonzero()[0]], ids[is_used]
+        hashes = checksum(ids, self._salt)
+        is_alone = hashes & CHECK == checks[is_used]
+        ids, tallies, weights = ids[is_alone], tallies[is_used][is_alone], weight(hashes[is_alone])
+        weights = np.where(labels[ids >> HALF] == owners[is_alone], weights, -weights)
+        self.is_balanced &= bool((tallies == weights).all())
+        self.surplus = next(map(int, ids[tallies == -weights]), self.surplus)
+        return vertices[is_used.any(axis=1).repeat(sizes)], ids
 
 
 def _shape(vertices: int, options: SketchOptions) -> tuple[int, int]:

@@ -11,9 +11,10 @@ from functools import partial
 from itertools import count, cycle
 from typing import Any
 
-from graphium.analysis.components.streams import Pairs
+from graphium.analysis.components.streams import Pairs, Updates
 from graphium.analysis.components.summary import Summary, Words
 from graphium.errors import GraphiumError, Unreachable
+from graphium.graph.columnar.arrays import Mask
 
 _WORDS_AT_ONCE = 1 << 21
 _LOST = "a Dask worker failed, and its part of the stream is lost: run this again"
@@ -25,8 +26,8 @@ class _Share:
     def __init__(self, make: Callable[[], Summary]) -> None:
         self._summary = make()
 
-    def toggle(self, pairs: Pairs) -> None:
-        self._summary.toggle(pairs)
+    def toggle(self, pairs: Pairs, deleted: Mask | None) -> None:
+        self._summary.toggle(pairs, deleted)
 
     def part(self, start: int) -> tuple[Words, int]:
         return self._summary.words()[start : start + _WORDS_AT_ONCE], self._summary.updates
@@ -42,13 +43,13 @@ class Spread:
         self._dealt = [0] * len(started)
         self._turns = cycle(range(len(started)))
 
-    def after(self, blocks: Iterable[Pairs]) -> Summary:
+    def after(self, blocks: Iterable[Pairs | Updates]) -> Summary:
         """Deal out more updates, and return the merger of all so far."""
         running: deque[Any] = deque()
-        for pairs, turn in zip(blocks, self._turns, strict=False):
+        for (pairs, deleted), turn in zip(map(Updates.of, blocks), self._turns, strict=False):
             self._dealt[turn] += len(pairs)
             with _calling(self._client):
-                running.append(self._shares[turn].toggle(pairs))
+                running.append(self._shares[turn].toggle(pairs, deleted))
                 if len(running) > 2 * len(self._shares):
                     running.popleft().result()
         merged = self._make()

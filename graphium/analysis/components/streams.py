@@ -4,15 +4,18 @@ import io
 import re
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphium.analysis.edge_lists import HEAD_BYTES
 from graphium.errors import InvalidInput, TooLarge
+from graphium.graph.columnar.arrays import Mask
 
 MAX_VERTICES = 100_000_000
 BLOCK_UPDATES = 1 << 18
@@ -28,6 +31,16 @@ _HEADER_LINE = re.compile(r"\s*(\d{1,20})\s+(\d{1,20})\s*", re.ASCII)
 _UPDATE_LINE = re.compile(r"\s*\d{1,18}\s+\d{1,18}\s+\d{1,18}\s*", re.ASCII)
 
 
+class Updates(NamedTuple):
+    pairs: Pairs
+    deleted: Mask | None = None
+    """Which of them are said to be deletions, if the source tells."""
+
+    @classmethod
+    def of(cls, block: "Pairs | Updates") -> "Updates":
+        return block if isinstance(block, cls) else cls(np.asarray(block))
+
+
 class Stream(ABC):
     """Updates that are read once, from first to last, and checked on the way."""
 
@@ -35,14 +48,13 @@ class Stream(ABC):
         self.name, self.vertices, self.updates = name, vertices, updates
         self.position = 0
         """How many updates have been read."""
-        self.deletions = 0
         if vertices > MAX_VERTICES:
             raise TooLarge(
                 f"{name} has {vertices:,} vertices, and a stream may have {MAX_VERTICES:,}"
             )
 
-    def until(self, position: int) -> Iterator[Pairs]:
-        """Yield the edges of the next updates, in blocks."""
+    def until(self, position: int) -> Iterator[Updates]:
+        """Yield the next updates, in blocks."""
         while count := min(position - self.position, BLOCK_UPDATES):
             types, ends = self._read(count)
             if types.max() > 1:
@@ -57,8 +69,7 @@ class Stream(ABC):
                 )
                 raise _refusal(self.name, self._place(at), problem)
             self.position += count
-            self.deletions += int(np.count_nonzero(types))
-            yield ends.astype(np.uint32, copy=False)
+            yield Updates(ends.astype(np.uint32, order="C", copy=False), types.astype(bool))
         if self.position == self.updates and (place := self._surplus()):
             problem = f"the stream goes on after the {self.updates:,} updates that its header names"
             raise _refusal(self.name, place, problem)
@@ -81,14 +92,35 @@ class Stream(ABC):
 
 
 @contextmanager
-def open_stream(path: Path) -> Iterator[Stream]:
-    """Open a file or a pipe. Only the binary header has two zero bytes in a row."""
+def open_stream(path: Path, may_be_text: bool = True) -> Iterator[Stream | BinaryIO]:
+    """Open a file or a pipe, and yield its content if it is no stream, but may be an edge list."""
     with path.open("rb") as file:
-        if b"\0\0" in file.peek()[: HEADER.size]:
+        start = file.peek()[: HEADER.size]
+        if b"\0\0" in start and path.suffix.lower() != ".gz":  # only the binary header has them
             yield _Binary(path, file)
+            return
+        head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
+        lines = io.StringIO(head.decode("utf-8-sig", "replace"), newline=None).readlines()
+        if may_be_text and _begin_a_stream(lines):
+            with io.TextIOWrapper(file, "utf-8", errors="replace") as text:
+                rest = iter(lambda: text.readline(_MAX_LINE_LENGTH + 1), "")
+                yield _Text(path.name, chain(lines, rest))
+        elif file.seekable():
+            file.seek(0)
+            yield file
         else:
-            with io.TextIOWrapper(file, "utf-8-sig", errors="replace") as text:
-                yield _Text(path.name, text)
+            yield io.BytesIO(head + file.read())
+
+
+def _begin_a_stream(lines: list[str]) -> bool:
+    """In an edge list, two numbers are followed by two more."""
+    first, second, *_ = *islice(filter(_is_filled, lines), 2), "", ""
+    is_edge = len(second.partition("#")[0].split()) == 2 or second.startswith("%")
+    return bool(_HEADER_LINE.fullmatch(first)) and not is_edge
+
+
+def _is_filled(line: str) -> bool:
+    return bool(line.strip()) and line[0] != "#"
 
 
 class _Binary(Stream):
@@ -118,17 +150,11 @@ class _Binary(Stream):
 
 
 class _Text(Stream):
-    def __init__(self, name: str, text: io.TextIOWrapper) -> None:
-        self._lines = _filled_lines(name, text)
-        number, line = next(self._lines, (1, ""))
+    def __init__(self, name: str, lines: Iterable[str]) -> None:
+        self._lines = _filled_lines(name, lines)
+        number, header = next(self._lines)
         self._numbers = [number]
-        if not (header := _HEADER_LINE.fullmatch(line)):
-            problem = (
-                f"a stream begins with VERTICES UPDATES, not {line.strip()[:40]!r}. "
-                "If this is a road graph, its name needs a suffix such as .osm.pbf or .json"
-            )
-            raise _refusal(name, f"line {number}", problem)
-        super().__init__(name, int(header[1]), int(header[2]))
+        super().__init__(name, *map(int, header.split()))
 
     def _read(self, count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         number, self._numbers, lines = self._numbers[-1], [], []
@@ -150,14 +176,14 @@ class _Text(Stream):
         return next((f"line {number}" for number, _ in self._lines), None)
 
 
-def _filled_lines(name: str, text: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+def _filled_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Yield the lines that are neither blank nor comments, with their numbers."""
-    for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE_LENGTH + 1), ""), 1):
+    for number, line in enumerate(lines, 1):
         if len(line) > _MAX_LINE_LENGTH:
             raise _refusal(
                 name, f"line {number}", f"it has more than {_MAX_LINE_LENGTH} characters"
             )
-        if line.strip() and line[0] != "#":
+        if _is_filled(line):
             yield number, line
 
 

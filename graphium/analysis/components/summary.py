@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from graphium.analysis.components.labels import Labels
-from graphium.analysis.components.streams import Pairs
+from graphium.analysis.components.streams import Updates
 from graphium.errors import InvalidInput, TooLarge
+from graphium.graph.columnar.arrays import Mask
 
 Words = NDArray[np.uint64]
 
@@ -31,8 +32,11 @@ class Summary(ABC):
         self.updates = 0
         self._layout = type(self), vertices, layout
 
-    def toggle(self, edges: ArrayLike) -> None:
-        """Insert each pair of vertices as an edge, or delete it if it is there."""
+    def toggle(self, edges: ArrayLike, deleted: Mask | None = None) -> None:
+        """Insert each pair of vertices as an edge, or delete it if it is there.
+
+        `deleted` marks those that are meant as deletions, which sketches can then check.
+        """
         pairs = np.asarray(edges)
         if not pairs.size:
             return
@@ -40,7 +44,7 @@ class Summary(ABC):
             raise InvalidInput("edges must be pairs of whole numbers")
         if pairs.min() < 0 or pairs.max() >= self.vertices:
             raise InvalidInput(f"vertices must be numbered from 0 to {self.vertices - 1}")
-        self._toggle(pairs.astype(np.uint32, order="C"))
+        self._toggle(Updates(pairs.astype(np.uint32, order="C"), deleted))
         self.updates += len(pairs)
 
     def merge(self, other: Self) -> None:
@@ -49,10 +53,6 @@ class Summary(ABC):
             raise InvalidInput("to merge, both must have the same vertices, seed and columns")
         self.absorb(other.words(), 0)
         self.updates += other.updates
-
-    def count_edges(self) -> int | None:
-        """Return how many edges there are, if this kind of summary knows."""
-        return None
 
     @abstractmethod
     def labels(self) -> Labels:
@@ -67,8 +67,8 @@ class Summary(ABC):
         """Merge a part of another's words, which begins at `start` among them."""
 
     @abstractmethod
-    def _toggle(self, pairs: Pairs) -> None:
-        """Apply checked edges. The array is this summary's own."""
+    def _toggle(self, updates: Updates) -> None:
+        """Apply checked edges. The pairs are this summary's own."""
 
 
 def zeros(shape: tuple[int, ...], disk: Path | None = None) -> Words:

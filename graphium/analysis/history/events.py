@@ -16,6 +16,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphium.analysis.edge_lists import ADDING, DELETING, SPELLINGS
 from graphium.analysis.history.event_times import EventTimes
 from graphium.errors import InvalidInput, TooLarge
 from graphium.formats.user_tables.csv import bare_name
@@ -24,15 +25,6 @@ from graphium.util.time_parsing import TimeUnit
 from graphium.util.times import parse_time
 
 Name = int | str
-
-SPELLINGS = {
-    "op": ("op", "operation"),
-    "time": ("time", "timestamp"),
-    "src": ("src", "source", "from"),
-    "dst": ("dst", "destination", "target", "to"),
-    "key": ("key",),
-}
-"""What each of an event's own fields may be called in a record. The first that is there counts."""
 
 MAX_PROPERTIES = 200
 
@@ -46,7 +38,7 @@ class Op(IntEnum):
 
     @classmethod
     def named(cls, text: object) -> Self:
-        if (op := _OPS.get(_bare(str(text)))) is None:
+        if (op := _OPS.get(_bare(str(text)) or str(text))) is None:
             known = ", ".join(each.name.lower() for each in cls)
             raise InvalidInput(f"{str(text)[:40]!r} is not an op: use one of {known}")
         return cls(op)
@@ -59,6 +51,7 @@ _OPS = {
     for vertex in ("vertex", "node")
     for delete in ("delete", "remove")
 }
+_OPS |= dict.fromkeys(ADDING, Op.ADD_EDGE) | dict.fromkeys(DELETING, Op.DELETE_EDGE)
 
 
 @dataclass(frozen=True, slots=True)

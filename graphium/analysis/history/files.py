@@ -1,14 +1,14 @@
 """Files of events, in CSV or JSON Lines, which may be packed with gzip and may grow."""
 
-import gzip
 import io
-import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 from xxhash import xxh3_128_digest
 
+from graphium.analysis.edge_lists import SPELLINGS, Reading, opened, read_edge_list
 from graphium.analysis.history.records import Parser, document, events_of, lines_of
-from graphium.analysis.history.sheets import HEADER_KEYS, csv_events
+from graphium.analysis.history.sheets import called, csv_events, pieces, records_in
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables.csv import read_sheet
@@ -24,11 +24,11 @@ class EventFile(Source):
     """While a file grows, its last line counts only once it has ended."""
 
     def __init__(
-        self, path: Path, parser: Parser | None, grows: bool, encoding: str | None = None
+        self, path: Path, parser: Parser | None, grows: bool, reading: Reading | None = None
     ) -> None:
         super().__init__()
         self._path, self._parser, self._grows = path, parser, grows
-        self._encoding = encoding
+        self._reading = reading or Reading()
         self._suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self._stamp: Stamp | None = None
         self._read = 0, b""
@@ -37,15 +37,10 @@ class EventFile(Source):
     def poll(self) -> None:
         if (found := stamp(self._path)) and found == self._stamp:
             return
-        try:
+        with opened(self._path) as file:
             if self._suffix in _GRAPHS:
                 raise InvalidInput(_NO_HISTORY)
-            data = self._path.read_bytes()
-            self._take(_unpacked(data) if self._path.suffix.lower() == ".gz" else data)
-        except OSError as error:
-            raise InvalidInput(f"cannot read {self._path}: {error.strerror}") from None
-        except InvalidInput as error:
-            raise type(error)(f"cannot read {self._path.name}: {error}") from error.__cause__
+            self._take(file.read())
         self._stamp = found
 
     def _take(self, data: bytes) -> None:
@@ -57,10 +52,7 @@ class EventFile(Source):
         if self._grows and not (data := data[: data.rfind(b"\n") + 1]):
             return
         if self._suffix in TABLES or not (self._suffix in LINES or self._parser):
-            sheet = read_sheet(io.BytesIO(data), HEADER_KEYS, self._encoding)
-            self.events = csv_events(sheet, self._parser, self.times)
-            if not self._encoding and (taken := unless_unicode(sheet.style.encoding)):
-                self.remark = f"{self._path.name} was read as {taken} (see --encoding)"
+            self._take_table(io.BytesIO(data))
             return
         size, digest = self._read
         if xxh3_128_digest(data[:size]) == digest:
@@ -70,15 +62,20 @@ class EventFile(Source):
             self.events = events_of(lines_of(data), self._parser, self.times)
         self._read = len(data), xxh3_128_digest(data)
 
-
-def _unpacked(packed: bytes) -> bytes:
-    chunks, source = [], io.BytesIO(packed)
-    try:
-        with gzip.GzipFile(fileobj=source) as file:
-            while chunk := file.read1(1 << 20):
-                chunks.append(chunk)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        fault = "cut short" if isinstance(error, EOFError) else "damaged or not gzip"
-        line = sum(chunk.count(b"\n") for chunk in chunks) + 1
-        raise InvalidInput(f"it is {fault}, at offset {source.tell()} in line {line}") from None
-    return b"".join(chunks)
+    def _take_table(self, file: BinaryIO) -> None:
+        header, encoding = self._reading
+        if self._parser and not header:
+            sheet = read_sheet(file, (*SPELLINGS["time"], *SPELLINGS["src"]), encoding)
+            blocks, found = sheet.blocks, sheet.style.encoding
+        else:
+            edge_list = read_edge_list(file, self._reading)
+            blocks, found = edge_list.blocks, edge_list.encoding
+        if not encoding and (taken := unless_unicode(found)):
+            self.remark = f"{self._path.name} was read as {taken} (see --encoding)"
+        if self._parser:
+            self.events = events_of(records_in(blocks), self._parser, self.times)
+            return
+        (table,) = pieces(edge_list)
+        self.events = csv_events(table, edge_list.is_named, self.times)
+        if "time" not in called(table) and "column3" not in table.column_names:
+            self.remark = f"{self._path.name} has no times, so its edges count from the time 0"

@@ -58,7 +58,7 @@ class TemporalGraph:
 
         edge_events = table.select(["dst", "key"]).filter(is_edge)
         named = pa.chunked_array(table["src"].chunks + edge_events["dst"].chunks, table["src"].type)
-        self.names, vertices = _numbered(named)
+        self.names, vertices = numbered(named)
         src, dst = vertices[: len(op)], vertices[len(op) :]
         ends, self.keys, edges = _numbered_edges(src[is_edge] << 32 | dst, edge_events["key"])
         self.sources, self.targets = (ends >> 32).astype(np.int32), ends.astype(np.int32)
@@ -197,7 +197,7 @@ class View:
         return places
 
 
-def _numbered(values: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+def numbered(values: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     """Return the distinct values in order, with any null last, and each value's place there."""
     coded = values.combine_chunks().dictionary_encode(null_encoding="encode")
     order = pc.sort_indices(coded.dictionary).to_numpy()
@@ -211,7 +211,7 @@ def _numbered_edges(ends: Ints, keys: pa.ChunkedArray) -> tuple[Ints, pa.Array, 
     pairs, numbers = np.unique(ends, return_inverse=True)
     if keys.null_count == len(keys):
         return pairs, pa.nulls(len(pairs), keys.type), numbers
-    distinct_keys, key_numbers = _numbered(keys)
+    distinct_keys, key_numbers = numbered(keys)
     edges, numbers = np.unique(numbers << 32 | key_numbers, return_inverse=True)
     return pairs[edges >> 32], distinct_keys.take(edges & _NEVER), numbers
 

@@ -1,63 +1,116 @@
 """Events from CSV, a column at a time."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from math import inf
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphium.analysis.edge_lists import SPELLINGS, EdgeList
 from graphium.analysis.history import events
 from graphium.analysis.history.event_times import BadRow, EventTimes, each_distinct
-from graphium.analysis.history.records import Parser, events_of
+from graphium.analysis.history.records import Placed
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables import cells
-from graphium.formats.user_tables.csv import Sheet, bare_name
+from graphium.formats.user_tables.csv import Block, Sheet, Style, bare_name
 from graphium.formats.user_tables.files import gathered, where
+from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT
 
-HEADER_KEYS = (*events.SPELLINGS["time"], *events.SPELLINGS["src"])
+
+def records_in(blocks: Iterable[Block]) -> Iterator[Placed]:
+    for block in blocks:
+        for line, row in zip(block.lines.tolist(), block.values.to_pylist(), strict=True):
+            yield f"line {line}", row
 
 
-def csv_events(sheet: Sheet, parser: Parser | None, times: EventTimes) -> pa.Table:
-    if parser is not None:
-        rows = (
-            (f"line {line}", row)
-            for block in sheet.blocks
-            for line, row in zip(block.lines.tolist(), block.values.to_pylist(), strict=True)
-        )
-        return events_of(rows, parser, times)
-    table, _ = gathered(sheet)
+def pieces(edge_list: EdgeList, rows: float = inf) -> Iterator[pa.Table]:
+    """Yield the named columns in tables that know their lines. The last is not a short rest."""
+    style = Style(edge_list.encoding, edge_list.separator, "\n", "")
+
+    def piece(blocks: list[Block]) -> pa.Table:
+        table, _ = gathered(Sheet(style, iter(blocks)))
+        table = table.select([at for at, name in enumerate(table.column_names) if bare_name(name)])
+        if len(set(map(bare_name, table.column_names))) < table.num_columns:
+            raise InvalidInput("two columns have the same name: rename one")
+        return table
+
+    waiting: list[Block] = []
+    for block in edge_list.blocks:
+        waiting.append(block)
+        half = len(waiting) // 2
+        if half and sum(len(each.values) for each in waiting[half:]) >= rows:
+            yield piece(waiting[:half])
+            del waiting[:half]
+    yield piece(waiting)
+
+
+@contextmanager
+def naming_lines(table: pa.Table) -> Iterator[None]:
     try:
-        return _events(table, times)
+        yield
     except BadRow as error:
         raise InvalidInput(f"{where(table, error.row)}: {error}") from None
 
 
-def _events(table: pa.Table, times: EventTimes) -> pa.Table:
-    table = table.select([at for at, name in enumerate(table.column_names) if bare_name(name)])
-    if len(set(map(bare_name, table.column_names))) < table.num_columns:
-        raise InvalidInput("two columns have the same name: rename one")
-    called = dict(events.fields_in(tuple(table.column_names)))
-    if needed := next((name for name in ("time", "src") if name not in called), None):
-        listed = ", ".join(table.column_names)[:300]
-        raise InvalidInput(f"there is no column {needed}. The columns are: {listed}")
+def called(table: pa.Table) -> dict[str, str]:
+    """Return what a table calls each of an event's own fields that it has."""
+    return dict(events.fields_in(tuple(table.column_names)))
+
+
+def csv_events(table: pa.Table, is_named: bool, times: EventTimes) -> pa.Table:
+    """A file that has only the ends of edges is one graph, which begins at the time 0."""
+    if not is_named and "column4" in table.column_names:
+        raise InvalidInput(
+            "it has no header, so say which column is the time, as in --header src,dst,weight,time"
+        )
+    if not is_named:
+        table = table.rename_columns(
+            [name.replace("column3", "time") for name in table.column_names]
+        ).replace_schema_metadata(table.schema.metadata)
+    fields = called(table)
+    rest = [name for name in table.column_names if name not in fields.values()]
+    with naming_lines(table):
+        if "time" not in fields and not rest and "op" not in fields:
+            return checked(table, np.zeros(len(table), np.int64))
+        _require(table, "time")
+        properties = {name: _typed(table, name) for name in rest}
+        return checked(table, times, properties)
+
+
+def checked(
+    table: pa.Table, times: EventTimes | Ints, properties: dict[str, pa.Array] | None = None
+) -> pa.Table:
+    """Return the events of the rows, or raise BadRow. Their times are read, or else given."""
+    _require(table, "src")
+    fields = called(table)
     op, time, src, dst, key = (
-        table[called[name]].combine_chunks() if name in called else pa.nulls(len(table), TEXT)
-        for name in events.SPELLINGS
+        table[fields[name]].combine_chunks() if name in fields else pa.nulls(len(table), TEXT)
+        for name in SPELLINGS
     )
     ops = np.full(len(table), events.Op.ADD_EDGE, np.int8)
-    if "op" in called:
+    if "op" in fields:
         ops[:] = each_distinct(op.fill_null("add_edge"), events.Op.named)
     has_time, has_src, has_dst = (
         column.is_valid().to_numpy(zero_copy_only=False) for column in (time, src, dst)
     )
+    has_time |= "time" not in fields
     for row in np.flatnonzero(~has_time | ~has_src | (has_dst != (ops >= events.Op.ADD_EDGE)))[:1]:
         raise BadRow(
             row, events.fault_in(events.Op(ops[row]), has_time[row], has_src[row], has_dst[row])
         )
-    rest = [name for name in table.column_names if name not in called.values()]
-    properties = {name: _typed(table, name) for name in rest}
-    return events.event_table(
-        ops, times.read(time), _names(src), _names(dst), _names(key), properties
-    )
+    time = times.read(time) if isinstance(times, EventTimes) else times
+    return events.event_table(ops, time, _names(src), _names(dst), _names(key), properties)
+
+
+def _require(table: pa.Table, field: str) -> None:
+    if field not in called(table):
+        listed = ", ".join(table.column_names)[:300]
+        raise InvalidInput(
+            f"there is no column {field}. The columns are: {listed}. --header can rename them"
+        )
 
 
 def _names(texts: pa.Array) -> pa.Array:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from graphium.analysis.edge_lists import Reading
 from graphium.analysis.history.event_times import EventTimes
 from graphium.analysis.history.files import TABLES, EventFile
 from graphium.analysis.history.graph import TemporalGraph
@@ -42,12 +43,13 @@ def read(
     *locations: Location,
     parser: Parser | None = None,
     time_unit: TimeUnit | str | None = None,
+    header: str | Sequence[str] | None = None,
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> TemporalGraph:
     """Return the graph of all that some files, URLs or topics hold now."""
     unit = None if time_unit is None else TimeUnit(time_unit)
-    with opened(locations, parser, False, progress, unit, encoding) as sources:
+    with opened(locations, parser, False, progress, unit, Reading.of(header, encoding)) as sources:
         for source in sources:
             source.poll()
         return TemporalGraph(*(source.events for source in sources))
@@ -60,7 +62,7 @@ def opened(
     live: bool,
     progress: Progress,
     time_unit: TimeUnit | None = None,
-    encoding: str | None = None,
+    reading: Reading | None = None,
 ) -> Iterator[list[Source]]:
     """Yield sources that have yet to be polled. All OSM files together are one."""
     feeds = [str(each) for each in locations if _is_feed(each)]
@@ -68,7 +70,7 @@ def opened(
         sources = [stack.enter_context(closing(_feed(each, parser))) for each in feeds]
         files = stack.enter_context(local_files([x for x in locations if x not in feeds], progress))
         osm = [file for file in files if file.name.lower().endswith(SUFFIXES)]
-        sources += [EventFile(file, parser, live, encoding) for file in files if file not in osm]
+        sources += [EventFile(file, parser, live, reading) for file in files if file not in osm]
         for source in sources:
             source.times = EventTimes(time_unit)
         yield sources + ([_osm_roads(osm, progress)] if osm else [])

@@ -1,25 +1,28 @@
 """Graphs as text, in Arabesque's form or as an edge list, and embeddings as a line each."""
 
+import io
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from graphium.analysis.edge_lists import HEAD_BYTES, Reading, opened
 from graphium.analysis.mining.engine import Sink
 from graphium.analysis.mining.graph import Graph, Numbers
+from graphium.analysis.undirected import read_rows
 from graphium.errors import InvalidInput
+from graphium.formats.user_tables.encodings import decoded
 from graphium.graph.columnar import strings
 from graphium.util.atomic import replacing
 from graphium.util.paths import require_readable
 
 _HEADER = re.compile(r"\s*#\s*([0-9]{1,18})\s+([0-9]{1,18})\s*")
-_CSV_ROW = re.compile(r'("?[-+]?[0-9]+"? *[,;] *)+("?[-+]?[0-9]+"?)?')
-_CSV_HEADER = re.compile(r'(?i)"?(source|src|from)\w*"?[,;\s]+"?(target|dst|to)\w*"?([,;\s].*)?')
 _NOT_A_NUMBER = re.compile(r"(?<!\S)(?![-+]?[0-9]{1,18}(?!\S))\S+")
 
 
@@ -31,40 +34,67 @@ class _Lines:
     rest: "array[int]" = field(default_factory=lambda: array("q"))
 
 
-def read_arabesque(path: Path, edge_labelled: bool = False, multigraph: bool = False) -> Graph:
-    """An edge may be listed at one of its ends or at both. Loops are left out."""
+def read_graph(path: Path, reading: Reading, edge_labelled: bool, multigraph: bool) -> Graph:
+    """Read either form. Loops are left out."""
     require_readable(path)
-    try:
-        lines = _lines(path)
-        if not lines.header and set(lines.vertices[3::4]) == {int(edge_labelled)}:
-            return _graph_of_edge_list(lines, multigraph)
-        graph = _graph(lines, edge_labelled, multigraph)
-        if not lines.header and not edge_labelled and (other := _other_reading(lines)):
-            raise InvalidInput(
-                f"it may be {other}. If each line is a vertex, its label and its neighbours, "
-                f'put the line "# {len(graph.ids)} {len(graph.ends)}" first'
-            )
-        return graph
-    except InvalidInput as error:
+    with opened(path) as file:
+        encoding, texts = decoded(file, reading.encoding, HEAD_BYTES)
+        head = next(texts, "").removeprefix("\ufeff").splitlines()
+        is_all = not next(texts, "")
+        file.seek(0)
+        if not (reading.header or _is_edge_list(head, is_all, edge_labelled)):
+            with io.TextIOWrapper(file, encoding, errors="replace") as text:
+                return _arabesque(_lines(text), edge_labelled, multigraph)
+        rows = read_rows(file, reading, edge_labelled)
+        exists, kept = rows.after(len(rows.ops))
+        lower, higher = (np.cumsum(exists) - 1)[rows.ends[kept]].T
+        edges = _edges(lower, higher, rows.labels[kept].astype(np.int64), multigraph)
+    ids = np.asarray(rows.names.filter(exists))
+    graph = Graph.of(edges[:, :2], np.zeros(len(ids), np.int64), edges[:, 2])
+    return graph._replace(ids=ids.astype(str) if ids.dtype == object else np.array(ids))
+
+
+def _is_edge_list(lines: list[str], is_all: bool, edge_labelled: bool) -> bool:
+    """Arabesque's form has only whole numbers, and begins no two lines with the same."""
+    above = takewhile(lambda line: not line.partition("#")[0].strip(), lines)
+    rows = [cells for line in lines if (cells := line.partition("#")[0].split())]
+    rows = rows if is_all else rows[:-1]
+    if not rows or any(map(_HEADER.fullmatch, above)):
+        return False
+    if _NOT_A_NUMBER.search(" ".join(rows[0])):
+        return True
+    widths, firsts = {len(row) for row in rows if row[0][0] != "%"}, {row[0] for row in rows}
+    thirds = [int(cell) for row in rows for cell in row[2:3] if cell.isdecimal()]
+    has_no_neighbours = is_all and not edge_labelled and min(thirds, default=0) > len(rows)
+    cannot_be_vertices = has_no_neighbours or len(firsts) < len(rows)
+    return widths == {2 + edge_labelled} or (len(widths) == 1 and cannot_be_vertices)
+
+
+def _arabesque(lines: _Lines, edge_labelled: bool, multigraph: bool) -> Graph:
+    """An edge may be listed at one of its ends or at both."""
+    graph = _graph(lines, edge_labelled, multigraph)
+    if not lines.header and not edge_labelled and (other := _other_reading(lines)):
         raise InvalidInput(
-            f"cannot read {path.name} as an Arabesque graph or edge list: {error}"
-        ) from None
+            f"it may be {other}. If each line is a vertex, its label and its neighbours, "
+            f'put the line "# {len(graph.ids)} {len(graph.ends)}" first'
+        )
+    return graph
 
 
 @contextmanager
 def writing_embeddings(path: Path, graph: Graph, by_edge: bool = False) -> Iterator[Sink]:
     """Write lines of `a b c`, or of `a-b b-c`, where a labelled edge is `a-b:label`."""
-    has_labels = graph.has_edge_labels()
+    has_labels, names = graph.has_edge_labels(), pa.array(graph.ids).cast(strings.TEXT)
 
     def words(items: Numbers) -> strings.Texts:
         if not by_edge:
-            return strings.numbers(graph.ids[items])
-        one, other = graph.ids[graph.ends[items]].T
-        parts = [strings.numbers(one), strings.numbers(other, "-")]
+            return names.take(items)
+        one, other = graph.ends[items].T
+        parts = [names.take(one), "-", names.take(other)]
         if has_labels:
             labels, places = np.unique(graph.edge_labels[items], return_inverse=True)
-            names = [f":{graph.edge_label_name(label)}" for label in labels.tolist()]
-            parts.append(pa.array(names, strings.TEXT).take(places))
+            tails = [f":{graph.edge_label_name(label)}" for label in labels.tolist()]
+            parts.append(pa.array(tails, strings.TEXT).take(places))
         return strings.concatenated(*parts)
 
     def write(block: Numbers) -> None:
@@ -76,41 +106,27 @@ def writing_embeddings(path: Path, graph: Graph, by_edge: bool = False) -> Itera
         yield write
 
 
-def _lines(path: Path) -> _Lines:
+def _lines(file: Iterable[str]) -> _Lines:
     lines = _Lines()
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(file, 1):
-            if not lines.vertices and (header := _HEADER.fullmatch(line)):
-                lines.header = int(header[1]), int(header[2])
-            if not (text := line.partition("#")[0].strip()):
-                continue
-            if not lines.vertices and _CSV_HEADER.fullmatch(text):
-                continue
-            if _CSV_ROW.fullmatch(text):
-                text = re.sub('[,;"]', " ", text)
-            if bad := _NOT_A_NUMBER.search(text):
-                raise InvalidInput(
-                    f"line {number} has {bad[0][:30]!r}, where only whole numbers of up to 18 "
-                    "digits belong, in UTF-8 and with spaces or commas between"
-                )
-            vertex, *others = map(int, text.split())
-            if not others:
-                raise InvalidInput(f"line {number} lacks the label of vertex {vertex}")
-            lines.vertices.extend((number, vertex, others[0], len(others) - 1))
-            lines.rest.extend(others[1:])
+    for number, line in enumerate(file, 1):
+        line = line.removeprefix("\ufeff")
+        if not lines.vertices and (header := _HEADER.fullmatch(line)):
+            lines.header = int(header[1]), int(header[2])
+        if not (text := line.partition("#")[0].strip()):
+            continue
+        if bad := _NOT_A_NUMBER.search(text):
+            raise InvalidInput(
+                f"line {number} has {bad[0][:30]!r}, where only whole numbers of up to 18 "
+                "digits belong, with spaces between"
+            )
+        vertex, *others = map(int, text.split())
+        if not others:
+            raise InvalidInput(f"line {number} lacks the label of vertex {vertex}")
+        lines.vertices.extend((number, vertex, others[0], len(others) - 1))
+        lines.rest.extend(others[1:])
     if not lines.vertices and not lines.header:
         raise InvalidInput("it has no vertices")
     return lines
-
-
-def _graph_of_edge_list(lines: _Lines, multigraph: bool) -> Graph:
-    """Each line is two vertices and perhaps a label. In a multigraph, each is a further edge."""
-    pairs = np.array(lines.vertices, np.int64).reshape(-1, 4)[:, 1:3]
-    ids, ends = np.unique(pairs, return_inverse=True)
-    lower, higher = np.sort(ends.reshape(-1, 2)).T
-    labels = np.array(lines.rest, np.int64) if lines.rest else np.zeros_like(lower)
-    edges = _edges(lower, higher, labels, multigraph)
-    return Graph.of(edges[:, :2], np.zeros_like(ids), edges[:, 2])._replace(ids=ids)
 
 
 def _other_reading(lines: _Lines) -> str | None:
@@ -122,7 +138,7 @@ def _other_reading(lines: _Lines) -> str | None:
     if _is_mutual(np.append(ids, owners), np.append(labels, others)):
         return "a list of neighbours that lacks the vertices' labels"
     if (lengths == 1).all() and (ids != labels).all():
-        return "an edge list with labels, which needs --edge-labelled"
+        return "an edge list with labels or times, which needs --edge-labelled or --header"
     if not (lengths % 2).any() and _is_mutual(owners[::2], others[::2]):
         return "a graph with edge labels, which needs --edge-labelled"
     return None
@@ -145,7 +161,7 @@ def _graph(lines: _Lines, edge_labelled: bool, multigraph: bool) -> Graph:
     if len(wrong := np.flatnonzero(ids[order] != np.arange(count))):
         raise InvalidInput(
             f"line {numbers[order[wrong[0]]]} has vertex {ids[order[wrong[0]]]}, "
-            f"but the ids must be 0 to {count - 1}, each once"
+            f"but the ids must be 0 to {count - 1}, each once. For an edge list, give --header"
         )
     entries = np.array(lines.rest, np.int64).reshape(-1, 1 + edge_labelled)
     rows, others = np.repeat(np.arange(count), lengths // (1 + edge_labelled)), entries[:, 0]

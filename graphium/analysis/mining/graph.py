@@ -32,7 +32,7 @@ class Graph(NamedTuple):
     """
 
     ids: Numbers
-    """What the source calls each vertex."""
+    """What the source calls each vertex. An edge list may call them by text."""
     labels: Numbers
     ends: Numbers
     """A row of two vertices for each edge."""

@@ -22,7 +22,7 @@ class Mined(Model):
     size: int | None = None
     support: int | None = None
     patterns: list[Found]
-    per_vertex: dict[int, int] | None = None
+    per_vertex: dict[int, int] | dict[str, int] | None = None
 
 
 class Counts(Model):

@@ -1,12 +1,14 @@
 """Roads as a graph to mine: a vertex is where segments end, and an edge is a segment."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from graphium import conversion
-from graphium.analysis.mining.files import read_arabesque
+from graphium.analysis.edge_lists import Reading
+from graphium.analysis.mining.files import read_graph
 from graphium.analysis.mining.graph import Graph, Numbers, Road
 from graphium.graph.columnar.batches import array, end_nodes
 from graphium.graph.schema import FormOfWay
@@ -28,12 +30,14 @@ def read(
     *,
     edge_labelled: bool = False,
     multigraph: bool = False,
+    header: str | Sequence[str] | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> Graph:
-    """Read roads if the name ends as one of their formats, and else an Arabesque graph."""
+    """Read roads if the name ends as one of their formats, and else a graph as text."""
     if not conversion.is_readable(Path(path).name):
         progress("reading the graph", None)
-        return read_arabesque(Path(path), edge_labelled, multigraph)
+        return read_graph(Path(path), Reading.of(header, encoding), edge_labelled, multigraph)
     return from_roads(conversion.read(path, progress=progress))[0]
 
 

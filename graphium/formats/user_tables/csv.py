@@ -21,7 +21,7 @@ from graphium.graph.columnar.strings import TEXT
 MAX_COLUMNS = 1000
 MAX_ROW_CHARACTERS = 2**20
 _BLOCK_CHARACTERS = 2**20
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 # Before Python 3.11.5, as on Debian 12, a group with `*+` matches wrongly. Atomic groups work.
 _QUOTED = r'"[^"]*+(?>(?:""[^"]*+)*)"'
@@ -99,6 +99,15 @@ def read_sheet(
     return Sheet(style, _blocks(rows, separator, as_written))
 
 
+def blocks_below(
+    names: Sequence[str], texts: Iterator[str], line: int, separator: str
+) -> Iterator[Block]:
+    """Read the rows that follow a line, as if that were a header with these names."""
+    header = separator.join('"' + name.replace('"', '""') + '"' for name in names)
+    texts = chain([f"{header}\n{next(texts, '')}"], filter(None, texts))
+    return _blocks(_whole_rows(texts, line, separator), separator, as_written=False)
+
+
 def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
     """Return the header's line, counted from 0, and the separator.
 
@@ -110,7 +119,7 @@ def _find_header(lines: list[str], keys: Sequence[str]) -> tuple[int, str]:
     for number, line in islice(enumerate(lines), bool(declared), LINES_ABOVE_HEADER):
         if keys and best[0] == len(keys) and re.match(r'[-\s"]*\d', line):
             break  # the rows have begun, and their text may hold a key too
-        for separator in declared[1] if declared else _SEPARATORS:
+        for separator in declared[1] if declared else SEPARATORS:
             cells = [cell for cell in line.split(separator, MAX_COLUMNS) if cell.strip(' "\r\n')]
             rank = max((ranks.get(bare_name(cell), 0) for cell in cells), default=0)
             is_words = not any(re.fullmatch(r'[-+\d\s.,"]+', cell) for cell in cells)

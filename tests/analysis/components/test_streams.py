@@ -73,8 +73,8 @@ def test_text_as_an_editor_saves_it(saved):
         (binary(6, [(0, 0, 1), (0, 0, 2), (0, 6, 0)]), "offset 30: there is no vertex 6"),
         (binary(0, [(0, 0, 0)]), "offset 12: there is no vertex 0"),
         (binary(2**32 - 1, []), "4,294,967,295 vertices"),
-        ("", "line 1: a stream begins with VERTICES UPDATES"),
-        ("0 1 2\n", "line 1: a stream begins with VERTICES UPDATES, not '0 1 2'"),
+        ("", "it is empty"),
+        ("0 1 2\n", "a stream that lacks its first line, VERTICES UPDATES"),
         ("6 3\n0 0 1\n\n0 1 2\n", "line 5: the stream is cut short after 2 of its 3"),
         ("6 2\n0 0 1\n0 1", "line 3: an update is TYPE VERTEX VERTEX, not '0 1'"),
         ("6 2\n0 0 1\n0 -1 2\n", "line 3: an update is"),
@@ -101,13 +101,29 @@ def test_a_cut_is_found_in_a_pipe_too():
     os.close(reading)
 
 
-def test_a_second_insertion_removes_the_edge_and_the_exact_method_says_so(saved):
+def test_a_second_insertion_removes_the_edge_and_both_methods_say_so(saved):
     path = saved(text(3, [(0, 0, 1), (0, 1, 0), (0, 1, 2)]))
     (exact,), (sketched,) = replay(path), replay(path, method=Method.SKETCH)
     assert members(exact) == members(sketched) == [[1, 2], [0]]
-    assert "make 3, but the graph has 1 edges" in exact.warning
+    assert "inserts one that is there" in exact.warning
+    assert sketched.warning == exact.warning
     with pytest.raises(InvalidInput, match="after 0 to 3 updates"):
         list(replay(path, after=[4]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_edge_that_a_deletion_has_made_never_joins_components_unnoticed(saved, seed):
+    chance = np.random.default_rng(seed)
+    halves = [typed(chance.integers(start, start + 20, (400, 2))) for start in (0, 20)]
+    ends = chance.permutation([chance.integers(20), chance.integers(20, 40)]).tolist()
+    loop, again = (0, 5, 5), [(0, 40, 41)] * 2 * (seed % 2)  # which keeps the number of edges right
+    valid = [*halves[0], loop, *halves[1]]
+    path = saved(binary(42, [*valid, (1, *ends), *again]))
+    for method in Method:
+        before, after = replay(path, after=[len(valid)], method=method, options=SketchOptions(seed))
+        assert (before.components, before.warning) == (4, None)
+        named = f"deletes the edge {min(ends)}-{max(ends)}, which is absent"
+        assert (named if method == Method.SKETCH else "deletes an edge") in after.warning
 
 
 def test_the_command(saved, tmp_path):

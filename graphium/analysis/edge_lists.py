@@ -1,0 +1,230 @@
+"""Text files with a row for each edge or event, as `history`, `components` and `mine` read them.
+
+They may be CSV or have spaces between their cells, with or without a header and comments.
+"""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from graphium.errors import InvalidInput
+from graphium.formats.user_tables import csv
+from graphium.formats.user_tables.encodings import decoded
+
+SPELLINGS = {
+    "op": ("op", "operation"),
+    "time": ("time", "timestamp"),
+    "src": ("src", "source", "from"),
+    "dst": ("dst", "destination", "target", "to"),
+    "key": ("key",),
+}
+"""What each of an event's own fields may be called in a record. The first that is there counts."""
+
+ADDING, DELETING = ("add", "insert", "+"), ("delete", "remove", "del", "-")
+"""Short for the ops `add_edge` and `delete_edge`."""
+
+HEAD_BYTES = 1 << 16
+"""How much of a file's start decides its format."""
+
+_FIELDS = {spelling: field for field, known in SPELLINGS.items() for spelling in known}
+_OP = re.compile(
+    rf"(?i)({'|'.join(map(re.escape, ADDING + DELETING))}|update)(\W?_?(edge|vertex|node))?"
+)
+_VALUE = re.compile(r"[-+]?\d[-+\d\s.,:/eETZ]*")
+_ENDS = re.compile(r"(?i)(source|src|from).*\n(target|dst|dest|to).*|(\D*)[01a]\n\3[12b]")
+_COMMENT = r"[#%](?=[\s#%]|$)"
+_SPACES = " "
+_BLOCK_CHARACTERS = 1 << 20
+
+
+class Reading(NamedTuple):
+    """What a user may say about such a file."""
+
+    header: Sequence[str] = ()
+    """The names of its columns, in place of any that it has. An empty one leaves a column out."""
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, header: str | Sequence[str] | None, encoding: str | None) -> "Reading":
+        """The header may be one text, with commas between the names."""
+        names = header.split(",") if header and isinstance(header, str) else header or ()
+        return cls([name.strip() for name in names], encoding)
+
+
+class EdgeList(NamedTuple):
+    blocks: Iterator[csv.Block]
+    separator: str
+    encoding: str
+    is_named: bool
+    """Whether the file or its user has named the columns."""
+
+
+@contextmanager
+def opened(path: Path, file: BinaryIO | None = None) -> Iterator[BinaryIO]:
+    """Yield a file's content, unpacked if its name ends in .gz. Errors come to name the file."""
+    try:
+        with file or path.open("rb") as raw:
+            is_packed = path.suffix.lower() == ".gz"
+            source: BinaryIO = raw if raw.seekable() else io.BytesIO(raw.read())
+            try:
+                yield gzip.GzipFile(fileobj=source) if is_packed else source  # type: ignore[misc]
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                fault = "cut short" if isinstance(error, EOFError) else "damaged or not gzip"
+                place = f"offset {source.tell()} in line {_last_line(source)}"
+                raise InvalidInput(f"it is {fault}, at {place}") from None
+    except OSError as error:
+        raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
+    except InvalidInput as error:
+        raise type(error)(f"cannot read {path.name}: {error}") from error.__cause__
+
+
+def read_edge_list(file: BinaryIO, reading: Reading, grows: bool = False) -> EdgeList:
+    """If the file `grows`, its last line counts only once it has ended."""
+    encoding, texts = decoded(file, reading.encoding, _BLOCK_CHARACTERS)
+    texts = _whole_lines(texts, grows)
+    start = next(texts, "").removeprefix("\ufeff")
+    lines = list(islice(io.StringIO(start, newline=""), 1000))
+    top, separator, names = _layout(lines, bool(reading.header))
+    header = _completed(list(reading.header) or names) if reading.header or names else []
+    first = next(filter(_is_row, lines[top:]), "")
+    rows = _plain(chain(["".join(lines[top:]) + start[sum(map(len, lines)) :]], texts), first)
+    if separator == _SPACES:
+        rows = map(_with_tabs, rows)
+    mark = separator.replace(_SPACES, "\t")
+    columns = header or _unnamed(_cells(first, separator))
+    blocks = csv.blocks_below(columns, rows, top, mark)
+    return EdgeList(blocks, mark, encoding, bool(header))
+
+
+def _last_line(packed: BinaryIO) -> int:
+    packed.seek(0)
+    line, file = 1, gzip.GzipFile(fileobj=packed)
+    try:
+        while chunk := file.read1(1 << 20):
+            line += chunk.count(b"\n")
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        pass
+    return line
+
+
+def _whole_lines(texts: Iterator[str], grows: bool) -> Iterator[str]:
+    rest = ""
+    for more in texts:
+        text = rest + more
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        if len(text) < _BLOCK_CHARACTERS // 8:  # so that a small file is one piece
+            end = 0
+        elif len(text) - end > csv.MAX_ROW_CHARACTERS:
+            end = len(text)  # which is then refused with its line
+        if end:
+            yield text[:end]
+        rest = text[end:]
+    if rest := rest[: rest.rfind("\n") + 1] if grows else rest:
+        yield rest
+
+
+def _layout(lines: list[str], is_named: bool) -> tuple[int, str, list[str]]:
+    """Return how many lines stand above the rows, the separator, and the names in any header."""
+    rows = [at for at, line in enumerate(lines) if _is_row(line) and line[0] not in "#%"]
+    for at, line in enumerate(lines[: rows[0] + csv.LINES_ABOVE_HEADER if rows else None]):
+        separator = _separator(text := line.lstrip("#% "))
+        cells = _cells(text, separator)
+        if _VALUE.fullmatch(cells[0]) and line[0] not in "#%" and at > rows[0]:
+            break
+        following = next((_cells(lines[row], separator) for row in rows if row > at), cells)
+        is_prose = (line[0] in "#%" or separator == _SPACES) and len(following) != len(cells)
+        fields = {_FIELDS.get(csv.bare_name(cell)) for cell in cells} - {None}
+        if len(fields) > 1 and not is_prose and not any(map(_VALUE.fullmatch, cells)):
+            return at + 1, separator, cells
+    if not rows:
+        raise InvalidInput("it is empty")
+    separator = _separator(lines[rows[0]])
+    first, *others = (_cells(lines[row], separator) for row in rows[:2])
+    if not any(_VALUE.fullmatch(cell) or _OP.fullmatch(cell) for cell in first):
+        if any(map(_VALUE.fullmatch, chain(*others))) or _ENDS.fullmatch("\n".join(first[:2])):
+            return rows[0] + 1, separator, first
+        if not is_named:
+            raise InvalidInput(
+                f"line {rows[0] + 1} may be a header or an edge. In a header, call the ends "
+                "src and dst. If there is none, name the columns, as in --header src,dst"
+            )
+    return rows[0], separator, []
+
+
+def _is_row(line: str) -> bool:
+    return bool(line.strip(',;|" \t\r\n')) and not re.match(rf'(?i)\s*{_COMMENT}|"?sep=', line)
+
+
+def _separator(line: str) -> str:
+    if re.fullmatch(r"[-+\d.\s]+(#.*\s*)?|\s*\d+ +\d+ .*\s*", line) and "\t\t" not in line:
+        return _SPACES
+    bare = re.sub(r'"[^"]*"', "", line)
+    return max(_SPACES + csv.SEPARATORS, key=lambda mark: mark != _SPACES and bare.count(mark))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == _SPACES:
+        line, separator = _with_tabs(line), "\t"
+    cells = re.findall(rf'(?:^|[{separator}])( *"[^"]*" *|[^{separator}]*)', line.rstrip("\r\n"))
+    return [cell.strip().strip('"').strip() for cell in cells]
+
+
+def _completed(names: list[str]) -> list[str]:
+    """Find the ends under other names, such as node1 and node2."""
+    fields = [_FIELDS.get(csv.bare_name(name)) for name in names]
+    free = [at for at, name in enumerate(names) if csv.bare_name(name) and not fields[at]]
+    pair = "\n".join(csv.bare_name(names[at]) for at in free[:2])
+    if not {"src", "dst"} & set(fields) and (len(free) == 2 or _ENDS.fullmatch(pair)):
+        names[free[0]], names[free[1]] = "src", "dst"
+    return names
+
+
+def _unnamed(cells: list[str]) -> list[str]:
+    while len(cells) > 2 and not cells[-1]:
+        cells = cells[:-1]
+    names = ["src", "dst", *(f"column{at}" for at in range(3, len(cells) + 1))]
+    for at, cell in enumerate(cells if len(cells) > 2 else ()):
+        if _OP.fullmatch(cell):
+            return [*names[:at], "op", *names[at : max(len(cells) - 1, 2)]]
+    return names
+
+
+def _plain(texts: Iterator[str], first_row: str) -> Iterator[str]:
+    """Empty the lines of comments. Among names that are text, #tag is a name."""
+    is_numeric = re.match(r'[-+\s"]*\d+(?![^\s,;|"])', first_row)
+    comment = re.compile(rf"(?m)^ *{'[#%]' if is_numeric else _COMMENT}[^\r\n]*")
+    is_quoted = False
+    for text in texts:
+        if "#" in text or "%" in text:
+            text = _outside_quotes(comment, text, is_quoted)
+        is_quoted ^= text.count('"') % 2 == 1
+        yield text
+
+
+def _outside_quotes(comment: re.Pattern[str], text: str, is_quoted: bool) -> str:
+    """A line within a quoted cell is no comment."""
+    kept, start = [], 0
+    for match in comment.finditer(text):
+        kept.append(text[start : match.start()])
+        is_quoted ^= kept[-1].count('"') % 2 == 1
+        start = match.start() if is_quoted else match.end()
+    return "".join(kept) + text[start:]
+
+
+def _with_tabs(text: str) -> str:
+    text = text.replace("\t", " ")
+    if '"' in text:
+        text = re.sub(r'"[^"\n]*"', lambda cell: cell[0].replace(" ", "\0"), text)
+    if " #" in text:
+        text = re.sub(rf"(?m) {_COMMENT}[^\r\n]*", "", text)
+    while "  " in text:
+        text = text.replace("  ", " ")
+    for untidy in (" \n", "\n ", " \r", "\r "):
+        text = text.replace(untidy, untidy.strip(" "))
+    return text.strip(" ").replace(" ", "\t").replace("\0", " ")
