@@ -50,7 +50,6 @@ def client(central):
 def page(browser, central):
     home = central.url.removesuffix("api")
     with visit(browser, home, EDITOR, PHONE, timezone_id="Europe/Vienna") as page:
-        page.goto("api/session?login=true")
         yield page
 
 
@@ -101,6 +100,10 @@ def test_a_route_follows_the_layer_and_the_time_of_departure(page, client):
     page.get_by_label("Departure").fill("2040-01-01T13:00")
     expect(result(page)).to_contain_text(DIRECT)
     assert "time=2040-01-01T12:00Z" in page.url
+    page.get_by_label("Departure").blur()
+    page.get_by_label("Departure").press_sequentially("011520390930A")
+    expect(page.get_by_label("Departure")).to_have_value("2039-01-15T09:30")
+    expect(result(page)).to_contain_text(AROUND)
 
 
 def test_a_click_closes_a_road_for_routes_too(page, client):
@@ -129,9 +132,11 @@ def test_an_editor_saves_edits_and_ends_a_closure_and_no_other(page, client):
     press(page, "Save closure")
     page.get_by_label("Direction").select_option(label="Heading west")
     page.get_by_label("From").fill("2020-01-01T01:00")
+    page.get_by_role("combobox", name="For").select_option(label="Trucks and buses")
     page.get_by_label("Note").fill("Repairs")
     confirm(page, "Save")
     saved = on("BC", directionTow=False, validFrom=1_577_836_800_000, note="Repairs")
+    saved |= {"modes": ["truck", "bus"]}
     assert client.records("town", "closures") == [at_night, saved]
 
     row, card = page.locator(".saved .item", has_text="2020"), page.get_by_label("Picked")

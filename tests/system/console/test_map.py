@@ -213,10 +213,12 @@ def test_changes_are_drawn_and_explained(page):
 
 @pytest.fixture(scope="module")
 def long_road(server):
-    """The graph `long`, all of whose 201 streets are renamed from version a to b."""
+    """The graph `long`, 201 of whose streets are renamed from version a to b. One is shorter."""
     for version, name in {"a": "Before", "b": "After"}.items():
         ways = [f"w{n} Thighway=residential,name={name}{n} Nn{n},n{n + 1}" for n in range(1, 202)]
         nodes = [f"n{n} x{9 + n / 1000} y0" for n in range(1, 203)]
+        ways += [f"w{n} Thighway=residential,name=Before0 Nn{n},n{n + 1}" for n in (300, 301)]
+        nodes += [f"n{n} x{9 + n / 10_000} y0.1" for n in (300, 301, 302)]
         file = save_opl(server.data.with_name("long.osm"), "\n".join(nodes + ways))
         server.client.import_version(file, "long", version)
     server.client.activate("long", "a")
@@ -231,6 +233,14 @@ def test_suggestions_leave_their_field_in_sight_on_a_phone(page, long_road):
     expect(page.get_by_label("Find")).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Escape")
     page.set_viewport_size(size)
+
+
+def test_the_nearest_of_very_many_streets_is_the_one_that_is_shown(page, long_road):
+    page.goto("#/map?graph=long&version=a&at=17/0.1/9.03")
+    drawn(page)
+    page.get_by_label("Find").fill("before")
+    page.locator(".suggestions .item", has_text="Before0").click()
+    expect(page.get_by_label("Picked")).to_contain_text("Made of2 segments")
 
 
 def test_changes_read_forwards_and_their_address_outlasts_an_activation(page, server, long_road):

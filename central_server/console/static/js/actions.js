@@ -4,7 +4,7 @@ import { link } from "./address.js";
 import { ask, toast } from "./dialogs.js";
 import { h } from "./dom.js";
 import { graphPath, send, versionPath } from "./http.js";
-import { layerNames, live, viewNames } from "./live.js";
+import { live, viewNames } from "./live.js";
 import { button } from "./widgets.js";
 import { counted } from "./words.js";
 
@@ -44,15 +44,15 @@ export function removeLayer(name) {
 export function removeGraph() {
   const { graph, fleet } = live;
   const versions = counted(Object.keys(fleet.states).length, "version");
-  const others = `${counted(viewNames().length, "view")} and ${counted(layerNames().length, "layer")}`;
   ask({
     title: `Delete graph ${graph}?`,
-    content: h("p", `Its ${versions}, ${others} go with it. This cannot be undone.`),
+    content: h("p", `Its ${versions} and all its views and layers go too. This cannot be undone.`),
     action: "Delete graph",
     isDangerous: true,
     async run() {
       await send("DELETE", graphPath(graph));
-      delete live.session.graphs[graph]; // or the start would lead back to it
+      // Or the start would lead back to one of them.
+      for (const name of [graph, ...viewNames()]) delete live.session.graphs[name];
       location.hash = link({ screen: "versions" });
       toast("good", `Graph ${graph} is deleted.`);
     },

@@ -67,6 +67,10 @@ export function mayOperate() {
   return live.session.account.role === "operator" && (!live.graph || live.fleet !== null);
 }
 
+export function mayEdit() {
+  return ["editor", "operator"].includes(live.session.account.role);
+}
+
 /** A text that changes with each write to some layers of the graph, or without names to any. */
 export function layerWrites(...names) {
   const all = [...(writes.get(live.graph) ?? [])];

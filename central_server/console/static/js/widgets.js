@@ -130,7 +130,9 @@ export function nameInput(name, value) {
 
 /** For a time in milliseconds, which is shown in the browser's zone. `timeOf` reads its value. */
 export function timeInput(time, attributes) {
-  return h("input", { type: "datetime-local", value: time ? localTime(time) : "", ...attributes });
+  const max = "9999-12-31T23:59"; // without it, a typed year swallows the digits of the hour
+  const value = time ? localTime(time) : "";
+  return h("input", { type: "datetime-local", max, value, ...attributes });
 }
 
 /** The ISO time in UTC, or null. */

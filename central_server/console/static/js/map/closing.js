@@ -72,9 +72,8 @@ function edit(scene, closure) {
     content: inputs,
     action: "Save",
     run(values) {
-      const changed = Object.entries(fieldsIn(values)).filter(
-        ([name, now]) => now !== before[name],
-      );
+      const isChanged = ([name, value]) => value !== before[name];
+      const changed = Object.entries(fieldsIn(values)).filter(isChanged);
       return change(scene, closure, { fields: Object.fromEntries(changed) }, "changed");
     },
   });

@@ -1,7 +1,7 @@
 // What all changes to layers on the map have in common.
 
 import { toast } from "../dialogs.js";
-import { live } from "../live.js";
+import { live, mayEdit } from "../live.js";
 import { actions } from "../widgets.js";
 
 /** As `actions`, of which the first stands out. An account that may not write is told why. */
@@ -12,8 +12,8 @@ export function editorActions(layer, list) {
 }
 
 export function obstacleTo(layer) {
-  const { role, layers } = live.session.account;
-  if (!["editor", "operator"].includes(role)) return "this needs the role editor";
+  const { layers } = live.session.account;
+  if (!mayEdit()) return "this needs the role editor";
   if (!live.fleet) return "your account has only a view of this graph";
   if (layers && !layers.includes(layer)) return `your account may not write the layer ${layer}`;
   return null;

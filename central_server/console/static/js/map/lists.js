@@ -13,6 +13,7 @@ export const NOTHING_PICKED = {
   on: null,
   item: null,
   find: null,
+  near: null,
   street: null,
   placing: null,
 };

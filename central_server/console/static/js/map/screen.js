@@ -5,7 +5,7 @@ import { address, amend, link, pin } from "../address.js";
 import { h, patch } from "../dom.js";
 import { fetched } from "../drawing.js";
 import { versionPath } from "../http.js";
-import { currentVersion, isRdf, live } from "../live.js";
+import { currentVersion, isRdf, live, viewNames } from "../live.js";
 import { button, choice, empty, notice } from "../widgets.js";
 import { sentence } from "../words.js";
 import { Canvas } from "./canvas.js";
@@ -100,9 +100,7 @@ function onPick(found, point) {
 }
 
 function choices({ graph, source, version, versions }) {
-  const views = Object.keys(live.session.graphs).filter(
-    (name) => name !== graph && live.session.graphs[name] === graph,
-  );
+  const views = viewNames();
   const title = (name) => (name === currentVersion() ? `${name} (current)` : name);
   const options = versions.map((each) => [each.version, title(each.version)]).reverse();
   const sources = [[graph, "Base graph"], ...views.map((name) => [name, name])];

@@ -7,7 +7,7 @@ import { get } from "../http.js";
 import { facts, field, loaded } from "../widgets.js";
 import { counted, distance, sentence } from "../words.js";
 import { NOTHING_PICKED, missing } from "./lists.js";
-import { cornersOf, pointOf } from "./reading.js";
+import { cornersOf, pointOf, textOf } from "./reading.js";
 import { HALO, item, lines } from "./styles.js";
 import { kindOf, nameOf } from "./wording.js";
 
@@ -86,18 +86,19 @@ export function placeField({ path, canvas }, label, value = "", onPlace) {
 
 export function finder(scene) {
   return placeField(scene, "Find", scene.street && scene.find, (place) => {
-    if (!place) return amend({ find: null, street: null });
+    if (!place) return amend({ find: null, near: null, street: null });
     const [id, ...more] = place.street?.segmentIds ?? [];
-    if (more.length) amend({ ...NOTHING_PICKED, find: place.text, street: id });
+    const near = textOf(place.point); // a country has more streets of one name than a reply holds
+    if (more.length) amend({ ...NOTHING_PICKED, find: place.text, near, street: id });
     else if (place.street) amend({ ...NOTHING_PICKED, segment: id });
     scene.canvas.visit(place.extent);
   });
 }
 
 /** Return {title, content, overlay} for the street that has the segment `street`, or null. */
-export function foundStreet({ path, metadata, find, street: id }, roads) {
+export function foundStreet({ path, metadata, find, near, street: id }, roads) {
   if (!find || !id) return null;
-  const request = fetched(`search/${path}`, { text: find, limit: MOST_RESULTS }, metadata.id);
+  const request = fetched(`search/${path}`, { text: find, near, limit: MOST_RESULTS }, metadata.id);
   if (!request.value) return { title: find, content: loaded(request) };
   const street = request.value.results.find((each) => each.segmentIds.map(String).includes(id));
   if (!street) return missing(find, "This version has no such street.");

@@ -2,7 +2,8 @@
 
 import { removeLayer } from "../actions.js";
 import { h } from "../dom.js";
-import { layerNames, live } from "../live.js";
+import { layerNames, mayEdit } from "../live.js";
+import { obstacleTo } from "../map/editing.js";
 import { actions } from "../widgets.js";
 
 export function layersCard() {
@@ -14,14 +15,12 @@ export function layersCard() {
 }
 
 function row(name) {
-  const { role, layers } = live.session.account;
   const deletion = {
     text: "Delete",
     label: `Delete layer ${name}`,
     look: "quiet",
     run: () => removeLayer(name),
-    obstacle: layers && !layers.includes(name) && "your account is limited to other layers",
+    obstacle: obstacleTo(name),
   };
-  const mayWrite = ["editor", "operator"].includes(role);
-  return h("li", { "data-key": name }, h("strong", name), mayWrite && actions([deletion]));
+  return h("li", { "data-key": name }, h("strong", name), mayEdit() && actions([deletion]));
 }

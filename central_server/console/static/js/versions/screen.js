@@ -29,7 +29,7 @@ const STATES = {
 
 export function versionsScreen(place) {
   const versions = live.versions.toReversed();
-  const chosen = versions.find((each) => each.version === place.version) ?? versions[0];
+  const chosen = versions.find((each) => !place.version || each.version === place.version);
   const waiting = versions.find((each) => each.state === "INITIAL");
   const checks = (each) => {
     if (!live.fleet || isRdf(each) || each.state === "DELETED") return null;
@@ -43,7 +43,7 @@ export function versionsScreen(place) {
     { "data-key": "versions" },
     h("header", h("h1", "Versions"), mayOperate() && actions(graphActions())),
     rollout(),
-    chosen
+    versions.length
       ? h(
           ".versions",
           h(
@@ -51,7 +51,9 @@ export function versionsScreen(place) {
             { "aria-label": "Versions, newest first" },
             versions.map((each) => entry(each, each === chosen, checks(each))),
           ),
-          details(chosen, checks(chosen)),
+          chosen
+            ? details(chosen, checks(chosen))
+            : empty(`${place.graph} has no version ${place.version}`),
         )
       : noVersions(),
     live.fleet && [updatesCard(), layersCard()],

@@ -4,7 +4,7 @@ import { link } from "../address.js";
 import { ask, toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { follow, upload, versionPath } from "../http.js";
-import { graphNames, live } from "../live.js";
+import { graphNames, live, refresh } from "../live.js";
 import { field, nameInput, notice, progress } from "../widgets.js";
 import { sentence } from "../words.js";
 
@@ -68,5 +68,6 @@ async function run(values, show, closed) {
     showStep(`${sentence(step ?? "waiting")}. ${stays}`, share),
   );
   toast("good", `Version ${version} is imported.`);
+  await refresh(); // or the version would be unknown at first
   if (!closed.aborted) location.hash = link({ screen: "versions", graph, version });
 }
