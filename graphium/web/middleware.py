@@ -26,6 +26,10 @@ from graphium.web.request_metrics import RequestMetrics
 OPEN_PATHS = ("/health", "/ready")
 """Also served without the API root, so that one probe suits both servers."""
 
+_CROSS_SITE = (
+    "a page from another site may not change anything here. "
+    "If this is the server's own page, its proxy must pass on the header Host, with its port"
+)
 _PREFIX = re.compile(rb"(/[\w~-][\w.~-]*)*/?")
 
 log = logging.getLogger(__name__)
@@ -83,7 +87,7 @@ class RequestMiddleware:
         if prefix := headers.get(b"x-forwarded-prefix"):
             _put_under(prefix, scope)
         if scope["method"] not in ("GET", "HEAD") and _is_cross_site(headers):
-            raise Forbidden("a page from another site may not change anything here")
+            raise Forbidden(_CROSS_SITE)
         if app is self._app:  # the pages hold no data, and one of them is for signing in
             scope["user"] = await self._logins.account(scope)
         return app

@@ -202,3 +202,4 @@ def test_a_bad_account_is_not_echoed(central):
 def test_a_page_from_another_site_cannot_write(central, headers, allowed):
     reply = central.http.post("graphs/nowhere/rollback", headers=headers)
     assert reply.status_code == (404 if allowed else 403)
+    assert allowed or "proxy must pass on the header Host" in reply.json()["message"]
