@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from contextlib import suppress
+from pathlib import Path
 
 from central_server.catalog.snapshot import GraphSnapshot, load_members
 from central_server.central import Central
@@ -12,6 +14,7 @@ from graphium.errors import Corrupt
 from graphium.fleet.compatibility import all_read_patches
 from graphium.models.versions import ROADS, Part
 from graphium.server.budget import Priority
+from graphium.server.copies import verify_or_remove
 from graphium.util.atomic import move
 
 log = logging.getLogger(__name__)
@@ -30,12 +33,19 @@ async def predecessor(central: Central, job: RunningJob, part: Part | None) -> P
         return None
     copy, files = None, []
     try:
-        copy = await central.copy_path(part, Priority.JOB)
+        copy = await _intact_copy(central, part)
         if all_read_patches(await central.catalog.ask(load_members, job.row.graph)):
             files = [await central.stored(sha256) for sha256 in part.hashes]
     except Corrupt as error:
         log.warning("A new version becomes a base, since the one before is damaged: %s", error)
     return Predecessor(part, copy, files) if copy else None
+
+
+async def _intact_copy(central: Central, part: Part) -> Path:
+    """Damage would pass into the new digest but not into the patch, which could never be read."""
+    with suppress(Corrupt):
+        await asyncio.to_thread(verify_or_remove, await central.copy_path(part, Priority.JOB))
+    return await central.copy_path(part, Priority.JOB)
 
 
 async def store(central: Central, job: RunningJob, built: Built) -> None:

@@ -1,6 +1,7 @@
 """Versions that are stored as a base and a patch, and imports of converted rows."""
 
 import asyncio
+import mmap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -223,6 +224,17 @@ def test_no_version_is_built_on_a_lost_base(versions, town, spoil):
     (path,) = versions.central.data.glob(f"*/{base.sha256}")  # in the store, or in the cache of S3
     spoil(path)
     assert versions.add(renamed(town, 1)).base is None
+    assert versions.stored_names(1) == renamed(town, 1)["name"].to_pylist()
+
+
+def test_no_version_is_built_on_a_copy_that_the_disk_has_damaged(versions, town, graph):
+    copy = versions.central.data / "cache" / f"{versions.add(town).digest}.arrow"
+    with copy.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        at = mapped.find(graph.encode())
+        mapped[at] = mapped[at]  # only the first write to a page changes the file's times
+        versions.client.segments(graph, "0")
+        mapped[at] ^= 1
+    versions.add(renamed(town, 1))
     assert versions.stored_names(1) == renamed(town, 1)["name"].to_pylist()
 
 
