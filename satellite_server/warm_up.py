@@ -1,6 +1,5 @@
 """Getting one worker ready to route on the current and the next versions, before anyone asks."""
 
-import asyncio
 import logging
 from collections.abc import Iterator
 from functools import partial
@@ -48,8 +47,7 @@ class WarmUp:
             (folder / name).unlink(missing_ok=True)
             self._warm.remove(name)
         for name, (entry, release) in wanted.items():
-            # In a task of its own, since a task keeps what it has read from being evicted.
-            if name not in self._warm and await asyncio.create_task(self._try(entry, release)):
+            if name not in self._warm and await self._try(entry, release):
                 (folder / name).touch()
                 self._warm.add(name)
         return _LOOK_SECONDS

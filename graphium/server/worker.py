@@ -116,11 +116,14 @@ class Worker:
 
 
 async def repeat(name: str, chore: Callable[[], Awaitable[float]]) -> None:
-    """No failure ends a chore, and one that persists is logged once."""
+    """No failure ends a chore, and one that persists is logged once.
+
+    Each run is a task of its own, since a task keeps the versions that it reads from eviction.
+    """
     last_failure = None
     while True:
         try:
-            pause, last_failure = await chore(), None
+            pause, last_failure = await asyncio.ensure_future(chore()), None
         except Exception as error:
             if str(error) != last_failure:
                 log.warning("%s: %s", name, error, exc_info=is_bug(error))

@@ -91,8 +91,7 @@ class VersionDownloader:
         if self._plan:
             await self._take_stock(self._plan)
         if self._plan and (version := self._most_urgent(self._plan)):
-            # In a task of its own, since a task keeps what it has read from being evicted.
-            await asyncio.create_task(self._try(self._plan, version))
+            await self._try(self._plan, version)
             return 0
         if self._plan:
             await asyncio.to_thread(self._files.remove_all_but, self._parts().values())

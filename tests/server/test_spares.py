@@ -7,6 +7,7 @@ import time
 import pytest
 
 from graphium.server.spares import Spares
+from graphium.server.worker import repeat
 
 STORED = {"a", "b", "c", "d"}
 DAY = 86_400
@@ -97,6 +98,26 @@ def test_a_read_keeps_its_version_until_it_ends(disk, is_same_worker):
         return during, await disk.left_by(evictor)
 
     assert asyncio.run(run()) == ("cc", "")
+
+
+def test_a_chore_keeps_a_version_only_for_one_run(disk):
+    spares = disk.worker(0)
+
+    async def run():
+        unread, done = list("abc"), asyncio.Event()
+
+        async def chore():
+            spares.hold(unread.pop()) if unread else done.set()
+            return 0
+
+        async with asyncio.TaskGroup() as tasks:
+            repeating = tasks.create_task(repeat("Reading", chore))
+            await done.wait()
+            left = await disk.left_by(spares)
+            repeating.cancel()
+        return left
+
+    assert asyncio.run(run()) == "aa"
 
 
 def test_files_of_two_versions_or_of_a_running_import_are_left_alone(disk):
