@@ -2,7 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +22,12 @@ from graphium.catalog import audit
 from graphium.errors import Conflict
 from graphium.graph.columnar.batches import array
 from graphium.layers.lsm import LayerStore
-from graphium.layers.rebasing import rebased
+from graphium.layers.placing import Placer
+from graphium.layers.rebasing import rebased, unmoved
 from graphium.layers.records import LOGGED, removals, with_new_ids
+from graphium.server.budget import Priority
+
+T = TypeVar("T")
 
 MAX_DELETED_ORIGINS = 6
 """Beyond these, records are rewritten. Each keeps a file and costs every new version a lineage."""
@@ -95,38 +102,55 @@ class Compactor:
 
         A record stays as it is if that would change its place on any stored version.
         """
-        layers = self._central.layers
-        async with layers.lock("write", name, layer):
-            graph = await self._central.graphs.get(name)
-            records = await asyncio.to_thread(_rows, await layers.records(graph), layer)
-            left = old = records.filter(pc.equal(records["origin"], origin))
-            targets = graph.fleet.central.history[::-1][:2] or graph.retained[-1:]
-            stored = {
-                version: await layers.placer(graph, version, [old], also_from=targets)
-                for version in graph.retained
-            }
-            new = LOGGED.empty_table()
+        graph = await self._central.graphs.get(name)
+        old = await self._records_of(graph, layer, origin)
+        targets = graph.fleet.central.history[::-1][:2] or graph.retained[-1:]
+        if not len(new := await self._rewritten(graph, old, targets)):
+            return
+        gone = removals(old.filter(pc.is_in(old["id"], new["id"])))
+        rows = pa.concat_tables([gone, with_new_ids(new)])
+        entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)
+
+        def pin(tx: Transaction) -> None:
+            if tx.graph.contents != graph.contents:
+                raise Conflict("the stored versions have changed")
             for target in targets:
-                moved = await asyncio.to_thread(rebased, left, stored[target], [*stored.values()])
-                new = pa.concat_tables([new, moved])
-                left = left.filter(pc.invert(pc.is_in(left["id"], moved["id"])))
-            if not len(new):
-                return
+                Target(graph, target).pin(tx)
+            lasting = np.count_nonzero(array(new, "origin") < 0)
+            detail = f"{layer}: {len(gone)} rewritten, {lasting} lasting orphans"
+            tx.record("rebase records", graph.origins[origin].version, detail)
 
-            def pin(tx: Transaction) -> None:
-                if tx.graph.contents != graph.contents:
-                    raise Conflict("the stored versions have changed")
-                for target in targets:
-                    Target(graph, target).pin(tx)
-                lasting = np.count_nonzero(array(new, "origin") < 0)
-                detail = f"{layer}: {len(old) - len(left)} rewritten, {lasting} lasting orphans"
-                tx.record("rebase records", graph.origins[origin].version, detail)
+        async with self._central.layers.lock("write", name, layer):
+            now = await self._central.graphs.get(name)
+            if old.equals(await self._records_of(now, layer, origin)):
+                with suppress(Conflict):  # a later step finds the new situation
+                    await commit(self._central, now, audit.SERVER, [entry], pin, True)
 
-            gone = removals(old.filter(pc.is_in(old["id"], new["id"])))
-            rows = pa.concat_tables([gone, with_new_ids(new)])
-            entry = await asyncio.to_thread(LogEntry.of, layer, EntryKind.CHANGE, rows)
-            with suppress(Conflict):  # the next step finds the new situation
-                await commit(self._central, graph, audit.SERVER, [entry], pin, True)
+    async def _records_of(self, graph: GraphSnapshot, layer: str, origin: int) -> pa.Table:
+        records = await asyncio.to_thread(_rows, await self._central.layers.records(graph), layer)
+        return records.filter(pc.equal(records["origin"], origin))
+
+    async def _rewritten(self, graph: GraphSnapshot, old: pa.Table, targets: list[str]) -> pa.Table:
+        """Return each record as written against the first target that keeps all its places.
+
+        This unpacks every stored version. Each is read in a task of its own, so that it can be
+        evicted before the others are done.
+        """
+
+        async def on(version: str, work: Callable[[Placer], T]) -> T:
+            placer = await self._central.layers.placer(graph, version, [old], targets, Priority.JOB)
+            return await asyncio.to_thread(work, placer)
+
+        def tried(placer: Placer) -> list[pa.Table]:
+            return [unmoved(rows, old, placer) for rows in drafts]
+
+        drafts = [await on(target, partial(rebased, old)) for target in targets]
+        for version in graph.retained:
+            drafts = await asyncio.create_task(on(version, tried))
+        new = LOGGED.empty_table()
+        for rows in drafts:
+            new = pa.concat_tables([new, rows.filter(pc.invert(pc.is_in(rows["id"], new["id"])))])
+        return new
 
 
 def _rows(store: LayerStore, layer: str) -> pa.Table:

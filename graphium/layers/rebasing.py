@@ -1,7 +1,5 @@
 """Rewriting records against stored versions, so that a deleted version's file can go."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 
@@ -14,19 +12,20 @@ _SAME_SHARE = 1e-3
 """Stretches of one segment that differ by less than this share count as the same."""
 
 
-def rebased(records: pa.Table, target: Placer, stored: Sequence[Placer]) -> pa.Table:
-    """Return records as written against `target`, but only those that lose nothing by it.
+def rebased(records: pa.Table, target: Placer) -> pa.Table:
+    """Return records as written against `target`, to be tried on every stored version.
 
-    Each lies on every stored version where it lay before. The rows keep their records' ids, and a
-    stretch that has a place on none of the versions becomes a lasting orphan.
+    The rows keep their records' ids. A stretch without a place there becomes a lasting orphan.
     """
     placement = target.place(records)
     lasting = with_columns(placement.orphans, LOGGED, origin=-array(placement.orphans, "origin"))
-    rows = pa.concat_tables([placement.pieces, lasting])
-    for placer in stored:
-        before, after = placer.place(records).pieces, placer.place(rows).pieces
-        rows = rows.filter(~np.isin(array(rows, "id"), _placed_differently(before, after)))
-    return rows
+    return pa.concat_tables([placement.pieces, lasting])
+
+
+def unmoved(rows: pa.Table, records: pa.Table, placer: Placer) -> pa.Table:
+    """Return the `rebased` rows of those records that lie on a version where they lay before."""
+    before, after = placer.place(records).pieces, placer.place(rows).pieces
+    return rows.filter(~np.isin(array(rows, "id"), _placed_differently(before, after)))
 
 
 def _placed_differently(pieces: pa.Table, others: pa.Table) -> Ints:

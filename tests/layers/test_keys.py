@@ -11,6 +11,7 @@ from central_server.layers import compaction
 from graphium import errors
 from graphium.catalog import tables
 from graphium.catalog.database import Catalog
+from graphium.layers.rebasing import unmoved
 from tests.support.backends import BACKENDS, options_for
 from tests.support.in_process import graphium
 from tests.support.servers import eventually
@@ -191,6 +192,7 @@ def test_through_a_backup_and_the_recovery_of_lost_writes(servers, graph, tmp_pa
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_through_the_rebasing_of_a_deleted_version(site, graph, tmp_path, monkeypatch, backend):
     monkeypatch.setattr(compaction, "MAX_DELETED_ORIGINS", 1)
+    monkeypatch.setattr(compaction, "_ORIGINS_SECONDS", 0)
     with options_for(backend) as options:
         central = site.central(**options)
         client, feed = central.client, Feed(central.client, graph, seed=3)
@@ -200,6 +202,15 @@ def test_through_the_rebasing_of_a_deleted_version(site, graph, tmp_path, monkey
         for _ in range(6):
             feed.write("old")
         client.write_layer(graph, "notes", [on(OLD, "CF")], "later")
+        erasing = [lambda: feed.erase([max(feed.expected)])]
+
+        def unmoved_after_a_write(*arguments):
+            """A write need not wait for the first attempt, which must not undo it."""
+            while erasing:
+                erasing.pop()()
+            return unmoved(*arguments)
+
+        monkeypatch.setattr(compaction, "unmoved", unmoved_after_a_write)
         for version in ("old", "later"):
             client.delete(graph, version)
         eventually(lambda: "rebase records" in [each.action for each in client.audit(graph)])

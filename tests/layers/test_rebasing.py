@@ -9,7 +9,7 @@ import pytest
 from graphium.graph.lineage import trace
 from graphium.layers.anchoring import anchored
 from graphium.layers.placing import Placer
-from graphium.layers.rebasing import rebased
+from graphium.layers.rebasing import rebased, unmoved
 from graphium.layers.records import DRAFT
 from tests.support.maps import Map
 
@@ -64,7 +64,9 @@ def test_rebased_records_lie_where_they_lay_on_every_stored_version(seed):
     records = random_records(rng)
     stored = rng.sample(sorted(VERSIONS.keys() - {ORIGIN}), rng.randint(1, 4))
 
-    moved = rebased(records, placer(stored[0]), [placer(number) for number in stored])
+    moved = rebased(records, placer(stored[0]))
+    for number in stored:
+        moved = unmoved(moved, records, placer(number))
 
     assert ORIGIN not in moved["origin"].to_pylist()
     left = records.filter([id not in moved["id"].to_pylist() for id in records["id"].to_pylist()])
