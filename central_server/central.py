@@ -154,5 +154,6 @@ def _digests(graphs: list[GraphSnapshot]) -> tuple[set[str], set[str]]:
             names = content.manifest.hashes | {content.manifest.graph_part.digest}
             stored |= names | {file.digest for file in content.manifest.graph_part.files}
             in_use |= names if version in versions else set()
-        stored |= {origin.part.digest for origin in graph.origins.values() if origin.part}
+        for part in filter(None, (origin.part for origin in graph.origins.values())):
+            stored |= {part.digest, *part.hashes}
     return stored, in_use

@@ -55,10 +55,11 @@ def _missing(
     folder: Path, origins: Iterable[Part], new: Part, stored: Iterable[Part]
 ) -> dict[Part, list[Tracing]]:
     by_start, parts = defaultdict(list), {part.digest: part for part in stored}
+    by_suffix = {path.suffix[1:]: path for path in folder.glob("*") if path.stem in parts}
     for origin in {each.digest: each for each in origins}.values():
         if not (target := folder / lineage(origin, new).file_name).exists():
             suffix = f"reverse-patch-{origin.digest}"
-            found = next((each for each in folder.glob(f"*.{suffix}") if each.stem in parts), None)
+            found = by_suffix.get(suffix)
             tracing = Tracing(found, target, folder / f"{new.digest}.{suffix}")
             by_start[parts[found.stem] if found else origin].append(tracing)
     return by_start
