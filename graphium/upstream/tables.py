@@ -44,10 +44,6 @@ _NARROWER = {"version": pa.int32(), "tags": pa.string()}
 _BATCH_ROWS = {"node": 1 << 18, "way": 1 << 16, "relation": 1 << 16}
 _PARENTS = ("way", "relation")
 
-# An entry of an index holds the low bits of a part's id, and below them the row of its parent.
-_ROW_BITS = np.uint64(29)
-_ROW_MASK = np.uint64(2**29 - 1)
-
 
 @dataclass(frozen=True)
 class OsmTables:
@@ -96,10 +92,11 @@ class OsmTables:
 
     def parents(self, kind: str, part_ids: Ints) -> Ints:
         """Return the objects of a kind that have one of these parts, whose ids must be rising."""
-        index, keys = self._indexes[kind], _keys(part_ids)
+        index, bits = self._indexes[kind], self.count(kind).bit_length()
+        keys, mask = _keys(part_ids, bits), np.uint64(2**bits - 1)
         firsts = index.searchsorted(keys)
-        entries = index[ranges(firsts, index.searchsorted(keys | _ROW_MASK, "right") - firsts)[1]]
-        rows, found = distinct((entries & _ROW_MASK).astype(np.int64)), []
+        entries = index[ranges(firsts, index.searchsorted(keys | mask, "right") - firsts)[1]]
+        rows, found = distinct((entries & mask).astype(np.int64)), []
         for batch in self._tables[kind].to_batches():
             count = rows.searchsorted(len(batch))
             if count:
@@ -169,20 +166,21 @@ def _stored(kind: str, batches: Batches) -> Iterator[pa.RecordBatch]:
 
 
 def _index(kind: str, table: pa.Table) -> NDArray[np.uint64]:
-    batches = table.to_batches()
+    """An entry holds the low bits of a part's id, and below them the row of its parent."""
+    batches, bits = table.to_batches(), len(table).bit_length()
     index = np.empty(sum(len(_parts(kind, batch)[1]) for batch in batches), np.uint64)
     filled = first_row = 0
     for batch in batches:
         offsets, parts = _parts(kind, batch)
         rows = (rows_of(offsets) + first_row).astype(np.uint64)
-        index[filled : filled + len(parts)] = _keys(parts) | rows
+        index[filled : filled + len(parts)] = _keys(parts, bits) | rows
         filled, first_row = filled + len(parts), first_row + len(batch)
     index.sort()
     return index
 
 
-def _keys(ids: Ints) -> NDArray[np.uint64]:
-    return ids.astype(np.uint64) << _ROW_BITS
+def _keys(ids: Ints, row_bits: int) -> NDArray[np.uint64]:
+    return ids.astype(np.uint64) << np.uint64(row_bits)
 
 
 def _parts(kind: str, batch: pa.RecordBatch) -> tuple[Ints, Ints]:
