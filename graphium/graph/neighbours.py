@@ -12,7 +12,7 @@ from graphium.graph.columnar.lists import unnest
 
 def referring_to(graph: pa.Table, ids: Ints, columns: Iterable[str] = ("connections",)) -> Ints:
     """Return the segments whose turns, or whose paths, name one of some rising ids."""
-    found, search = [], _searching(ids)
+    found, search = [], searching(ids)
     for name in columns if len(ids) else ():
         for _, batch in numbered_batches(graph.select(["id", name])):
             offsets, items = unnest(batch[name])
@@ -28,7 +28,7 @@ def referring_to(graph: pa.Table, ids: Ints, columns: Iterable[str] = ("connecti
 
 def ending_at(graph: pa.Table, nodes: Ints) -> Ints:
     """Return the segments that begin or end at one of some rising nodes."""
-    search = _searching(nodes)
+    search = searching(nodes)
     return distinct(
         *(
             ids_of(batch)[search(ends)]
@@ -38,7 +38,7 @@ def ending_at(graph: pa.Table, nodes: Ints) -> Ints:
     )
 
 
-def _searching(rising: Ints) -> Callable[[Ints], Ints]:
+def searching(rising: Ints) -> Callable[[Ints], Ints]:
     """Return what finds the positions of these values. A table of hashes spares most searches."""
     bits = min(len(rising).bit_length() + 6, 24)
 

@@ -4,12 +4,10 @@ The states and links of the rows near a change are made anew from a small table,
 that they depend on. The others are copied.
 """
 
-from collections.abc import Callable, Iterator
-
 import numpy as np
 import pyarrow as pa
 
-from graphium.graph.columnar.arrays import Ints, Mask, distinct, find, is_among
+from graphium.graph.columnar.arrays import Ints, distinct, find
 from graphium.graph.columnar.batches import (
     end_nodes,
     no_rows,
@@ -18,13 +16,12 @@ from graphium.graph.columnar.batches import (
 )
 from graphium.graph.columnar.lists import offsets_of, ranges, unnest
 from graphium.graph.columnar.splices import Splice
+from graphium.graph.neighbours import ending_at, searching
 from graphium.routing.building.base_network import BaseNetwork, base_network
 from graphium.routing.building.states import ferry_rows
 from graphium.routing.network import Network
 from graphium.routing.profiles import Profile
 from graphium.store.unpacked import Unpacked
-
-_SCATTER = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
 def updated_base(
@@ -76,7 +73,7 @@ def _affected(old: Unpacked, new: Unpacked, changed: Ints) -> Ints:
     A network does not keep the links that such a ban has taken away or led to via states.
     """
     nodes = distinct(*_end_nodes(old, _rows(old, changed)), *_end_nodes(new, _rows(new, changed)))
-    are_changed, rows = _finder(changed), list(_rows_at(new, nodes))
+    are_changed, rows = searching(changed), [_rows_at(new, nodes)]
     for row, batch in numbered_batches(new.table):
         offsets, turns = unnest(batch["connections"])
         rows.append(row + _owners(offsets, are_changed(turns.field("to_id").to_numpy())))
@@ -93,30 +90,11 @@ def _with_surroundings(graph: Unpacked, rows: Ints) -> Ints:
     onward = unnest(own["connections"])[1].field("to_id").to_numpy()
     along = unnest(unnest(own["forbidden_paths"])[1].field("to_ids"))[1].to_numpy()
     meeting = _rows_at(graph, distinct(*_end_nodes(graph, rows)))
-    return distinct(rows, _rows(graph, distinct(onward, along)), *meeting)
+    return distinct(rows, _rows(graph, distinct(onward, along)), meeting)
 
 
-def _rows_at(graph: Unpacked, nodes: Ints) -> Iterator[Ints]:
-    are_wanted = _finder(nodes)
-    for row, batch in numbered_batches(graph.table.select(["node_ids"])):
-        yield from (row + are_wanted(ends) for ends in end_nodes(batch))
-
-
-def _finder(rising: Ints) -> Callable[[Ints], Ints]:
-    """Return a function that tells where values are among these. It is quick if few are."""
-    bits = (32 * len(rising) + 1).bit_length()
-
-    def hashed(values: Ints) -> Ints:
-        return (values.view(np.uint64) * _SCATTER >> np.uint64(64 - bits)).view(np.int64)
-
-    is_taken: Mask = np.zeros(1 << bits, bool)
-    is_taken[hashed(rising)] = True
-
-    def positions(values: Ints) -> Ints:
-        likely = np.flatnonzero(is_taken.take(hashed(values)))
-        return likely[is_among(values[likely], rising)]
-
-    return positions
+def _rows_at(graph: Unpacked, nodes: Ints) -> Ints:
+    return graph.positions(ending_at(graph.table, nodes))
 
 
 def _end_nodes(graph: Unpacked, rows: Ints) -> tuple[Ints, Ints]:
