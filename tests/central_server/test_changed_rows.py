@@ -3,7 +3,7 @@
 import shutil
 
 from graphium import comparison
-from graphium.graph.views import Selection
+from graphium.filters.selection import Selection
 from graphium.store.parts import write_part
 from tests.checks.judged import verdicts
 from tests.support.edited_graphs import edited_graphs
