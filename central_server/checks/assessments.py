@@ -42,6 +42,7 @@ async def assess(central: Central, graph: GraphSnapshot, key: results.Assessment
         against=key.baseline.version,
         changes=found.changes,
         verdicts=[*found.verdicts, *layers, *await _judge_views(central, graph, key), *own],
+        new_suspects=found.new_suspects,
     )
 
 

@@ -10,10 +10,9 @@ from central_server.derived.comparisons import Comparison
 from graphium.catalog import audit
 from graphium.catalog.tables import assessments, contents
 from graphium.checks.settings import CheckSettings
-from graphium.checks.verdicts import Assessment, Verdict
+from graphium.checks.verdicts import Assessment
 from graphium.errors import NotFound
 from graphium.models.base import Model
-from graphium.models.diff import DiffSummary
 from graphium.models.versions import RDF, ImportReport, Part
 
 TOPIC = "checks"
@@ -42,10 +41,8 @@ class AssessmentKey(Model):
         return self.baseline.version == self.version
 
 
-class _Stored(Model):
+class _Stored(Comparison):
     key: AssessmentKey = Field(alias="basis")
-    changes: DiffSummary | None
-    verdicts: list[Verdict]
     admitted: Assessment | None = None
     """All that admission saw. No later comparison replaces it."""
 
@@ -82,7 +79,7 @@ def save_comparison(tx: Transaction, key: AssessmentKey, found: Comparison) -> N
         return  # the version was deleted or replaced while it was compared
     before = _read(tx.connection, tx.graph.name, key.version)
     admitted = before.admitted if before and key.version in tx.fleet.states else None
-    stored = _Stored(key=key, changes=found.changes, verdicts=found.verdicts, admitted=admitted)
+    stored = _Stored(key=key, admitted=admitted, **dict(found))
     _write(tx, stored)
 
 
@@ -131,7 +128,11 @@ def last_assessments(connection: sa.Connection, graph: GraphSnapshot) -> list[As
             return Assessment(version=name, verdicts=[]) if name in forced else None
         against = each.key.baseline.version
         return each.admitted or Assessment(
-            version=name, against=against, changes=each.changes, verdicts=each.verdicts
+            version=name,
+            against=against,
+            changes=each.changes,
+            verdicts=each.verdicts,
+            new_suspects=each.new_suspects,
         )
 
     known = filter(None, map(last, graph.retained))
@@ -149,5 +150,5 @@ def report_of(connection: sa.Connection, graph: GraphSnapshot, version: str) -> 
 def read_comparison(connection: sa.Connection, graph: str, key: AssessmentKey) -> Comparison | None:
     stored = _read(connection, graph, key.version)
     if stored and stored.changes and stored.key == key:
-        return Comparison(changes=stored.changes, verdicts=stored.verdicts)
+        return stored
     return None

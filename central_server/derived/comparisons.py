@@ -17,6 +17,7 @@ from graphium.errors import Corrupt
 from graphium.graph.diff import compare
 from graphium.models.base import Model
 from graphium.models.diff import DiffSummary
+from graphium.models.suspects import MAX_LISTED, NewSuspects
 from graphium.models.versions import Part
 from graphium.routing.request import Mode
 from graphium.server.lineages import lineage_beside
@@ -29,6 +30,7 @@ from graphium.store.unpacked import Unpacked
 class Comparison(Model):
     changes: DiffSummary | None = None
     verdicts: list[Verdict]
+    new_suspects: NewSuspects | None = None
 
 
 def comparison(old: Part, new: Part, settings: CheckSettings) -> Recipe[Comparison]:
@@ -54,6 +56,7 @@ def _compare(
     settings: CheckSettings, modes: list[Mode], old: Part, new: Part, *paths: Path
 ) -> Comparison:
     from graphium.checks.judging import judge
+    from graphium.graph.suspects import new_suspects
 
     copies, files = paths[:2], iter(paths[2:])
     networks = [{mode: next(files) for mode in modes} for _ in copies]
@@ -61,7 +64,9 @@ def _compare(
     diff = compare(before.table, after.table, lineage_beside(old, new, *copies))
     with _surveys(before.path.parent, old, new) as surveys:
         verdicts = list(judge(before, after, diff, settings, surveys, networks))
-    return Comparison(changes=diff.summary, verdicts=verdicts)
+    found = new_suspects(before.table, after.table, diff.lineage)
+    suspects = NewSuspects(total=len(found), listed=found[:MAX_LISTED])
+    return Comparison(changes=diff.summary, verdicts=verdicts, new_suspects=suspects)
 
 
 def _worst_loss(old: Part, new: Part, *copies: Path) -> Comparison:

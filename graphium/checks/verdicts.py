@@ -8,6 +8,7 @@ from pydantic import Field
 
 from graphium.models.base import Model
 from graphium.models.diff import DiffSummary
+from graphium.models.suspects import NewSuspects
 
 MAX_PLACES = 10
 
@@ -104,6 +105,7 @@ class Assessment(Model):
     """None if there was nothing to compare with, and so most checks are skipped."""
     changes: DiffSummary | None = None
     verdicts: list[Verdict]
+    new_suspects: NewSuspects | None = None
     forced: str | None = None
     """What stood against the version when it was published by force, whatever is found today."""
 

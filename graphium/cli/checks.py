@@ -10,9 +10,10 @@ from graphium.checks.settings import CheckSettings, Thresholds
 from graphium.checks.verdicts import Assessment, Check, Outcome
 from graphium.cli.changes import show_summary
 from graphium.cli.options import Graph, Json, Points, Traveller, Version
-from graphium.cli.output import out, print_json, progress_bar, say, show_table, table
+from graphium.cli.output import many, out, print_json, progress_bar, say, show_table, table
 from graphium.client import Client
 from graphium.errors import InvalidInput
+from graphium.models.suspects import Suspect
 from graphium.routing.request import Mode, parse_point
 
 commands = Typer()
@@ -86,8 +87,20 @@ def show_assessment(assessment: Assessment) -> None:
         say(f"The checks are skipped: {assessment.verdicts[0].message}.")
     else:
         show_verdicts(assessment)
+    if (new := assessment.new_suspects) and new.total:
+        say(f"\n{many(new.total, 'new place')} may be mapped wrongly, which fails no check", "bold")
+        show_suspects(new.listed, new.total, "which `graphium mine suspects` lists with the old")
     if assessment.forced:
         say(f"\n{assessment.version} was published by force: {assessment.forced}", "bold red")
+
+
+def show_suspects(shown: list[Suspect], total: int, hint: str) -> None:
+    """A link gets a line of its own, since a table would break it."""
+    for each in shown:
+        ways = f" (ways {', '.join(map(str, each.way_ids))})" if each.way_ids else ""
+        say(f"  {each}{ways}\n    {each.url}")
+    if total > len(shown):
+        say(f"And {total - len(shown):,} more, {hint}.")
 
 
 def show_verdicts(assessment: Assessment) -> None:

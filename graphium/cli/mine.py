@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
+from graphium.cli.checks import show_suspects
 from graphium.cli.options import Encoding, Header, Json, Scheduler, Source
 from graphium.cli.output import out, progress_bar, say, table, warn
 from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
+from graphium.models.suspects import GAP, PERIMETER, Kind
 from graphium.util.atomic import replacing
 
 if TYPE_CHECKING:
@@ -182,33 +184,35 @@ def suspects(
     source: Source,
     perimeter: Annotated[
         float, Option(metavar="METRES", min=0, help="The most for a tiny triangle.")
-    ] = 10,
+    ] = PERIMETER,
     gap: Annotated[
         float, Option(metavar="METRES", min=0, help="The most between doubled roads.")
-    ] = 1,
+    ] = GAP,
     json: Annotated[bool, Option("--json", help="Print GeoJSON.")] = False,
 ) -> None:
     """List tiny triangles, doubled roads, and motorways that meet a path."""
     import orjson
 
-    from graphium.analysis.mining import quality
     from graphium.conversion import read
+    from graphium.graph.suspects import suspects
 
     with progress_bar() as progress, source_files([source], progress) as files:
-        found = quality.suspects(read(*files, progress=progress), perimeter, gap)
+        found = suspects(read(*files, progress=progress), perimeter, gap)
     if json:
-        print(orjson.dumps(quality.geojson(found)).decode())
+        features = [
+            {
+                "type": "Feature",
+                "geometry": {"type": "Point", "coordinates": [each.lon, each.lat]},
+                "properties": each.model_dump(exclude={"lon", "lat"}),
+            }
+            for each in found
+        ]
+        collection = {"type": "FeatureCollection", "name": "suspects", "features": features}
+        print(orjson.dumps(collection).decode())
         return
     counts = Counter(suspect.kind for suspect in found)
-    say(f"Suspects: {', '.join(f'{counts[kind]:,} {kind}' for kind in quality.Kind)}.")
-    rows = [
-        [
-            *(each.kind, "{:.6f},{:.6f}".format(*each.location), each.metres),
-            *(", ".join(map(str, each.values(name))) for name in ("way_id", "street_type", "name")),
-        ]
-        for each in found
-    ]
-    _show_rows(["Kind", "Place", "Metres>", "Ways", "Types", "Names"], rows)
+    say(f"Suspects: {', '.join(f'{counts[kind]:,} {kind}' for kind in Kind)}.")
+    show_suspects(found[:_ROWS_SHOWN], len(found), "which --json lists")
 
 
 @commands.command()

@@ -43,6 +43,18 @@ def test_a_version_that_was_published_before_any_was_current_is_checked_later(se
         start(server, graph, files).activate(graph, "cut")
 
 
+def test_an_import_lists_the_new_suspects(server, graph, files, tmp_path):
+    client = start(server, graph, files)
+    doubled = replace(TOWN, ways=TOWN.ways | {"HGF": "name=Low Road"}).write(tmp_path / "a.osm")
+    shown = server.cli("import", doubled, "--graph", graph, "--version", "v2").stdout
+    assert "1 new place may be mapped wrongly" in shown
+    assert "doubled-road of 891 m: Low Road (ways 5, 8)" in shown
+    client.activate(graph, "v2")
+    assert server.http.get(f"checks/graphs/{graph}").json()[-1]["newSuspects"]["total"] == 1
+    client.import_version(doubled, graph, "v3")
+    assert client.check(graph, "v3").new_suspects.total == 0
+
+
 def test_a_failing_version_gets_no_further_until_it_is_forced(central, graph, files):
     client = start(central, graph, files, "cut")
     client.set_group(graph, "canary", None)

@@ -17,6 +17,7 @@ from graphium.graph.columnar.lists import rows_of, unnest
 from graphium.graph.deltas import as_changes, with_changes
 from graphium.graph.diff import compare
 from graphium.graph.lineage import lineage_of, trace
+from graphium.graph.suspects import new_suspects
 from graphium.layers.anchoring import anchored
 from graphium.layers.differences import change_between
 from graphium.layers.lsm import EMPTY, RowChange
@@ -78,6 +79,8 @@ def test_lineage_diff_and_verdicts(series):
         assert lineage_of(copies[0].ids, abridged) == full
         local, whole = compare(*graphs, abridged), compare(*graphs, full)
         assert b"".join(local.json()) == b"".join(whole.json())
+
+        assert new_suspects(*graphs, abridged) == new_suspects(*graphs, full)
 
         surveys = survey, Survey()
         verdicts = list(judge(*copies, local, CheckSettings(), surveys))

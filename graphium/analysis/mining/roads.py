@@ -12,16 +12,17 @@ from graphium.analysis.mining.files import read_graph
 from graphium.analysis.mining.graph import Graph, Numbers, Road
 from graphium.graph.columnar.batches import array, end_nodes
 from graphium.graph.schema import FormOfWay
+from graphium.graph.suspects import MOTORWAY_FRC, PATH_FRCS
 from graphium.util.paths import Location
 from graphium.util.progress import Progress, silent
 
 _FRCS = {
-    Road.MOTORWAY: (0,),
+    Road.MOTORWAY: (MOTORWAY_FRC,),
     Road.MAIN: (1, 2, 3, 4),
     Road.STREET: (5, 6, 7),
     Road.SERVICE: (8,),
     Road.TRACK: (11,),
-    Road.PATH: (10, 45, 47, 102),
+    Road.PATH: PATH_FRCS,
 }
 
 

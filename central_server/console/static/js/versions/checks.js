@@ -104,7 +104,7 @@ export function placeKey({ check, subject }, at) {
   return [check, subject, at].filter((part) => part != null).join(":");
 }
 
-function results(version, { against, changes, verdicts = [], forced }) {
+function results(version, { against, changes, verdicts = [], newSuspects, forced }) {
   const shown = against ? verdicts : verdicts.filter((verdict) => verdict.outcome !== "skipped");
   return [
     forcedNote(forced),
@@ -118,5 +118,21 @@ function results(version, { against, changes, verdicts = [], forced }) {
         ]),
       ]),
     shown.length > 0 && verdictList(live.graph, version, shown),
+    newSuspects?.total > 0 && suspectList(newSuspects),
   ];
+}
+
+function suspectList({ total, listed }) {
+  const item = ({ kind, names, streetTypes, url }) =>
+    h(
+      "li",
+      h("a", { href: url, target: "_blank", rel: "noreferrer" }, kind),
+      `: ${(names.length ? names : streetTypes).join(", ")}`,
+    );
+  return h(
+    "details",
+    h("summary", `${counted(total, "new place")} may be mapped wrongly`),
+    h("ul", listed.map(item)),
+    total > listed.length && h("p.muted", `And ${number(total - listed.length)} more.`),
+  );
 }
