@@ -140,9 +140,10 @@ def _doubled(graph: pa.Table, pairs: Ints, counts: Mask, gap: float) -> Iterator
 
 
 def _triangles(graph: pa.Table, pairs: Ints, counts: Mask, perimeter: float) -> Iterator[_Find]:
-    """Footpaths do fork that closely, so a triangle needs a side that is none."""
+    """Paths do fork that closely, and cross roads that near a junction, so they do not count."""
     lengths = array(graph, "length_cm")
-    short = np.flatnonzero(counts & (lengths <= 100 * perimeter))
+    is_road = counts & ~np.isin(array(graph, "frc"), PATH_FRCS)
+    short = np.flatnonzero(is_road & (lengths <= 100 * perimeter))
     short = short[np.argsort(lengths[short], kind="stable")]
     onward = defaultdict[int, dict[int, int]](dict)
     for row, (low, high) in zip(short.tolist(), pairs[short].tolist(), strict=True):
@@ -153,8 +154,7 @@ def _triangles(graph: pa.Table, pairs: Ints, counts: Mask, perimeter: float) -> 
                 own = np.array([sides[second], sides[third], across])
                 if (metres := int(lengths[own].sum()) / 100) <= perimeter:
                     rows = [graph.slice(row, 1).to_pylist()[0] for row in own]
-                    if any(row["frc"] not in PATH_FRCS for row in rows):
-                        yield _Find(Kind.TINY_TRIANGLE, (first, second, third), rows, metres)
+                    yield _Find(Kind.TINY_TRIANGLE, (first, second, third), rows, metres)
 
 
 def _places(finds: list[_Find]) -> list[list[_Find]]:

@@ -32,8 +32,8 @@ def named(found):
 @pytest.mark.parametrize(
     ("ways", "expected"),
     [
-        ({"AB": "", "BE": "", "EA": "highway=path"}, [("tiny-triangle", "ABE")]),
-        (dict.fromkeys(["AB", "BE", "EA"], "highway=footway"), []),
+        ({"AB": "", "BE": "", "EA": "highway=service"}, [("tiny-triangle", "ABE")]),
+        ({"AB": "", "BE": "", "EA": "highway=footway"}, []),
         ({"AC": "", "CG": "", "GA": ""}, []),
         ({"ABC": "", "CA": "highway=track"}, [("doubled-road", "AC")]),
         ({"AEC": "", "CA": ""}, []),
@@ -44,7 +44,7 @@ def named(found):
         ({"ABD": "highway=motorway", "BG": "highway=service"}, []),
         ({"AC": "", "ACGA": "highway=pedestrian, area=yes"}, []),
         ({"AC": "", "ACGA": ""}, []),
-        ({"AB": "", "BE": "", "AEGA": "highway=pedestrian"}, []),
+        ({"AB": "", "BE": "", "AEGA": ""}, []),
         ({"AC": "", "ACGA": "junction=roundabout"}, [("doubled-road", "AC")]),
         ({"ABCD": "", "DCBA": ""}, [("doubled-road", "ABCD")]),
         ({"ABCD": "", "ABGCD": ""}, [("doubled-road", "ABCD")]),
@@ -97,7 +97,7 @@ def test_the_new_places_are_those_that_all_rows_give():
 def test_heidelberg_has_each_place_once():
     found = suspects(graphium.read(real_data("osm/extracts/heidelberg-ors.osm.pbf")))
     places = {(each.kind, *each.way_ids): each for each in found}
-    assert len(places) == len(found) == 20
+    assert len(places) == len(found) == 17
     assert ("motorway-meets-path", 19165237, 24923121) in places
     assert ("tiny-triangle", 309858359, 309858360, 309858371) in places
     doubled = places["doubled-road", 268515342, 497600926]
