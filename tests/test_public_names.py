@@ -20,7 +20,7 @@ NAMES = {
     "Forbidden TooManyRequests NotFound Conflict Gone RolloutFailed Unreachable Unavailable "
     "Corrupt",
     "graphium.events": "CurrentEvent LayerEvent",
-    "graphium.analysis.history": "Event analyse read time_range",
+    "graphium.analysis.history": "Event analyse read read_onto time_range",
     "graphium.analysis.mining": "read explore Road Graph.of from_roads "
     "motifs cliques triangles fsm",
     "graphium.analysis.components.replay": "replay",

@@ -85,12 +85,12 @@ def opened(path: Path, file: BinaryIO | None = None) -> Iterator[BinaryIO]:
 
 
 def read_edge_list(file: BinaryIO, reading: Reading, grows: bool = False) -> EdgeList:
-    """If the file `grows`, its last line counts only once it has ended."""
     encoding, texts = decoded(file, reading.encoding, _BLOCK_CHARACTERS)
-    texts = _whole_lines(texts, grows)
+    texts = whole_lines(texts, grows)
     start = next(texts, "").removeprefix("\ufeff")
     lines = list(islice(io.StringIO(start, newline=""), 1000))
-    top, separator, names = _layout(lines, bool(reading.header))
+    is_begun = not grows or any(map(_is_row, lines))
+    top, separator, names = _layout(lines, bool(reading.header)) if is_begun else (0, ",", [])
     header = _completed(list(reading.header) or names) if reading.header or names else []
     first = next(filter(_is_row, lines[top:]), "")
     rows = _plain(chain(["".join(lines[top:]) + start[sum(map(len, lines)) :]], texts), first)
@@ -113,7 +113,8 @@ def _last_line(packed: BinaryIO) -> int:
     return line
 
 
-def _whole_lines(texts: Iterator[str], grows: bool) -> Iterator[str]:
+def whole_lines(texts: Iterator[str], grows: bool) -> Iterator[str]:
+    """Cut text at the ends of lines. If it `grows`, an unfinished last line is left out."""
     rest = ""
     for more in texts:
         text = rest + more

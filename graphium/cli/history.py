@@ -13,7 +13,7 @@ from typer import Argument, Option, Typer
 
 from graphium.cli import history_cutoff
 from graphium.cli.history_display import LinePrinter, show_road
-from graphium.cli.options import Encoding, Header, Tracks, mode_option
+from graphium.cli.options import Encoding, Header, Scheduler, Tracks, mode_option
 from graphium.cli.output import progress_bar, warn
 from graphium.client import Client
 from graphium.errors import InvalidInput
@@ -33,6 +33,7 @@ _STORED = re.compile(r"(\w[\w.-]*)(?:@([\w.-]+))?")
 _FILE_SUFFIX = re.compile(
     r"(?i)\.([ct]sv|txt|log|(nd)?jsonl?|gz|bz2|pbf|os[mch]|o5[mc]|parquet|zip)$"
 )
+_SHARED = "shared:"
 _MAX_PLOTTED_LIVE = 20_000
 
 
@@ -47,7 +48,7 @@ def history(
         Argument(
             metavar="SOURCE...",
             help="A stored GRAPH or GRAPH@VERSION, OSM history or changes, an edge list, events in "
-            "CSV or JSON Lines, a feed's URL, or kafka://HOST:PORT/TOPIC.",
+            "CSV or JSON Lines, a feed's URL, kafka://HOST:PORT/TOPIC, or shared:NAME.",
         ),
     ],
     at: Annotated[str | None, _option("TIME", "Such as 2016-08-01, in UTC, or now.")] = None,
@@ -80,7 +81,10 @@ def history(
     ] = None,
     header: Header = None,
     encoding: Encoding = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
+    scheduler: Scheduler = None,
+    share: Annotated[
+        str | None, Option(metavar="NAME", help="Let others analyse it there, as shared:NAME.")
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each answer.")] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a .png, .svg or .pdf.")] = None,
     every: Annotated[str, _option("DURATION", "The pause between polls.", "Feeds")] = "1s",
@@ -92,6 +96,11 @@ def history(
     ] = None,
 ) -> None:
     """Analyse a graph at one time, through a range of times, or live as it changes."""
+    is_attached = any(source.startswith(_SHARED) for source in sources)
+    if share is not None and not (scheduler and live):
+        raise InvalidInput("--share needs --scheduler and --live")
+    if is_attached and (not scheduler or len(sources) > 1 or share or road or parser):
+        raise InvalidInput("shared:NAME needs --scheduler, and must be the only source")
     if mode is not None:
         if live or windows or road or parser or scheduler or analyser != "components":
             raise InvalidInput("--mode goes with --at, --start, --end, --step, --json and --plot")
@@ -106,11 +115,13 @@ def history(
             raise InvalidInput("--road takes neither --windows nor --plot")
         return show_road(_road_history(sources, road), json)
 
+    from graphium.analysis.cluster import connected
     from graphium.analysis.edge_lists import Reading
     from graphium.analysis.history.analysers import built_in, length
-    from graphium.analysis.history.ingestion import Ingestion
+    from graphium.analysis.history.ingestion import Attachment, Ingestion
     from graphium.analysis.history.own_code import own_function
     from graphium.analysis.history.queries import analyse, parse_windows, time_range, times_asked
+    from graphium.analysis.history.router import Shared, routing
     from graphium.analysis.history.sources import opened
 
     if plot:
@@ -134,23 +145,30 @@ def history(
             stack.enter_context(suppress(KeyboardInterrupt))
         with progress_bar() as bar:
             progress = silent if live else bar
-            others = [source for source in sources if not _stored(source)]
+            others = [source for source in sources if not (_stored(source) or is_attached)]
             parse = own_function(parser) if parser else None
             reading = Reading.of(header, encoding)
             found = stack.enter_context(opened(others, parse, live, progress, time_unit, reading))
             for stored in filter(None, map(_stored, sources)):
                 found.append(_stored_roads(stack.enter_context(Client()), *stored))
-            ingestion = Ingestion(found, pause / 1000, warn)
+            if scheduler and is_attached:
+                shared = Shared(
+                    stack.enter_context(connected(scheduler)), sources[0][len(_SHARED) :]
+                )
+                ingestion: Ingestion = Attachment(shared, pause / 1000, warn)
+            else:
+                router = stack.enter_context(routing(scheduler, share)) if scheduler else None
+                ingestion = Ingestion(found, pause / 1000, warn, router)
             if metrics:
                 _serve_metrics(metrics, ingestion)
             ingestion.poll()
         runs: Iterable[Sequence[int]] = ingestion.live()
         if not live:
-            first, last = (_time(text, ingestion.graph.times, time_unit) for text in asked)
+            first, last = (_time(text, ingestion.graph.span, time_unit) for text in asked)
             times = times_asked(ingestion.graph, first, last, jump)
             runs = ingestion.reaching(times) if wait else [times]
         for run in runs:
-            for answer in analyse(ingestion.graph, run, sizes, analyse_view, scheduler):
+            for answer in analyse(ingestion.graph, run, sizes, analyse_view):
                 lines.show(answer)
                 if plot:
                     answers.append(answer)

@@ -161,11 +161,16 @@ def property_of(events: pa.Table, name: str) -> pa.Array | None:
     return events[column].combine_chunks() if column in events.column_names else None
 
 
+def partly_text(schemas: Iterable[pa.Schema]) -> set[str]:
+    """Return the properties that `together` would turn into text in some of these tables."""
+    kinds = _kinds(schemas)
+    mixed = [name for name, types in kinds.items() if len(types - {pa.null()}) > 1]
+    return {name[1:] for name in mixed if name[0] == _PROPERTY and _common(kinds[name]) == TEXT}
+
+
 def together(tables: Sequence[pa.Table]) -> pa.Table:
     """Join tables of events. Where their types differ, numbers become floats, or all text."""
-    kinds: dict[str, set[pa.DataType]] = {}
-    for column in (column for table in tables for column in table.schema):
-        kinds.setdefault(column.name, set()).add(column.type)
+    kinds = _kinds(table.schema for table in tables)
     _check_properties(len(kinds) - len(SPELLINGS))
     kinds["src"] = kinds["dst"] = kinds["src"] | kinds["dst"]
     common = {name: _common(types) for name, types in kinds.items()}
@@ -221,6 +226,13 @@ def _column(values: list[object]) -> pa.Array:
     ]
     common = _common({part.type for part in parts})
     return pc.coalesce(pa.nulls(len(values), common), *(p.cast(common, safe=False) for p in parts))
+
+
+def _kinds(schemas: Iterable[pa.Schema]) -> dict[str, set[pa.DataType]]:
+    kinds: dict[str, set[pa.DataType]] = {}
+    for column in (column for schema in schemas for column in schema):
+        kinds.setdefault(column.name, set()).add(column.type)
+    return kinds
 
 
 def _common(types: set[pa.DataType]) -> pa.DataType:

@@ -1,12 +1,15 @@
 """Files of events, in CSV or JSON Lines, which may be packed with gzip and may grow."""
 
-import io
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from xxhash import xxh3_128_digest
+import pyarrow as pa
+from xxhash import xxh3_128
 
-from graphium.analysis.edge_lists import SPELLINGS, Reading, opened, read_edge_list
+from graphium.analysis.edge_lists import SPELLINGS, Reading, opened, read_edge_list, whole_lines
+from graphium.analysis.history.events import partly_text
 from graphium.analysis.history.records import Parser, document, events_of, lines_of
 from graphium.analysis.history.sheets import called, csv_events, pieces, records_in
 from graphium.analysis.history.source import Source
@@ -16,6 +19,7 @@ from graphium.formats.user_tables.encodings import unless_unicode
 from graphium.store.folders import Stamp, stamp
 
 TABLES, LINES = (".csv", ".tsv"), (".jsonl", ".ndjson")
+_LINE_BYTES = 64
 _GRAPHS = (".parquet", ".geoparquet", ".zip", ".gpkg", ".geojson")
 _NO_HISTORY = "it is one graph, with no history: import it as a version, and name that graph"
 
@@ -31,8 +35,8 @@ class EventFile(Source):
         self._reading = reading or Reading()
         self._suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self._stamp: Stamp | None = None
-        self._read = 0, b""
-        """How many bytes of lines have been read, and their hash."""
+        self._size, self._lines, self._hash = 0, 0, xxh3_128()
+        """Of the lines that have been read."""
 
     def poll(self) -> None:
         if (found := stamp(self._path)) and found == self._stamp:
@@ -40,42 +44,71 @@ class EventFile(Source):
         with opened(self._path) as file:
             if self._suffix in _GRAPHS:
                 raise InvalidInput(_NO_HISTORY)
-            self._take(file.read())
+            self._take(file)
         self._stamp = found
 
-    def _take(self, data: bytes) -> None:
+    def _take(self, file: BinaryIO) -> None:
         if self._suffix == ".json":
-            if b'"graphVersionMetadata"' in data:
+            if b'"graphVersionMetadata"' in (data := file.read()):
                 raise InvalidInput(_NO_HISTORY)
-            self.events = events_of(document(data).records, self._parser, self.times)
+            self._replace([events_of(document(data).records, self._parser, self.times)])
+        elif self._grows and not file.readline(1 << 24).endswith(b"\n") and file.tell() < 1 << 24:
             return
-        if self._grows and not (data := data[: data.rfind(b"\n") + 1]):
-            return
-        if self._suffix in TABLES or not (self._suffix in LINES or self._parser):
-            self._take_table(io.BytesIO(data))
-            return
-        size, digest = self._read
-        if xxh3_128_digest(data[:size]) == digest:
-            lines = lines_of(data[size:], data.count(b"\n", 0, size) + 1)
-            self._add(events_of(lines, self._parser, self.times))
+        elif self._suffix not in TABLES and (self._suffix in LINES or self._parser):
+            self._take_lines(file)
+        elif self._parser:
+            self._replace(self._parsed_rows(file))
         else:
-            self.events = events_of(lines_of(data), self._parser, self.times)
-        self._read = len(data), xxh3_128_digest(data)
+            schemas: list[pa.Schema] = []
+            self._replace(self._rows(file, set(), schemas))
+            if as_text := partly_text(schemas):  # numbers such as 1.50 must then stay as written
+                self._replace(self._rows(file, as_text, []))
 
-    def _take_table(self, file: BinaryIO) -> None:
-        header, encoding = self._reading
-        if self._parser and not header:
-            sheet = read_sheet(file, (*SPELLINGS["time"], *SPELLINGS["src"]), encoding)
-            blocks, found = sheet.blocks, sheet.style.encoding
+    def _take_lines(self, file: BinaryIO) -> None:
+        """Go on after the lines that have been read, if they are still the same."""
+        file.seek(0)
+        found = xxh3_128()
+        while data := file.read(min(self._size - file.tell(), 1 << 20)):
+            found.update(data)
+        if found.digest() != self._hash.digest():
+            self._size, self._lines, self._hash = file.seek(0), 0, xxh3_128()
+            self._replace([])
+        size = int(self._piece_rows * _LINE_BYTES) if self._route else -1
+        while data := file.read(size) + file.readline():
+            if is_unfinished := self._grows and not data.endswith(b"\n"):
+                data = data[: data.rfind(b"\n") + 1]
+            self._add(events_of(lines_of(data, self._lines + 1), self._parser, self.times))
+            self._size, self._lines = self._size + len(data), self._lines + data.count(b"\n")
+            self._hash.update(data)
+            if is_unfinished:
+                return
+
+    def _parsed_rows(self, file: BinaryIO) -> Iterator[pa.Table]:
+        """A parser's file may have any columns, so it is not searched for edges."""
+        file.seek(0)
+        keys, cut = SPELLINGS["time"] + SPELLINGS["src"], partial(whole_lines, grows=self._grows)
+        if self._reading.header:
+            blocks, _, encoding, _ = read_edge_list(file, self._reading, self._grows)
         else:
-            edge_list = read_edge_list(file, self._reading)
-            blocks, found = edge_list.blocks, edge_list.encoding
-        if not encoding and (taken := unless_unicode(found)):
+            sheet = read_sheet(file, keys, self._reading.encoding, cut=cut)
+            blocks, encoding = sheet.blocks, sheet.style.encoding
+        self._note(encoding)
+        for some in ([block] for block in blocks) if self._route else [blocks]:
+            yield events_of(records_in(some), self._parser, self.times)
+
+    def _rows(
+        self, file: BinaryIO, as_text: set[str], schemas: list[pa.Schema]
+    ) -> Iterator[pa.Table]:
+        file.seek(0)
+        edge_list = read_edge_list(file, self._reading, self._grows)
+        self._note(edge_list.encoding)
+        for table in pieces(edge_list, self._piece_rows):
+            events = csv_events(table, edge_list.is_named, self.times, as_text)
+            if len(table) and "time" not in called(table) and "column3" not in table.column_names:
+                self.remark = f"{self._path.name} has no times, so its edges count from the time 0"
+            schemas.append(events.schema)
+            yield events
+
+    def _note(self, encoding: str) -> None:
+        if not self._reading.encoding and (taken := unless_unicode(encoding)):
             self.remark = f"{self._path.name} was read as {taken} (see --encoding)"
-        if self._parser:
-            self.events = events_of(records_in(blocks), self._parser, self.times)
-            return
-        (table,) = pieces(edge_list)
-        self.events = csv_events(table, edge_list.is_named, self.times)
-        if "time" not in called(table) and "column3" not in table.column_names:
-            self.remark = f"{self._path.name} has no times, so its edges count from the time 0"

@@ -9,10 +9,10 @@
 The index is made of sorted values alone, so the order in which events came leaves no trace.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from graphium.analysis.history.events import Event, Op, property_of, table_of, t
 from graphium.graph.columnar.arrays import Ints, Mask, run_starts
 
 Window = int | None
+Result = TypeVar("Result")
 
 # A moment is a time's place among all distinct times. A stamp is a vertex's or edge's number above
 # 32 bits and a moment below them, so that one sort or search orders by both.
@@ -44,6 +45,14 @@ class _Intervals(NamedTuple):
         return [found[cut:] for cut in rows.searchsorted(starts - start).tolist()]
 
 
+class Counts(NamedTuple):
+    """How many events there are of each op, and how many vertices and edges they name."""
+
+    events: Ints
+    vertices: int
+    edges: int
+
+
 class TemporalGraph:
     """Vertices are numbered in the order of their names, and edges by their ends and keys."""
 
@@ -55,6 +64,8 @@ class TemporalGraph:
         times, self._moments = np.unique(table["time"].to_numpy(), return_inverse=True)
         self.times: Ints = times
         """The distinct times of events, rising."""
+        self.span: Ints = times[[0, -1]] if len(times) else times
+        """The first and the last of them, if there are any."""
 
         edge_events = table.select(["dst", "key"]).filter(is_edge)
         named = pa.chunked_array(table["src"].chunks + edge_events["dst"].chunks, table["src"].type)
@@ -72,6 +83,14 @@ class TemporalGraph:
         """Return the graph with some more events, which may be of any time."""
         return TemporalGraph(self.events, events)
 
+    @property
+    def counts(self) -> Counts:
+        events = np.bincount(self.events["op"], minlength=len(Op))
+        return Counts(events, len(self.names), len(self.keys))
+
+    def moments_until(self, time: int) -> int:
+        return int(self.times.searchsorted(time, "right"))
+
     def view(self, time: int, window: Window = None) -> "View":
         return next(self.views(time, [window]))
 
@@ -79,16 +98,16 @@ class TemporalGraph:
         """Yield a view for each window. One pass over the intervals serves them all."""
         earliest = np.iinfo(np.int64).min
         firsts = self.times.searchsorted([earliest if w is None else time - w for w in windows])
-        stop = int(self.times.searchsorted(time, "right"))
+        stop = self.moments_until(time)
         found = self._vertices.alive(firsts, stop), self._edges.alive(firsts, stop)
         for window, vertices, edges in zip(windows, *found, strict=True):
             yield View(self, time, window, np.sort(vertices), edges)
 
-    def values(self, name: str, numbers: Ints, time: int, *, of_edges: bool) -> pa.Array | None:
-        """Return a property of some vertices or edges at a time, or None if none ever has it."""
+    def values(self, name: str, numbers: Ints, time: int, *, of_edges: bool) -> pa.Array:
+        """Return a property of some vertices or edges at a time, with null where it is not set."""
         if (name, of_edges) not in self._properties:
             if (values := property_of(self.events, name)) is None:
-                return None
+                return pa.nulls(len(numbers))
             rows = np.flatnonzero(np.asarray(values.is_valid()) & (self._is_edge == of_edges))
             table = pa.table({"stamp": self._stamps(rows), "value": values.take(rows)})
             table = table.sort_by([("stamp", "ascending"), ("value", "ascending")])
@@ -98,10 +117,15 @@ class TemporalGraph:
             )
         stamps, values = self._properties[name, of_edges]
         if not len(stamps):
-            return None
-        stop = int(self.times.searchsorted(time, "right"))
-        rows = stamps.searchsorted(numbers.astype(np.int64) << 32 | stop) - 1
+            return pa.nulls(len(numbers), values.type)
+        rows = stamps.searchsorted(numbers.astype(np.int64) << 32 | self.moments_until(time)) - 1
         return values.take(pa.array(rows, mask=(rows < 0) | (stamps[rows] >> 32 != numbers)))
+
+    def added(self, time: int, count: int) -> Ints:
+        """Return when the newest so many edges that exist at a time were last added, rising."""
+        stop, (since, until, _) = self.moments_until(time), self._edges
+        moments = since[(since < stop) & (until >= stop)]
+        return np.asarray(self.times[moments[len(moments) - count :]])
 
     def _stamps(self, rows: Ints | Mask) -> Ints:
         return self._subjects[rows] << 32 | self._moments[rows]
@@ -168,24 +192,48 @@ class View:
 
     def vertex_property(self, name: str) -> pa.Array:
         """Return each vertex's last value up to the view's time, or null."""
-        values = self._graph.values(name, self._vertices, self.time, of_edges=False)
-        return pa.nulls(self.vertex_count) if values is None else values
+        return self._graph.values(name, self._vertices, self.time, of_edges=False)
 
     def edge_property(self, name: str) -> pa.Array:
         """Return each edge's last value up to the view's time, or null."""
-        values = self._graph.values(name, self._edges, self.time, of_edges=True)
-        return pa.nulls(self.edge_count) if values is None else values
+        return self._graph.values(name, self._edges, self.time, of_edges=True)
 
     def arcs(self) -> tuple[Ints, Ints]:
         """Return the tails and heads of the edges, a road's in each direction that is open."""
-        tow, bkw = self.edge_property("access_tow"), self.edge_property("access_bkw")
-        if not (pa.types.is_integer(tow.type) and pa.types.is_integer(bkw.type)):
-            return self.src, self.dst
-        along, against = tow.fill_null(1).to_numpy() != 0, bkw.fill_null(0).to_numpy() != 0
-        return (
-            np.concatenate([self.src[along], self.dst[against]]),
-            np.concatenate([self.dst[along], self.src[against]]),
-        )
+        return arcs_of(self)
+
+    # The built-in analysers ask for edges only through the next three, which suit partitions too.
+
+    def each(self, step: Callable[["View"], Result]) -> list[Result]:
+        """Return what a function makes of each part of the view."""
+        return [step(self)]
+
+    def summed(self, step: Callable[..., Ints], *values: Ints) -> Ints:
+        """Add up what a function gives for the vertices of each part, from their `values`."""
+        return step(self, *values)
+
+    def links(self) -> tuple[Ints, Ints]:
+        """Return pairs of vertices that make the same components as the edges."""
+        return self.src, self.dst
+
+    @cached_property
+    def inflow(self) -> Any:
+        """A sparse matrix with the number of arcs to each row's vertex from each column's."""
+        from scipy.sparse import csr_array
+
+        tails, heads = self.arcs()
+        shape = self.vertex_count, self.vertex_count
+        return csr_array((np.ones(len(tails), np.int64), (heads, tails)), shape=shape)
+
+    @property
+    def added(self) -> Ints:
+        """When each edge was last added. Edges are in that order, and then by ends and key."""
+        return self._graph.added(self.time, self.edge_count)
+
+    def property_by_name(self, name: str, vertices: pa.Array) -> pa.Array:
+        """Return a property of some vertices, which need not be in this view."""
+        numbers = pc.index_in(vertices, self._graph.names).fill_null(-1).to_numpy()
+        return self._graph.values(name, numbers, self.time, of_edges=False)
 
     def _placed(self, ends: Ints) -> Ints:
         return np.asarray(self._places.take(ends.take(self._edges)))
@@ -195,6 +243,17 @@ class View:
         places = np.empty(len(self._graph.names), np.int32)
         places[self._vertices] = np.arange(self.vertex_count, dtype=np.int32)
         return places
+
+
+def arcs_of(view: Any) -> tuple[Ints, Ints]:
+    tow, bkw = view.edge_property("access_tow"), view.edge_property("access_bkw")
+    if not (pa.types.is_integer(tow.type) and pa.types.is_integer(bkw.type)):
+        return view.src, view.dst
+    along, against = tow.fill_null(1).to_numpy() != 0, bkw.fill_null(0).to_numpy() != 0
+    return (
+        np.concatenate([view.src[along], view.dst[against]]),
+        np.concatenate([view.dst[along], view.src[against]]),
+    )
 
 
 def numbered(values: pa.ChunkedArray) -> tuple[pa.Array, Ints]:

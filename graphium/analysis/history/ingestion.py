@@ -4,16 +4,16 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
+from math import inf
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
 from graphium.analysis.history.events import Op
 from graphium.analysis.history.graph import TemporalGraph
+from graphium.analysis.history.partitioned import PartitionedGraph
+from graphium.analysis.history.router import Router, Shared
 from graphium.analysis.history.source import Source
 from graphium.errors import Unavailable, Unreachable
 from graphium.util.times import EARLIEST, time_text
@@ -22,10 +22,20 @@ from graphium.util.times import EARLIEST, time_text
 class Ingestion:
     """It is also a collector for Prometheus. `note` gets what the user should know meanwhile."""
 
-    def __init__(self, sources: Sequence[Source], pause: float, note: Callable[[str], None]):
-        self.graph = TemporalGraph()
-        self._sources, self._pause, self._note = sources, pause, note
-        self._taken: list[pa.Table | None] = [None] * len(sources)
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        pause: float,
+        note: Callable[[str], None],
+        router: Router | None = None,
+    ) -> None:
+        self.graph: TemporalGraph | PartitionedGraph = TemporalGraph()
+        self._sources, self._pause, self._note, self._router = sources, pause, note, router
+        for number, source in enumerate(sources):
+            if router:
+                source.send_to(router, number)
+        self._changes: list[int] | None = None
+        self._reached, self._follows_clock = -inf, any(each.follows_clock for each in sources)
         self._seconds = self._polled = 0.0
         self._failures, self._last_failure = 0, ""
 
@@ -43,22 +53,30 @@ class Ingestion:
                 self._note(source.remark)
         if failure and not self._last_failure:
             self._note(f"{failure}; trying again")
-        tables = [source.events for source in self._sources]
-        if any(new is not old for new, old in zip(tables, self._taken, strict=True)):
-            self.graph, self._taken = TemporalGraph(*tables), tables
+        if (changes := [source.changes for source in self._sources]) != self._changes:
+            newest = [source.newest for source in self._sources if source.is_feed]
+            self._reached = min((-inf if each is None else each for each in newest), default=inf)
+            self.graph, self._changes = self._indexed(), changes
+        elif self._router:
+            PartitionedGraph(self._router.partitions)  # which fails if a worker has been lost
         self._last_failure, self._polled = failure, self._polled if failure else time.time()
         self._seconds += time.perf_counter() - began
+
+    def _indexed(self) -> TemporalGraph | PartitionedGraph:
+        if self._router:
+            return self._router.commit(self._reached, self._follows_clock)
+        return TemporalGraph(*(source.events for source in self._sources))
 
     def live(self) -> Iterator[list[int]]:
         """Yield the time of the newest graph, at once and after each change, for ever."""
         shown = None
         for turn in count():
-            times = self.graph.times
-            if any(source.follows_clock for source in self._sources):
+            times = self.graph.span
+            if self._follows_clock:
                 now = time.time_ns() // 1_000_000
             else:
                 now = int(times.max(initial=EARLIEST))
-            if len(times) and (state := (self.graph, times.searchsorted(now, "right"))) != shown:
+            if len(times) and (state := (self.graph, self.graph.moments_until(now))) != shown:
                 shown = state
                 yield [now]
             elif not turn:
@@ -70,9 +88,7 @@ class Ingestion:
         """Yield some rising times in runs, each once every feed has an event that is as late."""
         awaited = None
         while times:
-            newest = [pc.max(s.events["time"]).as_py() for s in self._sources if s.is_feed]
-            reached = min((-np.inf if each is None else each for each in newest), default=np.inf)
-            if ready := bisect_right(times, reached):
+            if ready := bisect_right(times, self._reached):
                 yield times[:ready]
                 times = times[ready:]
                 continue
@@ -83,16 +99,35 @@ class Ingestion:
             self.poll()
 
     def collect(self) -> Iterator[Metric]:
-        graph, name = self.graph, "graphium_history_{}".format
+        counts, span, name = self.graph.counts, self.graph.span, "graphium_history_{}".format
         events = Counter(name("events"), "The events that have been ingested.", labels=["op"])
-        for op, number in zip(Op, np.bincount(graph.events["op"], minlength=len(Op)), strict=True):
+        for op, number in zip(Op, counts.events, strict=True):
             events.add_metric([op.name.lower()], number)
         yield events
         yield Counter(name("ingest_seconds"), "The time spent reading and indexing.", self._seconds)
         yield Counter(name("poll_failures"), "How often a source gave no answer.", self._failures)
         yield Gauge(name("poll_timestamp_seconds"), "When all sources last answered.", self._polled)
-        yield Gauge(name("vertices"), "The vertices that any event names.", len(graph.names))
-        yield Gauge(name("edges"), "The edges that any event names.", len(graph.keys))
-        for which, at in (("first", 0), ("last", -1)) if len(graph.times) else ():
+        yield Gauge(name("vertices"), "The vertices that any event names.", counts.vertices)
+        yield Gauge(name("edges"), "The edges that any event names.", counts.edges)
+        for which, at in (("first", 0), ("last", -1)) if len(span) else ():
             meaning = f"The time of the {which} event."
-            yield Gauge(name(f"{which}_event_timestamp_seconds"), meaning, graph.times[at] / 1000)
+            yield Gauge(name(f"{which}_event_timestamp_seconds"), meaning, span[at] / 1000)
+
+
+class Attachment(Ingestion):
+    """It follows an ingestion that another process runs on a cluster."""
+
+    def __init__(self, shared: Shared, pause: float, note: Callable[[str], None]) -> None:
+        super().__init__([], pause, note)
+        self._shared, self._commit = shared, 0
+
+    def poll(self) -> None:
+        for turn in count():
+            if (graph := self._shared.graph()).commit.number:
+                break
+            if not turn:
+                self._note("waiting for the ingestion to read its sources")
+            time.sleep(self._pause)
+        if graph.commit.number != self._commit:
+            self.graph, (self._commit, self._reached, self._follows_clock) = graph, graph.commit
+        self._polled = time.time()

@@ -71,8 +71,9 @@ class KafkaFeed(Source):
             self._trouble = error.str()
 
     def _take(self, records: list[Placed]) -> None:
+        taken, records[:] = records[:], []
         try:
-            self._add(events_of(records, self._parser, self.times))
+            self._add(events_of(taken, self._parser, self.times))
         except InvalidInput as error:
             raise type(error)(f"cannot read {self._address}: {error}") from error.__cause__
 
@@ -106,6 +107,9 @@ class KafkaFeed(Source):
             self._offsets[number] = offset if error else offset + 1
             if not error and (value := message.value()):
                 records.append((f"partition {number}, offset {offset}", value.strip()))
+            if len(records) >= self._piece_rows:
+                self._take(records)
+                heard = monotonic()
 
 
 def _settings() -> dict[str, str]:

@@ -3,20 +3,26 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from time import perf_counter
+from typing import cast
 
 import orjson
 
 from graphium.analysis.history.analysers import ANALYSERS, Analyser, Answer, built_in
 from graphium.analysis.history.graph import TemporalGraph, View, Window
+from graphium.analysis.history.partitioned import PartitionedGraph
+from graphium.analysis.history.partitions import PartitionLost
+from graphium.analysis.history.router import routing
 from graphium.analysis.tasks import sharing
 from graphium.errors import InvalidInput, TooLarge
 from graphium.util.times import parse_duration, time_text
+
+Graph = TemporalGraph | PartitionedGraph
 
 MAX_TIMES = 1_000_000
 MAX_WINDOWS = 20
 
 _BLOCKS, _MAX_BLOCK = 32, 500
-"""Every worker gets the whole graph, and the times in blocks."""
+"""On a cluster, a user's own analyser gets the times in blocks."""
 
 
 def time_range(start: int, end: int, step: int) -> list[int]:
@@ -30,13 +36,13 @@ def time_range(start: int, end: int, step: int) -> list[int]:
     return [*range(start, end, step), end]
 
 
-def times_asked(graph: TemporalGraph, start: int | None, end: int | None, step: int) -> list[int]:
+def times_asked(graph: Graph, start: int | None, end: int | None, step: int) -> list[int]:
     """Return a range, of which an end that is not given is the graph's first or last event."""
     if start is None or end is None:
-        if not len(graph.times):
+        if not len(graph.span):
             raise InvalidInput("there are no events, so the range needs a start and an end")
-        start = int(graph.times[0]) if start is None else start
-        end = int(graph.times[-1]) if end is None else end
+        start = int(graph.span[0]) if start is None else start
+        end = int(graph.span[-1]) if end is None else end
     return time_range(start, end, step)
 
 
@@ -49,7 +55,7 @@ def parse_windows(text: str | None) -> list[Window]:
 
 
 def analyse(
-    graph: TemporalGraph,
+    graph: Graph,
     times: Sequence[int],
     windows: Sequence[Window] = (None,),
     analyser: Analyser | str = "components",
@@ -59,23 +65,27 @@ def analyse(
     analyser = built_in(analyser) if isinstance(analyser, str) else analyser
     if not windows or any(window is not None and window < 0 for window in windows):
         raise InvalidInput("give one window or more, each None or at least 0")
-    if scheduler is None:
+    if isinstance(graph, TemporalGraph) and scheduler is not None:
+        with routing(scheduler) as router:
+            router.add(0, graph.events)
+            yield from analyse(router.commit(), times, windows, analyser)
+    elif isinstance(graph, TemporalGraph) or analyser in ANALYSERS.values():
         yield from _answers(graph, times, windows, analyser)
-        return
-    size = min(len(times) // _BLOCKS + 1, _MAX_BLOCK)
-    blocks = (times[start : start + size] for start in range(0, len(times), size))
-    with sharing(graph, scheduler=scheduler) as run:
-        for answers in run(partial(_block, windows, analyser), blocks):
-            yield from answers
+    else:
+        size = min(len(times) // _BLOCKS + 1, _MAX_BLOCK)
+        blocks = (times[start : start + size] for start in range(0, len(times), size))
+        with sharing(graph, scheduler=graph.partitions.scheduler) as run:
+            for answers in run(partial(_block, windows, analyser), blocks):
+                yield from answers
 
 
 def _answers(
-    graph: TemporalGraph, times: Sequence[int], windows: Sequence[Window], analyser: Analyser
+    graph: Graph, times: Sequence[int], windows: Sequence[Window], analyser: Analyser
 ) -> Iterator[Answer]:
     is_ours = analyser in ANALYSERS.values()
     for time in map(int, times):
         began = perf_counter()
-        for view in graph.views(time, windows):
+        for view in cast(Iterator[View], graph.views(time, windows)):
             cut = perf_counter()
             fields = analyser(view) if is_ours else _own_answer(analyser, view)
             yield {
@@ -94,6 +104,8 @@ def _own_answer(analyser: Analyser, view: View) -> Answer:
     try:
         options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
         answer = orjson.loads(orjson.dumps(analyser(view), option=options))
+    except PartitionLost:
+        raise
     except Exception as error:
         raise InvalidInput(
             f"your analyser failed at {time_text(view.time)}: {type(error).__name__}: {error}"
@@ -104,6 +116,6 @@ def _own_answer(analyser: Analyser, view: View) -> Answer:
 
 
 def _block(
-    windows: Sequence[Window], analyser: Analyser, graph: TemporalGraph, times: Sequence[int]
+    windows: Sequence[Window], analyser: Analyser, graph: Graph, times: Sequence[int]
 ) -> list[Answer]:
     return list(_answers(graph, times, windows, analyser))

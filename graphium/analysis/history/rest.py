@@ -2,7 +2,6 @@
 
 import httpx
 import orjson
-import pyarrow.compute as pc
 from xxhash import xxh3_128_intdigest
 
 from graphium.analysis.history.records import Parser, document, events_of
@@ -43,7 +42,7 @@ class RestFeed(Source):
         except InvalidInput as error:
             page = f"page {len(asked)} of " * (len(asked) > 1)
             raise type(error)(f"cannot read {page}{self._name}: {error}") from error.__cause__
-        self._since = self.times.as_written(pc.max(self.events["time"]).as_py() or 0)
+        self._since = self.times.as_written(self.newest or 0)
 
     def close(self) -> None:
         self._http.close()

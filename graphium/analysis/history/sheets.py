@@ -1,6 +1,6 @@
 """Events from CSV, a column at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from math import inf
 
@@ -60,7 +60,9 @@ def called(table: pa.Table) -> dict[str, str]:
     return dict(events.fields_in(tuple(table.column_names)))
 
 
-def csv_events(table: pa.Table, is_named: bool, times: EventTimes) -> pa.Table:
+def csv_events(
+    table: pa.Table, is_named: bool, times: EventTimes, as_text: Container[str]
+) -> pa.Table:
     """A file that has only the ends of edges is one graph, which begins at the time 0."""
     if not is_named and "column4" in table.column_names:
         raise InvalidInput(
@@ -76,7 +78,9 @@ def csv_events(table: pa.Table, is_named: bool, times: EventTimes) -> pa.Table:
         if "time" not in fields and not rest and "op" not in fields:
             return checked(table, np.zeros(len(table), np.int64))
         _require(table, "time")
-        properties = {name: _typed(table, name) for name in rest}
+        properties = {
+            name: table[name] if name in as_text else _typed(table, name) for name in rest
+        }
         return checked(table, times, properties)
 
 
@@ -122,6 +126,8 @@ def _names(texts: pa.Array) -> pa.Array:
 
 def _typed(table: pa.Table, name: str) -> pa.Array:
     """A column whose numbers can be read in two ways stays as it was written."""
+    if table[name].null_count == len(table):
+        return pa.nulls(len(table))
     try:
         return cells.typed(table, name)
     except InvalidInput:

@@ -11,9 +11,11 @@ from graphium.analysis.edge_lists import Reading
 from graphium.analysis.history.event_times import EventTimes
 from graphium.analysis.history.files import TABLES, EventFile
 from graphium.analysis.history.graph import TemporalGraph
+from graphium.analysis.history.partitioned import PartitionedGraph
 from graphium.analysis.history.records import Parser
 from graphium.analysis.history.rest import RestFeed
-from graphium.analysis.history.roads import INTERVALS, osm_intervals, road_events
+from graphium.analysis.history.roads import osm_intervals, road_events
+from graphium.analysis.history.router import routing
 from graphium.analysis.history.source import Source
 from graphium.net.downloads import local_files
 from graphium.osm import SUFFIXES
@@ -29,14 +31,14 @@ Fetch = Callable[[object], tuple[object, pa.Table] | None]
 class RoadHistory(Source):
     def __init__(self, fetch: Fetch, follows_clock: bool = False) -> None:
         super().__init__()
-        self.intervals, self.follows_clock = INTERVALS.empty_table(), follows_clock
+        self.follows_clock = follows_clock
         self._fetch = fetch
         self._tag: object = None
 
     def poll(self) -> None:
         if found := self._fetch(self._tag):
-            self._tag, self.intervals = found
-            self.events = road_events(self.intervals)
+            self._tag, intervals = found
+            self._replace([road_events(intervals)])
 
 
 def read(
@@ -53,6 +55,28 @@ def read(
         for source in sources:
             source.poll()
         return TemporalGraph(*(source.events for source in sources))
+
+
+@contextmanager
+def read_onto(
+    scheduler: str,
+    *locations: Location,
+    parser: Parser | None = None,
+    time_unit: TimeUnit | str | None = None,
+    header: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+    progress: Progress = silent,
+) -> Iterator[PartitionedGraph]:
+    """Like `read`, but the workers of a Dask cluster hold the events, each a part of them."""
+    unit = None if time_unit is None else TimeUnit(time_unit)
+    with routing(scheduler) as router:
+        with opened(
+            locations, parser, False, progress, unit, Reading.of(header, encoding)
+        ) as found:
+            for number, source in enumerate(found):
+                source.send_to(router, number)
+                source.poll()
+        yield router.commit()
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -83,9 +83,14 @@ def read_sheet(
     encoding: str | None = None,
     as_written: bool = False,
     header: Sequence[str] = (),
+    cut: Callable[[Iterator[str]], Iterator[str]] = iter,
 ) -> Sheet:
-    """Read a CSV whose header is the line with the first of `keys` that is there, if any is."""
+    """Read a CSV whose header is the line with the first of `keys` that is there, if any is.
+
+    `cut` may leave out some of its text.
+    """
     encoding, texts = decoded(file, encoding, _BLOCK_CHARACTERS)
+    texts = cut(texts)
     if not (start := next(texts, "")):
         raise InvalidInput("it is empty")
     mark = "\ufeff" * start.startswith("\ufeff")
