@@ -1,5 +1,6 @@
 """The memory that a history takes in one process, and on four Dask workers."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -55,7 +56,9 @@ def write_events(path: Path, count: int) -> None:
 
 
 def release() -> None:
+    """Give freed memory back, so that it does not count as held."""
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
     pa.default_memory_pool().release_unused()
 
 

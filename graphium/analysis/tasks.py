@@ -5,7 +5,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, Protocol, TypeVar
@@ -17,6 +17,8 @@ Shared = TypeVar("Shared")
 Shared_co = TypeVar("Shared_co", covariant=True)
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_CHECK_SECONDS = 2
 
 _Start = Callable[[Callable[..., Any], Any], Callable[[], Any]]
 """Starts some work on a task, and returns a function that waits for the result."""
@@ -31,17 +33,22 @@ class Mapper(Protocol[Shared_co]):
 
 @contextmanager
 def sharing(
-    shared: Shared, threads: int = 1, scheduler: str | None = None, ahead: int = 4
+    shared: Shared,
+    threads: int = 1,
+    scheduler: str | None = None,
+    ahead: int = 4,
+    check: Callable[[], object] = int,
 ) -> Iterator[Mapper[Shared]]:
     """Yield a way to run tasks. On a cluster, its workers' threads count and `threads` does not.
 
     Each thread may be `ahead` of the reader by so many results. More of them take more memory,
-    and keep the other threads busy during a long task.
+    and keep the other threads busy during a long task. While a cluster gives no result, `check` is
+    called now and then, and may raise an error to end the wait.
     """
     if threads < 1:
         raise InvalidInput("there must be at least one thread")
     if scheduler is not None:
-        with connected(scheduler) as client, _on_cluster(client, shared) as start:
+        with connected(scheduler) as client, _on_cluster(client, shared, check) as start:
             yield partial(_in_order, start, ahead * sum(client.nthreads().values()))
     elif threads == 1:
         yield lambda work, tasks: (work(shared, task) for task in tasks)
@@ -78,7 +85,7 @@ def _on_worker(work: Callable[..., object], shared: _Sealed, task: _Sealed) -> _
 
 
 @contextmanager
-def _on_cluster(client: Any, shared: object) -> Iterator[_Start]:
+def _on_cluster(client: Any, shared: object, check: Callable[[], object]) -> Iterator[_Start]:
     """The shared value is the result of a task. Scattered, it would die with its workers."""
     import cloudpickle
     from distributed import KilledWorker
@@ -89,7 +96,14 @@ def _on_cluster(client: Any, shared: object) -> Iterator[_Start]:
 
     def start(work: Callable[..., Any], task: Any) -> Callable[[], Any]:
         future = client.submit(_on_worker, work, sent, _Sealed(task), pure=False)
-        return lambda: future.result().value
+        return partial(result, future)
+
+    def result(future: Any) -> Any:
+        while not future.done():
+            with suppress(TimeoutError):
+                return future.result(_CHECK_SECONDS).value
+            check()
+        return future.result().value
 
     try:
         yield start

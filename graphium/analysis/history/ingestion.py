@@ -58,7 +58,7 @@ class Ingestion:
             self._reached = min((-inf if each is None else each for each in newest), default=inf)
             self.graph, self._changes = self._indexed(), changes
         elif self._router:
-            PartitionedGraph(self._router.partitions)  # which fails if a worker has been lost
+            self._router.partitions.check()
         self._last_failure, self._polled = failure, self._polled if failure else time.time()
         self._seconds += time.perf_counter() - began
 

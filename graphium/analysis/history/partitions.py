@@ -104,7 +104,7 @@ class Partition:
 
 
 class Partitions:
-    """It can be sent to a worker, and then calls the partitions from there."""
+    """A task can unpickle it, and then calls the partitions from its worker."""
 
     def __init__(self, client: Any, keys: Sequence[str], workers: Sequence[str] = ()) -> None:
         """A key that the cluster knows gives the partition that is there, and else a new one."""
@@ -131,6 +131,10 @@ class Partitions:
     @property
     def scheduler(self) -> str:
         return str(self._client.scheduler.address)
+
+    def check(self) -> None:
+        """Raise an error if a partition has been lost."""
+        self.all(id)
 
     def all(self, function: Callable[..., Result], *arguments: object) -> list[Result]:
         return self.each(function, [arguments] * len(self))

@@ -1,5 +1,6 @@
 """Running an analyser on views, here or on a Dask cluster."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from functools import partial
 from time import perf_counter
@@ -74,7 +75,9 @@ def analyse(
     else:
         size = min(len(times) // _BLOCKS + 1, _MAX_BLOCK)
         blocks = (times[start : start + size] for start in range(0, len(times), size))
-        with sharing(graph, scheduler=graph.partitions.scheduler) as run:
+        # A worker unpickles what it gets from another in its event loop, where no client can start.
+        packed, check = pickle.dumps(graph), graph.partitions.check
+        with sharing(packed, scheduler=graph.partitions.scheduler, check=check) as run:
             for answers in run(partial(_block, windows, analyser), blocks):
                 yield from answers
 
@@ -116,6 +119,6 @@ def _own_answer(analyser: Analyser, view: View) -> Answer:
 
 
 def _block(
-    windows: Sequence[Window], analyser: Analyser, graph: Graph, times: Sequence[int]
+    windows: Sequence[Window], analyser: Analyser, graph: bytes, times: Sequence[int]
 ) -> list[Answer]:
-    return list(_answers(graph, times, windows, analyser))
+    return list(_answers(pickle.loads(graph), times, windows, analyser))

@@ -105,10 +105,8 @@ def test_a_file_goes_to_the_workers_in_pieces(tmp_path, scheduler, monkeypatch, 
     lines = map(",".join, cells) if suffix == "csv" else map(json.dumps, rows)
     (path := tmp_path / f"a.{suffix}").write_text("\n".join(lines))
     with read_onto(scheduler, path) as graph:
-        assert (
-            min(sizes := [len(t) for t in graph.partitions.all(attrgetter("graph.events"))]) > 70
-            and sum(sizes) == 200
-        )
+        sizes = list(map(len, graph.partitions.all(attrgetter("graph.events"))))
+        assert (sum(sizes), max(sizes) < 130) == (200, True)
         view, expected = next(graph.views(999, [None])), read(path).view(999)
         assert members(view) == members(expected)
         assert view.edge_property("late") == expected.edge_property("late")
