@@ -10,15 +10,13 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, Protocol, TypeVar
 
-from graphium.analysis.cluster import connected
+from graphium.analysis.cluster import CHECK_SECONDS, connected
 from graphium.errors import InvalidInput, Unavailable
 
 Shared = TypeVar("Shared")
 Shared_co = TypeVar("Shared_co", covariant=True)
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-_CHECK_SECONDS = 2
 
 _Start = Callable[[Callable[..., Any], Any], Callable[[], Any]]
 """Starts some work on a task, and returns a function that waits for the result."""
@@ -99,11 +97,10 @@ def _on_cluster(client: Any, shared: object, check: Callable[[], object]) -> Ite
         return partial(result, future)
 
     def result(future: Any) -> Any:
-        while not future.done():
+        while True:
             with suppress(TimeoutError):
-                return future.result(_CHECK_SECONDS).value
+                return future.result(CHECK_SECONDS).value
             check()
-        return future.result().value
 
     try:
         yield start

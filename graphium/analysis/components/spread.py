@@ -5,19 +5,17 @@ the first. Workers need no access to the stream's file.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import count, cycle
 from typing import Any
 
+from graphium.analysis.cluster import WorkerLost, awaited, calling
 from graphium.analysis.components.streams import Pairs, Updates
 from graphium.analysis.components.summary import Summary, Words
-from graphium.errors import GraphiumError, Unreachable
 from graphium.graph.columnar.arrays import Mask
 
 _WORDS_AT_ONCE = 1 << 21
-_LOST = "a Dask worker failed, and its part of the stream is lost: run this again"
 
 
 class _Share:
@@ -37,9 +35,9 @@ class Spread:
     def __init__(self, client: Any, make: Callable[[], Summary]) -> None:
         self._client, self._make = client, make
         start = partial(client.submit, _Share, make, actor=True, pure=False)
-        with _calling(client):
+        with calling(client):
             started = [start(workers=[w], allow_other_workers=True) for w in client.nthreads()]
-            self._shares = [future.result() for future in started]
+            self._shares = [awaited(client, future) for future in started]
         self._dealt = [0] * len(started)
         self._turns = cycle(range(len(started)))
 
@@ -48,37 +46,25 @@ class Spread:
         running: deque[Any] = deque()
         for (pairs, deleted), turn in zip(map(Updates.of, blocks), self._turns, strict=False):
             self._dealt[turn] += len(pairs)
-            with _calling(self._client):
-                running.append(self._shares[turn].toggle(pairs, deleted))
+            with calling(self._client):
+                running.append((self._shares[turn].toggle(pairs, deleted), self._shares[turn]))
                 if len(running) > 2 * len(self._shares):
-                    running.popleft().result()
+                    awaited(self._client, *running.popleft())
         merged = self._make()
-        with _calling(self._client):
+        with calling(self._client):
             for call in running:
-                call.result()
+                awaited(self._client, *call)
             for share, dealt in zip(self._shares, self._dealt, strict=True):
-                _collect(share, dealt, merged)
+                _collect(self._client, share, dealt, merged)
         return merged
 
 
-def _collect(share: Any, dealt: int, merged: Summary) -> None:
+def _collect(client: Any, share: Any, dealt: int, merged: Summary) -> None:
     for start in count(0, _WORDS_AT_ONCE):
-        words, updates = share.part(start).result()
+        words, updates = awaited(client, share.part(start), share)
         if updates != dealt:  # Dask replaces a lost actor with an empty one
-            raise Unreachable(_LOST)
+            raise WorkerLost("another has taken its place")
         merged.absorb(words, start)
         if len(words) < _WORDS_AT_ONCE:
             merged.updates += updates
             return
-
-
-@contextmanager
-def _calling(client: Any) -> Iterator[None]:
-    """Actors use the current client, and report a lost worker by errors of many kinds."""
-    try:
-        with client.as_current():
-            yield
-    except GraphiumError:
-        raise
-    except Exception as error:
-        raise Unreachable(f"{_LOST} ({error})") from error

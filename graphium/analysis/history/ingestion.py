@@ -10,6 +10,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
+from graphium.analysis.cluster import WorkerLost
 from graphium.analysis.history.events import Op
 from graphium.analysis.history.graph import TemporalGraph
 from graphium.analysis.history.partitioned import PartitionedGraph
@@ -46,7 +47,7 @@ class Ingestion:
             try:
                 source.poll()
             except (Unreachable, Unavailable) as error:
-                if not self._polled:
+                if not self._polled or isinstance(error, WorkerLost):
                     raise
                 self._failures, failure = self._failures + 1, str(error)
             if source.remark and not self._polled:

@@ -5,31 +5,19 @@ empty one, so a partition refuses all work unless an ingestion has begun with it
 """
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from time import monotonic
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from graphium.analysis.cluster import WorkerLost, awaited, calling
 from graphium.analysis.history.events import together
 from graphium.analysis.history.graph import Result, TemporalGraph, View, Window
 from graphium.errors import GraphiumError
 
-_CHECK_SECONDS = 2
 _IDLE_SECONDS = 3600
-
-
-class PartitionLost(GraphiumError):
-    """Unlike the outage of a feed, it cannot be ridden out."""
-
-    def __init__(self, cause: str = "") -> None:
-        super().__init__(cause)
-
-    def __str__(self) -> str:
-        cause = f" ({self.args[0]})" if self.args[0] else ""
-        return f"a Dask worker was lost with its part of the history: ingest it again{cause}"
 
 
 class Commit(NamedTuple):
@@ -59,7 +47,7 @@ class Partition:
         function, arguments = pickle.loads(call)
         try:
             if self.commit is None and function is not Partition.begin:
-                raise PartitionLost
+                raise WorkerLost("another has taken its place")
             return pickle.dumps(function(self, *arguments))
         except GraphiumError as error:
             return pickle.dumps(error)
@@ -110,12 +98,12 @@ class Partitions:
         """A key that the cluster knows gives the partition that is there, and else a new one."""
         self._client = client
         places = [{"workers": [each], "allow_other_workers": True} for each in workers]
-        with self._calling():
+        with calling(self._client):
             self._held = [
                 client.submit(Partition, key=key, actor=True, **place)
                 for key, place in zip(keys, places or repeat({}), strict=False)
             ]
-            self._actors = [self._awaited(future, None) for future in self._held]
+            self._actors = [awaited(client, future) for future in self._held]
 
     def __len__(self) -> int:
         return len(self._actors)
@@ -143,33 +131,13 @@ class Partitions:
         self, function: Callable[..., Result], arguments: Sequence[Sequence[object]]
     ) -> list[Result]:
         """Call a function with each partition and its own arguments, on all workers at once."""
-        with self._calling():
+        with calling(self._client):
             calls = [
-                (actor.run(pickle.dumps((function, own))), actor._address)
+                (actor.run(pickle.dumps((function, own))), actor)
                 for actor, own in zip(self._actors, arguments, strict=True)
             ]
-            results = [pickle.loads(self._awaited(*call)) for call in calls]
+            results = [pickle.loads(awaited(self._client, *call)) for call in calls]
         for result in results:
             if isinstance(result, GraphiumError):
                 raise result
         return results
-
-    def _awaited(self, future: Any, worker: str | None) -> Any:
-        """Dask itself would wait for ever for a worker that is gone."""
-        while True:
-            with suppress(TimeoutError):
-                return future.result(_CHECK_SECONDS)
-            workers = self._client.nthreads()
-            if not workers or (worker and worker not in workers):
-                raise PartitionLost(f"{worker or 'the last worker'} has left the cluster")
-
-    @contextmanager
-    def _calling(self) -> Iterator[None]:
-        """Actors use the current client, and report a lost worker by errors of many kinds."""
-        try:
-            with self._client.as_current():
-                yield
-        except GraphiumError:
-            raise
-        except Exception as error:
-            raise PartitionLost(f"{type(error).__name__}: {error}") from error

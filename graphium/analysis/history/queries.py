@@ -8,10 +8,10 @@ from typing import cast
 
 import orjson
 
+from graphium.analysis.cluster import WorkerLost
 from graphium.analysis.history.analysers import ANALYSERS, Analyser, Answer, built_in
 from graphium.analysis.history.graph import TemporalGraph, View, Window
 from graphium.analysis.history.partitioned import PartitionedGraph
-from graphium.analysis.history.partitions import PartitionLost
 from graphium.analysis.history.router import routing
 from graphium.analysis.tasks import sharing
 from graphium.errors import InvalidInput, TooLarge
@@ -107,7 +107,7 @@ def _own_answer(analyser: Analyser, view: View) -> Answer:
     try:
         options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
         answer = orjson.loads(orjson.dumps(analyser(view), option=options))
-    except PartitionLost:
+    except WorkerLost:
         raise
     except Exception as error:
         raise InvalidInput(

@@ -48,5 +48,5 @@ def test_a_lost_worker_is_an_error_and_not_a_wrong_answer(own_scheduler):
         spread = Spread(client, cheapest(3, 2))
         assert spread.after(blocks).labels().tolist() == [0, 0, 0]
         os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
-        with pytest.raises(Unreachable, match="its part of the stream is lost"):
+        with pytest.raises(Unreachable, match="worker was lost with its part of the data"):
             spread.after([])

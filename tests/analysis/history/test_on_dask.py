@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from graphium.analysis import edge_lists
-from graphium.analysis.cluster import connected
+from graphium.analysis.cluster import WorkerLost, connected
 from graphium.analysis.history import (
     Event,
     Op,
@@ -28,7 +28,7 @@ from graphium.analysis.history.events import table_of
 from graphium.analysis.history.files import EventFile
 from graphium.analysis.history.ingestion import Attachment, Ingestion
 from graphium.analysis.history.own_code import own_function
-from graphium.analysis.history.partitions import PartitionLost, Partitions
+from graphium.analysis.history.partitions import Partitions
 from graphium.analysis.history.router import Router, Shared, routing
 from graphium.errors import Conflict, Gone, InvalidInput, NotFound
 from tests.analysis.history.answers import printed, untimed
@@ -177,6 +177,7 @@ def test_a_lost_worker_gives_an_error_and_never_a_part_of_the_answer(tmp_path, o
         answers = analyse(ingestion.graph, time_range(0, 39, 1))
         assert next(answers)["biggest"] == 2
         os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        (tmp_path / "a.csv").write_text(CHAIN + "7,9,50\n")
         own = analyse(ingestion.graph, [9], [None], own_function(f"{tmp_path}/mine.py:where"))
         for attempt in (
             answers.__next__,
@@ -184,5 +185,5 @@ def test_a_lost_worker_gives_an_error_and_never_a_part_of_the_answer(tmp_path, o
             own.__next__,
             lambda: Shared(client, "chain").graph(),
         ):
-            with pytest.raises(PartitionLost, match=r"worker was lost .* ingest it again"):
+            with pytest.raises(WorkerLost, match=r"worker was lost .* start again"):
                 attempt()
