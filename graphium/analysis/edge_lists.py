@@ -155,6 +155,11 @@ def _layout(lines: list[str], is_named: bool) -> tuple[int, str, list[str]]:
                 f"line {rows[0] + 1} may be a header or an edge. In a header, call the ends "
                 "src and dst. If there is none, name the columns, as in --header src,dst"
             )
+    for at, line in enumerate(lines[: rows[0]]):
+        cells = _cells(line, separator)
+        is_tag = re.match(r"[#%][^\W\d]", line) and len(cells) == len(first)
+        if is_tag and (is_named or any(map(_VALUE.fullmatch, cells))) and not first[0].isdigit():
+            return at, separator, []
     return rows[0], separator, []
 
 

@@ -80,6 +80,7 @@ def test_the_commands_share_their_options(tmp_path):
 def test_a_name_is_not_taken_for_a_comment(tmp_path):
     path = saved(tmp_path, 'src,dst,time\n#a,"b\n# c",1\n')
     assert edges_in_history(path) == {("#a", "b\n# c")}
+    assert components(saved(tmp_path, "#a #b 1\n#b c 2\nc d 3\n")) == [["#a", "#b", "c", "d"]]
 
 
 def test_lines_are_counted_through_comments_and_blocks(tmp_path, monkeypatch):
