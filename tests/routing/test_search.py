@@ -46,7 +46,7 @@ def totals(legs):
 def test_routes_are_those_of_a_plain_search(seed, options):
     router = router_of(seed)
     network = router.network(Mode.CAR)
-    assert network.landmark_seconds.shape[1] == (0 if seed else 6)
+    assert network.landmark_seconds.shape[1] == (0 if seed else 4)
     reference, found = ReferenceSearch(network, options is SHORTEST), 0
     points = points_on_roads(router, 60 if seed else 24, seed)
     for trip in zip(points[::2], points[1::2], strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from graphium.graph.columnar.arrays import Floats, Ints, Mask, distinct
+from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.routing.profiles import PROFILES, Profile
 from graphium.routing.request import Mode
 from graphium.routing.topology.turns import Links, Turns, links_between
@@ -43,13 +43,6 @@ class Connectivity:
         count = self.rows.max(initial=0) + 1
         pairs = distinct((self.labels.astype(np.int64) * count + self.rows)[in_a_cycle])
         return pairs // count, pairs % count
-
-    def holding_most(self, metres: Floats) -> Mask:
-        """Tell which segments are in the component that has most of some length of each."""
-        labels, rows = self.memberships()
-        inside = np.zeros(len(metres), bool)
-        inside[rows[labels == np.bincount(labels, metres[rows], 1).argmax()]] = True
-        return inside
 
     def reached(self, starts: Ints, backward: bool = False) -> Ints:
         """Return the states that some states lead to, or else those that lead to them."""

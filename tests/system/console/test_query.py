@@ -31,7 +31,7 @@ def test_graphql_with_its_schema_variables_and_errors(browser, home):
         editor, answer = page.get_by_role("textbox", name="Query"), page.get_by_label("Answer")
         press(page, "Run")
         expect(answer).to_contain_text('"name": "Middle"')
-        expect(page.get_by_text("segments(ids: [ID!]!): [Segment!]!")).to_be_visible()
+        expect(page.get_by_text("segment(id: ID!): Segment")).to_be_visible()
 
         editor.fill("query ($id: ID!) {\n  segment(id: $id) { wayID } }")
         editor.press("Control+Enter")

@@ -2,6 +2,7 @@
 
 import secrets
 
+from graphium.fleet.messages import PROTOCOL
 from tests.support.servers import eventually
 
 
@@ -9,7 +10,7 @@ class Puppet:
     """`http` is a client of the central's API root."""
 
     def __init__(self, http, graph, group="all", name="puppet"):
-        self.http, self._who = http, {"name": name, "group": group}
+        self.http, self._who = http, {"name": name, "group": group, "protocol": PROTOCOL}
         self._route = f"graphs/{graph}/members/{secrets.token_hex(8)}"
         self._number = self._heard = 0
         self.plan = http.put(self._route, json=self._who).raise_for_status().json()
