@@ -54,6 +54,9 @@ from graphium.util.times import zone_at
 HOURS_AHEAD = (6, 48, 384)
 """How far a search knows the timed rules and layers. One that goes further begins again."""
 
+_MOST_STATES_TO_TOUCH = 4_000_000
+"""Touching a search's memory beforehand speeds up the first route, but takes 4 bytes a state."""
+
 T = TypeVar("T")
 _DEFAULTS = RouteOptions()
 
@@ -174,8 +177,9 @@ class Router:
     def warm_up(self, mode: Mode, layers: LayerStore = EMPTY) -> None:
         """Do what only the first request would have to do, by routing along one segment."""
         network, _, workspaces, _ = self._prepare(mode)
-        with workspaces.borrow() as workspace:
-            workspace.labels.slots[BETWEEN] = 0
+        if len(network.entries) <= _MOST_STATES_TO_TOUCH:
+            with workspaces.borrow() as workspace:
+                workspace.labels.slots[BETWEEN] = 0
         if len(rows := network.turns.arcs[:1].astype(np.int64) // 2):
             lines, _ = self.reader.read(rows)
             ends = np.column_stack([lines.lons, lines.lats])[[0, -1]] / UNITS_PER_DEGREE
