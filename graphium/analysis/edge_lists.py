@@ -32,12 +32,16 @@ ADDING, DELETING = ("add", "insert", "+"), ("delete", "remove", "del", "-")
 HEAD_BYTES = 1 << 16
 """How much of a file's start decides its format."""
 
+FAILED_FORMULA = r'#(?:N/[ADB]|[^\sa-z#,;|"]{3,12}[!?])'
+"""What a spreadsheet saves in place of a value, such as #N/A or #DIV/0!."""
+
 _FIELDS = {spelling: field for field, known in SPELLINGS.items() for spelling in known}
 _OP = re.compile(
     rf"(?i)({'|'.join(map(re.escape, ADDING + DELETING))}|update)(\W?_?(edge|vertex|node))?"
 )
 _VALUE = re.compile(r"[-+]?\d[-+\d\s.,:/eETZ]*")
 _ENDS = re.compile(r"(?i)(source|src|from).*\n(target|dst|dest|to).*|(\D*)[01a]\n\3[12b]")
+_TAG = r"[#%][^\W\d]"
 _COMMENT = r"[#%](?=[\s#%]|$)"
 _SPACES = " "
 _BLOCK_CHARACTERS = 1 << 20
@@ -93,7 +97,8 @@ def read_edge_list(file: BinaryIO, reading: Reading, grows: bool = False) -> Edg
     top, separator, names = _layout(lines, bool(reading.header)) if is_begun else (0, ",", [])
     header = _completed(list(reading.header) or names) if reading.header or names else []
     first = next(filter(_is_row, lines[top:]), "")
-    rows = _plain(chain(["".join(lines[top:]) + start[sum(map(len, lines)) :]], texts), first)
+    texts = chain(["".join(lines[top:]) + start[sum(map(len, lines)) :]], texts)
+    rows = _plain(texts, first, separator, lines[top - 1].strip() if names else "")
     if separator == _SPACES:
         rows = map(_with_tabs, rows)
     mark = separator.replace(_SPACES, "\t")
@@ -146,9 +151,9 @@ def _layout(lines: list[str], is_named: bool) -> tuple[int, str, list[str]]:
     if not rows:
         raise InvalidInput("it is empty")
     separator = _separator(lines[rows[0]])
-    first, *others = (_cells(lines[row], separator) for row in rows[:2])
+    first, *others = (_cells(lines[row], separator) for row in rows)
     if not any(_VALUE.fullmatch(cell) or _OP.fullmatch(cell) for cell in first):
-        if any(map(_VALUE.fullmatch, chain(*others))) or _ENDS.fullmatch("\n".join(first[:2])):
+        if _is_header(first, others):
             return rows[0] + 1, separator, first
         if not is_named:
             raise InvalidInput(
@@ -157,10 +162,29 @@ def _layout(lines: list[str], is_named: bool) -> tuple[int, str, list[str]]:
             )
     for at, line in enumerate(lines[: rows[0]]):
         cells = _cells(line, separator)
-        is_tag = re.match(r"[#%][^\W\d]", line) and len(cells) == len(first)
-        if is_tag and (is_named or any(map(_VALUE.fullmatch, cells))) and not first[0].isdigit():
+        is_tag = re.match(_TAG, line) and len(cells) == len(first)
+        has_value = any(map(_VALUE.fullmatch, cells))
+        is_name = is_tag and (is_named or has_value) and not first[0].isdigit()
+        if is_name or re.fullmatch(FAILED_FORMULA, cells[0]):
             return at, separator, []
+        if is_tag and has_value and separator != _SPACES:
+            raise InvalidInput(
+                f"line {at + 1} may be a comment or an edge. "
+                f"Put a space after its {line[0]}, or quotes around its first name"
+            )
     return rows[0], separator, []
+
+
+def _is_header(first: list[str], others: list[list[str]]) -> bool:
+    """A line of words is an edge if its names come again, or if they go on like a, b and c."""
+    below = {cell for row in others if row != first for cell in row[:2]}
+    if not below.isdisjoint(filter(None, first[:2])):
+        return False
+    if any(map(_VALUE.fullmatch, chain(*others[:1]))):
+        return True
+    if (pair := _ENDS.fullmatch("\n".join(first[:2]))) and pair[3] is not None:
+        return not any(re.fullmatch(rf"{re.escape(pair[3])}(\d+|\w)", cell) for cell in below)
+    return bool(pair)
 
 
 def _is_row(line: str) -> bool:
@@ -171,6 +195,8 @@ def _separator(line: str) -> str:
     if re.fullmatch(r"[-+\d.\s]+(#.*\s*)?|\s*\d+ +\d+ .*\s*", line) and "\t\t" not in line:
         return _SPACES
     bare = re.sub(r'"[^"]*"', "", line)
+    if ends := re.match(r"[^\t,;|]+([\t;|])[^\t,;|]+\1", bare):  # later cells may have commas
+        return ends[1]
     return max(_SPACES + csv.SEPARATORS, key=lambda mark: mark != _SPACES and bare.count(mark))
 
 
@@ -178,16 +204,17 @@ def _cells(line: str, separator: str) -> list[str]:
     if separator == _SPACES:
         line, separator = _with_tabs(line), "\t"
     cells = re.findall(rf'(?:^|[{separator}])( *"[^"]*" *|[^{separator}]*)', line.rstrip("\r\n"))
-    return [cell.strip().strip('"').strip() for cell in cells]
+    return [cell.strip().strip('"\ufeff').strip() for cell in cells]
 
 
 def _completed(names: list[str]) -> list[str]:
     """Find the ends under other names, such as node1 and node2."""
     fields = [_FIELDS.get(csv.bare_name(name)) for name in names]
     free = [at for at, name in enumerate(names) if csv.bare_name(name) and not fields[at]]
-    pair = "\n".join(csv.bare_name(names[at]) for at in free[:2])
-    if not {"src", "dst"} & set(fields) and (len(free) == 2 or _ENDS.fullmatch(pair)):
-        names[free[0]], names[free[1]] = "src", "dst"
+    pair = [csv.bare_name(names[at]) for at in free[:2]]
+    in_order, is_reversed = (_ENDS.fullmatch("\n".join(pair[::step])) for step in (1, -1))
+    if not {"src", "dst"} & set(fields) and (len(free) == 2 or in_order or is_reversed):
+        names[free[0]], names[free[1]] = ("dst", "src") if is_reversed else ("src", "dst")
     return names
 
 
@@ -201,13 +228,20 @@ def _unnamed(cells: list[str]) -> list[str]:
     return names
 
 
-def _plain(texts: Iterator[str], first_row: str) -> Iterator[str]:
-    """Empty the lines of comments. Among names that are text, #tag is a name."""
-    is_numeric = re.match(r'[-+\s"]*\d+(?![^\s,;|"])', first_row)
-    comment = re.compile(rf"(?m)^ *{'[#%]' if is_numeric else _COMMENT}[^\r\n]*")
+def _plain(texts: Iterator[str], first_row: str, separator: str, header: str) -> Iterator[str]:
+    """Empty the lines of comments, and the header where files that were joined repeat it.
+
+    Among names that are text, #tag is a name. Among numbers it is one only in a row of CSV.
+    """
+    start = _COMMENT
+    if re.match(r'[-+\s"]*\d+(?![^\s,;|"])', first_row):
+        row = "" if separator == _SPACES else rf"(?!{_TAG}\S*[{separator}] *\d)"
+        start = rf"(?!{FAILED_FORMULA}){row}[#%]"
+    again = rf"|^\ufeff? *{re.escape(header)}(?=[ \t]*\r?$)" if header else ""
+    comment = re.compile(rf"(?m)^ *{start}[^\r\n]*{again}")
     is_quoted = False
     for text in texts:
-        if "#" in text or "%" in text:
+        if "#" in text or "%" in text or (header and header in text):
             text = _outside_quotes(comment, text, is_quoted)
         is_quoted ^= text.count('"') % 2 == 1
         yield text

@@ -30,6 +30,7 @@ FILES = {
     "titled.csv": f'Export\n\n"From","To","Timestamp"\n{CSV}# the end\n'.encode("utf-16"),
     "ops.csv": "op,src,dst,time\ndelete,3,8,60\nadd,3,8,5\ndelete,1,70,7\n"
     + "".join(f"insert,{row}\n" for row in CSV.split()),
+    "joined.csv": "a,b\r\n1,2\r\n2,3\r\n\ufeffa,b\r\n3,1\r\na,b\r\n70,8\r\n",
     "signs.txt": "".join(f"+ {row}\n" for row in ROWS.splitlines()) + "- 1 8 60\n",
 }
 
@@ -81,6 +82,22 @@ def test_a_name_is_not_taken_for_a_comment(tmp_path):
     path = saved(tmp_path, 'src,dst,time\n#a,"b\n# c",1\n')
     assert edges_in_history(path) == {("#a", "b\n# c")}
     assert components(saved(tmp_path, "#a #b 1\n#b c 2\nc d 3\n")) == [["#a", "#b", "c", "d"]]
+    assert components(saved(tmp_path, "1,2\n#tag,2\n#3,4\n#x,y\n")) == [["#tag", "1", "2"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "edges"),
+    [
+        ("a,b\nb,c\n", "src,dst", {("a", "b"), ("b", "c")}),
+        ("a,b\nann,bob\n", None, {("ann", "bob")}),
+        ("ann\tbob\t1,2,3,4\nbob\tcy\t5\n", "src,dst,", {("ann", "bob"), ("bob", "cy")}),
+        ("target_id,source_id,time\n1,2,3\n", None, {(2, 1)}),
+    ],
+)
+def test_the_ends_are_found(tmp_path, text, header, edges):
+    view = history.read(saved(tmp_path, text), header=header).view(9)
+    ends = (view.names.take(end).to_pylist() for end in (view.src, view.dst))
+    assert set(zip(*ends, strict=True)) == edges
 
 
 def test_lines_are_counted_through_comments_and_blocks(tmp_path, monkeypatch):
@@ -103,6 +120,13 @@ def test_an_edge_list_may_come_through_a_pipe():
     ("text", "readers", "message"),
     [
         ("ann,bob\nbob,cy\n", "all", "line 1 may be a header or an edge"),
+        ("a,b\nb,c\na,b\n", "all", "line 1 may be a header or an edge"),
+        ("v1 v2\nv3 v10\n", "all", "line 1 may be a header or an edge"),
+        ("ann,bob\n5,bob\n", "all", "line 1 may be a header or an edge"),
+        ("#tag,3\n1,2\n", "all", "line 1 may be a comment or an edge"),
+        ("1,2\n#DIV/0!,3\n", "all", "line 2: .* the error #DIV/0! in place"),
+        ("#N/A\t#N/A\n1\t2\n2\t3\n", "all", "line 1: .* the error #N/A in place"),
+        ("src;dst\n1;2\n2;#BEZUG!\n", "all", "line 3: .* the error #BEZUG! in place"),
         ("id,origin,goal,time\n1,2,3,4\n", "all", "no column src.*--header"),
         ("5,2\n2,3,4\n", "all", "line 2 has more cells"),
         ("5,2,-1,100\n", [edges_in_history], "which column is the time"),

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.analysis.edge_lists import SPELLINGS, EdgeList
+from graphium.analysis.edge_lists import FAILED_FORMULA, SPELLINGS, EdgeList
 from graphium.analysis.history import events
 from graphium.analysis.history.event_times import BadRow, EventTimes, each_distinct
 from graphium.analysis.history.records import Placed
@@ -119,8 +119,12 @@ def _require(table: pa.Table, field: str) -> None:
 
 def _names(texts: pa.Array) -> pa.Array:
     names = events.as_names(texts)
-    if names.type == TEXT and (row := pc.index(events.is_rounded(names), True).as_py()) >= 0:
+    if names.type != TEXT:
+        return names
+    if (row := pc.index(events.is_rounded(names), True).as_py()) >= 0:
         raise BadRow(row, f"a spreadsheet has rounded {names[row]}: import that column as text")
+    if (row := pc.index(pc.match_substring_regex(names, f"^{FAILED_FORMULA}$"), True).as_py()) >= 0:
+        raise BadRow(row, f"a spreadsheet has left the error {names[row]} in place of a name")
     return names
 
 
