@@ -104,7 +104,7 @@ def test_filters(where, expected):
     ("where", "values", "expected"),
     [
         ("tags.maxheight < 4", ["3,8", "12'6\"", "380", "10"], "abc"),
-        ("tags.maxheight >= 4", ["default", "none", "low", None], "ab"),
+        ("tags.maxheight >= 4", ["default", "none", "low", "unknown"], "ab"),
         ("NOT tags.maxheight >= 4", ["default", "3.9 m", "low", None], "b"),
         ("tags.maxheight = 3.8", ["3.80", "3.8 m", "4;3.8", "3.81"], "abc"),
         ("tags.maxheight = '3.8'", ["3.80", "3.8", "4", None], "b"),
@@ -112,6 +112,8 @@ def test_filters(where, expected):
         ("tags.maxspeed BETWEEN 45 AND 50", ["30 mph", "DE:urban", "none", "5"], "ab"),
         ("tags.maxspeed:forward > 130", ["none", "signals", "130", "85 mph"], "ad"),
         ("tags.width < 3", ["2.5 m", "9 ft", "300 cm", "narrow"], "ab"),
+        ("tags.length > 300", ["350 m", "1.2 km", "350", "350 ft"], "abc"),
+        ("tags.minspeed >= 60", ["60", "none", "40 mph", "40"], "ac"),
         ("tags.layer IN (-1, 2)", ["-1", "+2", "-1;2", "1"], "ab"),
         ("tags.incline > 10", ["12%", "9.5 %", "up", "1e99"], "a"),
         ("tags.lanes > lanesTow", ["99", "-2", None, "9" * 30], "a"),

@@ -90,11 +90,11 @@ _THOUSANDS = re.compile(r"(?<=[0-9])[,. ](?=[0-9]{3} *(?:kg|lb|pounds))")
 
 
 @lru_cache(maxsize=4096)
-def metres(value: str) -> float | None:
+def metres(value: str, most: float = _MOST_METRES) -> float | None:
     """Return the limit that a value means: infinity for none, None if it is not understood."""
     if value == "below_default":
         return _BELOW_DEFAULT
-    return _lowest(value.translate(_MARKS).replace("''", '"'), _METRES, _MOST_METRES)
+    return _lowest(value.translate(_MARKS).replace("''", '"'), _METRES, most)
 
 
 @lru_cache(maxsize=4096)
