@@ -51,6 +51,8 @@ class Partition:
             return pickle.dumps(function(self, *arguments))
         except GraphiumError as error:
             return pickle.dumps(error)
+        except Exception as error:  # raised here, it would look like the loss of this worker
+            return pickle.dumps(GraphiumError(f"a Dask worker failed: {error!r}"))
 
     def begin(self) -> None:
         self.commit = Commit(0, float("-inf"), False)

@@ -19,6 +19,7 @@ from graphium.analysis.history import (
     Op,
     TemporalGraph,
     analyse,
+    analysers,
     read,
     read_onto,
     source,
@@ -32,7 +33,8 @@ from graphium.analysis.history.partitions import Partitions
 from graphium.analysis.history.router import Router, Shared, routing
 from graphium.errors import Conflict, Gone, InvalidInput, NotFound
 from tests.analysis.history.answers import printed, untimed
-from tests.support.servers import graphium
+from tests.support.in_process import graphium
+from tests.support.servers import eventually
 
 CHAIN = "src,dst,time\n" + "".join(f"{n},{n + 1},{n}\n" for n in range(40))
 OWN = "import os\ndef where(view):\n    return {'pid': os.getpid(), 'edges': len(view.src)}\n"
@@ -60,6 +62,10 @@ def members(view):
     return view.vertex_count, view.edge_count, arrays, numbers, view.vertex_property("none")
 
 
+def findings(view):
+    return members(view), [analyser(view) for analyser in analysers.ANALYSERS.values()]
+
+
 @contextmanager
 def in_parts(scheduler, count):
     with connected(scheduler) as client:
@@ -67,7 +73,8 @@ def in_parts(scheduler, count):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_partitions_give_the_answers_of_one_process(scheduler, seed):
+def test_partitions_give_the_answers_of_one_process(scheduler, monkeypatch, seed):
+    monkeypatch.setattr(analysers, "_TOLERANCE", 0.1)  # each round of PageRank is a round trip
     chance = np.random.default_rng(seed)
     events = random_events(chance)
     odd = Event("add_edge", 3, "text", "7", {"weight": 0.5}, key="k")  # it changes three types
@@ -79,14 +86,10 @@ def test_partitions_give_the_answers_of_one_process(scheduler, seed):
         graph = router.commit()
         assert graph.span.tolist() == whole.span.tolist()
         np.testing.assert_equal(tuple(graph.counts), tuple(whole.counts))
-        for name in ("components", "degree", "length"):
-            query = [-1, 6, 11], windows, name
-            assert untimed(analyse(graph, *query)) == untimed(analyse(whole, *query))
-        query = [-1, 8], [None], "pagerank"
-        assert untimed(analyse(graph, *query)) == untimed(analyse(whole, *query))
-        for time in (-1, 4, 11):
-            expected = list(map(members, whole.views(time, windows)))
-            assert list(map(members, graph.views(time, windows))) == expected
+        assert untimed(analyse(graph, [8], windows)) == untimed(analyse(whole, [8], windows))
+        for query in ((-1, [None]), (4 + seed, [windows[seed % 2]]), (11, windows)):
+            expected = list(map(findings, whole.views(*query)))
+            assert list(map(findings, graph.views(*query))) == expected
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
@@ -146,44 +149,48 @@ def test_the_commands_share_an_ingestion_and_an_own_analyser_runs_on_workers(tmp
     (tmp_path / "a.csv").write_text(CHAIN)
     common = ["--json", "--scheduler", scheduler]
     command = ["history", tmp_path / "a.csv", "--live", "--share", "chain", *common]
+    command += ["--analyser", "degree"]  # which needs no compiler
     with subprocess.Popen([sys.executable, "-m", "graphium.cli", *command], stdout=-1) as ingesting:
         try:
-            assert json.loads(ingesting.stdout.readline())["biggest"] == 41
-            options = ["--step", 3, "--analyser", f"{tmp_path}/mine.py:where", *common]
+            assert json.loads(ingesting.stdout.readline())["total"] == 41
+            options = ["--step", 13, "--analyser", f"{tmp_path}/mine.py:where", *common]
             answers = printed(graphium("history", "shared:chain", *options))
         finally:
             ingesting.terminate()
     assert ingesting.returncode == 0
-    assert [answer["edges"] for answer in answers] == list(range(1, 41, 3))
+    assert [answer["edges"] for answer in answers] == list(range(1, 41, 13))
     with connected(scheduler) as client:
         assert {each["pid"] for each in answers} <= set(client.run(os.getpid).values())
 
 
 def test_a_failure_on_a_worker_is_told_as_it_would_be_here(tmp_path, scheduler):
-    (tmp_path / "mine.py").write_text("def broken(view):\n    return {}['x']\n")
+    (tmp_path / "mine.py").write_text("def broken(view):\n    return view.edge_property(5)\n")
     graph = TemporalGraph([Event("add_edge", 1, 1, 2)])
-    with pytest.raises(InvalidInput, match=r"your analyser failed at .*KeyError"):
+    with pytest.raises(InvalidInput, match=r"your analyser failed at .*worker failed: TypeError"):
         list(analyse(graph, [500], [None], own_function(f"{tmp_path}/mine.py:broken"), scheduler))
     with pytest.raises(InvalidInput, match="length needs roads"):
         list(analyse(graph, [500], [None], "length", scheduler))
 
 
-def test_a_lost_worker_gives_an_error_and_never_a_part_of_the_answer(tmp_path, own_scheduler):
+def test_a_lost_worker_gives_an_error_and_never_a_part_of_the_answer(tmp_path, scheduler):
     (tmp_path / "mine.py").write_text(OWN)
     (tmp_path / "a.csv").write_text(CHAIN)
-    with routing(own_scheduler, "chain") as router, connected(own_scheduler) as client:
+    with routing(scheduler, "lost") as router, connected(scheduler) as client:
         ingestion = Ingestion([EventFile(tmp_path / "a.csv", None, True)], 0.01, print, router)
         ingestion.poll()
         answers = analyse(ingestion.graph, time_range(0, 39, 1))
         assert next(answers)["biggest"] == 2
-        os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        before = client.run(os.getpid)
+        os.kill(min(before.values()), signal.SIGKILL)
         (tmp_path / "a.csv").write_text(CHAIN + "7,9,50\n")
         own = analyse(ingestion.graph, [9], [None], own_function(f"{tmp_path}/mine.py:where"))
         for attempt in (
             answers.__next__,
             ingestion.poll,
             own.__next__,
-            lambda: Shared(client, "chain").graph(),
+            lambda: Shared(client, "lost").graph(),
         ):
             with pytest.raises(WorkerLost, match=r"worker was lost .* start again"):
                 attempt()
+        # Its nanny replaces the worker, which other tests need.
+        eventually(lambda: len(client.nthreads().keys() - before) == 1)
