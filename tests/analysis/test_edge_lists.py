@@ -91,6 +91,7 @@ def test_a_name_is_not_taken_for_a_comment(tmp_path):
         ("a,b\nb,c\n", "src,dst", {("a", "b"), ("b", "c")}),
         ("a,b\nann,bob\n", None, {("ann", "bob")}),
         ("ann\tbob\t1,2,3,4\nbob\tcy\t5\n", "src,dst,", {("ann", "bob"), ("bob", "cy")}),
+        ("from,to\nNA,EU\nAS,NA\n", None, {("NA", "EU"), ("AS", "NA")}),
         ("target_id,source_id,time\n1,2,3\n", None, {(2, 1)}),
     ],
 )
@@ -127,6 +128,7 @@ def test_an_edge_list_may_come_through_a_pipe():
         ("1,2\n#DIV/0!,3\n", "all", "line 2: .* the error #DIV/0! in place"),
         ("#N/A\t#N/A\n1\t2\n2\t3\n", "all", "line 1: .* the error #N/A in place"),
         ("src;dst\n1;2\n2;#BEZUG!\n", "all", "line 3: .* the error #BEZUG! in place"),
+        ("1,2\n2,NA\n3,NaN\n", "all", "line 2: NA stands in place of a number"),
         ("id,origin,goal,time\n1,2,3,4\n", "all", "no column src.*--header"),
         ("5,2\n2,3,4\n", "all", "line 2 has more cells"),
         ("5,2,-1,100\n", [edges_in_history], "which column is the time"),

@@ -16,6 +16,7 @@ from graphium.errors import InvalidInput
 from graphium.formats.user_tables import cells
 from graphium.formats.user_tables.csv import Block, Sheet, Style, bare_name
 from graphium.formats.user_tables.files import gathered, where
+from graphium.formats.user_tables.places import MISSING
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT
 
@@ -106,7 +107,7 @@ def checked(
             row, events.fault_in(events.Op(ops[row]), has_time[row], has_src[row], has_dst[row])
         )
     time = times.read(time) if isinstance(times, EventTimes) else times
-    return events.event_table(ops, time, _names(src), _names(dst), _names(key), properties)
+    return events.event_table(ops, time, _ends(src), _ends(dst), _names(key), properties)
 
 
 def _require(table: pa.Table, field: str) -> None:
@@ -125,6 +126,17 @@ def _names(texts: pa.Array) -> pa.Array:
         raise BadRow(row, f"a spreadsheet has rounded {names[row]}: import that column as text")
     if (row := pc.index(pc.match_substring_regex(names, f"^{FAILED_FORMULA}$"), True).as_py()) >= 0:
         raise BadRow(row, f"a spreadsheet has left the error {names[row]} in place of a name")
+    return names
+
+
+def _ends(texts: pa.Array) -> pa.Array:
+    """Among numbers, the likes of NA would be one vertex that joins all the rows with a gap."""
+    if (names := _names(texts)).type == TEXT:
+        is_gap = pc.is_in(pc.ascii_lower(names), pa.array(MISSING, TEXT))
+        if (row := pc.index(is_gap, True).as_py()) >= 0:
+            others = names.filter(pc.invert(is_gap)).drop_null()
+            if len(others) and events.as_names(others).type != TEXT:
+                raise BadRow(row, f"{names[row]} stands in place of a number: delete such rows")
     return names
 
 
