@@ -49,8 +49,6 @@ class _Order:
     draw: Path | None
     threads: int
     scheduler: str | None
-    header: str | None = None
-    encoding: str | None = None
 
 
 @commands.command("cliques", help="Count the sets of K vertices that are all neighbours.")
@@ -70,20 +68,9 @@ def subgraphs(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    order = _Order(
-        source,
-        labels,
-        edge_labelled,
-        multigraph,
-        embeddings,
-        draw,
-        threads,
-        scheduler,
-        header,
-        encoding,
-    )
+    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
     algorithm = str(context.command.name)
-    _show(algorithm, _mine(algorithm, order, size=size), json)
+    _show(algorithm, _mine(algorithm, order, header, encoding, size=size), json)
 
 
 @commands.command("triangles", help="Count the triangles, in all and at each vertex.")
@@ -100,19 +87,8 @@ def triangles(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    order = _Order(
-        source,
-        labels,
-        edge_labelled,
-        multigraph,
-        embeddings,
-        draw,
-        threads,
-        scheduler,
-        header,
-        encoding,
-    )
-    _show("triangles", _mine("triangles", order), json)
+    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
+    _show("triangles", _mine("triangles", order, header, encoding), json)
 
 
 @commands.command("fsm", help="Find the frequent patterns.")
@@ -137,19 +113,8 @@ def fsm(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    order = _Order(
-        source,
-        labels,
-        edge_labelled,
-        multigraph,
-        embeddings,
-        draw,
-        threads,
-        scheduler,
-        header,
-        encoding,
-    )
-    _show("fsm", _mine("fsm", order, support=support, size=size), json)
+    order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
+    _show("fsm", _mine("fsm", order, header, encoding, support=support, size=size), json)
 
 
 @commands.command()
@@ -245,7 +210,13 @@ def compare(
     _show_rows([*headers, "Edges"], rows)
 
 
-def _mine(algorithm: str, order: _Order, **arguments: Any) -> "Mined":
+def _mine(
+    algorithm: str,
+    order: _Order,
+    header: Header = None,
+    encoding: Encoding = None,
+    **arguments: Any,
+) -> "Mined":
     from graphium.analysis import mining
     from graphium.analysis.mining.files import writing_embeddings
 
@@ -256,8 +227,8 @@ def _mine(algorithm: str, order: _Order, **arguments: Any) -> "Mined":
             file,
             edge_labelled=order.edge_labelled,
             multigraph=order.multigraph,
-            header=order.header,
-            encoding=order.encoding,
+            header=header,
+            encoding=encoding,
             progress=progress,
         )
         if by_edge := algorithm == "fsm":
