@@ -69,6 +69,14 @@ class UnknownDigest(Conflict):
     """Changes were sent against content that no retained version of the graph has."""
 
 
+class KnownRows(Conflict):
+    """An import was to make a version only of new rows, and a version has or had this `digest`."""
+
+    def __init__(self, message: str, digest: str = "") -> None:
+        super().__init__(message)
+        self.digest = digest
+
+
 class NetworkWanted(GraphiumError):
     """Work on a version can go on once the network for the mode in its message has been built."""
 

@@ -85,6 +85,12 @@ def succeed(connection: sa.Connection, id: str) -> None:
         raise Unavailable(_GIVEN_UP)
 
 
+def end_without_version(connection: sa.Connection, job: Job, digest: str) -> None:
+    """End an import whose rows an earlier version has."""
+    _update(connection, job.replace(known_digest=digest))
+    succeed(connection, job.id)
+
+
 def begin_comparing(connection: sa.Connection, job: Job) -> None:
     """Like `succeed`, for an import, which goes on after its transaction."""
     if not _update(connection, job.replace(step=COMPARING, share=None)):

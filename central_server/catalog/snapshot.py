@@ -54,6 +54,11 @@ class GraphSnapshot:
         return next(kinds, ROADS if len(self.views) > 1 or self.log.seq else None)
 
     @cached_property
+    def digests(self) -> dict[str, str]:
+        """Of the retained versions, by name."""
+        return {name: self.part(self.name, name).digest for name in self.retained}
+
+    @cached_property
     def protocols(self) -> Protocols:
         return {key: protocol_for(content.manifest) for key, content in self.contents.items()}
 

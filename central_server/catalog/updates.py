@@ -34,6 +34,10 @@ def record_end(tx: Transaction, report: UpdateReport) -> None:
     status = status_of(tx.connection, name) or UpdateStatus()
     write_setting(tx.connection, name, _UPDATES, status.after(run))
     log_end(tx.connection, name, tx.account, report)
+    if report.version and not report.failed:  # the source has left the refused updates behind
+        for each in _refused(tx.connection, tx.graph).values():
+            if each.version != report.version and tx.graph.versions[each.version].fingerprint:
+                release(tx, each.version)
 
 
 def log_end(connection: sa.Connection, graph: str, account: str, report: UpdateReport) -> None:

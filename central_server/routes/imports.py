@@ -28,7 +28,7 @@ from graphium.web.routes.metadata import VERSION
 
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
 _OPTIONS = ImportOptions.model_json_schema()["properties"]
-_CONVERSION = {"type": "string", "description": "JSON: against, metadata and findings"}
+_CONVERSION = {"type": "string", "description": "JSON: against, metadata, findings, unlessKnown"}
 _FOR_ROWS = ("overrideIfExists", "description", "validFrom", "tags")
 
 
@@ -61,7 +61,7 @@ def import_routes(central: Central) -> APIRouter:
                 raise InvalidInput(explain(error.errors())) from None
             await require_free(central, graph, version, asked.options.override_if_exists)
             central.job_runner.detach(stack.pop_all(), import_version(central, job, asked))
-        accepted = await follow(central, request, graph, job.id, wait)
+        accepted = await follow(central, request, graph, job.id, wait and not asked.unless_known)
         return accepted or (await central.version(graph, version)).metadata
 
     post = partial(

@@ -62,7 +62,7 @@ def source_routes(central: Central) -> APIRouter:
             for name, each in found.versions.items()
         ]
         restored = await central.catalog.ask(_restored, graph)
-        return UpdateHistory(versions=versions, restored=restored)
+        return UpdateHistory(versions=versions, restored=restored, digests=found.digests)
 
     @router.post("/graphs/{graph}/updates/start", status_code=204)
     async def report_update_start(graph: str, caller: Caller) -> None:

@@ -79,6 +79,11 @@ class Import:
         return None
 
     @property
+    def unless_known(self) -> bool:
+        """Whether it is to make no version if an earlier one has the same rows."""
+        return False
+
+    @property
     def file_names(self) -> list[str]:
         return [path.name for path in self.inputs]
 

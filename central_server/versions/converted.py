@@ -41,6 +41,10 @@ class ConvertedImport(Import):
         return self.conversion.against
 
     @property
+    def unless_known(self) -> bool:
+        return self.conversion.unless_known
+
+    @property
     def file_names(self) -> list[str]:
         return [self.rows.name]
 

@@ -22,7 +22,7 @@ from central_server.versions.writing import Built, Predecessor
 from graphium.catalog import tables
 from graphium.errors import Conflict, GraphiumError, InvalidInput, NotFound, UnknownDigest
 from graphium.models.api import View
-from graphium.models.versions import CURRENT, Part, State
+from graphium.models.versions import CURRENT, DIGEST_TAG, Part, State
 from graphium.server.budget import Priority
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,10 @@ async def import_version(central: Central, job: RunningJob, request: Import) -> 
     previous = await _predecessor(central, job, request)
     sources = attachments.as_sources(request.inputs) if request.options.keep_source else {}
     result = await central.job_runner.build(job, partial(request.build, job.folder, previous))
+    digest = result.base.part.digest
+    if request.unless_known and await _is_known(central, request.graph, digest):
+        await central.catalog.commit(jobs.end_without_version, job.row, digest)
+        return
     result = await _store(central, job, result, sources)
     graph = await _commit(central, job, request, result)
     await _compare(central, graph, request.version)
@@ -67,6 +71,14 @@ async def _predecessor(central: Central, job: RunningJob, request: Import) -> Pr
             "send all rows instead of the changed ones"
         )
     return previous
+
+
+async def _is_known(central: Central, name: str, digest: str) -> bool:
+    with suppress(NotFound):
+        graph = await central.graphs.get(name)
+        former = (each.tags.get(DIGEST_TAG) for each in graph.versions.values())
+        return digest in graph.digests.values() or digest in former
+    return False
 
 
 async def _store(
@@ -185,6 +197,9 @@ def _save(tx: Transaction, request: Import, result: BuildResult, built: dict[Vie
         storage_timestamp=now,
         creator=source.creator or tx.account,
     )
+    if metadata.fingerprint is not None:
+        digest = base.manifest.graph_part.digest
+        metadata = metadata.replace(tags=metadata.tags | {DIGEST_TAG: digest})
     action = "overwrite" if request.version in graph.retained else "import"
     tx.drop_contents(version=request.version)
     tx.save_version(metadata)

@@ -93,6 +93,8 @@ def _told(version: str, done: Update) -> str:
     if done.held_back:
         return f"{version} is left alone: {done.held_back}."
     steps = [step for step in ("imported", "published", "activated") if getattr(done, step)]
+    if not steps and done.same_rows:
+        return f"Nothing to do: the source has the same roads as {version}."
     if not steps:
         return f"Nothing to do: the source is unchanged since {version}."
     return f"{version}: {', '.join(steps)}."

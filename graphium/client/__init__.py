@@ -3,7 +3,6 @@
 import os
 from typing import Self
 
-from graphium.client.attachments import Attachments
 from graphium.client.checks import Checks
 from graphium.client.connection import Connection
 from graphium.client.connectivity import Connectivity
@@ -28,7 +27,6 @@ DEFAULT_URL = "http://127.0.0.1:8080/graphium/api"
 
 class Client(
     ReportedUpdates,
-    Attachments,
     Checks,
     Views,
     Layers,

@@ -60,7 +60,7 @@ def _steps(done: Update) -> str:
     if done.held_back:
         return f"left alone, as {done.held_back}"
     steps = [step for step in ("imported", "published", "activated") if getattr(done, step)]
-    return ", ".join(steps) or "the source is unchanged"
+    return ", ".join(steps) or f"the {'roads are' if done.same_rows else 'source is'} unchanged"
 
 
 def _cause(error: BaseException) -> str:

@@ -5,18 +5,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import count, pairwise
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
 from graphium.checks.verdicts import Assessment, Check, Verdict
-from graphium.client.administration import Administration
+from graphium.client.attachments import Attachments
 from graphium.client.connection import VERSION, body_of, path
-from graphium.client.rollouts import Rollouts, Watch
-from graphium.client.versions import Versions
-from graphium.errors import Conflict, UnknownDigest
+from graphium.client.earlier_updates import EarlierUpdates, current_of
+from graphium.client.rollouts import Watch
+from graphium.errors import Conflict, KnownRows, UnknownDigest
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.status import FleetStatus
 from graphium.models.api import AuditEntry
@@ -24,6 +24,7 @@ from graphium.models.base import Model
 from graphium.models.versions import SOURCE_FINGERPRINT_TAG, SOURCE_TAG, Metadata, State
 from graphium.net.downloads import shown
 from graphium.upstream.source import Source, UpdateHistory
+from graphium.util.atomic import sha256_of
 from graphium.util.paths import Location, is_url, require_readable, server_of
 from graphium.util.progress import Progress, silent
 
@@ -40,7 +41,9 @@ class Update(Model):
     """What one run did."""
 
     version: str
-    """The version that was made of the source as it is now, by this run or an earlier one."""
+    """The version that stands for the source as it is now, from this run or an earlier one."""
+    same_rows: bool = False
+    """It was made from other data, which gave the same rows."""
     imported: bool = False
     published: bool = False
     activated: bool = False
@@ -50,7 +53,7 @@ class Update(Model):
     """For each layer, how many records a version that this run imported orphans or moves far."""
 
 
-class Updates(Versions, Rollouts, Administration):
+class Updates(Attachments, EarlierUpdates):
     def source(self, graph: str) -> Source:
         return self._http.get(Source, path(_SOURCE, graph))
 
@@ -102,14 +105,15 @@ class Updates(Versions, Rollouts, Administration):
         cache = cache or os.environ.get("GRAPHIUM_CACHE") or user_cache_path("graphium")
         folder = Path(cache, f"{graph}-{folder_name(self._http.root)}")
         with fetching(source, folder, progress) as fetched:
-            version = self._made_from(graph, fetched)
-            if version and version.state is State.DELETED:
+            version, imported = self._made_from(graph, fetched.fingerprint), False
+            if version is None:
+                version, imported = self._import(graph, group, source, fetched, progress)
+            if version.state is State.DELETED:
                 return Update(version=version.version, held_back="it was deleted")
-            imported = version is None
-            version = version or self._import(graph, source, fetched, progress)
             layers = self._effects_on_layers(version) if imported else None
             done = self._roll_out(version, activate, group, watch)
-            return done.replace(imported=imported, layers=layers)
+            same_rows = version.fingerprint != fetched.fingerprint
+            return done.replace(imported=imported, same_rows=same_rows, layers=layers)
 
     def _effects_on_layers(self, version: Metadata) -> list[Verdict] | None:
         route = path("checks/" + VERSION, version.graph_name, version.version)
@@ -122,88 +126,109 @@ class Updates(Versions, Rollouts, Administration):
             raise Conflict(DIVERGED)
         return fleet
 
-    def _history(self, graph: str) -> UpdateHistory:
-        return self._http.get(UpdateHistory, path("graphs/{}/updates", graph))
-
-    def _made_from(self, graph: str, fetched: "Fetched") -> Metadata | None:
-        """Return the last update if it is of this data, or an earlier one that must not return.
-
-        Other earlier ones do not count, since taking an edit away must make a version too.
-        """
-        updates = _updates(self._history(graph))
-        same = [u for u in updates if u.tags[SOURCE_FINGERPRINT_TAG] == fetched.fingerprint]
-        if not same or same[-1] is updates[-1]:
-            return same[-1] if same else None
-        is_deleted = same[-1].state is State.DELETED
-        return same[-1] if is_deleted and self._was_rolled_back(same[-1]) else None
-
     def _import(
-        self, graph: str, source: Source, fetched: "Fetched", progress: Progress
-    ) -> Metadata:
+        self, graph: str, group: str | None, source: Source, fetched: "Fetched", progress: Progress
+    ) -> tuple[Metadata, bool]:
+        """Return the version that has the source's rows, and whether it is new."""
         tags, history = _tags(source, fetched), self._history(graph)
-        if last := next(reversed(_updates(history)), None):
+        if last := next(reversed(history.updates), None):
             _refuse_older(tags, last)
         taken = {each.version for each in history.versions}
         moment = fetched.time or datetime.now(UTC)
         names = _names(moment, fetched.fingerprint, history.restored)
         name = next(each for each in names if each not in taken)
         valid_from = max(int(moment.timestamp() * 1000), last.valid_from + 1 if last else 0)
+        new = Metadata(graph_name=graph, version=name, valid_from=valid_from, tags=tags)
         try:
-            return self._send_rows(graph, name, source, fetched, valid_from, tags, progress)
+            if fetched.is_osm:
+                version = self._send_rows(new, group, source, fetched, history, progress)
+            else:
+                version = self._send_files(new, source, fetched, progress)
         except Conflict:  # the central went on with the import of a run that was killed
-            if version := self._made_from(graph, fetched):
-                return version
+            if made := self._made_from(graph, fetched.fingerprint):
+                return made, True
             raise
+        return version, version.version == name
+
+    def _send_files(
+        self, new: Metadata, source: Source, fetched: "Fetched", progress: Progress
+    ) -> Metadata:
+        return self.import_version(
+            fetched.inputs,
+            new.graph_name,
+            new.version,
+            edits_count=len(source.edits),
+            bounds=fetched.bounds,
+            highway_types=source.highway_types,
+            keep_source=source.keep_source,
+            valid_from=new.valid_from,
+            tags=new.tags,
+            progress=progress,
+        )
 
     def _send_rows(
         self,
-        graph: str,
-        name: str,
+        new: Metadata,
+        group: str | None,
         source: Source,
         fetched: "Fetched",
-        valid_from: int,
-        tags: dict[str, str],
+        history: UpdateHistory,
         progress: Progress,
     ) -> Metadata:
-        """Send the rows that have changed if the central has the others, and else all."""
+        """Send the rows that have changed if the central has the others, and else all.
+
+        If an earlier version stands for them, return that instead.
+        """
         from graphium.upstream.converting import Conversion, Converted
 
-        if not fetched.is_osm:
-            return self.import_version(
-                fetched.inputs,
-                graph,
-                name,
-                edits_count=len(source.edits),
-                bounds=fetched.bounds,
-                highway_types=source.highway_types,
-                keep_source=source.keep_source,
-                valid_from=valid_from,
-                tags=tags,
-                progress=progress,
-            )
-        conversion = Conversion(fetched, progress)
+        graph, conversion = new.graph_name, Conversion(fetched, progress)
+        sources = fetched.inputs if source.keep_source else []
 
-        def send(converted: Converted) -> Metadata:
-            imported = self.import_converted(
-                graph,
-                name,
-                converted.rows,
-                against=converted.against,
-                removed=converted.removed.tolist(),
-                findings=conversion.findings(converted),
-                unused_node_percent=conversion.unused_node_percent,
-                sources=fetched.inputs if source.keep_source else (),
-                valid_from=valid_from,
-                tags=tags,
-                progress=progress,
-            )
+        def earlier(converted: Converted, digest: str) -> Metadata | None:
+            def suffices(version: Metadata) -> bool:
+                report = self.report(graph, version.version)
+                is_admitted = version.state is not State.INITIAL
+                is_alike = conversion.is_judged_as(converted, report, is_admitted)
+                return is_alike and self._has_attached(version, sources)
+
+            if version := self._with_rows(graph, group, digest, suffices):
+                conversion.record(converted, digest)
+            return version
+
+        def send(converted: Converted, unless_known: bool) -> Metadata:
+            try:
+                imported = self.import_converted(
+                    graph,
+                    new.version,
+                    converted.rows,
+                    against=converted.against,
+                    removed=converted.removed.tolist(),
+                    findings=conversion.findings(converted),
+                    unused_node_percent=conversion.unused_node_percent,
+                    unless_known=unless_known,
+                    sources=sources,
+                    valid_from=new.valid_from,
+                    tags=new.tags,
+                    progress=progress,
+                )
+            except KnownRows as known:
+                return earlier(converted, known.digest) or send(converted, False)
             conversion.record(converted, imported.digest)
             return imported.metadata
 
-        if changes := conversion.changes():
+        changes = conversion.changes()
+        if changes and changes.digest and (version := earlier(changes, changes.digest)):
+            return version
+        if changes and changes.against in history.digests.values():
             with suppress(UnknownDigest):
-                return send(changes)
-        return send(conversion.whole())
+                return send(changes, unless_known=not changes.digest)
+        whole = conversion.whole()
+        assert whole.digest
+        return earlier(whole, whole.digest) or send(whole, False)
+
+    def _has_attached(self, version: Metadata, files: Sequence[Path]) -> bool:
+        attached = self.attachments(version.graph_name, version.version) if files else []
+        return {each.sha256 for each in attached}.issuperset(map(sha256_of, files))
 
     def _roll_out(
         self, version: Metadata, activate: bool, group: str | None, watch: Watch | None
@@ -211,11 +236,10 @@ class Updates(Versions, Rollouts, Administration):
         graph, done = version.graph_name, Update(version=version.version)
         fleet = self._agreed_fleet(graph)
         groups = [each for each in fleet.groups if group in (None, each.name)]
-        current = next((each.current for each in groups), None) if group else fleet.current
         unpublished = version.state in _ON_THE_WAY or any(
             version.version not in each.published for each in groups
         )
-        if activate and version.version != current:
+        if activate and version.version != current_of(fleet, group):
             if entry := self._intervention(version):
                 return done.replace(held_back=f"{entry.account} has since {_what_was_done(entry)}")
             self.activate(graph, version.version, group, watch=watch)
@@ -225,42 +249,12 @@ class Updates(Versions, Rollouts, Administration):
             return done.replace(published=True)
         return done
 
-    def _intervention(self, version: Metadata) -> AuditEntry | None:
-        """Find a rollback, a cancellation or another version's activation since the import."""
-        for entry in self._trail(version):
-            if entry.version != version.version and (
-                entry.action == "cancel" or entry.action.startswith("commit ")
-            ):
-                return entry
-        return None
-
-    def _was_rolled_back(self, version: Metadata) -> bool:
-        commits = (each for each in self._trail(version) if each.action.startswith("commit "))
-        return any(
-            later.action == "commit rollback" and earlier.version == version.version
-            for later, earlier in pairwise(commits)
-        )
-
-    def _trail(self, version: Metadata) -> Iterator[AuditEntry]:
-        """Yield the audit trail since a version's import, newest first."""
-        before = None
-        while entries := self.audit(version.graph_name, 1000, before):
-            for entry in entries:
-                if entry.version == version.version and entry.action in ("import", "overwrite"):
-                    return
-                yield entry
-            before = entries[-1].id
-
 
 def _what_was_done(entry: AuditEntry) -> str:
     if entry.action == "cancel":
         return "cancelled an activation"
     verb = "rolled back to" if entry.action == "commit rollback" else "activated"
     return f"{verb} {entry.version}"
-
-
-def _updates(history: UpdateHistory) -> list[Metadata]:
-    return [each for each in history.versions if SOURCE_FINGERPRINT_TAG in each.tags]
 
 
 def _tags(source: Source, fetched: "Fetched") -> dict[str, str]:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from graphium.client.connection import VERSION, path, show_step
 from graphium.client.reads import Reads
-from graphium.errors import Conflict
+from graphium.errors import Conflict, KnownRows
 from graphium.models.api import Retention
 from graphium.models.versions import (
     CURRENT,
@@ -74,6 +74,7 @@ class Versions(Reads):
         removed: Iterable[int] = (),
         findings: Iterable[Finding] = (),
         unused_node_percent: float | None = None,
+        unless_known: bool = False,
         metadata: Metadata | None = None,
         sources: Sequence[Path] = (),
         valid_from: int | str | None = None,
@@ -84,12 +85,14 @@ class Versions(Reads):
 
         With `against`, the file has only the rows that differ from the version with that digest,
         and `removed` the ids that are gone. If there is no such version, raise `UnknownDigest`.
+        With `unless_known`, raise `KnownRows` rather than repeat the rows of an earlier version.
         """
         conversion = Conversion(
             against=against,
             metadata=metadata or Metadata(),
             findings=list(findings),
             unused_node_percent=unused_node_percent,
+            unless_known=unless_known,
         )
         fields = _labels(valid_from, tags) | {"conversion": conversion.to_json()}
         route = path("converted/" + VERSION, graph, version)
@@ -100,7 +103,9 @@ class Versions(Reads):
             reply = self._http.upload(
                 route, files, fields, progress, overrideIfExists=False, wait=False
             )
-        self._http.follow(reply, partial(show_step, progress))
+        job = self._http.follow(reply, partial(show_step, progress))
+        if job and job.known_digest:
+            raise KnownRows(f"an earlier version of {graph} has the same rows", job.known_digest)
         imported = self.digest(graph, version)
         fingerprint = (tags or {}).get(SOURCE_FINGERPRINT_TAG)
         if fingerprint not in (None, imported.metadata.tags.get(SOURCE_FINGERPRINT_TAG)):

@@ -38,6 +38,8 @@ class Job(Model):
     step: str | None = None
     share: float | None = None
     problem: Problem | None = None
+    known_digest: str | None = None
+    """That of an import's rows, if it made no version because an earlier one has them."""
 
     def raise_if_failed(self) -> None:
         if self.problem:

@@ -32,6 +32,9 @@ MAX_ATTACHMENTS = 200
 SOURCE_TAG, SOURCE_FINGERPRINT_TAG = "source", "sourceFingerprint"
 """The tags by which a version that `update` has made remembers its source."""
 
+DIGEST_TAG = "digest"
+"""Tells the rows of such a version even after it has been deleted."""
+
 Time = Annotated[int, Field(ge=0, lt=253_402_300_800_000)]
 """Milliseconds since 1970, up to the end of the year 9999."""
 
@@ -73,6 +76,11 @@ class Metadata(Model):
     storage_timestamp: int = 0
     creator: str | None = None
     origin_url: str | None = None
+
+    @property
+    def fingerprint(self) -> str | None:
+        """That of its source, if `update` has made it."""
+        return self.tags.get(SOURCE_FINGERPRINT_TAG)
 
     @field_serializer("tags")
     def _hide_source_path(self, tags: dict[str, str]) -> dict[str, str]:
@@ -223,6 +231,8 @@ class Conversion(Model):
     findings: list[Finding] = Field(default_factory=list)
     """Those of the whole new version."""
     unused_node_percent: Annotated[float, Field(ge=0, le=100)] | None = None
+    unless_known: bool = False
+    """Make no version if an earlier one has the same rows. The reply is then always the job."""
 
 
 class Imported(Model):

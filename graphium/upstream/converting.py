@@ -11,7 +11,7 @@ from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.graph.columnar.batches import no_rows
 from graphium.graph.geometry.area import parse_area
-from graphium.models.versions import Finding
+from graphium.models.versions import EDIT_CONFLICT, Finding, ImportReport
 from graphium.osm.findings import Findings
 from graphium.osm.incremental import FindingsByObject, ObjectIds, convert_changes, summarise
 from graphium.osm.input.snapshot import merge
@@ -36,6 +36,8 @@ class Converted:
     rows: Path
     by_object: pa.Table
     """The findings of the whole map."""
+    digest: str | None
+    """That of the whole graph. If rows have changed, only the central can tell it."""
     against: str | None = None
     """If `rows` holds only changes, the digest of the graph that they apply to."""
     removed: Ints = field(default_factory=distinct)
@@ -75,7 +77,8 @@ class Conversion:
             )
             write_part([no_rows(changed.rows.schema), *changed.rows.to_batches()], self._rows)
             by_object = changed.findings.applied_to(last.findings)
-            return Converted(self._rows, by_object, last.digest, changed.removed)
+            digest = None if len(changed.rows) or len(changed.removed) else last.digest
+            return Converted(self._rows, by_object, digest, last.digest, changed.removed)
         return None
 
     def whole(self) -> Converted:
@@ -87,13 +90,23 @@ class Conversion:
         except NoRoads as error:
             raise InvalidInput(str(error).format(", ".join(f.name for f in self._files))) from None
         batches = select(graph, self._files, self._bounds, self._types, self._progress)
-        write_part(batches, self._rows)
-        return Converted(self._rows, findings.table())
+        part = write_part(batches, self._rows)
+        return Converted(self._rows, findings.table(), part.digest)
 
     def findings(self, converted: Converted) -> list[Finding]:
         """Return what the report of a full import would list."""
         found = [*summarise(converted.by_object), *self._of_edits.all()]
         return sorted(found, key=lambda finding: finding.reason)
+
+    def is_judged_as(self, converted: Converted, report: ImportReport, is_admitted: bool) -> bool:
+        """Tell whether the checks of the input would say what they said of a version of these rows.
+
+        One that was admitted has passed them, so only a new conflict counts against it.
+        """
+        conflicts, earlier = _conflicts(self.findings(converted)), _conflicts(report.findings)
+        if is_admitted:
+            return conflicts <= earlier
+        return (conflicts, self.unused_node_percent) == (earlier, report.unused_node_percent)
 
     def record(self, converted: Converted, digest: str) -> None:
         """Note that the central has the graph, so that the next conversion can go on from it."""
@@ -105,6 +118,10 @@ class Conversion:
         if touched is None or len(distinct(touched.ways, self._map.ways_at(touched.nodes))) > most:
             return None
         return touched
+
+
+def _conflicts(findings: list[Finding]) -> set[str]:
+    return {text for each in findings if each.reason == EDIT_CONFLICT for text in each.examples}
 
 
 def _is_pbf(path: Path) -> bool:

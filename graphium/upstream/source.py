@@ -7,7 +7,7 @@ import httpx
 from pydantic import AfterValidator, ConfigDict, Field
 
 from graphium.models.base import Model
-from graphium.models.versions import Metadata
+from graphium.models.versions import DIGEST_TAG, Metadata
 from graphium.net.downloads import SECRET, SECRET_VARIABLE
 from graphium.util.paths import is_url
 
@@ -64,3 +64,17 @@ class UpdateHistory(Model):
     """All, oldest first, with those that were deleted with their metadata."""
     restored: int | None = None
     """When the graph was last restored or repaired. Names given before may be unknown here."""
+    digests: dict[str, str] = Field(default_factory=dict)
+    """Those of the retained versions, by name."""
+
+    @property
+    def updates(self) -> list[Metadata]:
+        return [each for each in self.versions if each.fingerprint is not None]
+
+    def with_digest(self, digest: str) -> dict[str, Metadata]:
+        """Return the versions that have or had these rows, by name."""
+        return {
+            each.version: each
+            for each in self.versions
+            if self.digests.get(each.version, each.tags.get(DIGEST_TAG)) == digest
+        }

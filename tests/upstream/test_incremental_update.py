@@ -37,18 +37,26 @@ class Following:
     def set_source(self, **options):
         self.client.set_source(self.graph, self.start, feed=f"{self.mirror.url}/feed", **options)
 
-    def update(self, change=None):
-        """Return whether only the changes were converted."""
+    def run(self, change=None, **options):
+        """Return what was done, and whether only the changes were converted."""
         if change is not None:
             self._sequence += 1
             self.mirror.change(self._sequence, "01-02", change, hour=self._sequence)
         steps = set()
         done = self.client.update(
-            self.graph, cache=self.folder / "cache", progress=lambda step, _: steps.add(step)
+            self.graph,
+            cache=self.folder / "cache",
+            progress=lambda step, _: steps.add(step),
+            **options,
         )
+        return done, "writing segments" not in steps
+
+    def update(self, change=None):
+        """Return whether only the changes were converted."""
+        done, is_cheap = self.run(change)
         assert done.imported
         self.version = done.version
-        return "writing segments" not in steps
+        return is_cheap
 
     def has(self, *paths, **options):
         table, findings = read_graph(*paths, **options)
@@ -58,8 +66,13 @@ class Following:
 
 
 @pytest.fixture(scope="module")
-def client(shared_site):
-    return shared_site.central().client
+def central(shared_site):
+    return shared_site.central()
+
+
+@pytest.fixture(scope="module")
+def client(central):
+    return central.client
 
 
 @pytest.fixture
@@ -115,7 +128,7 @@ def test_twelve_months_of_andorra(following, tmp_path):
         assert following.has(now), now.name
 
 
-def test_all_is_sent_if_the_central_has_lost_the_last_version(following, tmp_path):
+def test_all_is_sent_if_the_central_has_lost_the_last_version(central, following, tmp_path):
     following.begin(save_opl(tmp_path / "town.osm", TOWN))
     following.update()
     assert following.update("w2 v2 dD")
@@ -123,6 +136,7 @@ def test_all_is_sent_if_the_central_has_lost_the_last_version(following, tmp_pat
     assert not following.update("n1 v2 x8.9995 y47")
     now = TOWN.replace("x9 ", "x8.9995 ").partition("w2")[0]
     assert following.has(save_opl(tmp_path / "town.osm", now))
+    assert "A job failed" not in central.log.read_text()
 
 
 def test_a_change_that_leaves_no_road_is_refused(following, tmp_path):
@@ -131,4 +145,50 @@ def test_a_change_that_leaves_no_road_is_refused(following, tmp_path):
     with pytest.raises(errors.InvalidInput, match=r"no (roads|segments)"):
         following.update("w1 v2 dD\nw2 v2 dD")
     assert len(following.client.versions(following.graph)) == 1
-    assert following.update("w1 v3 Thighway=primary Nn1,n2")
+    assert following.update("w1 v3 Thighway=primary,name=Back Nn1,n2")
+
+
+NO_ROAD = "n9 v1 Tamenity=bench x9.001 y47"
+
+
+def named(version, name):
+    return f"w1 v{version} Thighway=primary,name={name} Nn1,n2"
+
+
+@pytest.fixture
+def activated(following, tmp_path):
+    """Start on the town, and return a function that tells a run's version and what it did."""
+
+    def run(change=None, is_cheap=True):
+        done, was_cheap = following.run(change, activate=True)
+        assert was_cheap == is_cheap
+        return done.version, done.held_back or done.imported
+
+    following.begin(save_opl(tmp_path / "town.osm", TOWN))
+    assert run(is_cheap=False) == ("2026-01-01", True)
+    return run
+
+
+def test_the_same_rows_make_no_version_and_undo_no_rollback(client, graph, following, activated):
+    assert activated(NO_ROAD) == activated() == ("2026-01-01", False)
+    assert activated(named(2, "Bad")) == ("2026-01-02", True)
+    client.rollback(graph)
+    assert "rolled back to" in activated(NO_ROAD)[1]
+    assert activated("w1 v3 Thighway=primary Nn1,n2") == ("2026-01-01", False)
+    client.delete(graph, "2026-01-02")
+    deleted = ("2026-01-02", "it was deleted")
+    assert activated(named(4, "Bad")) == activated(NO_ROAD) == deleted
+    following.set_source(keep_source=True)
+    assert activated(NO_ROAD) == deleted
+    assert list(client.fleet(graph).states) == ["2026-01-01"]
+
+
+def test_bounds_that_are_set_back_make_no_version(client, graph, following, activated):
+    following.set_source(bounds="8.9,46.9,9.0005,47.1")
+    for change in (None, NO_ROAD):
+        with pytest.raises(errors.Unprocessable, match="length-lost"):
+            activated(change)
+    following.set_source()
+    assert activated(is_cheap=False) == activated() == ("2026-01-01", False)
+    fleet = client.fleet(graph)
+    assert (len(fleet.states), fleet.held_back) == (2, [])

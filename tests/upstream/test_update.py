@@ -99,7 +99,7 @@ def test_a_source_that_cannot_work_is_refused_at_once(servers, mirror, graph, mi
         servers[0].client.set_source(graph, f"{mirror.url}/town.osm.pbf", **mistake)
 
 
-def test_a_bad_or_withdrawn_version_stays_out(servers, client, mirror, graph):
+def test_a_bad_or_withdrawn_version_stays_out(servers, client, mirror, graph, tmp_path):
     client.update(graph, activate=True)
     mirror.offer("town.osm.pbf", street("Cut", ways=[1]), "04-01")
     for _ in range(2):
@@ -121,6 +121,8 @@ def test_a_bad_or_withdrawn_version_stays_out(servers, client, mirror, graph):
     assert client.update(graph, activate=True) == deleted
     url = client.source(graph).file
     client.set_source(graph, url, keep_source=True)
+    assert client.update(graph) == deleted
+    client.set_source(graph, url, edits=[save_opl(tmp_path / "ours.osc", "n2 v2 x9.0021 y47")])
     assert client.update(graph).version == "2026-05-01.2"
     client.set_source(graph, url)
     assert client.update(graph, activate=True) == deleted
