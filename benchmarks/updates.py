@@ -6,7 +6,6 @@ is not counted, so that the inner loops are compiled.
 """
 
 import re
-import resource
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Mapping
@@ -107,8 +106,8 @@ def parse_options() -> Namespace:
     parser.add_argument(
         "--memory-cap",
         type=gigabytes,
-        help="the private memory that the system grants a process, and that all must keep to "
-        "together; to limit mapped files too, run the script in a container with that much memory",
+        help="the private memory that all must keep to together; to enforce it, and for mapped "
+        "files too, run the script in a container or a cgroup with that much memory",
     )
     parser.add_argument("--release", type=Path, help="the folder with another release's programs")
     parser.add_argument("--work", type=Path, help="a folder that keeps the copies for the next run")
@@ -123,8 +122,6 @@ def main(options: Namespace, work: Path) -> bool:
     released = None
     if options.release:
         (released,) = measured("The release", options.release.absolute(), options.copies, 0, work)
-    if options.memory_cap:
-        resource.setrlimit(resource.RLIMIT_DATA, (options.memory_cap, options.memory_cap))
     costs = measured("Graphium", OUR_PROGRAMS, options.copies, options.days, work)
     return all(list(verdicts(costs, released, options)))
 
