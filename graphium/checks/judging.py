@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
+from graphium.checks.displacement import roads_displaced
 from graphium.checks.lengths import length_lost, roads_gone
 from graphium.checks.network import Networks
 from graphium.checks.pair import Pair
@@ -28,6 +29,7 @@ def judge(
     measures: dict[Check, Callable[[float], Verdict]] = {
         Check.LENGTH_LOST: partial(length_lost, pair),
         Check.ROADS_GONE: partial(roads_gone, pair),
+        Check.ROADS_DISPLACED: partial(roads_displaced, pair),
         Check.RESTRICTIONS_LOST: partial(restrictions_lost, pair),
         Check.NETWORK_LEFT: lambda threshold: networks().network_left(threshold),
         Check.NETWORK_CLOSED: lambda threshold: networks().network_closed(threshold),

@@ -23,6 +23,7 @@ class Thresholds(Model):
 
     length_lost: Percent | None = 1
     roads_gone: Percent | None = 10
+    roads_displaced: Percent | None = 0
     restrictions_lost: Percent | None = 1
     network_left: Percent | None = 1
     network_closed: Percent | None = 5

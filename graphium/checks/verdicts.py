@@ -18,6 +18,7 @@ class Check(StrEnum):
 
     LENGTH_LOST = "length-lost"
     ROADS_GONE = "roads-gone"
+    ROADS_DISPLACED = "roads-displaced"
     RESTRICTIONS_LOST = "restrictions-lost"
     NETWORK_LEFT = "network-left"
     NETWORK_CLOSED = "network-closed"

@@ -39,7 +39,7 @@ def block_ends(data):
 def test_a_monthly_update_passes_with_room_to_spare(old, new):
     found = verdicts(andorra(old), andorra(new), [ACROSS])
     assert all(verdict.outcome == "passed" for verdict in found.values())
-    assert all(verdict.value < verdict.threshold / 5 for verdict in found.values())
+    assert all(verdict.value <= verdict.threshold / 5 for verdict in found.values())
 
 
 @pytest.mark.parametrize("way", [176487215, 6166136, 25825533])

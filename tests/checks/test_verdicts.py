@@ -46,6 +46,7 @@ def test_a_version_that_only_grows_passes():
     assert {title: verdict.value for title, verdict in found.items()} == {
         "length-lost": 0,
         "roads-gone": 0,
+        "roads-displaced": 0,
         "restrictions-lost": None,
         "network-left": 0,
         "network-closed": 0,
