@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from central_server.catalog.graphs import Graphs
 from central_server.catalog.transaction import Transaction
+from central_server.fleet import turned_away
 from graphium.catalog import audit, tables
 from graphium.errors import Forbidden, Gone, NotFound, TooLarge
 from graphium.fleet import membership
@@ -37,6 +38,7 @@ def join(tx: Transaction, view: str, id: str, who: Joining) -> Member:
         membership.require_servable(tx.fleet, member, tx.graph.protocols)
         member = member.replace(log=tx.graph.log)
         tx.record("join", detail=member.label)
+        turned_away.forget(tx, member)
         tx.review()
     tx.save_members([member])
     return member

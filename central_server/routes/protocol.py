@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from central_server.central import Central
 from central_server.derived.deltas import delta
-from central_server.fleet import members
+from central_server.fleet import members, turned_away
 from central_server.routes.common import Download
 from graphium.errors import NotFound, Unavailable
 from graphium.fleet import membership
@@ -43,7 +43,9 @@ def protocol_routes(central: Central) -> APIRouter:
         except NotFound:
             return _json(Plan(member="", epoch=0, tag=""))
         nobody = Member(id="", name="", group=groupname, view=graph, account=caller.name, contact=0)
-        return _json(found.plan(nobody.replace(protocol=protocol)))
+        nobody = nobody.replace(protocol=protocol)
+        await turned_away.note(central.graphs, found, nobody)
+        return _json(found.plan(nobody))
 
     @router.put(_MEMBER, response_model=Plan)
     async def join(graph: str, member: Token, who: Joining, caller: Caller) -> Response:

@@ -66,10 +66,10 @@ def _stretched(pair: Pair) -> Ints:
     known = {step for _, step in _long_steps(pair.old, pair.rows)}
     found = [row for row, step in _long_steps(pair.new, pair.new_rows) if step not in known]
     rows = distinct(np.array(found, np.int64))
-    if not len(rows):
-        return rows
     way_ids = array(pair.new, "way_id")[rows]
-    ways = distinct(way_ids)
+    ways = distinct(way_ids[way_ids != 0])  # 0 stands for none
+    if not len(ways):
+        return rows[:0]
     before, after = _metres_by_way(pair.old, ways), _metres_by_way(pair.new, ways)
     return rows[is_among(way_ids, ways[(before > 0) & (after - before > FAR_METRES)])]
 

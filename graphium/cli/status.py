@@ -82,6 +82,8 @@ def show_fleet(fleet: FleetStatus, output: bool = False) -> None:
         _show_output(member, output)
     if outdated := sorted({member.name for member in members if member.needs_upgrade}):
         say(f"\nNeeds an upgrade: {', '.join(outdated)}. {_HELD_BACK}", "yellow")
+    for satellite in fleet.turned_away:
+        say(f"\nNeeds an upgrade: {satellite}. It cannot join until then.", "yellow")
     for group in fleet.groups:
         if group.holds_back:
             say(

@@ -12,6 +12,10 @@ NEEDS_UPGRADE = (
     "it needs an upgrade to read this version, which is stored as a patch "
     "(those that are imported while it is a member are stored whole)"
 )
+CANNOT_JOIN = (
+    "it needs an upgrade to read this version, which is stored as a patch. "
+    "Waiting for the next version will not help, so upgrade the satellite"
+)
 _PATCH_PROTOCOL = 2
 
 

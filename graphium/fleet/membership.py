@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from graphium.errors import Conflict, InvalidInput, TooLarge
-from graphium.fleet.compatibility import NEEDS_UPGRADE, Protocols, can_hold
+from graphium.fleet.compatibility import CANNOT_JOIN, Protocols, can_hold
 from graphium.fleet.messages import Identity, Joining, Phase, Plan, Release, Report
 from graphium.fleet.requests import DIVERGED
 from graphium.fleet.review import abort
@@ -143,9 +143,13 @@ def replan_for(fleet: Fleet, before: Member, after: Member, protocols: Protocols
 
 def require_servable(fleet: Fleet, member: Member, protocols: Protocols) -> None:
     """There is no plan for a member that cannot read its group's current version."""
+    if current := unreadable_current(fleet, member, protocols):
+        raise Conflict(f"the satellite cannot serve version {current}: {CANNOT_JOIN}")
+
+
+def unreadable_current(fleet: Fleet, member: Member, protocols: Protocols) -> str | None:
     current = fleet.groups.get(member.group, fleet.central).current
-    if current and not can_hold(member, current, protocols):
-        raise Conflict(f"the satellite cannot serve version {current}: {NEEDS_UPGRADE}")
+    return current if current and not can_hold(member, current, protocols) else None
 
 
 def live_versions(group: Group, activation: Activation | None) -> list[str]:

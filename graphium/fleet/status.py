@@ -56,6 +56,18 @@ class GroupStatus(Model):
     """The version that all members serve, and that the central would if this empty group did."""
 
 
+class TurnedAway(Model):
+    """A satellite that needs an upgrade to join. It has not got as far as telling its name."""
+
+    account: str
+    group: str
+    time: int
+    """Of a recent attempt, in milliseconds since 1970."""
+
+    def __str__(self) -> str:
+        return f"a satellite of group {self.group} with the account {self.account}"
+
+
 class FleetStatus(Model):
     graph: str
     epoch: int
@@ -75,6 +87,7 @@ class FleetStatus(Model):
     updates: UpdateStatus | None = None
     held_back: list[HeldBack] = Field(default_factory=list)
     """The versions that the checks have refused, unless a later one has been published."""
+    turned_away: list[TurnedAway] = Field(default_factory=list)
 
 
 def describe(

@@ -313,3 +313,18 @@ def test_faulty_rows_are_refused_by_their_cause(site, graph, tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     refused("not a whole Parquet file", None)
     eventually(lambda: leftovers(versions.central) == before)
+
+
+def test_a_satellite_that_cannot_join_for_a_patch_is_named_once(central, versions, town, graph):
+    versions.add(town)
+    versions.add(renamed(town, 1))
+    versions.client.activate(graph, "1")
+    for _ in range(3):
+        reply = central.http.get(f"graphs/{graph}/preview", params={"groupname": "east"})
+        assert (reply.status_code, "upgrade the satellite" in reply.text) == (409, True)
+    assert [each.action for each in versions.client.audit(graph)].count("refuse join") == 1
+    assert "Needs an upgrade: a satellite of group east" in central.cli("status", graph).stdout
+
+    who = {"name": "upgraded", "group": "east", "protocol": 2}
+    central.http.put(f"graphs/{graph}/members/{'e' * 32}", json=who).raise_for_status()
+    assert versions.client.fleet(graph).turned_away == []
