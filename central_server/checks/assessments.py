@@ -115,7 +115,7 @@ async def _judge_layers(
             check,
             100 * layer.lost / layer.records,
             threshold,
-            f"{layer.lost:,} of {layer.records:,} records have no place on it, "
+            f"{layer.lost:,} of {layer.records:,} records newly lose their place, "
             f"and {layer.moved_far:,} move more than {FAR_METRES} m",
             _places(old, layer),
         ).replace(subject=name)

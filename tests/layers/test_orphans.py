@@ -87,7 +87,7 @@ def test_an_orphan_is_exported_placed_and_dropped(central, client, tmp_path):
     lost = [on(OLD, "DG", directionTow=True, n=1), on(OLD, "DG", n=2)]
     client.write_layer("town", "tolls", [*lost, on(OLD, "CF", n=3)])
     (verdict,) = (each for each in client.check("town", "new").verdicts if each.subject == "tolls")
-    assert verdict.message == "2 of 3 records have no place on it, and 0 move more than 50 m"
+    assert verdict.message == "2 of 3 records newly lose their place, and 0 move more than 50 m"
     ids = {each["record"]["n"]: each["id"] for each in client.orphans("town", "tolls", "new")}
     on_new = "--version", "new"
     assert ids[1] in layer_command(central, "orphans", "tolls", *on_new)
