@@ -96,7 +96,9 @@ class ServedVersions:
             return found
         if entry.member_state.plan is None:
             raise Unavailable("the satellite has not joined its group yet")
-        raise NotFound(f"version {version[:100]} of {graph} is not published to this satellite")
+        raise NotFound(
+            f"version {version[:100]} of {graph} is not published to this satellite, or was deleted"
+        )
 
     async def segments(self, version: Version) -> OpenVersion:
         assert isinstance(version, _Held)

@@ -82,7 +82,7 @@ class Connection:
     def upload(
         self,
         route: str,
-        files: Sequence[Path],
+        files: Sequence[Path | tuple[str, bytes]],
         fields: dict[str, Any],
         progress: Progress,
         /,
@@ -90,7 +90,13 @@ class Connection:
     ) -> httpx.Response:
         with ExitStack() as stack:
             parts = [
-                ("file", (f.name, stack.enter_context(_ProgressFile(f, progress)))) for f in files
+                (
+                    "file",
+                    (f.name, stack.enter_context(_ProgressFile(f, progress)))
+                    if isinstance(f, Path)
+                    else f,
+                )
+                for f in files
             ]
             return self._request("POST", route, files=parts, data=_given(fields), params=query)
 

@@ -6,7 +6,6 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from graphium.client.connection import VERSION, path, show_step
 from graphium.client.reads import Reads
@@ -96,13 +95,11 @@ class Versions(Reads):
         )
         fields = _labels(valid_from, tags) | {"conversion": conversion.to_json()}
         route = path("converted/" + VERSION, graph, version)
-        with TemporaryDirectory() as folder:
-            ids = Path(folder, "removed")
-            ids.write_bytes(b"".join(struct.pack("<q", id_) for id_ in removed))
-            files = [rows, ids, *sources] if against else [rows, *sources]
-            reply = self._http.upload(
-                route, files, fields, progress, overrideIfExists=False, wait=False
-            )
+        ids = "removed", b"".join(struct.pack("<q", id_) for id_ in removed)
+        files: list[Path | tuple[str, bytes]] = [rows, ids] if against else [rows]
+        reply = self._http.upload(
+            route, [*files, *sources], fields, progress, overrideIfExists=False, wait=False
+        )
         job = self._http.follow(reply, partial(show_step, progress))
         if job and job.known_digest:
             raise KnownRows(f"an earlier version of {graph} has the same rows", job.known_digest)

@@ -37,12 +37,17 @@ Conditions = dict[str, str]
 
 
 @contextmanager
-def local_files(inputs: Sequence[Location], progress: Progress) -> Iterator[list[Path]]:
-    """Yield a readable file for each input. Downloads are deleted afterwards."""
+def local_files(
+    inputs: Sequence[Location], progress: Progress, within: Path | None = None
+) -> Iterator[list[Path]]:
+    """Yield a readable file for each input. Downloads go `within`, and are deleted afterwards."""
     for each in inputs:
         if not is_url(each):
             require_readable(each)
-    with tempfile.TemporaryDirectory(prefix="graphium-") as folder:
+    if not any(map(is_url, inputs)):  # make no folder that a killed process would leave
+        yield list(map(Path, inputs))
+        return
+    with tempfile.TemporaryDirectory(prefix="graphium-", dir=within) as folder:
         yield [
             download(str(each), Path(folder, str(number)), progress) if is_url(each) else Path(each)
             for number, each in enumerate(inputs)

@@ -37,7 +37,8 @@ def read_as_java(
     graph = build([path], findings, progress, partial(_cuts, types or set(highways.CLASSES)))
     ours, theirs = graph.network.segments.ids, _java_ids(graph, findings)
     batches = (
-        _renumbered(batch, ours, theirs) for batch in select(graph, [path], bounds, types, progress)
+        _renumbered(batch, ours, theirs)
+        for batch in select(graph, path.name, bounds, types, progress)
     )
     return map(_with_original_way if with_tags else _without_tags, batches), findings.all()
 

@@ -51,12 +51,14 @@ def read_osm(
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     types, findings = known_types(highway_types), Findings()
     graph = build(files, findings, progress, at_junctions, at, edits_count)
-    yield GraphStream(Metadata(), select(graph, files, bounds, types, progress), findings.all())
+    yield GraphStream(
+        Metadata(), select(graph, _names(files), bounds, types, progress), findings.all()
+    )
 
 
 def select(
     graph: OsmGraph,
-    files: list[Path],
+    name: str,
     bounds: Area | None,
     types: set[str] | None,
     progress: Progress,
@@ -71,7 +73,8 @@ def select(
         if (first := next(selected, None)) is None:
             which = " of the given highway types" * (types is not None)
             where = " within the bounds" * (bounds is not None)
-            raise InvalidInput(f"there are no roads{which}{where} in {_names(files)}")
+            order = ". A box is west,south,east,north, with longitudes first" * bool(where)
+            raise InvalidInput(f"there are no roads{which}{where} in {name}{order}")
         batches = chain([first], selected)
     return _watched(batches, graph, progress)
 

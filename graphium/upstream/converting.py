@@ -47,7 +47,10 @@ class Conversion:
     """Both ways of converting write the same file, which the map store deletes in the end."""
 
     def __init__(self, fetched: Fetched, progress: Progress) -> None:
-        self._store, self._files, self._progress = fetched.store, fetched.inputs, progress
+        self._store, self._progress = fetched.store, progress
+        # The name of a feed's copy would mean nothing to the user.
+        name = "the source" if fetched.upstream.log else fetched.upstream.file.path.name
+        self._name, self._names = name, ", ".join([name, *(each.name for each in fetched.edits)])
         self._bounds = parse_area(fetched.bounds) if fetched.bounds else None
         self._types = known_types(fetched.highway_types or None)
         self._options = json.dumps([fetched.bounds, fetched.highway_types])
@@ -56,7 +59,6 @@ class Conversion:
         upstream = fetched.upstream
         self._map = self._store.upstream(upstream.file, upstream.log)
         if fetched.edits:
-            name = upstream.file.path.name
             edited = edited_objects(fetched.edits, self._map, name, self._of_edits, progress)
             self._map = self._store.with_edits(self._map, edited)
 
@@ -84,12 +86,12 @@ class Conversion:
     def whole(self) -> Converted:
         findings = FindingsByObject()
         self._progress("placing nodes", None)
-        extracts = [each.extract(self._files[0].name) for each in self._map.stack]
+        extracts = [each.extract(self._name) for each in self._map.stack]
         try:
             graph = graph_of(merge(extracts), findings, self._progress)
         except NoRoads as error:
-            raise InvalidInput(str(error).format(", ".join(f.name for f in self._files))) from None
-        batches = select(graph, self._files, self._bounds, self._types, self._progress)
+            raise InvalidInput(str(error).format(self._names)) from None
+        batches = select(graph, self._names, self._bounds, self._types, self._progress)
         part = write_part(batches, self._rows)
         return Converted(self._rows, findings.table(), part.digest)
 

@@ -148,7 +148,7 @@ def _begin(
     progress: Progress,
 ) -> _Position:
     folder.mkdir(parents=True, exist_ok=True)
-    with local_files([start], progress) as (file,):
+    with local_files([start], progress, folder.parent) as (file,):
         if not file.name.lower().endswith(".pbf"):
             raise InvalidInput(f"a feed starts from a PBF file, which {file.name} is not")
         draft = shutil.copyfile(file, folder / file.name)
@@ -174,7 +174,7 @@ def _begin(
 
 def _confine(position: _Position, start: str, folder: Path, progress: Progress) -> _Position:
     """Keep a copy whose area is not on record to that of the file that it started from."""
-    with local_files([start], progress) as (file,):
+    with local_files([start], progress, folder.parent) as (file,):
         position = position.replace(coverage=coverage_of(file))
     draft = folder / _DRAFT
     shutil.copyfile(position.path(folder), draft)
@@ -217,15 +217,7 @@ def _advance(
     assert position.coverage
     first, log = position.last_change + 1, position.log(folder)
     with tempfile.TemporaryFile() as text:
-        try:
-            sequence = download_changes(server, first, last, _CHANGES_IN_MEMORY_KB, text)
-        except (RuntimeError, ValueError) as error:
-            raise unreadable(f"a change from {first} on at {redacted(feed)}", error) from None
-        if sequence is None:
-            raise Unreachable(
-                f"cannot get change {first} from {redacted(feed)}. "
-                f"If the feed has dropped it, delete {folder} to start afresh"
-            )
+        sequence = download_changes(server, feed, first, last, _CHANGES_IN_MEMORY_KB, text)
         stored = store.upstream(position.file(folder), log)
         changes = OsmFile(Path(f"change {sequence}"), "opl", text)
         news = accepted(changes, stored, position.coverage, position.is_trimmed)
@@ -250,6 +242,8 @@ def _merge_log(position: _Position, folder: Path, progress: Progress) -> _Positi
     progress("merging the changes into the file", None)
     header, draft = osmium.io.Header(), folder / _DRAFT
     header.set("sorting", "Type_then_ID")
+    if position.box:
+        header.add_box(osmium.osm.Box(*map(float, position.box.split(","))))
     header.set("osmosis_replication_sequence_number", str(position.last_change))
     if position.logged.time:
         header.set("osmosis_replication_timestamp", f"{position.logged.time:%Y-%m-%dT%H:%M:%SZ}")

@@ -4,6 +4,7 @@ Tables are named by what they were made from, the converter's code included. Any
 or damaged are made again, so a run may be killed anywhere.
 """
 
+import logging
 import secrets
 import shutil
 import tempfile
@@ -28,6 +29,8 @@ from graphium.upstream.reading import write_tables
 from graphium.upstream.tables import OsmTables, last_of_each
 from graphium.util.progress import Progress
 from graphium.util.sources import PACKAGE, source_digest
+
+_log = logging.getLogger(__name__)
 
 _NOTE, _NOTE_KEY = "imported.arrow", b"graphium.imported"
 
@@ -84,11 +87,14 @@ class MapStore:
 
     def imported(self, options: str) -> Imported | None:
         """Return the last import, if it is whole and was made by these rules and options."""
-        with suppress(Corrupt):
+        try:
             note, findings = self._note()
             if (note.rules, note.options) == (rules(), options):
                 stack = tuple(map(self._opened, note.tables))
                 return Imported(StoredMap(stack), options, note.digest, findings)
+        except Corrupt as error:
+            if (self.folder / _NOTE).exists():
+                _log.warning("The map store is damaged, so all is converted again: %s", error)
         return None
 
     def record(self, imported: Imported) -> None:
@@ -109,8 +115,11 @@ class MapStore:
 
     def _get(self, name: str, write: Callable[[Path], OsmTables]) -> OsmTables:
         self._in_use[name.partition("-")[0]] = name
-        with suppress(Corrupt):
+        try:
             return self._opened(name)
+        except Corrupt as error:
+            if (self.folder / name).exists():
+                _log.warning("A part of the map store is damaged, and is made again: %s", error)
         self.folder.mkdir(exist_ok=True)
         shutil.rmtree(self.folder / name, ignore_errors=True)
         self._open[name] = write(self.folder / name)

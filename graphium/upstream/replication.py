@@ -13,9 +13,22 @@ from typing import IO, Any
 from osmium import MergeInputReader
 from osmium.replication import ReplicationServer
 
-from graphium.net.downloads import GZIP_MAGIC, split_credentials, urls_unlogged, with_secret
+from graphium.errors import Unreachable
+from graphium.net.downloads import (
+    GZIP_MAGIC,
+    redacted,
+    split_credentials,
+    urls_unlogged,
+    with_secret,
+)
 from graphium.net.http import uses_environment
+from graphium.osm.input.files import unreadable
 from graphium.osm.input.osmium_io import opl_writer
+
+_DROPPED = (
+    ". If the feed has dropped it, start from a newer file: give one to `graphium source set`, "
+    "or delete the cache if the source's own file has become newer"
+)
 
 
 class _Server(ReplicationServer):
@@ -37,27 +50,44 @@ def replication_server(feed: str) -> Iterator[ReplicationServer]:
 
 
 def download_changes(
-    server: ReplicationServer, first: int, last: int, most_kb: int, target: IO[bytes]
-) -> int | None:
+    server: ReplicationServer, feed: str, first: int, last: int, most_kb: int, target: IO[bytes]
+) -> int:
     """Write the last state of each changed object as sorted OPL.
 
-    Return the last change that was taken, or None if not even the first can be had.
+    Return the last change that was taken, or raise if not even the first can be had.
     """
     changes: list[bytes] = []
     size = 0
-    while first + len(changes) <= last and size < most_kb * 1024:
+    while (sequence := first + len(changes)) <= last and size < most_kb * 1024:
         try:
-            block = server.get_diff_block(first + len(changes))
-        except OSError:  # the errors of requests
+            changes.append(_download(server, feed, sequence))
+        except Unreachable:
+            if not changes:
+                raise
             break
-        if not block:
-            break
-        changes.append(_as_opl(block, server.diff_type))
         size += len(changes[-1])
     lines = heapq.merge(*map(BytesIO, changes), key=_object)
     target.writelines(reduce(_successor, own) for _, own in groupby(lines, _object))
     target.flush()
-    return first + len(changes) - 1 if changes else None
+    return first + len(changes) - 1
+
+
+def _download(server: ReplicationServer, feed: str, sequence: int) -> bytes:
+    name = f"change {sequence} from {redacted(feed)}"
+    try:
+        block = server.get_diff_block(sequence)
+    except OSError as error:  # the errors of requests, whose texts may hold a secret
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"it answered {status}" if status else f"it gave no answer ({type(error).__name__})"
+        raise Unreachable(
+            f"cannot get {name}: {cause}{_DROPPED * (status in (404, 410))}"
+        ) from None
+    if not block:
+        raise Unreachable(f"cannot get {name}: its reply was empty")
+    try:
+        return _as_opl(block, server.diff_type)
+    except (RuntimeError, ValueError) as error:
+        raise unreadable(name, error) from None
 
 
 def _as_opl(block: Any, format: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from satellite_server.central_client import CentralClient
 from satellite_server.retries import shielded, wait_for_wake
 from satellite_server.subscriptions import Subscriptions, SubscriptionState, layers_path, store_name
 
-_SHORTEST_PAUSE = 0.1
+_SHORTEST_PAUSE, _PAUSE_AFTER_WAIT = 0.1, 0.5
 _MAX_WAITS = 3600  # the central keeps each for a second, while it carries records to a version
+_USUAL_WAIT_SECONDS = 60
 
 
 class LayerDownloader:
@@ -46,6 +48,7 @@ class LayerDownloader:
         self._locks: dict[str, asyncio.Lock] = {}
         self._storing = asyncio.Lock()
         self._wake = asyncio.Event()
+        self._failing_since: float | None = None
 
     def follow(self, plan: Plan, head: LogHead) -> None:
         if plan is not self._plan or head != self.head:
@@ -106,7 +109,12 @@ class LayerDownloader:
                 self.error = error
                 self._changed()
             await self._drop_others()
-            if failures:
+            self._failing_since = (self._failing_since or time.monotonic()) if failures else None
+            if self._failing_since:
+                # The central says "not yet" while it carries records to a new version.
+                is_early = time.monotonic() - self._failing_since < _USUAL_WAIT_SECONDS
+                if is_early and all(type(each) is Unavailable for each in failures):
+                    return _PAUSE_AFTER_WAIT
                 raise failures[0]
         await wait_for_wake(self._wake)
         return _SHORTEST_PAUSE

@@ -97,17 +97,19 @@ def test_a_broken_feed_is_an_error_and_never_taken_for_no_news(mirror, fetch):
         fetch(url, feed=feed)
 
     mirror.change(3, "03-03", renamed(3, "Third"))
-    with pytest.raises(errors.Unreachable, match="cannot get change 2"):
+    with pytest.raises(errors.Unreachable, match=r"cannot get change 2 .* 404.* newer file"):
+        fetch(url, feed=feed)
+    mirror.change(2, "03-02", b"")
+    with pytest.raises(errors.Unreachable, match=r"cannot get change 2 .* was empty$"):
         fetch(url, feed=feed)
 
     second = mirror.change(2, "03-02", "w2 v2 dD")
     whole = second.read_bytes()
-    mirror.change(3, "03-03", renamed(3, "Third"))
-    second.write_bytes(whole[:-20])
-    with pytest.raises(errors.InvalidInput, match="a change from 2 on"):
+    mirror.change(3, "03-03", whole[:-20])
+    with pytest.raises(errors.InvalidInput, match="change 3 from"):
         fetch(url, feed=feed)
 
-    second.write_bytes(whole)
+    mirror.change(3, "03-03", renamed(3, "Third"))
     assert names(fetch(url, feed=feed)) == ["Third"]
     mirror.change(1, "04-01", renamed(4, "Again"))
     with pytest.raises(errors.Unreachable, match="renumbered"):
@@ -211,3 +213,29 @@ def test_two_updates_of_one_graph_do_not_overlap(mirror, fetch, tmp_path):
         pytest.raises(errors.Conflict, match="still running"),
     ):
         fetch(url)
+
+
+def test_a_kept_source_keeps_the_box_of_its_header(mirror, fetch):
+    url = mirror.offer("town.osm.pbf", TOWN, sequence=1, box=(8.5, 46.5, 9.5, 47.5))
+    mirror.change(2, "03-02", renamed(2, "New"))
+    (file,) = fetch(url, feed=f"{mirror.url}/feed", keep_source=True).inputs
+    with osmium.io.Reader(file) as reader:
+        box = reader.header().box()
+    assert (file.name, box.bottom_left.lon, box.top_right.lat) == ("2.osm.pbf", 8.5, 47.5)
+
+
+def test_a_damaged_map_store_is_logged(mirror, fetch, caplog):
+    url = mirror.offer("town.osm.pbf", TOWN)
+    names(fetched := fetch(url))
+    assert "map store" not in caplog.text
+    for each in fetched.store.folder.glob("file-*/*"):
+        each.unlink()
+    assert names(fetch(url)) == ["Old", "Side"]
+    assert "map store is damaged" in caplog.text
+
+
+def test_bounds_without_roads_are_explained(mirror, fetch):
+    url = mirror.offer("town.osm.pbf", TOWN, sequence=1)
+    mirror.change(1, "03-02", renamed(1, "Old"))
+    with pytest.raises(errors.InvalidInput, match=r"in the source\. A box is west,south"):
+        names(fetch(url, feed=f"{mirror.url}/feed", bounds="46,8,48,10"))
