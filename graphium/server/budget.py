@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import pyarrow as pa
+
 from graphium.store.folders import scratch
 from graphium.util.processes import call, run_in_process
 
@@ -44,4 +46,13 @@ async def run_by_size(is_large: bool, work: Callable[[], T], folder: Path) -> T:
     """Run small work in a thread, where starting a process would take the longer."""
     if is_large:
         return await run_in_process(partial(call, work), folder)
-    return await asyncio.to_thread(work)
+    return await asyncio.to_thread(_run_and_release, work)
+
+
+def _run_and_release(work: Callable[[], T]) -> T:
+    """The allocators would otherwise keep, for each thread, the most that it has ever needed."""
+    try:
+        return work()
+    finally:
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()
