@@ -19,14 +19,15 @@ from graphium.formats.user_tables.encodings import decoded
 
 SPELLINGS = {
     "op": ("op", "operation"),
-    "time": ("time", "timestamp"),
-    "src": ("src", "source", "from"),
-    "dst": ("dst", "destination", "target", "to"),
+    "time": ("time", "timestamp", "date", "datum"),
+    "src": ("src", "source", "from", "origin", "von"),
+    "dst": ("dst", "destination", "target", "to", "nach"),
     "key": ("key",),
 }
 """What each of an event's own fields may be called in a record. The first that is there counts."""
 
-ADDING, DELETING = ("add", "insert", "+"), ("delete", "remove", "del", "-")
+ADDING = ("add", "added", "insert", "inserted", "+")
+DELETING = ("delete", "deleted", "remove", "removed", "del", "-")
 """Short for the ops `add_edge` and `delete_edge`."""
 
 HEAD_BYTES = 1 << 16
@@ -41,6 +42,7 @@ _OP = re.compile(
 )
 _VALUE = re.compile(r"[-+]?\d[-+\d\s.,:/eETZ]*")
 _ENDS = re.compile(r"(?i)(source|src|from).*\n(target|dst|dest|to).*|(\D*)[01a]\n\3[12b]")
+_FRACTION = re.compile(r"-?\d{0,8}\.\d+(e-?\d+)?")
 _TAG = r"[#%][^\W\d]"
 _COMMENT = r"[#%](?=[\s#%]|$)"
 _SPACES = " "
@@ -53,12 +55,16 @@ class Reading(NamedTuple):
     header: Sequence[str] = ()
     """The names of its columns, in place of any that it has. An empty one leaves a column out."""
     encoding: str | None = None
+    has_header: bool | None = None
+    """Whether its first row is a header. By default that is detected."""
 
     @classmethod
-    def of(cls, header: str | Sequence[str] | None, encoding: str | None) -> "Reading":
+    def of(
+        cls, header: str | Sequence[str] | None, encoding: str | None, has_header: bool | None
+    ) -> "Reading":
         """The header may be one text, with commas between the names."""
         names = header.split(",") if header and isinstance(header, str) else header or ()
-        return cls([name.strip() for name in names], encoding)
+        return cls([name.strip() for name in names], encoding, has_header)
 
 
 class EdgeList(NamedTuple):
@@ -93,16 +99,31 @@ def read_edge_list(file: BinaryIO, reading: Reading, grows: bool = False) -> Edg
     texts = whole_lines(texts, grows)
     start = next(texts, "").removeprefix("\ufeff")
     lines = list(islice(io.StringIO(start, newline=""), 1000))
+    if re.match(r"(?i)%+ *MatrixMarket", start):
+        raise InvalidInput(
+            "it is a Matrix Market file, and no edge list. If each of its entries is an edge, "
+            "delete its first line, and the line that gives its size"
+        )
     is_begun = not grows or any(map(_is_row, lines))
-    top, separator, names = _layout(lines, bool(reading.header)) if is_begun else (0, ",", [])
+    top, separator, names = _layout(lines, reading) if is_begun else (0, ",", [])
     header = _completed(list(reading.header) or names) if reading.header or names else []
     first = next(filter(_is_row, lines[top:]), "")
+    sample = [
+        _cells(line, separator) for line in lines[top:] if _is_row(line) and line[0] not in "#%"
+    ]
+    if reading.header and sample and any(sample[0][len(header) :]):
+        raise InvalidInput(
+            f"it has {len(sample[0])} columns, but --header names {len(header)}. "
+            "Add a comma for each that is to be left out"
+        )
     texts = chain(["".join(lines[top:]) + start[sum(map(len, lines)) :]], texts)
     rows = _plain(texts, first, separator, lines[top - 1].strip() if names else "")
     if separator == _SPACES:
         rows = map(_with_tabs, rows)
     mark = separator.replace(_SPACES, "\t")
     columns = header or _unnamed(_cells(first, separator))
+    if not reading.header:
+        columns = _by_content(columns, sample)
     blocks = csv.blocks_below(columns, rows, top, mark)
     return EdgeList(blocks, mark, encoding, bool(header))
 
@@ -135,10 +156,11 @@ def whole_lines(texts: Iterator[str], grows: bool) -> Iterator[str]:
         yield rest
 
 
-def _layout(lines: list[str], is_named: bool) -> tuple[int, str, list[str]]:
+def _layout(lines: list[str], reading: Reading) -> tuple[int, str, list[str]]:
     """Return how many lines stand above the rows, the separator, and the names in any header."""
     rows = [at for at, line in enumerate(lines) if _is_row(line) and line[0] not in "#%"]
-    for at, line in enumerate(lines[: rows[0] + csv.LINES_ABOVE_HEADER if rows else None]):
+    searched = lines[: rows[0] + csv.LINES_ABOVE_HEADER if rows else None]
+    for at, line in enumerate(() if reading.has_header is False else searched):
         separator = _separator(text := line.lstrip("#% "))
         cells = _cells(text, separator)
         if _VALUE.fullmatch(cells[0]) and line[0] not in "#%" and at > rows[0]:
@@ -152,14 +174,15 @@ def _layout(lines: list[str], is_named: bool) -> tuple[int, str, list[str]]:
         raise InvalidInput("it is empty")
     separator = _separator(lines[rows[0]])
     first, *others = (_cells(lines[row], separator) for row in rows)
-    if not any(_VALUE.fullmatch(cell) or _OP.fullmatch(cell) for cell in first):
-        if _is_header(first, others):
+    is_words = not any(_VALUE.fullmatch(cell) or _OP.fullmatch(cell) for cell in first)
+    if reading.has_header or (reading.has_header is None and is_words):
+        if reading.has_header or _is_header(first, others):
             return rows[0] + 1, separator, first
-        if not is_named:
-            raise InvalidInput(
-                f"line {rows[0] + 1} may be a header or an edge. In a header, call the ends "
-                "src and dst. If there is none, name the columns, as in --header src,dst"
-            )
+        raise InvalidInput(
+            f"line {rows[0] + 1} may be a header or an edge. "
+            "Give --has-header if it is a header, or --no-header if it is an edge"
+        )
+    is_named = bool(reading.header) or reading.has_header is False
     for at, line in enumerate(lines[: rows[0]]):
         cells = _cells(line, separator)
         is_tag = re.match(_TAG, line) and len(cells) == len(first)
@@ -228,6 +251,19 @@ def _unnamed(cells: list[str]) -> list[str]:
     return names
 
 
+def _by_content(names: list[str], rows: list[list[str]]) -> list[str]:
+    """Find `op` under another name, and tell a weight or a label from a time."""
+    fields = [_FIELDS.get(csv.bare_name(name)) for name in names]
+    for at, name in enumerate(() if "op" in fields else names):
+        cells = {row[at].lower() for row in rows if len(row) > at} - {name.lower()}
+        if name and not fields[at] and cells and cells <= {*ADDING, *DELETING} - {"+", "-"}:
+            return [*names[:at], "op", *names[at + 1 :]]
+        is_text = any(cells) and not re.search(r"\d", "".join(cells))
+        if names[at:] == ["column3"] and (is_text or any(map(_FRACTION.fullmatch, cells))):
+            return [*names[:at], "value"]
+    return names
+
+
 def _plain(texts: Iterator[str], first_row: str, separator: str, header: str) -> Iterator[str]:
     """Empty the lines of comments, and the header where files that were joined repeat it.
 
@@ -259,6 +295,8 @@ def _outside_quotes(comment: re.Pattern[str], text: str, is_quoted: bool) -> str
 
 def _with_tabs(text: str) -> str:
     text = text.replace("\t", " ")
+    if " {" in text:  # the attributes that networkx writes
+        text = re.sub(r"(?m) \{('[^\r\n]*)?\}(?= *\r?$)", "", text)
     if '"' in text:
         text = re.sub(r'"[^"\n]*"', lambda cell: cell[0].replace(" ", "\0"), text)
     if " #" in text:

@@ -7,17 +7,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.analysis.edge_lists import DELETING, Reading, read_edge_list
+from graphium.analysis.edge_lists import Reading, read_edge_list
 from graphium.analysis.history.event_times import BadRow, EventTimes
 from graphium.analysis.history.events import Op, together
 from graphium.analysis.history.graph import numbered
-from graphium.analysis.history.sheets import called, checked, naming_lines, pieces
+from graphium.analysis.history.sheets import (
+    are_all,
+    called,
+    checked,
+    naming_lines,
+    others,
+    pieces,
+    refuse_other_deletions,
+)
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables.csv import bare_name
 from graphium.graph.columnar.arrays import Ints, Mask
 
 _DELETIONS = [Op.DELETE_EDGE, Op.DELETE_VERTEX]
-_KINDS = ("type", "action", "event", "change", "kind")
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,9 @@ def read_rows(file: BinaryIO, reading: Reading, labelled: bool = False) -> Rows:
         events = together([checked(table, np.zeros(len(table), np.int64))])
         ops, fields = events["op"].to_numpy(), called(table)
         if "op" not in fields:
-            _refuse_other_deletions(table, edge_list.is_named)
+            if not edge_list.is_named:
+                _refuse_stream(table)
+            refuse_other_deletions(table, "leave its name empty there")
         order, is_deletion = np.arange(len(ops)), np.isin(ops, _DELETIONS)
         time = fields.get("time", "column3")
         if is_deletion.any() and time in table.column_names:
@@ -71,47 +80,26 @@ def _last(subjects: Ints, wanted: Mask, count: int) -> Ints:
     return last
 
 
-def _others(table: pa.Table) -> list[str]:
-    return [name for name in table.column_names if name not in called(table).values()]
-
-
-def _are_all(values: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(values, pattern)).as_py())
-
-
-def _refuse_other_deletions(table: pa.Table, is_named: bool) -> None:
-    """Further columns are ignored, which must not turn a deletion into an edge."""
-    others = _others(table)
-    if not is_named and len(others) == 1 and _are_all(table["src"], "^[01]$"):
+def _refuse_stream(table: pa.Table) -> None:
+    if len(others(table)) == 1 and are_all(table["src"], "^[01]$"):
         raise InvalidInput(
             "it may be a stream that lacks its first line, VERTICES UPDATES. "
             "If it is an edge list, name its columns, as in --header src,dst,time"
         )
-    words = f"(?i)^({'|'.join(word for word in DELETING if word.isalpha())})(e?d|ion)?[-_ ]?"
-    for name in filter(bare_name, others):
-        found = pc.match_substring_regex(table[name], f"{words}(edge|node|vertex)?$")
-        if bare_name(name) in _KINDS and _are_all(table[name], r"^([01+-]|[-+]1)$"):
-            found = pc.not_equal(table[name], table[name][0])
-        if (row := pc.index(found, True).as_py()) >= 0:
-            raise BadRow(
-                row,
-                f"{name} is {table[name][row]}, so it may tell deletions. If it does, call it op "
-                "and write add or delete in it. If not, leave its name empty in --header",
-            )
 
 
 def _sortable(times: pa.Array) -> Ints:
     if times.null_count:
         raise BadRow(pc.index(times.is_null(), True).as_py(), "time is missing")
-    is_whole = _are_all(times, r"^-?\d{1,18}$")
+    is_whole = are_all(times, r"^-?\d{1,18}$")
     return np.asarray(times.cast(pa.int64())) if is_whole else EventTimes().read(times)
 
 
 def _labels(table: pa.Table, ops: Ints) -> Ints:
-    others = sorted(filter(bare_name, _others(table)), key=lambda name: bare_name(name) != "label")
-    if not others:
+    names = sorted(others(table), key=lambda name: bare_name(name) != "label")
+    if not names:
         raise InvalidInput("it has no column of labels, which --edge-labelled needs")
-    labels = pc.if_else(ops == Op.ADD_EDGE, table[others[0]], "0").fill_null("")
+    labels = pc.if_else(ops == Op.ADD_EDGE, table[names[0]], "0").fill_null("")
     if (row := pc.index(pc.match_substring_regex(labels, r"^-?\d{1,18}$"), False).as_py()) >= 0:
         raise BadRow(row, f"the label is {labels[row].as_py()[:30]!r}, but must be a whole number")
     return np.asarray(labels.cast(pa.int64()))

@@ -6,7 +6,16 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from graphium.analysis.components import report
-from graphium.cli.options import Encoding, Header, Json, Scheduler, Source, mode_option, words
+from graphium.cli.options import (
+    Encoding,
+    HasHeader,
+    Header,
+    Json,
+    Scheduler,
+    Source,
+    mode_option,
+    words,
+)
 from graphium.cli.output import err, many, out, progress_bar, say, table
 from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
@@ -53,6 +62,7 @@ def components(
     seed: Annotated[int | None, _tuning("By default a random one.", 0, 2**64 - 1)] = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many components to list.")] = 10,
     header: Header = None,
+    has_header: HasHeader = None,
     encoding: Encoding = None,
     scheduler: Scheduler = None,
     json: Json = False,
@@ -82,7 +92,13 @@ def components(
         else:
             found = list(
                 replay(
-                    file, after=stops, header=header, encoding=encoding, progress=progress, **how
+                    file,
+                    after=stops,
+                    header=header,
+                    has_header=has_header,
+                    encoding=encoding,
+                    progress=progress,
+                    **how,
                 )
             )
     for each in found:

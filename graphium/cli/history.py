@@ -13,7 +13,7 @@ from typer import Argument, Option, Typer
 
 from graphium.cli import history_cutoff
 from graphium.cli.history_display import LinePrinter, show_road
-from graphium.cli.options import Encoding, Header, Scheduler, Tracks, mode_option
+from graphium.cli.options import Encoding, HasHeader, Header, Scheduler, Tracks, mode_option
 from graphium.cli.output import progress_bar, warn
 from graphium.client import Client
 from graphium.errors import InvalidInput
@@ -51,7 +51,10 @@ def history(
             "CSV or JSON Lines, a feed's URL, kafka://HOST:PORT/TOPIC, or shared:NAME.",
         ),
     ],
-    at: Annotated[str | None, _option("TIME", "Such as 2016-08-01, in UTC, or now.")] = None,
+    at: Annotated[
+        str | None,
+        _option("TIME", "Such as 2016-08-01, in UTC, or now. By default, the last event."),
+    ] = None,
     start: Annotated[str | None, _option("TIME", "By default, the first event.")] = None,
     end: Annotated[str | None, _option("TIME", "By default, the last event.")] = None,
     step: Annotated[str | None, _option("DURATION", "Such as 1d, or milliseconds.")] = None,
@@ -80,6 +83,7 @@ def history(
         Option(case_sensitive=False, help="What the events' times are, if they are bare numbers."),
     ] = None,
     header: Header = None,
+    has_header: HasHeader = None,
     encoding: Encoding = None,
     scheduler: Scheduler = None,
     share: Annotated[
@@ -108,7 +112,8 @@ def history(
     if not tracks:
         raise InvalidInput("--no-tracks needs --mode")
     is_range = any(each is not None for each in (start, end, step))
-    if (at is not None) + is_range + live + (road is not None) != 1 or (is_range and not step):
+    questions = (at is not None) + is_range + live + (road is not None)
+    if questions > 1 or (not step if is_range else not questions and any(map(_stored, sources))):
         raise InvalidInput("give one of --at T, --start T --end T --step D, --live and --road ID")
     if road is not None:
         if windows or plot:
@@ -147,7 +152,7 @@ def history(
             progress = silent if live else bar
             others = [source for source in sources if not (_stored(source) or is_attached)]
             parse = own_function(parser) if parser else None
-            reading = Reading.of(header, encoding)
+            reading = Reading.of(header, encoding, has_header)
             found = stack.enter_context(opened(others, parse, live, progress, time_unit, reading))
             for stored in filter(None, map(_stored, sources)):
                 found.append(_stored_roads(stack.enter_context(Client()), *stored))
@@ -165,6 +170,8 @@ def history(
         runs: Iterable[Sequence[int]] = ingestion.live()
         if not live:
             first, last = (_time(text, ingestion.graph.span, time_unit) for text in asked)
+            if not questions:
+                first = last = int(ingestion.graph.span[-1]) if len(ingestion.graph.span) else 0
             times = times_asked(ingestion.graph, first, last, jump)
             runs = ingestion.reaching(times) if wait else [times]
         for run in runs:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 from graphium.cli.checks import show_suspects
-from graphium.cli.options import Encoding, Header, Json, Scheduler, Source
+from graphium.cli.options import Encoding, HasHeader, Header, Json, Scheduler, Source
 from graphium.cli.output import out, progress_bar, say, table, warn
 from graphium.cli.sources import source_files
 from graphium.errors import InvalidInput
@@ -61,6 +61,7 @@ def subgraphs(
     edge_labelled: EdgeLabelled = False,
     multigraph: Multigraph = False,
     header: Header = None,
+    has_header: HasHeader = None,
     encoding: Encoding = None,
     embeddings: Embeddings = None,
     draw: Draw = None,
@@ -70,7 +71,7 @@ def subgraphs(
 ) -> None:
     order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
     algorithm = str(context.command.name)
-    _show(algorithm, _mine(algorithm, order, header, encoding, size=size), json)
+    _show(algorithm, _mine(algorithm, order, header, has_header, encoding, size=size), json)
 
 
 @commands.command("triangles", help="Count the triangles, in all and at each vertex.")
@@ -80,6 +81,7 @@ def triangles(
     edge_labelled: EdgeLabelled = False,
     multigraph: Multigraph = False,
     header: Header = None,
+    has_header: HasHeader = None,
     encoding: Encoding = None,
     embeddings: Embeddings = None,
     draw: Draw = None,
@@ -88,7 +90,7 @@ def triangles(
     json: Json = False,
 ) -> None:
     order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
-    _show("triangles", _mine("triangles", order, header, encoding), json)
+    _show("triangles", _mine("triangles", order, header, has_header, encoding), json)
 
 
 @commands.command("fsm", help="Find the frequent patterns.")
@@ -106,6 +108,7 @@ def fsm(
     edge_labelled: EdgeLabelled = False,
     multigraph: Multigraph = False,
     header: Header = None,
+    has_header: HasHeader = None,
     encoding: Encoding = None,
     embeddings: Embeddings = None,
     draw: Draw = None,
@@ -114,7 +117,9 @@ def fsm(
     json: Json = False,
 ) -> None:
     order = _Order(source, labels, edge_labelled, multigraph, embeddings, draw, threads, scheduler)
-    _show("fsm", _mine("fsm", order, header, encoding, support=support, size=size), json)
+    _show(
+        "fsm", _mine("fsm", order, header, has_header, encoding, support=support, size=size), json
+    )
 
 
 @commands.command()
@@ -214,6 +219,7 @@ def _mine(
     algorithm: str,
     order: _Order,
     header: Header = None,
+    has_header: HasHeader = None,
     encoding: Encoding = None,
     **arguments: Any,
 ) -> "Mined":
@@ -228,6 +234,7 @@ def _mine(
             edge_labelled=order.edge_labelled,
             multigraph=order.multigraph,
             header=header,
+            has_header=has_header,
             encoding=encoding,
             progress=progress,
         )

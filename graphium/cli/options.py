@@ -37,6 +37,12 @@ KeepSource = Annotated[bool, Option("--keep-source", help="Attach the inputs to 
 Header = Annotated[
     str | None, Option(metavar="NAME,NAME", help="An edge list's columns, such as src,dst,time.")
 ]
+HasHeader = Annotated[
+    bool | None,
+    Option(
+        "--has-header/--no-header", help="Whether its first row is a header, if that is unclear."
+    ),
+]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="A CSV's encoding, such as windows-1250.")
 ]

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -31,6 +32,13 @@ FILES = {
     "ops.csv": "op,src,dst,time\ndelete,3,8,60\nadd,3,8,5\ndelete,1,70,7\n"
     + "".join(f"insert,{row}\n" for row in CSV.split()),
     "joined.csv": "a,b\r\n1,2\r\n2,3\r\n\ufeffa,b\r\n3,1\r\na,b\r\n70,8\r\n",
+    "untimed.txt": "- 1 2\n+ 1 8\n" + "".join(f"+ {row}\n" for row in PAIRS.splitlines()) + "- 1 8",
+    "weights.txt": PAIRS.replace("\n", " 12.5\n"),
+    "networkx.edgelist": PAIRS.replace("\n", " {'weight': 3, 'a': 'b'}\n") + "1 2 {}\n",
+    "gephi.csv": "Source,Target,Type\n" + PAIRS.replace(" ", ",").replace("\n", ",Undirected\n"),
+    "german.csv": "Von;Nach;Datum\n" + PAIRS.replace(" ", ";").replace("\n", ";01.01.1970\n"),
+    "actions.csv": "origin,destination,date,action\n1,8,60,Removed\n1,8,5,added\n"
+    + CSV.replace("\n", ",added\n"),
     "signs.txt": "".join(f"+ {row}\n" for row in ROWS.splitlines()) + "- 1 8 60\n",
 }
 
@@ -78,6 +86,19 @@ def test_the_commands_share_their_options(tmp_path):
     assert (tmp_path / "lines").read_text() == "#tag Kraków Łódź\n"
 
 
+@pytest.mark.parametrize("command", [["history"], ["components"], ["mine", "triangles"]])
+def test_the_commands_are_told_what_the_first_line_is(tmp_path, command):
+    def run(text, *options):
+        return graphium(*command, saved(tmp_path, text), *options)
+
+    rows = "x,y\ny,z\nz,x\n"
+    assert "--has-header if" in run("De,A\n" + rows, "--header=src,dst").stderr
+    assert "but --header names 2" in run(CSV, "--header=src,dst").stderr
+    found = run("De,A\n" + rows, "--has-header"), run(rows, "--no-header")
+    assert [each.returncode for each in found] == [0, 0]
+    assert len({re.sub(r"[\d.]+ m?s\b", "", each.stdout) for each in found}) == 1
+
+
 def test_a_name_is_not_taken_for_a_comment(tmp_path):
     path = saved(tmp_path, 'src,dst,time\n#a,"b\n# c",1\n')
     assert edges_in_history(path) == {("#a", "b\n# c")}
@@ -86,17 +107,28 @@ def test_a_name_is_not_taken_for_a_comment(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "header", "edges"),
+    ("text", "options", "edges"),
     [
-        ("a,b\nb,c\n", "src,dst", {("a", "b"), ("b", "c")}),
-        ("a,b\nann,bob\n", None, {("ann", "bob")}),
-        ("ann\tbob\t1,2,3,4\nbob\tcy\t5\n", "src,dst,", {("ann", "bob"), ("bob", "cy")}),
-        ("from,to\nNA,EU\nAS,NA\n", None, {("NA", "EU"), ("AS", "NA")}),
-        ("target_id,source_id,time\n1,2,3\n", None, {(2, 1)}),
+        ("a,b\nb,c\n", {"has_header": False}, {("a", "b"), ("b", "c")}),
+        ("from,to\n", {"has_header": False}, {("from", "to")}),
+        ("0,1\n5,6\n", {"has_header": True}, {(5, 6)}),
+        ("De,A\nx,y\n", {"has_header": True, "header": "dst,src"}, {("y", "x")}),
+        ("Von,Nach\nx,y\n", {"header": "src,dst"}, {("x", "y")}),
+        ("1 2 +1 1\n2 3 +1 2\n2 3 -1 3\n", {"header": "src,dst,op,time"}, {(1, 2)}),
+        ("1,2,open\n2,3,open\n2,3,closed\n", {"header": "src,dst,op"}, {(1, 2)}),
+        ("1,2,closed\n", {"header": "src,dst,ticket"}, {(1, 2)}),
+        ("a,b\nann,bob\n", {}, {("ann", "bob")}),
+        (
+            "ann\tbob\t1,2,3,4\nbob\tcy\t5\n",
+            {"header": "src,dst,"},
+            {("ann", "bob"), ("bob", "cy")},
+        ),
+        ("from,to\nNA,EU\nAS,NA\n", {}, {("NA", "EU"), ("AS", "NA")}),
+        ("target_id,source_id,time\n1,2,3\n", {}, {(2, 1)}),
     ],
 )
-def test_the_ends_are_found(tmp_path, text, header, edges):
-    view = history.read(saved(tmp_path, text), header=header).view(9)
+def test_the_ends_are_found(tmp_path, text, options, edges):
+    view = history.read(saved(tmp_path, text), **options).view(9)
     ends = (view.names.take(end).to_pylist() for end in (view.src, view.dst))
     assert set(zip(*ends, strict=True)) == edges
 
@@ -129,16 +161,18 @@ def test_an_edge_list_may_come_through_a_pipe():
         ("#N/A\t#N/A\n1\t2\n2\t3\n", "all", "line 1: .* the error #N/A in place"),
         ("src;dst\n1;2\n2;#BEZUG!\n", "all", "line 3: .* the error #BEZUG! in place"),
         ("1,2\n2,NA\n3,NaN\n", "all", "line 2: NA stands in place of a number"),
-        ("id,origin,goal,time\n1,2,3,4\n", "all", "no column src.*--header"),
+        ("id,start,goal,time\n1,2,3,4\n", "all", "no column src.*--header"),
         ("5,2\n2,3,4\n", "all", "line 2 has more cells"),
-        ("5,2,-1,100\n", [edges_in_history], "which column is the time"),
-        ("src,dst,what\n1,2,new\n1,3,Deleted\n", None, "line 3: what is Deleted, so it may"),
-        ("type,src,dst\n0,1,2\n1,1,3\n", None, "line 3: type is 1, so it may tell deletions"),
+        ("5,2,-7,100\n", [edges_in_history], "which column is the time"),
+        ("src,dst,what\n1,2,new\n1,3,Deleted\n", "all", "line 3: what is Deleted, so it may"),
+        ("% sym positive\n2 3 +1 7\n2 3 -1 8\n", "all", "line 3: column3 is -1, so it may"),
+        ("from,to,status\n2,3,open\n2,3,closed\n", "all", "line 3: status is closed, so it may"),
+        ("%%MatrixMarket matrix coordinate\n9 9 1\n1 2\n", "all", "a Matrix Market file"),
+        ("type,src,dst\n0,1,2\n1,1,3\n", "all", "line 3: type is 1, so it may tell deletions"),
     ],
 )
 def test_what_is_unclear_is_refused(tmp_path, text, readers, message):
-    undirected = [components, edges_to_mine]
-    for read in [*undirected, edges_in_history] if readers == "all" else readers or undirected:
+    for read in [components, edges_to_mine, edges_in_history] if readers == "all" else readers:
         with pytest.raises(InvalidInput, match=rf"edges\.txt: .*{message}"):
             read(saved(tmp_path, text))
 

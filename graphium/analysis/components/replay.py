@@ -39,11 +39,12 @@ def replay(
     options: SketchOptions | None = None,
     scheduler: str | None = None,
     header: str | Sequence[str] | None = None,
+    has_header: bool | None = None,
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> Iterator[StreamComponents]:
     """Yield the components after some numbers of updates, and at the end of the stream."""
-    with open_stream(Path(path), may_be_text=not header) as source:
+    with open_stream(Path(path), may_be_text=not header and has_header is None) as source:
         if isinstance(source, Stream):
             vertices, updates = source.vertices, source.updates
             states = partial(_states_of_stream, source, progress)
@@ -52,7 +53,7 @@ def replay(
 
             progress("reading edges", None)
             with opened(Path(path), source) as file:
-                rows = read_rows(file, Reading.of(header, encoding))
+                rows = read_rows(file, Reading.of(header, encoding, has_header))
             vertices, updates = len(rows.names), len(rows.ops)
             states = partial(_states_of_rows, rows)
         stops = sorted({*after, updates})

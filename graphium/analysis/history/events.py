@@ -38,8 +38,8 @@ class Op(IntEnum):
 
     @classmethod
     def named(cls, text: object) -> Self:
-        if (op := _OPS.get(_bare(str(text)) or str(text))) is None:
-            known = ", ".join(each.name.lower() for each in cls)
+        if (op := _OPS.get(str(text), _OPS.get(_bare(str(text))))) is None:
+            known = ", ".join(["add", "delete", *(each.name.lower() for each in cls)])
             raise InvalidInput(f"{str(text)[:40]!r} is not an op: use one of {known}")
         return cls(op)
 
@@ -51,7 +51,8 @@ _OPS = {
     for vertex in ("vertex", "node")
     for delete in ("delete", "remove")
 }
-_OPS |= dict.fromkeys(ADDING, Op.ADD_EDGE) | dict.fromkeys(DELETING, Op.DELETE_EDGE)
+_OPS |= dict.fromkeys([*ADDING, "+1", "open", "opened"], Op.ADD_EDGE)
+_OPS |= dict.fromkeys([*DELETING, "-1", "close", "closed"], Op.DELETE_EDGE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from xxhash import xxh3_128
 from graphium.analysis.edge_lists import SPELLINGS, Reading, opened, read_edge_list, whole_lines
 from graphium.analysis.history.events import partly_text
 from graphium.analysis.history.records import Parser, document, events_of, lines_of
-from graphium.analysis.history.sheets import called, csv_events, pieces, records_in
+from graphium.analysis.history.sheets import called, csv_events, pieces, records_in, with_times
 from graphium.analysis.history.source import Source
 from graphium.errors import InvalidInput
 from graphium.formats.user_tables.csv import read_sheet
@@ -87,7 +87,7 @@ class EventFile(Source):
         """A parser's file may have any columns, so it is not searched for edges."""
         file.seek(0)
         keys, cut = SPELLINGS["time"] + SPELLINGS["src"], partial(whole_lines, grows=self._grows)
-        if self._reading.header:
+        if self._reading.header or self._reading.has_header is not None:
             blocks, _, encoding, _ = read_edge_list(file, self._reading, self._grows)
         else:
             sheet = read_sheet(file, keys, self._reading.encoding, cut=cut)
@@ -102,10 +102,14 @@ class EventFile(Source):
         file.seek(0)
         edge_list = read_edge_list(file, self._reading, self._grows)
         self._note(edge_list.encoding)
-        for table in pieces(edge_list, self._piece_rows):
-            events = csv_events(table, edge_list.is_named, self.times, as_text)
-            if len(table) and "time" not in called(table) and "column3" not in table.column_names:
-                self.remark = f"{self._path.name} has no times, so its edges count from the time 0"
+        before = 0
+        for piece in pieces(edge_list, self._piece_rows):
+            table = with_times(piece, edge_list.is_named, bool(self._reading.header))
+            events = csv_events(table, before, self.times, as_text)
+            before += len(table)
+            if len(table) and "time" not in (fields := called(table)):
+                how = "rows count as 0, 1, 2…" if "op" in fields else "edges count from the time 0"
+                self.remark = f"{self._path.name} has no times, so its {how}"
             schemas.append(events.schema)
             yield events
 

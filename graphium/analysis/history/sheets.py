@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphium.analysis.edge_lists import FAILED_FORMULA, SPELLINGS, EdgeList
+from graphium.analysis.edge_lists import DELETING, FAILED_FORMULA, SPELLINGS, EdgeList
 from graphium.analysis.history import events
 from graphium.analysis.history.event_times import BadRow, EventTimes, each_distinct
 from graphium.analysis.history.records import Placed
@@ -19,6 +19,12 @@ from graphium.formats.user_tables.files import gathered, where
 from graphium.formats.user_tables.places import MISSING
 from graphium.graph.columnar.arrays import Ints
 from graphium.graph.columnar.strings import TEXT
+
+_KINDS = ("type", "action", "event", "change", "kind")
+_DELETION = (
+    f"(?i)^({'|'.join(filter(str.isalpha, DELETING))}|deletion|closed)[-_ ]?(edge|node|vertex)?$"
+)
+_LIKE_A_TIME = r"^(\d{4}[-/]\d\d?[-/]\d|\d\d?[-./]\d\d?[-./]\d\d|1\d{9}(\d{3}|\.\d+)?$)"
 
 
 def records_in(blocks: Iterable[Block]) -> Iterator[Placed]:
@@ -61,10 +67,36 @@ def called(table: pa.Table) -> dict[str, str]:
     return dict(events.fields_in(tuple(table.column_names)))
 
 
-def csv_events(
-    table: pa.Table, is_named: bool, times: EventTimes, as_text: Container[str]
-) -> pa.Table:
-    """A file that has only the ends of edges is one graph, which begins at the time 0."""
+def others(table: pa.Table) -> list[str]:
+    return [name for name in table.column_names if name not in called(table).values()]
+
+
+def are_all(values: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(values, pattern)).as_py())
+
+
+def refuse_other_deletions(table: pa.Table, otherwise: str) -> None:
+    """Without `op` each row adds an edge, which must not happen to a deletion."""
+    for name in others(table):
+        values, bare = table[name], bare_name(name)
+        found = pc.match_substring_regex(values, _DELETION)
+        if bare in _KINDS and are_all(values, r"^([01+-]|[-+]1)$"):
+            found = pc.not_equal(values, values[0])
+        elif bare.startswith("column") and are_all(values, r"^[-+]?1$"):
+            found = pc.equal(values, "-1")
+        if (row := pc.index(found, True).as_py()) >= 0:
+            raise BadRow(
+                row,
+                f"{name} is {values[row]}, so it may tell deletions. If it does, call that column "
+                f"op in --header, as in src,dst,op,time. If not, {otherwise}",
+            )
+
+
+def with_times(table: pa.Table, is_named: bool, is_told: bool) -> pa.Table:
+    """Find the column of times, if any. A column that a user has named is taken at its word."""
+    with naming_lines(table):
+        if not is_told and "op" not in called(table):
+            refuse_other_deletions(table, "give it another name there")
     if not is_named and "column4" in table.column_names:
         raise InvalidInput(
             "it has no header, so say which column is the time, as in --header src,dst,weight,time"
@@ -73,16 +105,26 @@ def csv_events(
         table = table.rename_columns(
             [name.replace("column3", "time") for name in table.column_names]
         ).replace_schema_metadata(table.schema.metadata)
+    for name in () if is_told or "time" in called(table) else others(table):
+        if are_all(table[name], _LIKE_A_TIME):
+            raise InvalidInput(
+                f"there is no column time, but {name} may be one. "
+                "Name the columns with --header, and call it time if it is"
+            )
+    return table
+
+
+def csv_events(
+    table: pa.Table, before: int, times: EventTimes, as_text: Container[str]
+) -> pa.Table:
+    """Without times, edges begin at the time 0, or with `op` at the number of rows before them."""
     fields = called(table)
-    rest = [name for name in table.column_names if name not in fields.values()]
     with naming_lines(table):
-        if "time" not in fields and not rest and "op" not in fields:
-            return checked(table, np.zeros(len(table), np.int64))
-        _require(table, "time")
         properties = {
-            name: table[name] if name in as_text else _typed(table, name) for name in rest
+            name: table[name] if name in as_text else _typed(table, name) for name in others(table)
         }
-        return checked(table, times, properties)
+        counted = np.arange(before, before + len(table)) * ("op" in fields)
+        return checked(table, times if "time" in fields else counted, properties)
 
 
 def checked(

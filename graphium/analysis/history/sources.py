@@ -46,12 +46,15 @@ def read(
     parser: Parser | None = None,
     time_unit: TimeUnit | str | None = None,
     header: str | Sequence[str] | None = None,
+    has_header: bool | None = None,
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> TemporalGraph:
     """Return the graph of all that some files, URLs or topics hold now."""
     unit = None if time_unit is None else TimeUnit(time_unit)
-    with opened(locations, parser, False, progress, unit, Reading.of(header, encoding)) as sources:
+    with opened(
+        locations, parser, False, progress, unit, Reading.of(header, encoding, has_header)
+    ) as sources:
         for source in sources:
             source.poll()
         return TemporalGraph(*(source.events for source in sources))
@@ -64,6 +67,7 @@ def read_onto(
     parser: Parser | None = None,
     time_unit: TimeUnit | str | None = None,
     header: str | Sequence[str] | None = None,
+    has_header: bool | None = None,
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> Iterator[PartitionedGraph]:
@@ -71,7 +75,7 @@ def read_onto(
     unit = None if time_unit is None else TimeUnit(time_unit)
     with routing(scheduler) as router:
         with opened(
-            locations, parser, False, progress, unit, Reading.of(header, encoding)
+            locations, parser, False, progress, unit, Reading.of(header, encoding, has_header)
         ) as found:
             for number, source in enumerate(found):
                 source.send_to(router, number)

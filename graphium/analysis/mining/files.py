@@ -42,7 +42,8 @@ def read_graph(path: Path, reading: Reading, edge_labelled: bool, multigraph: bo
         head = next(texts, "").removeprefix("\ufeff").splitlines()
         is_all = not next(texts, "")
         file.seek(0)
-        if not (reading.header or _is_edge_list(head, is_all, edge_labelled)):
+        is_told = reading.header or reading.has_header is not None
+        if not (is_told or _is_edge_list(head, is_all, edge_labelled)):
             with io.TextIOWrapper(file, encoding, errors="replace") as text:
                 return _arabesque(_lines(text), edge_labelled, multigraph)
         rows = read_rows(file, reading, edge_labelled)

@@ -32,13 +32,16 @@ def read(
     edge_labelled: bool = False,
     multigraph: bool = False,
     header: str | Sequence[str] | None = None,
+    has_header: bool | None = None,
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> Graph:
     """Read roads if the name ends as one of their formats, and else a graph as text."""
     if not conversion.is_readable(Path(path).name):
         progress("reading the graph", None)
-        return read_graph(Path(path), Reading.of(header, encoding), edge_labelled, multigraph)
+        return read_graph(
+            Path(path), Reading.of(header, encoding, has_header), edge_labelled, multigraph
+        )
     return from_roads(conversion.read(path, progress=progress))[0]
 
 

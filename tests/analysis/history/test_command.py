@@ -108,7 +108,7 @@ def test_one_road_for_people(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("events.csv", "give one of --at"),
+        ("osm", "give one of --at"),
         ("events.csv --at 1 --live", "give one of --at"),
         ("events.csv --start 1 --end 2", "give one of --at"),
         ("events.csv --at yesterday", "'yesterday' is not a time"),

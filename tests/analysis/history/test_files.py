@@ -57,7 +57,7 @@ def test_names_stay_as_they_are_written(tmp_path):
         ("a.csv", CSV + "link,3,1,2,\n", "line 4: 'link' is not an op"),
         ("a.csv", CSV + "add_edge,3,1,2,3,4\n", "line 4 has more cells"),
         ("a.csv", CSV + "add_edge,3,1.23457E+15,2,\n", "line 4: a spreadsheet has rounded"),
-        ("a.csv", "src,dst,when\n1,2,3\n", "no column time. The columns are: src, dst, when"),
+        ("a.csv", "src,dst,when\n1,2,2026-03-01\n", "no column time, but when may be one"),
         ("a.csv", "src,dst,time,Time\n1,2,3,4\n", "two columns have the same name"),
         ("a.csv", 'time,src,dst\n1,"a","b', "line 2 has a quote out of place"),
         ("a.csv", "", "it is empty"),
