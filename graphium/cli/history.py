@@ -236,7 +236,7 @@ def _cut_offs(
         found = history_cutoff.on_the_central(*stored, asked)
     else:
         found = history_cutoff.in_osm_files(sources, asked)
-    history_cutoff.show(found, json, plot, f"streets cut off for the mode {mode}")
+    history_cutoff.show(found, asked.end, json, plot, f"streets cut off for the mode {mode}")
 
 
 def _road_history(sources: list[str], road: str) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from time import time_ns
 from typing import NamedTuple
 
 from graphium.analysis.components.report import CutOffStreet
@@ -72,32 +73,33 @@ def in_osm_files(sources: list[str], asked: Question) -> Found:
         return cut_off_streets(each_map(), asked.mode, asked.tracks), times
 
 
-def show(found: Found, json: bool, plot: Path | None, title: str) -> None:
+def show(found: Found, end: int | None, json: bool, plot: Path | None, title: str) -> None:
     """Print an answer for each time, if there are times, and then the streets."""
     streets, times = found
     if times:
         from graphium.analysis.history.cut_offs import answers_at
 
-        answers, lines = list(answers_at(streets, times)), LinePrinter(json)
+        answers, lines = list(answers_at(streets, times)), LinePrinter(json, has_windows=False)
         for answer in answers:
             lines.show(answer)
         if plot:
             from graphium.analysis.history import plot as plotting
 
-            plotting.plot(answers, title, plot)
+            drawn = ({"segments": each.pop("cutOff")} | each for each in answers)
+            plotting.plot(drawn, title, plot)
     if json:
         for each in () if times else streets:
             print(each.model_dump_json())
     elif len(times) != 1:
-        _show_streets(streets, bool(times))
+        _show_streets(streets, end, bool(times))
 
 
-def _show_streets(streets: list[CutOffStreet], follows_answers: bool) -> None:
+def _show_streets(streets: list[CutOffStreet], end: int | None, follows_answers: bool) -> None:
     if follows_answers:
         say()
     longest = sorted(range(len(streets)), key=lambda at: -streets[at].length)[:_ROWS_SHOWN]
     rows = [
-        [each.street, round(each.length), time_text(each.since), _lasting(each), each.cause]
+        [each.street, round(each.length), _beginning(each), _lasting(each, end), each.cause]
         for each in (streets[at] for at in sorted(longest))
     ]
     show_table(["Street", "Metres>", "From (UTC)", "For", "Cause"], rows, "No street was cut off.")
@@ -105,12 +107,20 @@ def _show_streets(streets: list[CutOffStreet], follows_answers: bool) -> None:
         say(f"And {len(streets) - len(rows):,} shorter ones, which --json lists.")
 
 
-def _lasting(street: CutOffStreet) -> str:
-    if street.until is None:
-        return "not over"
-    hours, minutes = divmod(-((street.since - street.until) // 60_000), 60)
+def _beginning(street: CutOffStreet) -> str:
+    return "before " * street.began_earlier + time_text(street.since)
+
+
+def _lasting(street: CutOffStreet, end: int | None) -> str:
+    now, until = time_ns() // 1_000_000, end if street.until is None else street.until
+    if until is None:
+        return "no end (planned)" if street.since > now else "not over"
+    hours, minutes = divmod(-((street.since - until) // 60_000), 60)
     amounts = zip((*divmod(hours, 24), minutes), "dhm", strict=True)
-    return " ".join(f"{amount}{unit}" for amount, unit in amounts if amount)
+    text = " ".join(f"{amount}{unit}" for amount, unit in amounts if amount) or "0m"
+    is_clipped = street.began_earlier or street.until is None
+    plan = " (planned)" if street.since > now else " (partly planned)" * (until > now)
+    return "more than " * is_clipped + text + plan
 
 
 def _times(asked: Question, first: int, last: int) -> list[int]:

@@ -16,8 +16,8 @@ _TIME_WIDTH = len(time_text(1))
 class LinePrinter:
     """A table that is never whole, so its columns are as wide as their headers."""
 
-    def __init__(self, json: bool) -> None:
-        self._json = json
+    def __init__(self, json: bool, has_windows: bool = True) -> None:
+        self._json, self._has_windows = json, has_windows
         self._names: list[str] | None = None
 
     def show(self, answer: dict[str, Any]) -> None:
@@ -26,9 +26,10 @@ class LinePrinter:
         fields = {name: value for name, value in answer.items() if name not in _NOT_SHOWN}
         if list(fields) != self._names:
             self._names = list(fields)
-            _print_row("time (UTC)", "window", fields, self._names)
+            _print_row("time (UTC)", ["window"] * self._has_windows, fields, self._names)
         window = "none" if answer["windowsize"] is None else duration_text(answer["windowsize"])
-        return _print_row(time_text(answer["time"]), window, fields, [*map(_text, fields.values())])
+        time, cells = time_text(answer["time"]), [*map(_text, fields.values())]
+        return _print_row(time, [window] * self._has_windows, fields, cells)
 
 
 def show_road(changes: list[dict[str, Any]], json: bool) -> None:
@@ -58,12 +59,12 @@ def _print_json(value: object) -> None:
     print(orjson.dumps(value).decode(), flush=True)
 
 
-def _print_row(time: str, window: str, fields: dict[str, Any], cells: list[str]) -> None:
+def _print_row(time: str, window: list[str], fields: dict[str, Any], cells: list[str]) -> None:
     padded = (
         cell.rjust(max(len(name), _NARROWEST)) if isinstance(value, int | float) else cell
         for (name, value), cell in zip(fields.items(), cells, strict=True)
     )
-    line = "  ".join([time.ljust(_TIME_WIDTH), window.rjust(6), *padded])
+    line = "  ".join([time.ljust(_TIME_WIDTH), *(each.rjust(6) for each in window), *padded])
     print(plain(line.replace("\n", " ")).rstrip(), flush=True)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from central_server.versions import histories
-from graphium.errors import TooLarge
+from graphium.errors import InvalidInput, TooLarge
 from graphium.util.times import parse_time
 from tests.analysis.history.answers import printed
 from tests.support.in_process import graphium
@@ -85,7 +85,34 @@ def test_a_period_goes_on_across_versions_and_causes(store):
         {1: {}, 3: {"WA": GONE}, 4: {"BE": GONE}, 7: {}},
         [{"segmentId": id_of("BE")} | during(2, 5)],
     )
-    assert listed() == [("EF", 2, 7, "closures")]
+    assert listed() == [("EF", 2, 7, "closures and update")]
+
+
+def test_a_period_goes_on_while_the_street_is_closed_itself(central, graph, store):
+    closed = [("BE", 2, 4), ("EF", 3, 6), ("EF", 8, 9)]
+    listed = store(
+        {1: {}, 5: {"WA": GONE}}, [{"segmentId": id_of(w)} | during(a, b) for w, a, b in closed]
+    )
+    assert listed() == [("EF", 2, 6, "closures")]
+    assert central.client.cut_off_history(graph)[0].closed == [(month(3), month(6))]
+
+    def shown(*options):
+        return " ".join(central.cli("history", graph, "--mode=car", *options).stdout.split())
+
+    assert "before 2020-02-12T00:00:00Z more than 2d " in shown(
+        "--start=2020-02-12", "--end=2020-02-14"
+    )
+    assert "before" not in shown("--start=2020-02-01")
+    assert "window" not in shown("--at=2020-02-12")
+
+
+def test_planned_periods(central, graph, store):
+    plan = {"validFrom": "2200-01-01", "validTo": "2200-01-03T00:00Z", "hours": "10:00-12:00"}
+    store({1: {}}, [{"segmentId": id_of("BE")} | plan])
+    options = "history", graph, "--mode=car", "--start=2199-12-01"
+    assert central.cli(*options, "--end=2200-02-01").stdout.count("2h (planned)") == 2
+    with pytest.raises(InvalidInput, match="give an end"):
+        central.client.cut_off_history(graph, start="2199-12-01")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -102,6 +102,10 @@ class OpenRoads:
         network, is_shut = self._under(closures)
         return self._lost(network, self.homes, self._is_main, self._segments(~is_shut))
 
+    def closed_by(self, closures: Closures) -> Mask:
+        """Return the segments that are left with no open direction."""
+        return self.is_open & ~self._segments(~is_among(self._turns.arcs, closures.arcs))
+
     def lost_since(self, old: "OpenRoads", parents: Ints, earlier: Lost | None = None) -> Lost:
         """Return what an update has lost, with what the old version had lost and still lacks."""
         homes, is_main = old.homes, old._is_main

@@ -86,6 +86,7 @@ class CutOffSummary(Model):
 class Cause(StrEnum):
     CLOSURES = "closures"
     UPDATE = "update"
+    BOTH = "closures and update"
 
 
 class CutOffStreet(Model):
@@ -95,8 +96,11 @@ class CutOffStreet(Model):
     since: int
     until: int | None
     """None if they still are at the end."""
+    began_earlier: bool = False
+    """Whether `since` is only the start that was asked for."""
+    closed: list[tuple[int, int | None]]
+    """The parts of the period in which they were closed themselves."""
     cause: Cause
-    """What began it."""
     segments: int
     length: float
     """In metres."""

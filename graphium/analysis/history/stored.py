@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphium.analysis.history.roads import FOREVER, INTERVALS, PROPERTIES, intervals_of, merged
-from graphium.errors import TooLarge
+from graphium.errors import InvalidInput, TooLarge
 from graphium.graph.columnar.arrays import Ints, distinct
 from graphium.graph.columnar.batches import array, end_nodes
 from graphium.layers.records import in_direction
@@ -77,7 +77,7 @@ def states(
 ) -> Iterator[tuple[int, pa.Table, Closures]]:
     """Yield each time at which a mode's roads change, with the graph and closures from then on.
 
-    Before `start`, only versions count. Closures may change at most `limit` times.
+    Until just before `start`, only versions count. Closures may change at most `limit` times.
     """
     stop = FOREVER if end is None else end + 1
     horizon, planned = end_of_today() if end is None else stop, []
@@ -87,9 +87,12 @@ def states(
             scopes, codes = scopes_of(version.closures)
             is_for = np.array([scope.is_for(mode) for scope in scopes], bool)[codes]
             records = version.closures.filter(is_for)
-            since = version.since if start is None else max(start, version.since)
+            since = version.since if start is None else max(start - 1, version.since)
+            periods = _within(records, graph, since, until)
+            if start and start >= horizon and (periods.ends[periods.recur] > start).any():
+                raise InvalidInput("closures recur after this start in the future: give an end too")
             steps = defaultdict[int, Counter[int]](Counter, {version.since: Counter()})
-            for row, begin, over in _times(_within(records, graph, since, until), horizon):
+            for row, begin, over in _times(periods, horizon):
                 steps[begin][row] += 1
                 steps[over][row] -= 1
             planned.append((graph, records, sorted(s for s in steps.items() if s[0] < until)))

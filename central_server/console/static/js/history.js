@@ -94,14 +94,19 @@ function streets(periods) {
   if (!periods.length) return h("p.muted", "No street was cut off.");
   const lasting = (time) =>
     time < 2 * DAY ? duration(time / 1000) : `${number(time / DAY, 1)} days`;
+  const extent = ({ since, until, beganEarlier }) => {
+    const plan = since > now() ? " (planned)" : until > now() ? " (partly planned)" : "";
+    if (until == null) return plan ? `No end${plan}` : "Not over";
+    return `${beganEarlier ? "More than " : ""}${lasting(until - since)}${plan}`;
+  };
   const rows = periods
     .toSorted((a, b) => b.since - a.since)
     .slice(0, STREETS_SHOWN)
-    .map(({ street, length, since, until, cause }) => [
+    .map(({ street, length, since, until, beganEarlier, cause }) => [
       street,
       distance(length),
-      moment(since),
-      until == null ? "Not over" : lasting(until - since),
+      beganEarlier ? `Before ${moment(since)}` : moment(since),
+      extent({ since, until, beganEarlier }),
       sentence(cause),
     ]);
   const more = periods.length - rows.length;
