@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
 import orjson
@@ -49,6 +50,9 @@ def cutoff(
     """Show the streets that closures cut off, or that an update cuts off and joins."""
     if new is not None and (close or at):
         raise InvalidInput("two versions are compared without closures: leave out --close and --at")
+    for name in (source, new or ""):
+        if re.fullmatch(r"\w[\w-]*", name) and not Path(name).exists():
+            raise InvalidInput(f"there is no file {name}. For a stored graph, write {name}@current")
     if new is None and (stored := stored_version(source)):
         graph, version = stored
         with Client() as client:
@@ -140,16 +144,15 @@ def _show(found: dict[str, Any]) -> None:
         say(f"{closed} and {many(summary.closed_turns, 'turn')}. {cut}.")
     else:
         say(f"{closed}. {cut}. Joined: {_amount(summary.joined, summary.joined_length or 0)}.")
-    lost, joined = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    lost, shut, joined = groups = [Counter[tuple[str, str]]() for _ in range(3)]
     for road in (feature["properties"] for feature in found["features"]):
-        if (status := road["status"]) != Fate.CLOSED:
-            metres = joined if status == Fate.JOINED else lost
+        if (status := road["status"]) != Fate.CLOSED or summary.joined is not None:
+            metres = {Fate.CLOSED: shut, Fate.JOINED: joined}.get(status, lost)
             metres[street_label(road["name"], road["wayId"]), status] += road["length"]
-    shown = [*lost.most_common(_STREETS_SHOWN), *joined.most_common(_STREETS_SHOWN)]
-    if shown:
+    if shown := [street for group in groups for street in group.most_common(_STREETS_SHOWN)]:
         rows = ([*street, round(length)] for street, length in shown)
         out.print(table(["Street", "Status", "Metres>"], rows))
-    if more := len(lost) + len(joined) - len(shown):
+    if more := sum(map(len, groups)) - len(shown):
         say(f"And {more:,} more, which --json lists.")
 
 

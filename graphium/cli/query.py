@@ -45,6 +45,10 @@ def query(
     """
     text = sys.stdin.read(MAX_QUERY_LENGTH + 1) if text == "-" else text
     text = text.encode(errors="replace").decode("utf-8-sig")
+    if not graphql and "id_" not in text.replace(" ", ""):
+        raise InvalidInput(
+            "a query begins like { me(_xid_: ID) {. If it is GraphQL, give --graphql"
+        )
     limits = Limits(depth, megabytes, seconds)
     if stored := stored_version(source):
         if scheduler or limits != DEFAULT:

@@ -134,9 +134,12 @@ class _Parser:
         starts = (token.start() for token in _TOKEN.finditer(text) if token[0][0] != "#")
         at = next(islice(starts, self._at, None), len(text))
         line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+        hint = ". Write a name with a prefix in full, as in <http://example.org/name>"
         raise InvalidInput(
             f"syntax error at line {line}, column {column}: "
             f"expected {expected}, but found {_shown(self._tokens[self._at])}"
+            + hint
+            * (self._tokens[self._at] == ":")
         )
 
 

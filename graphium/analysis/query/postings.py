@@ -19,11 +19,17 @@ from graphium.rdf import schema
 from graphium.rdf.schema import NO_UID, XID
 
 _FEW, _MAX_BITS, _UID_BITS = 100, 21, 63
+_LANGUAGE = re.compile(r"(?i)\.[a-z]{2,3}(-[a-z0-9]{1,8})*$")
 _UID = re.compile(r"0[xX][0-9a-fA-F]{1,16}")
 
 _Index = tuple[int, Sequence[int], bool, bool]
 """The shift from a uid to its bucket, each bucket's first row, and whether there are any links
 and any values."""
+
+
+def _in_any_case(predicate: str) -> str:
+    """Return what a predicate's spellings have in common: the case of a language means nothing."""
+    return _LANGUAGE.sub(lambda tag: tag[0].lower(), predicate)
 
 
 class Triples(ABC):
@@ -63,6 +69,7 @@ class Postings(Triples):
         numbers = np.arange(len(names) + 1, dtype=np.int32)
         starts = np.searchsorted(predicates.indices.to_numpy(), numbers).tolist()
         self._rows = {name: (starts[at], starts[at + 1]) for at, name in enumerate(names)}
+        self._spellings = {_in_any_case(name): name for name in names}
         self._subjects, self._objects = subjects.to_numpy().data, objects.to_numpy().data
         offsets, self._text = to_bytes(values)
         self._offsets = offsets.data
@@ -89,6 +96,8 @@ class Postings(Triples):
         """Most batches are too small for numpy to pay. A single value comes without a list."""
         links: dict[int, list[int]] = {}
         values: dict[int, Any] = {}
+        if predicate not in self._rows:
+            predicate = self._spellings.get(_in_any_case(predicate), predicate)
         shift, fences, has_links, has_values = self._indexes.get(predicate) or self._index(
             predicate
         )

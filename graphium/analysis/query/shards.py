@@ -27,7 +27,8 @@ from graphium.util.progress import Progress, silent
 
 
 def shard_of(predicate: str, shards: int) -> int:
-    return xxh3_64_intdigest(predicate.encode()) % shards
+    """A query may write a language in either case."""
+    return xxh3_64_intdigest(predicate.lower().encode()) % shards
 
 
 class Shard:

@@ -154,7 +154,11 @@ def closing(graph: pa.Table, ids: Iterable[int], closures: Closures | None = Non
     """Return closures that also have some whole segments, in both directions."""
     known, wanted, closures = array(graph, "id"), np.fromiter(ids, np.int64), closures or Closures()
     if len(unknown := wanted[~is_among(wanted, known)]):
-        raise InvalidInput(f"cannot close {unknown[0]}: the graph has no segment with that id")
+        is_way = graph["way_id"].index(int(unknown[0])).as_py() >= 0
+        hint = f", but a way, which `graphium cutoff` takes as way/{unknown[0]}" * is_way
+        raise InvalidInput(
+            f"cannot close {unknown[0]}: the graph has no segment with that id{hint}"
+        )
     return closures.with_segments(known.searchsorted(wanted))
 
 

@@ -19,6 +19,12 @@ from tests.support.ring_town import DRAWING, TOWN, WAYS
 GONE = "highway=razed"
 
 
+def test_the_streets_that_an_update_closes_are_named(tmp_path):
+    new = town(BE="name=Gate Road, motor_vehicle=no").write(tmp_path / "new.osm")
+    shown = graphium("cutoff", TOWN.write(tmp_path / "old.osm"), new).stdout
+    assert "Gate Road closed" in " ".join(shown.split())
+
+
 def town(**ways):
     return replace(TOWN, ways=WAYS | ways)
 
@@ -120,6 +126,8 @@ def test_an_ambiguous_name_lists_choices_that_can_be_given(file):
         (["--close=High Street"], "no street has such a name"),
         (["--close=way/99"], "no way with that id"),
         (["--close=99"], "no segment with that id"),
+        (["--close=1"], "takes as way/1"),
+        (["osm"], "write osm@current"),
         ([f"--close={2**63}"], "no id is that large"),
         (["other.osm", "--close=way/1"], "leave out --close"),
     ],

@@ -81,6 +81,8 @@ def test_a_query_as_it_stands_on_the_slides(spielberg):
     ("line", "predicate", "value"),
     [
         ('<a>\t<p>\t"x"@zh-Hant\t.', "p.zh-Hant", "x"),
+        ('<a> <p> "x"@en-GB .', "p.en-gb", "x"),
+        ('<a> <p> "x"@en-gb .', "p.EN-GB", "x"),
         ('<a><p>"x".', "p", "x"),
         ('<a> <p> "" .', "p", ""),
         ('<a> <p> "x . # y" <graph> . # "z"', "p", "x . # y"),
@@ -236,6 +238,7 @@ def test_roots_windows_and_comments(films):
     ("query", "message"),
     [
         ("", "line 1, column 1: expected '{', but found the end"),
+        ("{ me(_xid_: :t1) }", "found ':'. Write a name with a prefix in full"),
         ("{ me(id: a) }", "line 1, column 6: expected '_xid_' or '_uid_', but found 'id'"),
         ("{ me(_xid_: abc) { # x\n  a { b ) }", "line 2, column 9: expected a predicate or '}'"),
         ("{ me(_xid_: abc) { a }", "line 1, column 23: expected '}' or another root"),
