@@ -21,6 +21,8 @@ class Session(Model):
     """Whether the account comes from a session, which can be ended."""
     graphs: dict[str, str]
     """Each graph and view that the account may read, with the name of its graph."""
+    in_use: list[str]
+    """Those of the graphs that have a current version or groups. Those with both come first."""
     base_map: str | None
     base_map_credit: str | None
 
@@ -33,12 +35,18 @@ def console_routes(central: Central) -> APIRouter:
         """The caller's account, what it may read, and the console's settings."""
         anonymous = caller is request.app.state.logins.anonymous
         names = sorted((await central.names()).items())
+        graphs = {name: graph for name, graph in names if caller.covers(name, graph)}
+        uses = {
+            graph.name: any(graph.fleet.groups) + (graph.fleet.central.current is not None)
+            for graph in await central.graphs.all()
+        }
         return Session(
             server_name=central.settings.name,
             account=caller.public(),
             anonymous=anonymous,
             signed_in=not anonymous and "authorization" not in request.headers,
-            graphs={name: graph for name, graph in names if caller.covers(name, graph)},
+            graphs=graphs,
+            in_use=sorted(filter(uses.get, graphs), key=lambda name: -uses[name]),
             base_map=central.settings.base_map,
             base_map_credit=central.settings.base_map_credit,
         )

@@ -54,7 +54,7 @@ def roll_back(
         ):
             raise Conflict(
                 f"group {name} is on version {each.current} and the central on {leader.current}: "
-                "name the group to roll back, or activate a version on all groups"
+                "roll back that group alone, or activate a version on all groups"
             )
     if leader.previous is None:
         raise Conflict("there is no earlier version to roll back to")

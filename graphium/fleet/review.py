@@ -98,7 +98,7 @@ def _step(
         if member.refused == fleet.epoch:
             return member.refusal
         if now >= deadline(member):
-            silence = f"was last heard from {max(0, now - member.contact):.0f} s ago"
+            silence = f"had not been heard from for {max(0, now - member.contact):.0f} s"
             return member.readiness.fault or f"{_OVERDUE[activation.phase]}, and {silence}"
         return None
 

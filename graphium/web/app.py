@@ -119,5 +119,5 @@ def create_app(server: Server) -> FastAPI:
         RequestMiddleware, root=server.root, logins=logins, metrics=metrics, pages=server.pages
     )
     app.add_middleware(JavaAliases, root=server.root)
-    add_api_page(app)
+    add_api_page(app, has_console=server.pages is not None)
     return app

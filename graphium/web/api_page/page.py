@@ -13,9 +13,10 @@ from graphium.web.api_page.description import complete
 STATIC = "/static-offline-docs"
 
 _OPTIONS = {"validatorUrl": None, "defaultModelsExpandDepth": 0, "filter": True}
+_WAY_BACK = b'<nav style="margin: 20px; font-family: sans-serif"><a href="../">Console</a></nav>'
 
 
-def add_api_page(app: FastAPI) -> None:
+def add_api_page(app: FastAPI, has_console: bool) -> None:
     generate = app.openapi
 
     @cache
@@ -33,7 +34,8 @@ def add_api_page(app: FastAPI) -> None:
             swagger_ui_parameters=_OPTIONS,
         ).body
         script = b"<script>%s</script>" % files(__package__).joinpath("page.js").read_bytes()
-        return HTMLResponse(bytes(html).replace(b"</head>", script + b"</head>"))
+        html = bytes(html).replace(b"<body>", b"<body>" + _WAY_BACK * has_console)
+        return HTMLResponse(html.replace(b"</head>", script + b"</head>"))
 
     app.openapi = openapi  # type: ignore[method-assign]
     app.add_route("/docs", page, include_in_schema=False)

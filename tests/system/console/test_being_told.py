@@ -117,16 +117,23 @@ def test_a_silent_member_is_warned_of_named_and_evicted(console, server, client,
 
 def test_a_member_that_stopped_an_activation_can_be_evicted(console, server, client, graph):
     puppet = Puppet(server.http, graph)
-    server.http.put(f"metadata/graphs/{graph}/versions/v2/state/ACTIVE?wait=false")
-    with console("fleet") as page:
+    with console("versions") as page:
+        enter(page, "Activate")
+        confirm(page, "Activate")
         expect(notice(page, "Waiting for 1 member")).to_contain_text("puppet has not answered")
         puppet.reach("check")
         puppet.sync(vote=False, errors={"v2": "the disk is full"})
         refusal = notice(page, "did not take place")
         expect(refusal).to_contain_text("puppet stopped it: version v2: the disk is full")
-        enter(refusal, "Evict puppet")
-        confirm(page, "Evict")
+        expect(button(refusal, "Evict puppet")).to_be_enabled()
+        expect(page.locator(".toast.bad")).to_contain_text("the disk is full")
+
+        puppet.sync(errors={})
+        expect(refusal).to_contain_text("reports no problem now")
         expect(refusal.get_by_role("button")).to_have_count(0)
+        puppet.leave()
+        client.activate(graph, "v2")
+        expect(page.locator(".toast")).to_have_count(0)
 
 
 def test_a_failed_switch_hook_is_no_success(console, server, client, graph):
@@ -145,6 +152,11 @@ def test_a_failed_switch_hook_is_no_success(console, server, client, graph):
         )
         expect(notice(page, "not served everywhere")).to_contain_text("status 3")
         expect(page.locator(".entry[data-key=v2]")).to_contain_text("Current, but not everywhere")
+        enter(page, "Roll back to v1")
+        expect(page.get_by_role("dialog")).to_contain_text("puppet is failing: hooks: reload ended")
+        confirm(page, "Cancel")
+        puppet.sync(ready=["v1", "v2"], consumers=[hooks | {"current": "v2"}])
+        expect(page.locator(".toast")).to_have_count(0)
 
 
 def test_a_canary_goes_forward_and_an_empty_group_is_removed(console, server, client, graph, files):
@@ -168,6 +180,8 @@ def test_a_canary_goes_forward_and_an_empty_group_is_removed(console, server, cl
         expect_disabled(page, "Roll back to v1", "group canary is on version v3")
         canary = page.get_by_role("region", name="Group canary")
         expect(button(canary, "Roll back group")).to_be_enabled()
+        expect(canary.get_by_text("it has members")).to_be_hidden()
+        button(canary, "Remove group").focus()
         expect_disabled(canary, "Remove group", "it has members")
         assert "Group spare has no members" in server.cli("status", graph).stdout
         enter(notice(page, "An empty group holds v3 back"), "Remove spare")
@@ -245,6 +259,9 @@ def test_failed_updates_and_imports_outlast_the_page(console, client, graph, fil
         expect(notice(page, "The last update failed")).to_contain_text("fails its checks")
         expect(notice(page, f"The checks hold back {held.version}")).to_contain_text("network-left")
         expect(page.locator(f".entry[data-key='{held.version}']")).to_contain_text("failed")
+        page.locator(f".entry[data-key='{held.version}'] a").click()
+        expect(page.locator(".version")).to_contain_text("Fetched from")
+        expect(page.locator(".version")).not_to_contain_text("sourceLocationHash")
         expect(page.get_by_role("region", name="Updates")).to_contain_text("Last successNone")
         expect(notice(page, "The import of v9 failed")).to_contain_text("bad.osm")
         enter(notice(page, f"into the new graph {graph}_new failed"), "Dismiss")
@@ -272,7 +289,13 @@ def test_a_paused_central_is_not_green_and_a_restart_is_no_failure(console, grap
 
             row = page.get_by_role("row", name="puppet")
             expect(row).to_contain_text("Serving")
+            enter(page, "Set lease")
             central.pause()
+            confirm(page, "Set lease")
+            expect(page.get_by_role("dialog")).to_contain_text("This may still happen")
+            confirm(page, "Close")
+            expect_disabled(page.locator(".page > header"), "Add a group", "does not answer")
+            expect(button(row, "Evict puppet")).to_be_disabled()
             expect(page.get_by_role("alert")).to_contain_text("The central does not answer")
             expect(row).to_contain_text("Unknown")
             expect(page.locator(".badge.good")).to_have_count(0)

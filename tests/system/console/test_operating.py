@@ -97,6 +97,7 @@ def test_from_an_empty_server_to_a_forced_version_and_back(browser, server, home
         press(page, "Roll back to v1")
         confirm(page, "Roll back")
         expect(entry(page, "v1")).to_contain_text("Current")
+        expect(page.locator("main :focus")).to_have_count(1)
         expect(entry(page, "v2")).to_contain_text("checks failed")
         press(page, "Activate")
         expect(page.get_by_role("dialog")).to_contain_text("and was published by force")
@@ -104,6 +105,15 @@ def test_from_an_empty_server_to_a_forced_version_and_back(browser, server, home
         press(page, "Delete")
         confirm(page, "Delete")
         expect(entry(page, "v2")).to_contain_text("Deleted")
+
+        press(page, "Upload a version")
+        name = page.get_by_role("textbox", name="Version")
+        name.fill("v 3")
+        assert "only the letters" in name.evaluate("input => input.validationMessage")
+        confirm(page, "Cancel")
+        server.client.import_version(files["cut"], "a_slip", "v1")
+        page.goto("")
+        expect(page.get_by_label("Graph")).to_have_value("town")
     assert server.current("town") == "v1"
 
 
@@ -193,6 +203,7 @@ def test_the_pages_need_no_account_and_nothing_else_is_served(server, home):
     assert server.http.get(home[:-1], follow_redirects=True).url == home
     for path in ("%2e%2e/pages.py", "js", "%00", "x" * 5000, "%2fetc%2fpasswd"):
         assert server.http.get(home + path, auth=None).status_code == 404, path
+    assert '<a href="../">Console</a>' in server.http.get("docs").text
     assert server.http.post(home).status_code == 404
     assert set(server.http.get("session").json()["account"]) == {"name", "role", "graphs"}
 

@@ -18,7 +18,7 @@ export function evictButton({ name, id }, look = "plain") {
     "Activations no longer wait for it. If it is alive, it joins again by itself. " +
     "If it is only cut off and has no lease, it goes on serving its old version.";
   const evict = () => askToDelete(`Evict ${name}?`, text, "Evict", within(`members/${id}`));
-  return button("Evict", evict, { look, label: `Evict ${name}` });
+  return button("Evict", evict, { look, label: `Evict ${name}`, disabled: Boolean(live.error) });
 }
 
 export function removeVersion(version) {

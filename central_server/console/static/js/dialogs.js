@@ -1,6 +1,6 @@
 // Asking before a change, and telling of its end.
 
-import { h, patch } from "./dom.js";
+import { h, keepFocus, patch } from "./dom.js";
 import { redraw } from "./drawing.js";
 import { live, refresh } from "./live.js";
 import { button, notice } from "./widgets.js";
@@ -8,7 +8,7 @@ import { sentence } from "./words.js";
 
 const TOAST_TIME = 6000;
 
-/** Of the open dialogs whose content follows the form and the central. */
+/** Of the open dialogs and toasts, which follow their form and the central. */
 const painters = new Set();
 
 export function drawDialogs() {
@@ -23,6 +23,8 @@ export function drawDialogs() {
 export function ask({ title, content, action, isDangerous, run }) {
   const { graph } = live;
   const closed = new AbortController();
+  const restoreFocus = keepFocus();
+  const outage = h(".outage", { "aria-live": "polite" });
   const status = h(".status", { role: "status" });
   const confirm = h(`button.button.${isDangerous ? "danger" : "primary"}`);
   const body = h(".content");
@@ -31,6 +33,7 @@ export function ask({ title, content, action, isDangerous, run }) {
 
   async function onsubmit(event) {
     event.preventDefault();
+    if (live.error) return;
     const values = new FormData(event.target);
     confirm.disabled = true;
     cancel.textContent = "Close";
@@ -51,27 +54,39 @@ export function ask({ title, content, action, isDangerous, run }) {
   }
 
   function paint() {
+    const outlook = confirm.disabled
+      ? "This may still happen, even if you close the dialog."
+      : "You can go on once it is back.";
+    patch(outage, live.error && notice("warn", sentence(live.error.message), outlook));
+    confirm.ariaDisabled = live.error ? "true" : null;
     if (confirm.disabled || graph !== live.graph) return;
     const drawn = (part) => (typeof part === "function" ? part(new FormData(form)) : part);
-    patch(body, drawn(content));
+    if (typeof content === "function" || !body.hasChildNodes()) patch(body, drawn(content));
     patch(confirm, drawn(action));
   }
 
   const footer = h("footer", cancel, confirm);
-  const form = h("form", { onsubmit, oninput: redraw }, h("h2", title), body, status, footer);
+  const parts = [h("h2", title), body, status, outage, footer];
+  const form = h("form", { onsubmit, oninput: redraw }, parts);
   const dialog = h("dialog", { "aria-label": title }, form);
-  dialog.onclose = () => (closed.abort(), painters.delete(paint), dialog.remove());
+  dialog.onclose = () => (closed.abort(), painters.delete(paint), dialog.remove(), restoreFocus());
   dialog.onclick = (event) => event.target.closest("a") && dialog.close();
-  if (typeof content === "function") painters.add(paint);
+  painters.add(paint);
   paint();
   document.body.append(dialog);
   dialog.showModal();
 }
 
-/** Bad news stays until it is dismissed. */
-export function toast(tone, text) {
-  const dismiss = button("×", () => note.remove(), { look: "quiet", label: "Dismiss" });
+/** Bad news stays until it is dismissed, or until later word from the central says it `isOver`. */
+export function toast(tone, text, isOver) {
+  const { heard } = live;
+  const toasts = document.getElementById("toasts");
+  const remove = () => (note.remove(), painters.delete(paint));
+  const paint = () => live.heard !== heard && isOver() && remove();
+  const dismiss = button("×", remove, { look: "quiet", label: "Dismiss" });
   const note = h(`.toast.${tone}`, h("span", sentence(text)), dismiss);
-  document.getElementById("toasts").append(note);
-  if (tone !== "bad") setTimeout(() => note.remove(), TOAST_TIME);
+  [...toasts.children].find((other) => other.isEqualNode(note))?.remove();
+  toasts.append(note);
+  if (isOver) painters.add(paint);
+  if (tone !== "bad") setTimeout(remove, TOAST_TIME);
 }

@@ -35,6 +35,22 @@ export function patch(parent, ...content) {
   while (old) old = removed(old);
 }
 
+/** Return a function that, if the focus has been lost since, gives it to what lay around it. */
+export function keepFocus() {
+  const around = [];
+  for (let at = document.activeElement; at && at !== document.body; at = at.parentElement) {
+    around.push(at);
+  }
+  return () => {
+    if (around[0]?.isConnected) return;
+    for (const element of around) {
+      if (document.activeElement !== document.body) return;
+      if (element.tabIndex < 0) element.tabIndex = -1;
+      element.focus({ preventScroll: true });
+    }
+  };
+}
+
 function nodes(content) {
   return content
     .flat(Infinity)
@@ -62,7 +78,7 @@ function update(old, node) {
   const isNewValue = old.getAttribute("value") !== node.getAttribute("value");
   for (const name of new Set([...old.getAttributeNames(), ...node.getAttributeNames()])) {
     const text = node.getAttribute(name);
-    if (name === "open" || text === old.getAttribute(name)) continue;
+    if (["open", "tabindex"].includes(name) || text === old.getAttribute(name)) continue;
     if (name === "style") old.style.cssText = node.style.cssText;
     else if (text === null) old.removeAttribute(name);
     else old.setAttribute(name, text);

@@ -1,6 +1,9 @@
 // The page is drawn anew from the state after every change. Drawing may ask for data.
 
+import { keepFocus } from "./dom.js";
 import { get, url } from "./http.js";
+
+const SLOW = 3000;
 
 const requests = new Map();
 const results = new WeakMap();
@@ -17,7 +20,9 @@ export function redraw() {
   queueMicrotask(() => {
     isDue = false;
     used = new Set();
+    const restoreFocus = keepFocus();
     draw();
+    restoreFocus();
     showResults();
     for (const [key, request] of requests) {
       if (used.has(key)) continue;
@@ -35,7 +40,7 @@ export function fetched(path, query, revision, freshness) {
 /**
  * Return {value}, {error, retry}, or neither while `work` is awaited. That is kept for as long as
  * every drawing asks for it by the same name. With another `freshness` the work is done again, and
- * the old value stands only until it ends.
+ * the old value stands only until it ends. After a few seconds of work, it `isSlow`.
  */
 export function awaited(name, work, freshness) {
   const key = JSON.stringify(name);
@@ -46,11 +51,12 @@ export function awaited(name, work, freshness) {
   }
   const request = requests.get(key);
   if (request.freshness !== freshness && !request.isRunning) {
-    Object.assign(request, { freshness, isRunning: true });
+    Object.assign(request, { freshness, isRunning: true, isSlow: false });
+    const timer = setTimeout(() => ((request.isSlow = true), redraw()), SLOW);
     work(request.stop.signal)
       .then((value) => Object.assign(request, { value, error: null }))
       .catch((error) => Object.assign(request, { value: null, error }))
-      .then(() => ((request.isRunning = false), redraw()));
+      .then(() => ((request.isRunning = false), clearTimeout(timer), redraw()));
   }
   return request;
 }

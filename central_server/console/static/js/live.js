@@ -60,7 +60,8 @@ export function graphNames({ graphs }) {
 }
 
 export function wantedGraph(session) {
-  return address().graph ?? graphNames(session)[0] ?? null;
+  const names = graphNames(session);
+  return address().graph ?? session.inUse.find((name) => names.includes(name)) ?? names[0] ?? null;
 }
 
 export function mayOperate() {

@@ -8,7 +8,7 @@ import { live, mayOperate } from "./live.js";
 import { removeEmptyGroups, repair } from "./switching.js";
 import { importNotices } from "./versions/imports.js";
 import { updateNotices } from "./versions/updates.js";
-import { actions, button, notice } from "./widgets.js";
+import { actions, notice } from "./widgets.js";
 import { ago, counted, duration, number } from "./words.js";
 
 const TITLES = { activation: "Activating", rollback: "Rolling back to", repair: "Repairing with" };
@@ -98,24 +98,28 @@ function blockers({ kind, version, since, deadline }, members) {
       memberList(blocking, why, evicting),
       h(
         "p",
-        "Without an evicted member, the others go on.",
-        left && ` Otherwise the ${kind} stops in ${left}.`,
+        "If you evict a member, the others go on without it.",
+        left && ` The ${kind} waits for another ${left}, and then stops.`,
       ),
     )
   );
 }
 
 function refused({ activation: { kind, version, since }, refusal, culprits }) {
-  const members = new Set(membersOf(live.fleet).map((member) => member.id));
+  const members = new Map(membersOf(live.fleet).map((member) => [member.id, member]));
   const named = culprits.map((each) => ({ ...each, id: each.member }));
-  const evictable = (member) => members.has(member.id) && evicting(member);
+  const isWell = (member) =>
+    member && !obstacleOf(member, version) && member.lastContact > 1000 * since;
+  const news = (member) =>
+    isWell(member) ? `. It was heard ${ago(member.lastContact)}, and reports no problem now.` : "";
+  const why = ({ id, reason }) => `stopped it: ${reason}${news(members.get(id))}`;
+  const evictable = (each) =>
+    members.has(each.id) && !isWell(members.get(each.id)) && evicting(each);
   const when = h("span.muted", `It began ${ago(since * 1000)}, and nothing was changed.`);
   return notice(
     "warn",
     `The last ${kind}, to ${version}, did not take place`,
-    named.length
-      ? memberList(named, ({ reason }) => `stopped it: ${reason}`, evictable)
-      : h("p", refusal),
+    named.length ? memberList(named, why, evictable) : h("p", refusal),
     when,
   );
 }
@@ -146,7 +150,8 @@ function emptyGroups() {
   return notice(
     "warn",
     `${groups.length > 1 ? "Empty groups hold" : "An empty group holds"} ${holdsBack} back`,
-    h("p", `All members serve ${holdsBack}. The central does not, because it waits for ${names}.`),
-    mayOperate() && button(`Remove ${names}`, () => removeEmptyGroups(groups, holdsBack)),
+    h("p", `Every group with members is on ${holdsBack}, but the central waits for ${names}.`),
+    mayOperate() &&
+      actions([{ text: `Remove ${names}`, run: () => removeEmptyGroups(groups, holdsBack) }]),
   );
 }

@@ -3,7 +3,7 @@
 import { evictButton } from "./actions.js";
 import { ask, toast } from "./dialogs.js";
 import { h } from "./dom.js";
-import { memberList, membersOf, obstacleOf, unswitched } from "./fleet/status.js";
+import { failureOf, memberList, membersOf, obstacleOf, unswitched } from "./fleet/status.js";
 import { Refusal, follow, get, graphPath, patiently, send, versionPath } from "./http.js";
 import { live, refresh } from "./live.js";
 import { checksWarning, failuresOf, verdictList } from "./versions/checks.js";
@@ -59,7 +59,7 @@ export function removeEmptyGroups(groups, version) {
   const names = groups.map((group) => group.name);
   ask({
     title: `Remove ${names.join(", ")}?`,
-    content: h("p", `The central then switches to ${version}, which all members serve already.`),
+    content: h("p", `The central then switches to ${version}, which the other groups are on.`),
     action: "Remove",
     isDangerous: true,
     async run() {
@@ -153,11 +153,12 @@ function askToMove(version, state, verb, text) {
 }
 
 function membersWarning(version, effect, group) {
-  const members = membersOf(live.fleet, group).filter((member) => obstacleOf(member, version));
-  const list = memberList(members, (member) => obstacleOf(member, version), evictButton);
-  return (
-    members.length > 0 && notice("warn", `${counted(members.length, "member")} may ${effect}`, list)
-  );
+  const why = (member) => obstacleOf(member, version) ?? failureOf(member);
+  const members = membersOf(live.fleet, group).filter(why);
+  const list = memberList(members, why, (each) => obstacleOf(each, version) && evictButton(each));
+  const isInTheWay = members.every((member) => obstacleOf(member, version));
+  const title = `${counted(members.length, "member")} may ${isInTheWay ? effect : "not follow"}`;
+  return members.length > 0 && notice("warn", title, list);
 }
 
 async function move(graph, version, state, query) {
@@ -170,14 +171,17 @@ async function move(graph, version, state, query) {
 /** The dialog closes meanwhile, so that the rollout can be watched. */
 async function announce(job, graph, version, group) {
   const where = group ? ` in ${group}` : "";
+  const fleet = () => live.graph === graph && live.fleet;
+  const currents = () => String([live.fleet, ...live.fleet.groups].map((each) => each.current));
+  const before = fleet() && currents();
   try {
     await follow(job);
     const names = (await failedSwitches(graph, group)).map((member) => member.name).join(", ");
-    if (names)
-      toast("bad", `Version ${version} is activated${where}, but ${names} did not follow.`);
+    const failure = `Version ${version} is activated${where}, but ${names} did not follow.`;
+    if (names) toast("bad", failure, () => fleet() && !unswitched(live.fleet, group).length);
     else toast("good", `Version ${version} is current${where}.`);
   } catch (error) {
-    toast("bad", error.message);
+    toast("bad", error.message, () => before && fleet() && currents() !== before);
   }
   refresh();
 }

@@ -1,6 +1,7 @@
 // The pieces that all screens are made of. A tone is good, busy, warn, bad or plain.
 
 import { h } from "./dom.js";
+import { live } from "./live.js";
 import { localTime, sentence } from "./words.js";
 
 export function badge(tone, text) {
@@ -14,16 +15,21 @@ export function button(text, onclick, { look = "plain", label, disabled } = {}) 
 
 /**
  * Buttons for [{text, run, look, label, obstacle}], and links for [{text, href}]. A button with an
- * obstacle is disabled and says why, in text, since a phone shows no tooltips.
+ * obstacle is disabled and says why, in text, since a phone shows no tooltips. An obstacle that
+ * `isUsual` is told only on demand. All need the central, but for one that `isLocal`.
  */
 export function actions(list) {
-  const given = list.filter(Boolean);
-  const control = ({ text, href, run, look = "plain", label, obstacle }) => {
+  const outage = { obstacle: live.error?.message, isUsual: false };
+  const isStopped = ({ href, isLocal }) => live.error && !href && !isLocal;
+  const given = list.filter(Boolean).map((each) => ({ ...each, ...(isStopped(each) && outage) }));
+  const control = ({ text, href, run, look = "plain", label, obstacle, isUsual }) => {
     if (href) return h("a.button", { href }, text);
+    const reason = obstacle && sentence(obstacle);
     const state = obstacle
-      ? { "aria-disabled": "true", "aria-description": sentence(obstacle) }
+      ? { "aria-disabled": "true", "aria-description": reason, title: isUsual && reason }
       : { onclick: run };
     const attributes = { type: "button", "data-key": text, "aria-label": label, ...state };
+    attributes.tabindex = 0; // or Safari gives it no focus on a tap
     return h(`button.button.${obstacle && look === "primary" ? "plain" : look}`, attributes, text);
   };
   const reasons = [
@@ -33,7 +39,10 @@ export function actions(list) {
     ),
   ];
   const reason = ([obstacle, blocked]) =>
-    h("li", `${blocked.map((each) => each.text).join(", ")}: ${obstacle}.`);
+    h(
+      blocked[0].isUsual ? "li.usual" : "li",
+      `${blocked.map((each) => each.text).join(", ")}: ${obstacle}.`,
+    );
   return [
     h(".actions", given.map(control)),
     reasons.length > 0 && h("ul.obstacles", reasons.map(reason)),
@@ -116,13 +125,15 @@ export function field(label, control, hint) {
 
 /** For the name of a graph, version, group or view. */
 export function nameInput(name, value) {
+  const rule =
+    "Use only the letters A to Z, digits, '_', '-' and '.', and do not begin with '-' or '.'.";
   return h("input", {
     name,
     value,
     required: true,
     maxlength: 100,
     pattern: "\\w[\\w.\\-]*",
-    title: "Letters, digits, '_', '-' and '.'",
+    oninput: ({ target }) => target.setCustomValidity(target.validity.patternMismatch ? rule : ""),
     autocapitalize: "off",
     autocomplete: "off",
   });
@@ -140,10 +151,11 @@ export function timeOf(value) {
   return value ? new Date(value).toISOString().replace(":00.000", "") : null;
 }
 
-/** Draw what `fetched` has got, or else that it is awaited or has failed. */
-export function loaded(request, draw, waiting = "Loading…") {
+/** Draw what `fetched` has got, or else that it is awaited or has failed. `why` it may be slow. */
+export function loaded(request, draw, waiting = "Loading…", why = null) {
   if (request.error) {
     return notice("bad", sentence(request.error.message), button("Try again", request.retry));
   }
-  return "value" in request ? draw(request.value) : h("p.waiting", waiting);
+  if ("value" in request) return draw(request.value);
+  return h("p.waiting", waiting, request.isSlow && why && !live.error && ` ${why}`);
 }

@@ -28,6 +28,7 @@ export function groupActions(group) {
       text: "Remove group",
       run: () => removeGroup(name),
       obstacle: members.length ? "it has members" : isBusy,
+      isUsual: members.length > 0,
     },
   ].map((action) => action && { ...action, look: "quiet" });
 }

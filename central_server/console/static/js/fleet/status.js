@@ -25,6 +25,14 @@ export function obstacleOf({ silent, lastContact, fault, errors }, version) {
   return Object.hasOwn(errors, version) ? `cannot get ${version}: ${errors[version]}` : null;
 }
 
+/** Why a member is marked as failing, if it is, in words that follow its name. */
+export function failureOf({ fault, errors, consumers }) {
+  const ofVersions = Object.entries(errors).map(([version, why]) => `${version}: ${why}`);
+  const ofConsumers = consumers.map(({ name, error }) => error && `${name}: ${error}`);
+  const failures = [fault, ...ofVersions, ...ofConsumers].filter(Boolean);
+  return failures.length > 0 && `is failing: ${failures.join("; ")}`;
+}
+
 /** The first few members, each with what `say` and `offer` make of it. */
 export function memberList(members, say, offer) {
   const item = (member) =>
@@ -45,8 +53,7 @@ export function memberStatus(fleet, group, member) {
   const { activity, consumers, fault, silent } = member;
   const errors = Object.entries(member.errors).map(([version, why]) => `${version}: ${why}`);
   const problems = (fault ? [sentence(fault)] : errors).map((text) => h("p.problem", text));
-  const isFailing = problems.length || consumers.some((each) => each.error);
-  if (silent || isFailing)
+  if (silent || failureOf(member))
     return { tone: "bad", state: silent ? "Silent" : "Failing", details: problems };
   if (activity) {
     const { version, step, share, seconds } = activity;

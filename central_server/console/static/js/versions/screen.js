@@ -63,7 +63,7 @@ export function versionsScreen(place) {
 function graphActions() {
   const isImporting = live.imports.some((job) => job.graph === live.graph && !job.problem);
   const obstacle = membersOf(live.fleet).length
-    ? "it has members, which must unsubscribe or be evicted first"
+    ? "it has members, whose satellites must unsubscribe first"
     : isImporting && "an import is running";
   return [
     { text: "Delete graph", run: removeGraph, obstacle },
@@ -125,7 +125,6 @@ function details(metadata, checks) {
       metadata.description && h("p", metadata.description),
       failures(version),
       facts([
-        ["State", metadata.state],
         [
           "Imported",
           moment(metadata.storageTimestamp) + (metadata.creator ? ` by ${metadata.creator}` : ""),
@@ -138,12 +137,24 @@ function details(metadata, checks) {
         ],
         ["Source", metadata.originUrl ?? metadata.source],
         ["Attachments", isKept && attachments(metadata)],
-        ...Object.entries(metadata.tags),
+        ...tagFacts(metadata.tags),
       ]),
     ),
     checks && checksCard(version, checks),
     isKept && reportCard(metadata),
   );
+}
+
+/** Those that `graphium update` sets are put in words. */
+function tagFacts(tags) {
+  if (!tags.sourceFingerprint) return Object.entries(tags);
+  const { source, sourceTime, sourceFingerprint, sourceLocationHash, ...own } = tags;
+  return [
+    ["Fetched from", source],
+    ["Map as of", Date.parse(sourceTime) ? moment(sourceTime) : sourceTime],
+    ["Fingerprint", sourceFingerprint],
+    ...Object.entries(own),
+  ];
 }
 
 function versionActions(version) {
