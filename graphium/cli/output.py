@@ -9,7 +9,9 @@ from typing import Literal
 
 from pydantic_core import to_json
 from rich import progress as bars
-from rich.console import Console
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -70,9 +72,20 @@ def print_json(value: object) -> None:
     print(to_json(value, indent=2, by_alias=True, exclude_none=True).decode())
 
 
+class _TrimmedTable(Table):
+    """Its rows end with their text, however long the last cell of another row is."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        padded = Group(*super().__rich_console__(console, options))  # type: ignore[arg-type]
+        for line in Segment.split_lines(console.render(padded, options)):
+            text = "".join(segment.text for segment in line)
+            yield from Segment.adjust_line_length(line, cell_len(text.rstrip()))
+            yield Segment.line()
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     """A header that ends in ">" makes a column of numbers."""
-    result = Table(box=None, pad_edge=False, header_style="bold")
+    result = _TrimmedTable(box=None, pad_edge=False, header_style="bold")
     for header in headers:
         justify: Literal["left", "right"] = "right" if header.endswith(">") else "left"
         result.add_column(header.removesuffix(">"), justify=justify, overflow="fold")

@@ -1,5 +1,7 @@
 """Routes, closures, orphans and traces on the map, as an editor on a phone uses them."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -82,7 +84,8 @@ def test_a_route_between_streets_for_a_vehicle_stays_in_sight(page):
     expect(result(page)).to_be_in_viewport(ratio=0.99)
     expect(page.locator("canvas")).to_be_in_viewport(ratio=0.99)
 
-    show(page, A_TO_E)
+    show(page, f"{A_TO_E}&at=15/0/9.01")  # as a wide screen has shared it
+    expect(page).to_have_url(re.compile(r"at=13\."))
     expect(result(page)).to_contain_text(DIRECT)
     expect(result(page)).not_to_contain_text("moved")
     page.get_by_text("Vehicle", exact=True).click()
@@ -135,6 +138,7 @@ def test_an_editor_saves_edits_and_ends_a_closure_and_no_other(page, client):
     page.get_by_role("combobox", name="For").select_option(label="Trucks and buses")
     page.get_by_label("Note").fill("Repairs")
     confirm(page, "Save")
+    expect(page.locator("main :focus")).to_have_count(1)
     saved = on("BC", directionTow=False, validFrom=1_577_836_800_000, note="Repairs")
     saved |= {"modes": ["truck", "bus"]}
     assert client.records("town", "closures") == [at_night, saved]
@@ -146,15 +150,25 @@ def test_an_editor_saves_edits_and_ends_a_closure_and_no_other(page, client):
     page.get_by_label("Hours").fill("teatime")
     press(page, "Save")
     expect(page.get_by_role("dialog").get_by_role("status")).to_contain_text("teatime")
+    expect(page.get_by_role("dialog")).not_to_contain_text("note_hours")
     page.get_by_label("Hours").fill("")
+    page.get_by_label("Until").fill("2019-01-01T01:00")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("“Until” must be later than “From”")
+    expect(page.get_by_label("Direction").locator(":checked")).to_have_text("Heading west")
+    page.get_by_label("Direction").select_option(label="Heading east")
     page.get_by_label("Until").fill("2040-01-01T01:00")
     confirm(page, "Save")
-    assert client.records("town", "closures") == [at_night, saved | {"validTo": 2_208_988_800_000}]
+    saved |= {"validTo": 2_208_988_800_000, "directionTow": True}
+    assert client.records("town", "closures") == [at_night, saved]
+    expect(row).to_contain_text("for truck, bus · Repairs")
 
     row.get_by_text("2040").click()
     press(card, "End now")
     confirm(page, "End")
-    expect(page.locator(".saved .item")).to_have_text(["Bridgewithout an end"])
+    expect(page.locator(".saved .item")).to_have_text(
+        ["Bridgewithout an end · for truck · 22:00-06:00"]
+    )
     expect(result(page)).to_contain_text("Nothing is closed")
     assert client.records("town", "closures")[0] == at_night
 
@@ -173,7 +187,7 @@ def test_the_keyboard_places_an_orphan_again(page, client):
     expect(page.get_by_text("This graph has no layers")).to_be_visible()
     lost = on("HI", directionTow=False, startShare=1 / 6, endShare=2 / 3, toll=5)
     client.write_layer("town", "tolls", [lost], "old")
-    page.get_by_role("button", name="Lost Lane").press("Enter")
+    page.get_by_role("button", name="Lost Lane from old · toll 5").press("Enter")
     card = page.get_by_label("Picked")
     expect(card).to_be_focused()
     for text in ("Its road is in old", "Heading west", "from 74 m to 297 m", "toll5"):
@@ -186,6 +200,7 @@ def test_the_keyboard_places_an_orphan_again(page, client):
     eventually(lambda: page.evaluate("location.hash").count("/0.000000/9.014000"))
     drawn(page)
     page.locator("canvas").press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("leaves its old road on every version")
     confirm(page, "Place")
     half = {"startShare": pytest.approx(0.25, abs=0.01), "endShare": pytest.approx(0.75, abs=0.01)}
     assert client.records("town", "tolls") == [on("CD", directionTow=False, toll=5, **half)]
@@ -241,6 +256,8 @@ def test_a_dropped_trace_shows_its_match(page):
     show(page, "at=10/1/8")
     drop("a,b\n1,2\n")
     expect(result(page)).to_contain_text("Cannot read drive.csv")
+    drop("lon,lat\n0,9.005\n0,9.007\n")
+    expect(result(page)).to_contain_text("longitude and latitude seem swapped")
     drop("lon;lat\n" + "".join(f"9,{at:03};0,00002\n" for at in range(5, 16, 2)))
     expect(result(page)).to_contain_text("Length1.1 kmPoints matched6 of 6")
     expect(result(page)).to_be_in_viewport()

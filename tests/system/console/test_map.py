@@ -147,6 +147,10 @@ def test_the_keyboard_finds_and_picks(page):
 def test_a_street_is_found_by_its_name_or_way_and_the_whole_graph_again(page):
     show(page, "at=12/1/8")
     card, find = page.get_by_label("Picked"), page.get_by_label("Find")
+    find.fill("0,9.004")
+    find.press("Enter")
+    expect(page.locator(".toast")).to_contain_text("longitude and latitude seem swapped")
+    press(page, "Dismiss")
     find.fill("nowhere")
     expect(page.locator(".suggestions")).to_have_text("No street of this version matches.")
     find.fill("MÍLL")
@@ -197,6 +201,9 @@ def test_roads_are_coloured_by_access_or_a_layer_and_cut_to_a_view(page, server)
 
 
 def test_changes_are_drawn_and_explained(page):
+    show(page, "at=12/1/8")
+    show(page, "version=new&tab=changes")
+    expect(page).to_have_url(re.compile(r"at=[\d.]+/-0.001000/9.006000"))
     show(page, f"{ON_DE}&version=new&tab=changes")
     expect_colour(page, "dc2f2f")
     card = page.get_by_label("Picked")

@@ -10,6 +10,8 @@ import { distance, duration, moment, number, sentence, signed } from "./words.js
 
 const DAY = 86_400_000;
 const AHEAD = 30 * DAY; // a closure that ends in many years would squeeze all else
+const REACH =
+  "Planned closures show up to 30 days ahead, but those with hours only to the end of today.";
 const PERIODS = { all: "All versions", 365: "Last year", 30: "Last 30 days", 7: "Last 7 days" };
 const MODES = { car: "Car", truck: "Truck", bus: "Bus", bike: "Bike", pedestrian: "On foot" };
 const STREETS_SHOWN = 500;
@@ -55,7 +57,12 @@ export function historyScreen(place) {
       }));
     const heading = kind ? `${title}: ${kind}` : title;
     return [
-      h("section.card", h("h2", heading), chart(heading, points, digits, start != null)),
+      h(
+        "section.card",
+        h("h2", heading),
+        chart(heading, points, digits, start != null),
+        h("p.muted", REACH),
+      ),
       h("section.card", omissions(leftOut), changes(points, digits, start)),
     ];
   };

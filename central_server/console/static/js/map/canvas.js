@@ -8,10 +8,11 @@ import { arrow } from "./styles.js";
 
 const REACH = 7; // how many pixels beside a line still count as on it
 const MARGIN = 52; // pixels, which clear the buttons on the map
+const LARGE_MAP = { x: 1600, y: 1100 }; // pixels
 const NAME = "Map. Arrow keys move it, plus and minus zoom, and Enter picks what is in the middle.";
 
 export class Canvas {
-  element = h(".canvas");
+  element = h(".canvas", { "aria-busy": "true" });
   tooltip = h(".tooltip");
   /** Why there is no map, or why a part of it is missing. */
   error = null;
@@ -23,12 +24,12 @@ export class Canvas {
   /** `onPick` gets the feature that was clicked, if any, and the point. */
   constructor(onPick) {
     this.#start(onPick)
-      .catch(
-        () =>
-          (this.error = window.maplibregl
-            ? "the map needs a browser with WebGL"
-            : "MapLibre could not be loaded"),
-      )
+      .catch(() => {
+        this.element.removeAttribute("aria-busy");
+        this.error = window.maplibregl
+          ? "the map needs a browser with WebGL"
+          : "MapLibre could not be loaded";
+      })
       .then(redraw);
   }
 
@@ -63,22 +64,31 @@ export class Canvas {
     this.#overlays = overlays;
   }
 
-  /** Go to a place of the address, "zoom/lat/lon". Without one, fit a subject that is new. */
-  look(at, subject, bounds) {
+  /**
+   * Go to a place of the address, "zoom/lat/lon". Without one, fit a subject that is new. The
+   * points of `extent` are kept in view, if the address may have shown them on a larger screen.
+   */
+  look(at, subject, bounds, extent) {
     if (!this.#map) return;
     const [zoom, lat, lon] = (at ?? "").split("/").map(Number);
     const isPlace = Number.isFinite(zoom + lon) && Math.abs(lat) <= 90;
     const isNew = subject !== this.#subject;
     this.#subject = isPlace || bounds || !isNew ? subject : null;
-    if (isPlace && at !== this.#at) this.#map.jumpTo({ zoom, center: [lon, lat] });
-    else if (!isPlace && isNew && bounds) this.#fit(bounds, { animate: false });
+    if (!isPlace && isNew && bounds) this.#fit(bounds, { animate: false });
+    if (!isPlace || at === this.#at) return;
+    this.#map.jumpTo({ zoom, center: [lon, lat] });
+    const points = extent?.() ?? [];
+    const size = { x: this.element.clientWidth, y: this.element.clientHeight };
+    if (!this.#holds(size, points) && this.#holds(LARGE_MAP, points)) {
+      this.visit(points, { animate: false });
+    }
   }
 
   /** Bring some points into view. */
-  visit(points) {
+  visit(points, options = { duration: 600 }) {
     if (!this.#map || !points.length) return;
     const bounds = points.reduce((box, point) => box.extend(point), new maplibregl.LngLatBounds());
-    this.#fit(bounds, { duration: 600 });
+    this.#fit(bounds, options);
   }
 
   focus() {
@@ -88,6 +98,15 @@ export class Canvas {
   /** The point in the middle, if the map has one yet. */
   get centre() {
     return this.#subject ? this.#map.getCenter().wrap().toArray() : null;
+  }
+
+  /** Whether a map of some size, with this one's middle and zoom, would show all the points. */
+  #holds(size, points) {
+    const middle = this.#map.project(this.#map.getCenter());
+    return points.every((point) => {
+      const { x, y } = this.#map.project(point).sub(middle);
+      return 2 * Math.abs(x) <= size.x && 2 * Math.abs(y) <= size.y;
+    });
   }
 
   #fit(bounds, options) {

@@ -129,6 +129,7 @@ export function changesTab(scene) {
         pick: ({ at }) => pick(at),
       },
     ],
+    extent: changes ? () => changes.flatMap(({ geometry }) => pointsIn(geometry)) : null,
     card: chosen && {
       title: sentence(chosen.change),
       content: details(chosen, streetsOf(chosen, roadsOf([chosen]))),

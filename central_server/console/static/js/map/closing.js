@@ -48,16 +48,14 @@ function save(scene, ids, segments) {
     title: `Close ${counted(ids.length, "segment")}?`,
     content: [
       h("p", streets && `${streets}. `, "Routes on all servers will keep off while it holds."),
-      ids.length === 1 && segments.length === 1 && directionField(segments[0]),
+      ids.length === 1 && segments.length === 1 && directionField(pointsOf(segments[0].geometry)),
       form({ validFrom: Date.parse(scene.time) || now() }),
     ],
     action: "Save",
     async run(values) {
-      const fields = Object.entries(fieldsIn(values)).filter(([, value]) => value);
-      const direction = values.get("direction");
-      if (direction) fields.push(["directionTow", direction === "along"]);
+      const fields = Object.entries(fieldsIn(values)).filter(([, value]) => value !== null);
       const records = ids.map((segmentId) => ({ segmentId, ...Object.fromEntries(fields) }));
-      const written = await post(layerPath(scene), {}, records);
+      const written = await write(layerPath(scene), records);
       announce(written, `The closure is saved${written.ended ? ", but is already over" : ""}.`);
       amend({ close: null });
     },
@@ -65,8 +63,8 @@ function save(scene, ids, segments) {
 }
 
 function edit(scene, closure) {
-  const inputs = form(closure.fields);
-  const before = fieldsIn({ get: (name) => inputs.querySelector(`[name=${name}]`).value });
+  const inputs = form(closure.fields, directionOf(closure));
+  const before = fieldsIn({ get: (name) => inputs.querySelector(`[name=${name}]`)?.value });
   ask({
     title: `Edit the closure on ${closure.street}`,
     content: inputs,
@@ -96,7 +94,7 @@ function end(scene, closure, hasBegun) {
 
 async function change(scene, { records }, how, participle) {
   const ids = records.map((record) => record.graphiumRecord);
-  const written = await post(`${layerPath(scene)}/edit`, {}, { ids, ...how });
+  const written = await write(`${layerPath(scene)}/edit`, { ids, ...how });
   announce(written, `The closure is ${participle}.`);
   amend({ item: null });
 }
@@ -105,17 +103,37 @@ function layerPath({ graph, version }) {
   return `layers/${versionPath(graph, version)}/closures`;
 }
 
-function directionField({ geometry }) {
-  const points = pointsOf(geometry);
-  const options = [
-    ["", "Both directions"],
-    ["along", headingOf(points)],
-    ["against", headingOf(points.toReversed())],
-  ];
-  return field("Direction", select(options, "", { name: "direction" }));
+/** A refusal names the API's fields, which have other names in the form. */
+async function write(path, body) {
+  try {
+    return await post(path, {}, body);
+  } catch (error) {
+    error.message = error.message
+      .replace(/.*validTo .* later than validFrom .*/, "“Until” must be later than “From”")
+      .replace(/^(the )?record [^:]*: /, "")
+      .replace(/ \(to keep a remark.*\)/, ". A remark belongs in “Note”");
+    throw error;
+  }
 }
 
-function form(fields) {
+/** The field for a closure of one stretch, whose line runs in the direction that is closed. */
+function directionOf({ records: [record, ...more] }) {
+  const points = pointsOf(record.graphiumGeometry);
+  if (more.length || "toSegmentId" in record || points.length < 2) return null;
+  const { directionTow } = record;
+  return directionField(directionTow === false ? points.toReversed() : points, directionTow);
+}
+
+function directionField(points, directionTow) {
+  const options = [
+    ["", "Both directions"],
+    ["true", headingOf(points)],
+    ["false", headingOf(points.toReversed())],
+  ];
+  return field("Direction", select(options, String(directionTow ?? ""), { name: "direction" }));
+}
+
+function form(fields, direction) {
   const chosen = String(fields.modes ?? "");
   const isUsual = FOR.some(([value]) => value === chosen);
   const options = isUsual ? FOR : [...FOR, [chosen, modes(fields.modes)]];
@@ -123,6 +141,7 @@ function form(fields) {
   const text = (name) => h("input", { name, value: fields[name] ?? "", autocomplete: "off" });
   return h(
     ".fields",
+    direction,
     h(".period", time("From", "validFrom"), time("Until", "validTo")),
     h("small", `Your time zone is ${ZONE}. Without an end, it holds until someone ends it.`),
     field("For", select(options, chosen, { name: "modes" })),
@@ -140,5 +159,6 @@ function fieldsIn(values) {
   return Object.fromEntries([
     ...TIMES.map((name) => [name, timeOf(values.get(name))]),
     ...TEXTS.map((name) => [name, values.get(name).trim() || null]),
+    ["directionTow", JSON.parse(values.get("direction") || "null")],
   ]);
 }

@@ -52,11 +52,11 @@ export function supposed({ close = "" }) {
 /** The action that forgets what is supposed. */
 export function reopening(scene) {
   const text = `Reopen ${counted(supposed(scene).length, "segment")}`;
-  return { text, run: () => amend({ close: null, item: null }) };
+  return { text, isLocal: true, run: () => amend({ close: null, item: null }) };
 }
 
 export function timeField({ time }, label) {
   const onchange = (event) => amend({ time: timeOf(event.target.value) });
   const input = timeInput(Date.parse(time), { onchange, "aria-label": label });
-  return field(label, input, `Leave it empty for now. Your time zone is ${ZONE}.`);
+  return field(label, input, `Empty means the present time. Your time zone is ${ZONE}.`);
 }

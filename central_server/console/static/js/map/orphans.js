@@ -13,7 +13,7 @@ import { segmentsWith } from "./lookup.js";
 import { isPlacing, orphanActions, placeOnRoad } from "./placing.js";
 import { pointsOf, shapeOf } from "./reading.js";
 import { HALO, PINK, RED, dashes, dots, feature, features, few, lines } from "./styles.js";
-import { headingOf, nameOf, recordFacts } from "./wording.js";
+import { headingOf, nameOf, recordFacts, summaryOf } from "./wording.js";
 
 export function orphansTab(scene) {
   if (!live.fleet) return { panel: h("p.muted", "Orphans concern the base graph, not a view.") };
@@ -72,12 +72,13 @@ function rows(scene, orphans) {
   return orphans.map((stretches) => {
     const [{ id, record, candidates, version }] = stretches;
     const row = { item: id, points: shapesOf(stretches).flatMap(pointsOf) };
+    const note = (origin) => [origin, summaryOf(record)].filter(Boolean).join(" · ");
     if (record.segmentId == null) {
       const text = candidates[0]?.street ? `Near ${candidates[0].street}` : "No road found";
-      return { ...row, text, note: "never placed" };
+      return { ...row, text, note: note("never placed") };
     }
     const street = record.graphiumStreet ?? nameOf(roads.get(version).get(record.segmentId) ?? {});
-    return { ...row, text: street, note: `from ${version}` };
+    return { ...row, text: street, note: note(`from ${version}`) };
   });
 }
 

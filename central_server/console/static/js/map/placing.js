@@ -15,6 +15,8 @@ import { headingOf, nameOf } from "./wording.js";
 
 const TELLS_A_DIRECTION = ["directionTow", "heading", "direction", "from_node_id"];
 const KEEPS_ITS_FIELDS = "It keeps its fields, and lies there on every version that has the road.";
+const LEAVES_ITS_ROAD =
+  "It leaves its old road on every version, and does not return to it after a rollback.";
 
 /** An editor's address may have been sent to someone who cannot edit. */
 export function isPlacing(scene, orphan) {
@@ -101,10 +103,14 @@ function onTurn(orphan, segment, onward) {
 }
 
 /** `placeOf` makes the request's body of the form's values. */
-function confirm({ path }, street, content, placeOf) {
+function confirm({ path, record }, street, content, placeOf) {
   ask({
     title: `Place the orphan on ${street}?`,
-    content: [h("p", KEEPS_ITS_FIELDS), content],
+    content: [
+      h("p", KEEPS_ITS_FIELDS),
+      record.segmentId != null && notice("warn", LEAVES_ITS_ROAD),
+      content,
+    ],
     action: "Place",
     async run(values) {
       announce(await post(path, {}, placeOf(values)), `The record is on ${street} now.`);

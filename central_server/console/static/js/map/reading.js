@@ -2,6 +2,8 @@
 
 import { feature } from "./styles.js";
 
+const NEAR_DEGREES = 0.05;
+
 /** Those of a point or a line in WKT. */
 export function pointsOf(wkt) {
   return wkt.match(/[^(),]*\d[^(),]*/g).map((pair) => pair.trim().split(" ", 2).map(Number));
@@ -19,6 +21,18 @@ export function cornersOf([west, south, east, north]) {
     [west, south],
     [east < west ? east + 360 : east, north],
   ];
+}
+
+/** Why none of some points is on or near a graph with these bounds, if none is. */
+export function whyOutside(bounds, points) {
+  if (!bounds) return null;
+  const [[west, south], [east, north]] = cornersOf(bounds);
+  const isBetween = (low, value, high) => low - NEAR_DEGREES < value && value < high + NEAR_DEGREES;
+  const isNear = ([lon, lat]) =>
+    isBetween(south, lat, north) && [lon, lon + 360].some((each) => isBetween(west, each, east));
+  if (points.some(isNear)) return null;
+  const isSwapped = points.some(([lon, lat]) => isNear([lat, lon]));
+  return `lies outside this graph.${isSwapped ? " Its longitude and latitude seem swapped." : ""}`;
 }
 
 /** A feature of a point or a line in WKT. */

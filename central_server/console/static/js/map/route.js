@@ -11,7 +11,7 @@ import { pointOf, pointsOf, shapeOf, textOf } from "./reading.js";
 import { modeChoice } from "./roads.js";
 import { placeField } from "./search.js";
 import { BLUE, GREEN, RED, dashes, dots, feature, features, few, legend, lines } from "./styles.js";
-import { nameOf } from "./wording.js";
+import { SLOW_AT_FIRST, nameOf } from "./wording.js";
 
 const FAR_METRES = 50;
 const CRITERIA = [
@@ -64,13 +64,13 @@ export function routeTab(scene) {
       h(
         ".result",
         { role: "status", "data-result": request && (request.error?.message ?? route?.length) },
-        request ? loaded(request, result, "Searching…") : h("p.muted", hint),
+        request ? loaded(request, result, "Searching…", SLOW_AT_FIRST) : h("p.muted", hint),
       ),
       (from || to) &&
         actions([
-          route?.geometry && { text: "Zoom to it", run: zoom },
-          { text: "Reverse", run: () => amend(reversed) },
-          { text: "Clear", run: () => amend(NO_ENDS) },
+          route?.geometry && { text: "Zoom to it", run: zoom, isLocal: true },
+          { text: "Reverse", run: () => amend(reversed), isLocal: true },
+          { text: "Clear", run: () => amend(NO_ENDS), isLocal: true },
         ]),
       h(
         ".pair",
@@ -93,6 +93,7 @@ export function routeTab(scene) {
       },
       markers(ends, route?.waypoints),
     ],
+    extent: request ? () => ends : undefined,
     onPoint(point) {
       const name = ends[0] ? "to" : "from";
       amend({ [name]: textOf(point), [`${name}Name`]: null });

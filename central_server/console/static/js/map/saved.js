@@ -11,7 +11,7 @@ import { lengthOf } from "./geometry.js";
 import { missing, paged } from "./lists.js";
 import { pointsOf, shapeOf } from "./reading.js";
 import { BLACK, HALO, dashes, dots, features, lines } from "./styles.js";
-import { headingOf, periodOf, recordFacts } from "./wording.js";
+import { headingOf, modes, periodOf, recordFacts } from "./wording.js";
 
 const MAX_RECORDS = 50_000;
 const ITEM = "saved:";
@@ -73,7 +73,9 @@ function fieldsOf(record) {
 
 function row({ item, street, fields, records }) {
   const points = records.flatMap((record) => pointsOf(record.graphiumGeometry));
-  return { item, text: street, note: periodOf(fields) || "without an end", points };
+  const terms = [fields.modes && `for ${modes(fields.modes)}`, fields.hours, fields.note];
+  const note = [periodOf(fields) || "without an end", ...terms].filter(Boolean).join(" · ");
+  return { item, text: street, note, points };
 }
 
 function drawing(closures, pending, chosen) {

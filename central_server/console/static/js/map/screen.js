@@ -1,5 +1,6 @@
 // The map. Each tab of its panel is a function from the scene to what it adds:
-// {panel, overlays, roads, card, onPoint}, of which only `panel` is required.
+// {panel, overlays, roads, card, onPoint, extent}, of which only `panel` is required. `extent` is a
+// function that gives the points to bring into view, or null while they are awaited.
 
 import { address, amend, link, pin } from "../address.js";
 import { h, patch } from "../dom.js";
@@ -38,6 +39,8 @@ const panel = h("aside.panel", { "aria-label": "What the map shows" });
 const picked = h("aside.picked.card", { "aria-label": "Picked", tabindex: -1 });
 const over = h(".over");
 let root, canvas, tab, shownItem, opener;
+/** Whether the address named no place, and the tab has yet to say where to look. */
+let isUnplaced = false;
 
 export function mapScreen(place) {
   const versions = live.versions.filter((each) => each.state !== "DELETED");
@@ -68,12 +71,13 @@ export function mapScreen(place) {
 
   const source = place.view ?? place.graph;
   const path = versionPath(source, name);
-  const scene = { ...place, source, version: name, metadata, versions, path, canvas };
+  const described = fetched(`tiles/${path}`, {}, metadata.id);
+  const bounds = described.value?.bounds;
+  const scene = { ...place, source, version: name, metadata, versions, path, canvas, bounds };
   const tabName = Object.hasOwn(TABS, place.tab) ? place.tab : "roads";
   tab = TABS[tabName](scene);
   const roads = roadsOverlay(scene, tab.roads);
   const road = pickedSegment(scene) ?? foundStreet(scene, roads);
-  const described = fetched(`tiles/${path}`, {}, metadata.id);
 
   patch(
     panel,
@@ -84,13 +88,22 @@ export function mapScreen(place) {
   );
   patch(picked, card(road, tab.card));
   followWithFocus(place.item);
-  patch(over, wholeGraph(described.value?.bounds), trouble(described), credit(metadata));
+  patch(over, wholeGraph(bounds), trouble(described), credit(metadata));
   canvas.show(
     [baseMap(), roads, road?.overlay, tab.overlays, namesOverlay(roads)].flat().filter(Boolean),
   );
   // Once it is on the page and has a size.
-  queueMicrotask(() => canvas.look(address().at, source, described.value?.bounds));
+  queueMicrotask(() => look(source, bounds));
   return root;
+}
+
+function look(source, bounds) {
+  const { at } = address();
+  isUnplaced = (isUnplaced || !at) && tab.extent !== undefined;
+  canvas.look(at, source, bounds, tab.extent);
+  if (!isUnplaced || !tab.extent || !canvas.centre) return;
+  isUnplaced = false;
+  canvas.visit(tab.extent(), { animate: false });
 }
 
 function onPick(found, point) {

@@ -1,13 +1,14 @@
 // Fields that take a place: a street's name or ref, way/ID, a segment's id, or lon,lat.
 
 import { amend } from "../address.js";
+import { toast } from "../dialogs.js";
 import { h } from "../dom.js";
 import { awaited, fetched, redraw } from "../drawing.js";
 import { get } from "../http.js";
 import { facts, field, loaded } from "../widgets.js";
 import { counted, distance, sentence } from "../words.js";
 import { NOTHING_PICKED, missing } from "./lists.js";
-import { cornersOf, pointOf, textOf } from "./reading.js";
+import { cornersOf, pointOf, textOf, whyOutside } from "./reading.js";
 import { HALO, item, lines } from "./styles.js";
 import { kindOf, nameOf } from "./wording.js";
 
@@ -87,6 +88,8 @@ export function placeField({ path, canvas }, label, value = "", onPlace) {
 export function finder(scene) {
   return placeField(scene, "Find", scene.street && scene.find, (place) => {
     if (!place) return amend({ find: null, near: null, street: null });
+    const outside = !place.street && whyOutside(scene.bounds, [place.point]);
+    if (outside) return toast("warn", `The point ${textOf(place.point)} ${outside}`);
     const [id, ...more] = place.street?.segmentIds ?? [];
     const near = textOf(place.point); // a country has more streets of one name than a reply holds
     if (more.length) amend({ ...NOTHING_PICKED, find: place.text, near, street: id });

@@ -8,10 +8,10 @@ import { choice, field, figures, loaded, notice } from "../widgets.js";
 import { distance, number } from "../words.js";
 import { NOTHING_PICKED, entries, paged } from "./lists.js";
 import { segmentsWith } from "./lookup.js";
-import { pointsOf, shapeOf } from "./reading.js";
+import { pointsOf, shapeOf, whyOutside } from "./reading.js";
 import { modeChoice } from "./roads.js";
 import { BLUE, GREY, ORANGE, RED, dots, feature, features, legend, lines } from "./styles.js";
-import { nameOf } from "./wording.js";
+import { SLOW_AT_FIRST, nameOf } from "./wording.js";
 
 const KEY = [
   [BLUE, "The roads that it follows"],
@@ -47,7 +47,8 @@ export function traceTab(scene) {
   if (!reading.value) return { panel: [panel, result(reading, loaded(reading, null, "Reading…"))] };
 
   const { name, trace } = reading.value[chosen];
-  if (opened.visited !== chosen) queueMicrotask(() => canvas.visit(trace.points));
+  const outside = whyOutside(scene.bounds, trace.points);
+  if (opened.visited !== chosen && !outside) queueMicrotask(() => canvas.visit(trace.points));
   opened.visited = chosen;
   const match = (signal) => post(`matching/${path}/match`, { mode }, trace, signal);
   const request = awaited(["match", number, chosen, path, metadata.id, mode], match);
@@ -61,7 +62,7 @@ export function traceTab(scene) {
       names.length > 1 ? choice("Trace", names, String(chosen), choose) : h("h3", name),
       result(
         request,
-        loaded(request, () => totals(trace, matchings), "Matching…"),
+        loaded(request, () => totals(trace, matchings, outside), "Matching…", SLOW_AT_FIRST),
       ),
       legend(KEY),
       paged(scene, passages, (some) => streets(scene, some)),
@@ -80,8 +81,9 @@ function result({ isRunning }, content) {
   return h(".result", { role: "status", "data-result": !isRunning && opened.number }, content);
 }
 
-function totals({ points }, matchings) {
-  if (!matchings.length) return notice("warn", "The trace follows no road for this mode.");
+function totals({ points }, matchings, outside) {
+  const miss = outside ?? "follows no road for this mode.";
+  if (!matchings.length) return notice("warn", `The trace ${miss}`);
   const sum = (of) => matchings.reduce((total, each) => total + of(each), 0);
   const metres = sum((each) => each.length);
   const confidence = sum((each) => each.confidence * each.length) / (metres || 1);

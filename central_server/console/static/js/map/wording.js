@@ -6,7 +6,15 @@ import { bearingOf } from "./geometry.js";
 
 const MODES = { PRIVATE_CAR: "car", PUBLIC_BUS: "bus", PEDESTRIAN: "foot" };
 const COMPASS = "north north-east east south-east south south-west west north-west".split(" ");
+const OF_ITS_PLACE = [
+  ...["segmentId", "directionTow", "startShare", "endShare", "toSegmentId", "toTow"],
+  ...["lon", "lat", "validFrom", "validTo"],
+];
+const SUMMARY_FIELDS = 3;
 const IS_A_NOUN = /(way|street|road|path|track|steps|ferry|train)$/;
+
+export const SLOW_AT_FIRST =
+  "The first time can take a minute, while the server compiles its code and prepares the roads.";
 
 // A segment's fields, each with its unit. Most exist once for each direction.
 const FIELDS = {
@@ -77,6 +85,14 @@ export function periodOf({ validFrom, validTo }) {
   const time = (value) => (typeof value === "number" ? moment(value) : shown(value));
   const edges = [validFrom && `from ${time(validFrom)}`, validTo && `until ${time(validTo)}`];
   return edges.filter(Boolean).join(" ");
+}
+
+/** The first few of a record's own fields, by which its writer knows it. */
+export function summaryOf(record) {
+  const own = ([name, value]) =>
+    value != null && !name.startsWith("graphium") && !OF_ITS_PLACE.includes(name);
+  const fields = Object.entries(record).filter(own).slice(0, SUMMARY_FIELDS);
+  return fields.map(([name, value]) => `${name} ${rounded(value).slice(0, 30)}`).join(", ");
 }
 
 /** The segment tells the metres of a stretch. `direction` replaces the words for the record's. */
