@@ -66,9 +66,9 @@ export class Canvas {
 
   /**
    * Go to a place of the address, "zoom/lat/lon". Without one, fit a subject that is new. The
-   * points of `extent` are kept in view, if the address may have shown them on a larger screen.
+   * `points` are kept in view, if the address may have shown them on a larger screen.
    */
-  look(at, subject, bounds, extent) {
+  look(at, subject, bounds, points = []) {
     if (!this.#map) return;
     const [zoom, lat, lon] = (at ?? "").split("/").map(Number);
     const isPlace = Number.isFinite(zoom + lon) && Math.abs(lat) <= 90;
@@ -77,7 +77,6 @@ export class Canvas {
     if (!isPlace && isNew && bounds) this.#fit(bounds, { animate: false });
     if (!isPlace || at === this.#at) return;
     this.#map.jumpTo({ zoom, center: [lon, lat] });
-    const points = extent?.() ?? [];
     const size = { x: this.element.clientWidth, y: this.element.clientHeight };
     if (!this.#holds(size, points) && this.#holds(LARGE_MAP, points)) {
       this.visit(points, { animate: false });

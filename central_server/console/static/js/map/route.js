@@ -94,6 +94,7 @@ export function routeTab(scene) {
       markers(ends, route?.waypoints),
     ],
     extent: request ? () => ends : undefined,
+    ends: request ? ends : [],
     onPoint(point) {
       const name = ends[0] ? "to" : "from";
       amend({ [name]: textOf(point), [`${name}Name`]: null });

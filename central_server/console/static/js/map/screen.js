@@ -1,6 +1,7 @@
 // The map. Each tab of its panel is a function from the scene to what it adds:
-// {panel, overlays, roads, card, onPoint, extent}, of which only `panel` is required. `extent` is a
-// function that gives the points to bring into view, or null while they are awaited.
+// {panel, overlays, roads, card, onPoint, extent, ends}, of which only `panel` is required.
+// `extent` gives the points to show if the address names no place, and is null while they are
+// awaited. `ends` are points that stay in view when the address is opened on a smaller screen.
 
 import { address, amend, link, pin } from "../address.js";
 import { h, patch } from "../dom.js";
@@ -100,7 +101,7 @@ export function mapScreen(place) {
 function look(source, bounds) {
   const { at } = address();
   isUnplaced = (isUnplaced || !at) && tab.extent !== undefined;
-  canvas.look(at, source, bounds, tab.extent);
+  canvas.look(at, source, bounds, tab.ends);
   if (!isUnplaced || !tab.extent || !canvas.centre) return;
   isUnplaced = false;
   canvas.visit(tab.extent(), { animate: false });
