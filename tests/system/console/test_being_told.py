@@ -90,7 +90,7 @@ def silence(server, graph):
 
 
 def test_a_silent_member_is_warned_of_named_and_evicted(console, server, client, graph):
-    Puppet(server.http, graph, name="router-in-the-north")
+    Puppet(server.http, graph, name="router-in-the-north", protocol=1)
     silence(server, graph)
     with console("fleet") as page:
         row = page.get_by_role("row", name="router-in-the-north")

@@ -9,8 +9,8 @@ from tests.support.servers import eventually
 class Puppet:
     """`http` is a client of the central's API root."""
 
-    def __init__(self, http, graph, group="all", name="puppet"):
-        self.http, self._who = http, {"name": name, "group": group, "protocol": PROTOCOL}
+    def __init__(self, http, graph, group="all", name="puppet", protocol=PROTOCOL):
+        self.http, self._who = http, {"name": name, "group": group, "protocol": protocol}
         self._route = f"graphs/{graph}/members/{secrets.token_hex(8)}"
         self._number = self._heard = 0
         self.plan = http.put(self._route, json=self._who).raise_for_status().json()
