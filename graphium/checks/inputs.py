@@ -12,6 +12,6 @@ def input_cut(report: ImportReport, threshold: float | None) -> Verdict:
     message = (
         "a PBF file seems cut short: it ends without relations, and its last nodes are on no way"
         if percent > threshold
-        else "no PBF file lacks the ways of its last nodes"
+        else "no PBF file seems cut short"
     )
     return Verdict.measured(Check.INPUT_CUT, percent, threshold, message, [])
