@@ -33,6 +33,7 @@ FILES = {
     + "".join(f"insert,{row}\n" for row in CSV.split()),
     "joined.csv": "a,b\r\n1,2\r\n2,3\r\n\ufeffa,b\r\n3,1\r\na,b\r\n70,8\r\n",
     "untimed.txt": "- 1 2\n+ 1 8\n" + "".join(f"+ {row}\n" for row in PAIRS.splitlines()) + "- 1 8",
+    "exponents.csv": "1e+00,2\n2,3\n3E+00,1\n7e+01,8\n",
     "weights.txt": PAIRS.replace("\n", " 12.5\n"),
     "networkx.edgelist": PAIRS.replace("\n", " {'weight': 3, 'a': 'b'}\n") + "1 2 {}\n",
     "gephi.csv": "Source,Target,Type\n" + PAIRS.replace(" ", ",").replace("\n", ",Undirected\n"),

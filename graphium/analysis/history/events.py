@@ -183,12 +183,16 @@ def together(tables: Sequence[pa.Table]) -> pa.Table:
 def as_names(texts: pa.Array) -> pa.Array:
     """Return whole numbers if that loses nothing, so that 7 and "7" are one name, and 007 another.
 
-    A table's "7.0" is 7 too: that is how data frames write a column with gaps.
+    A table's "7.0" is 7 too: that is how data frames write a column with gaps. R writes 100000 as
+    "1e+05".
     """
     if texts.null_count == len(texts):
         return pa.nulls(len(texts), pa.int64())
     coded = texts.dictionary_encode()
     distinct = pc.replace_substring_regex(coded.dictionary, r"^(-?\d+)\.0$", r"\1")
+    is_short = pc.match_substring_regex(distinct, r"^[1-9][eE]\+0\d$")
+    in_full = distinct.filter(is_short).cast(pa.float64()).cast(pa.int64()).cast(distinct.type)
+    distinct = pc.replace_with_mask(distinct, is_short, in_full)
     is_whole = pc.match_substring_regex(distinct, r"^(0|-?[1-9]\d{0,17})$")
     if pc.all(is_whole).as_py():
         distinct = distinct.cast(pa.int64())
