@@ -123,5 +123,5 @@ def test_the_api_description_loads_nothing_from_elsewhere(server):
     links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", page)
     assert len(links) >= 3
     for link in links:
-        assert link.startswith("/")
-        assert server.http.get(httpx.URL(server.url).join(link)).status_code == 200
+        assert link.startswith(("/", "../"))
+        assert server.http.get(httpx.URL(f"{server.url}/docs").join(link)).status_code == 200

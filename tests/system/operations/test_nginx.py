@@ -118,6 +118,8 @@ def test_reads_find_the_satellite_that_is_up(front, prefix):
 def test_the_api_docs_stay_under_their_prefix(front, root):
     page = front.http.get(f"{root}/docs", headers={"X-Forwarded-Prefix": "/forged"}).text
     links = re.findall(r"""(?:href=|src=|url: )["']([^"']+)""", page)
+    if root.endswith(CENTRAL):
+        links.remove("../")  # the console
     assert len(links) == 4
     for link in links:
         assert link.startswith(f"{root}/")
