@@ -42,7 +42,9 @@ _OP = re.compile(
 )
 _VALUE = re.compile(r"[-+]?\d[-+\d\s.,:/eETZ]*")
 _ENDS = re.compile(r"(?i)(source|src|from).*\n(target|dst|dest|to).*|(\D*)[01a]\n\3[12b]")
-_FRACTION = re.compile(r"-?\d{0,8}\.\d+(e-?\d+)?")
+_FRACTION = re.compile(r"-?\d{0,8}[.,]\d+(e-?\d+)?")
+_WORDS_AND_FRACTION = re.compile(r'([^\s,;|"]+ +){2,}-?\d+,\d+\s*')
+_NUMBERS_AND_COMMENT = re.compile(r"(?m)^( *[-+\d.]+(?:[,;|\t] *[-+\d.]+)+) +#[^\r\n]*")
 _TAG = r"[#%][^\W\d]"
 _COMMENT = r"[#%](?=[\s#%]|$)"
 _SPACES = " "
@@ -96,7 +98,7 @@ def opened(path: Path, file: BinaryIO | None = None) -> Iterator[BinaryIO]:
 
 def read_edge_list(file: BinaryIO, reading: Reading, grows: bool = False) -> EdgeList:
     encoding, texts = decoded(file, reading.encoding, _BLOCK_CHARACTERS)
-    texts = whole_lines(texts, grows)
+    texts = map(_without_comments_after_numbers, whole_lines(texts, grows))
     start = next(texts, "").removeprefix("\ufeff")
     lines = list(islice(io.StringIO(start, newline=""), 1000))
     if re.match(r"(?i)%+ *MatrixMarket", start):
@@ -174,9 +176,15 @@ def _layout(lines: list[str], reading: Reading) -> tuple[int, str, list[str]]:
         raise InvalidInput("it is empty")
     separator = _separator(lines[rows[0]])
     first, *others = (_cells(lines[row], separator) for row in rows)
+    if separator == "," and _WORDS_AND_FRACTION.fullmatch(lines[rows[0]]):
+        raise InvalidInput(
+            f"the comma in line {rows[0] + 1} may be part of a number or stand between two cells. "
+            "Write the number with a point, or put quotes around the first name"
+        )
     is_words = not any(_VALUE.fullmatch(cell) or _OP.fullmatch(cell) for cell in first)
-    if reading.has_header or (reading.has_header is None and is_words):
-        if reading.has_header or _is_header(first, others):
+    is_numbering = separator != _SPACES and _may_number_columns(first, others)
+    if reading.has_header or (reading.has_header is None and (is_words or is_numbering)):
+        if reading.has_header or (is_words and _is_header(first, others)):
             return rows[0] + 1, separator, first
         raise InvalidInput(
             f"line {rows[0] + 1} may be a header or an edge. "
@@ -208,6 +216,17 @@ def _is_header(first: list[str], others: list[list[str]]) -> bool:
     if (pair := _ENDS.fullmatch("\n".join(first[:2]))) and pair[3] is not None:
         return not any(re.fullmatch(rf"{re.escape(pair[3])}(\d+|\w)", cell) for cell in below)
     return bool(pair)
+
+
+def _may_number_columns(first: list[str], others: list[list[str]]) -> bool:
+    """pandas writes 0,1 above unnamed columns. As an edge, it has more such vertices below it."""
+    below = {cell for row in others for cell in row[:2]}
+    is_counting = first == [str(column) for column in range(len(first))]
+    return is_counting and bool(below) and below.isdisjoint({"0", "1", "2"})
+
+
+def _without_comments_after_numbers(text: str) -> str:
+    return _NUMBERS_AND_COMMENT.sub(r"\1", text) if " #" in text else text
 
 
 def _is_row(line: str) -> bool:
